@@ -1,0 +1,48 @@
+# The settings of the original Castlevania project (github.com/yg-smile/rl_retro), whose .pth.tar
+# weights this network loads. Full-size frames make it slow on a CPU, and its replay takes 3.6 GiB.
+version: 1
+seed: 1
+default_length: {episodes: 10000}
+warmup_steps: 1000
+env:
+  tap: false
+  frame_skip: 2
+  frame_stack: 1
+  pooling: both
+  colour: grey709
+  size: null
+  whole_factors: false
+  sticky: 0
+  idle_frames: 0
+reward:
+  scale: 1
+  clip: null
+  life_loss_penalty: 0
+  life_loss_ends_return: false
+network:
+  convolutions:
+    - {channels: 16, kernel: 4, stride: 4}
+    - {channels: 16, kernel: 4, stride: 4}
+    - {channels: 16, kernel: 4, stride: 4}
+  hidden: []
+  centre_input: false
+  layer_norm: false
+  dueling: false
+agent:
+  discount: 0.99
+  n_step: 1
+  double: true
+  loss: squared
+  batch_size: 32
+  steps_per_update: 1
+  target_sync_updates: 1000
+  epsilon: [[1000, 1.0], [11000, 0.02]]
+  longest_random_steps: 1
+  optimiser: rmsprop
+  learning_rate: 0.0001
+  optimiser_epsilon: 1.0e-8
+  max_gradient_norm: null
+replay:
+  capacity_steps: 50000
+evaluation:
+  every_steps: 50000

@@ -1,0 +1,46 @@
+# The default without a GPU: a small network on small frames. docs/configuration.md has every key.
+version: 1
+default_length: {minutes: 9}
+warmup_steps: 2000
+env:
+  tap: true
+  frame_skip: 4
+  frame_stack: 4
+  pooling: max
+  colour: grey
+  size: [64, 48]
+  whole_factors: true
+  sticky: 0.25
+  idle_frames: 30
+reward:
+  scale: 1
+  clip: 1
+  life_loss_penalty: 1
+  life_loss_ends_return: false
+network:
+  convolutions:
+    - {channels: 16, kernel: 4, stride: 4}
+    - {channels: 32, kernel: 3, stride: 2, padding: 1}
+    - {channels: 32, kernel: 3, stride: 2, padding: 1}
+  hidden: [256]
+  centre_input: true
+  layer_norm: true
+  dueling: true
+agent:
+  discount: 0.97
+  n_step: 5
+  double: true
+  loss: huber
+  batch_size: 64
+  steps_per_update: 16
+  target_sync_updates: 100
+  epsilon: [[2000, 1.0], [20000, 0.1], [150000, 0.02]]
+  longest_random_steps: 30
+  optimiser: adam
+  learning_rate: 0.001
+  optimiser_epsilon: 0.00015
+  max_gradient_norm: 10
+replay:
+  capacity_steps: 200000
+evaluation:
+  every_steps: 100000

@@ -1,0 +1,3 @@
+from retro_dqn.cli.main import main
+
+main()

@@ -1,0 +1,35 @@
+"""Epsilon-greedy exploration, whose random actions can last several steps.
+
+One random step rarely crosses a room or holds a crouch. With lengths drawn in proportion to
+1 / length squared, most stay short and a few go far (Dabney et al., 2021, "ez-greedy").
+"""
+
+import numpy as np
+
+
+class Explorer:
+    def __init__(self, workers: int, longest_steps: int, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+        lengths = np.arange(1, longest_steps + 1)
+        chances = lengths**-2.0 / (lengths**-2.0).sum()
+        self._cumulative = np.cumsum(chances)[:-1]
+        self._mean_length = float(chances @ lengths)
+        self._action = np.zeros(workers, np.int64)
+        self._steps_left = np.zeros(workers, np.int64)
+
+    def choose(self, q_values: np.ndarray, epsilon: float) -> np.ndarray:
+        """[worker, action] to [worker]. Epsilon is the share of all steps that are random."""
+        workers, actions = q_values.shape
+        action, steps_left = self._action[:workers], self._steps_left[:workers]
+        start_chance = epsilon / (epsilon + (1 - epsilon) * self._mean_length)
+        start, which, length = self._random.random((3, workers))
+        starts = (steps_left == 0) & (start < start_chance)
+        if starts.any():
+            action[starts] = which[starts] * actions
+            steps_left[starts] = 1 + np.searchsorted(self._cumulative, length[starts])
+        at_random = steps_left > 0
+        steps_left -= at_random
+        return np.where(at_random, action, q_values.argmax(axis=1))
+
+    def begin_episode(self, worker: int) -> None:
+        self._steps_left[worker] = 0

@@ -1,0 +1,86 @@
+import statistics
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from retro_dqn.cli import options
+from retro_dqn.cli.output import Outcome
+from retro_dqn.locations import DEFAULT_GAME
+
+if TYPE_CHECKING:
+    from retro_dqn.workbench.check import CheckReport
+
+
+def _section(title: str, lines: list[str]) -> None:
+    if lines:
+        print(f"\n{title}", *lines, sep="\n  ")
+
+
+def _print_report(report: "CheckReport") -> None:
+    if integration := report.integration:
+        print(f"{integration.name} ({integration.rom.console.name}), in {integration.folder.path}")
+        print("Starts from:", ", ".join(state.path.name for state in integration.states) or "none")
+    if spec := report.spec:
+        print("Actions:", ", ".join((spec.env.actions or {}).values()))
+        print("The agent sees: {1}x{0}".format(*spec.frame_shape[1:]), spec.env.colour)
+    _section("Variables at the start", [f"{k} = {v}" for k, v in report.variables.items()])
+    _section("Scenario", report.explanation)
+    width = max((len(trial.policy) for trial in report.trials), default=0)
+    _section(
+        "Trial play",
+        [
+            f"{trial.policy:{width}}  mean return {statistics.fmean(trial.returns):7.1f}"
+            f"  in {trial.steps:5,} steps:  "
+            + ", ".join(f"{count} {ending}" for ending, count in trial.endings.items())
+            for trial in report.trials
+        ],
+    )
+    _section("Never moved", report.never_moved)
+    print()
+    errors, warnings = report.findings.errors, report.findings.warnings
+    for finding in errors + warnings:
+        print(f"{finding.level.capitalize()}: {finding}")
+    counts = f"errors: {len(errors)}, warnings: {len(warnings)}"
+    print(f"Not ready to train ({counts})." if errors else f"Ready to train ({counts}).")
+
+
+def check(
+    game: options.GameArgument = DEFAULT_GAME,
+    steps: Annotated[
+        int, Option(min=0, max=10**6, metavar="N", help="Steps of random play. 0 only loads.")
+    ] = 1_500,
+    png: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the screen beside what the agent sees.")
+    ] = None,
+    config: options.Configs = None,
+    sets: options.Sets = None,
+    rom: options.Rom = None,
+    state: options.States = None,
+    scenario: options.Scenario = None,
+    data: options.Data = None,
+    integrations: options.Integrations = None,
+    as_json: options.AsJson = False,
+) -> Outcome:
+    """Find what is wrong with a game's folder, and try it out."""
+    from retro_dqn.workbench.check import check_game
+
+    request = options.game_request(game, rom, state, scenario, data, integrations)
+    report = check_game(request, options.config_layers(config, sets), steps, png)
+    _print_report(report)
+    is_ok = not report.findings.errors
+    if png and is_ok:
+        print(f"Wrote {png}")
+    summary = {
+        "ok": is_ok,
+        "findings": [asdict(finding) for finding in report.findings.found],
+        "variables": report.variables,
+        "explanation": report.explanation,
+        "trials": [
+            {"policy": t.policy, "steps": t.steps, "returns": t.returns, "endings": t.endings}
+            for t in report.trials
+        ],
+        "never_moved": report.never_moved,
+    }
+    return Outcome(summary, 0 if is_ok else 1)

@@ -1,0 +1,32 @@
+from typing import Annotated
+
+from typer import Option
+
+from retro_dqn.cli import options
+from retro_dqn.cli.output import Outcome
+
+
+def list_games(
+    everything: Annotated[
+        bool, Option("--all", help="Include stable-retro's games that have no ROM here.")
+    ] = False,
+    integrations: options.Integrations = None,
+    as_json: options.AsJson = False,
+) -> Outcome:
+    """List the games, and what each still needs."""
+    from retro_dqn.workbench import listing
+
+    games = listing.list_games(integrations)
+    shown = [game for game in games if everything or not (game.missing and game.from_stable_retro)]
+    width = max(len(game.name) for game in shown)
+    for game in sorted(shown, key=lambda game: game.from_stable_retro):
+        print(
+            f"{game.name:{width}}  {'needs ' + ', '.join(game.missing) if game.missing else 'ready'}"
+        )
+    if len(shown) < len(games):
+        print(f"{len(games) - len(shown):,} more of stable-retro's need a ROM; --all lists them.")
+    entries = [
+        {"name": g.name, "ready": not g.missing, "missing": g.missing, "folder": str(g.folder)}
+        for g in games
+    ]
+    return Outcome({"games": entries})

@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from retro_dqn.cli import options
+from retro_dqn.cli.output import Outcome
+
+
+def play(
+    model: options.Model = None,
+    game: options.Game = None,
+    render: Annotated[bool, Option("--render", help="Show the game in a window.")] = False,
+    video: Annotated[
+        Path | None, Option(metavar="FILE.mp4|FILE.gif", help="Write a video.")
+    ] = None,
+    bk2: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a stable-retro movie of each episode.")
+    ] = None,
+    episodes: Annotated[int, Option(min=1, metavar="N", help="How many to play.")] = 1,
+    epsilon: options.Epsilon = None,
+    scale: Annotated[
+        int | None, Option(min=1, max=8, metavar="N", help="Enlarge the window or video.")
+    ] = None,
+    seed: options.Seed = None,
+    device: options.Device = "cpu",
+    sets: options.Sets = None,
+    rom: options.Rom = None,
+    state: options.States = None,
+    scenario: options.Scenario = None,
+    data: options.Data = None,
+    integrations: options.Integrations = None,
+    as_json: options.AsJson = False,
+) -> Outcome:
+    """Watch a model play, in a window or as a video."""
+    from retro_dqn.playback.show import Outputs, show
+    from retro_dqn.training.players import open_player
+    from retro_dqn.training.seeds import fresh_seed
+
+    outputs = Outputs(render, video, bk2, scale)
+    request = options.game_request(game, rom, state, scenario, data, integrations)
+    layers = options.config_layers(None, sets)
+    spec, player, path = open_player(model, None, request, layers, device or "cpu", epsilon)
+    seed = fresh_seed() if seed is None else seed
+    score, files = show(spec, player, episodes, seed, outputs)
+
+    print(f"{spec.integration.name}, seed {seed}: {score}")
+    for file in files:
+        print(f"Wrote {file}")
+    if not (render or files):
+        print("To see it, add --render or --video FILE.mp4.")
+    about = {"game": spec.integration.name, "model": str(path), "seed": seed}
+    return Outcome(about | {"files": list(map(str, files))} | score.as_json())

@@ -1,0 +1,84 @@
+import shlex
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from retro_dqn.cli import options
+from retro_dqn.cli.output import Outcome
+
+if TYPE_CHECKING:
+    from retro_dqn.training.trainer import TrainResult
+
+
+def _print_result(result: "TrainResult") -> None:
+    print(
+        f"\n{result.steps:,} steps and {result.episodes:,} episodes in "
+        f"{result.seconds / 60:.1f} minutes, at {result.steps_per_second:,.0f} steps/s."
+    )
+    if result.best_evaluation:
+        print(f"Best weights: {result.best_evaluation}")
+    if result.random_play:
+        print(f"Random play:  {result.random_play}")
+    print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render")
+
+
+def train(
+    game: options.Game = None,
+    config: options.Configs = None,
+    sets: options.Sets = None,
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="Stop at this step.")] = None,
+    episodes: Annotated[
+        int | None, Option(min=1, metavar="N", help="Stop at this episode.")
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(min=0, metavar="M", help="Stop after this time.")
+    ] = None,
+    stop_at: Annotated[
+        float | None,
+        Option(metavar="MEAN_RETURN", help="Stop when the last 100 episodes reach this mean."),
+    ] = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    run_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="Default: runs/<game>_<time>.")
+    ] = None,
+    init_from: Annotated[
+        str | None, Option(metavar="MODEL", help="Start from this model's weights.")
+    ] = None,
+    render: Annotated[bool, Option("--render", help="Show one worker in a window.")] = False,
+    rom: options.Rom = None,
+    state: options.States = None,
+    scenario: options.Scenario = None,
+    data: options.Data = None,
+    integrations: options.Integrations = None,
+    as_json: options.AsJson = False,
+) -> Outcome:
+    """Train an agent. The first limit reached ends the run."""
+    started = time.monotonic()
+    from retro_dqn.cli.progress import terminal_progress
+    from retro_dqn.config.layers import flags_layer
+
+    flags = flags_layer(
+        steps=steps, episodes=episodes, minutes=minutes, stop_at=stop_at, seed=seed, device=device
+    )
+    layers = [*options.config_layers(config, sets), flags]
+    request = options.game_request(game, rom, state, scenario, data, integrations)
+    callbacks = [terminal_progress()]
+    if render:
+        from retro_dqn.playback.viewer import TrainingViewer
+
+        callbacks.append(TrainingViewer())
+
+    from retro_dqn.training import start
+    from retro_dqn.training.trainer import Interrupted
+
+    status = 0
+    try:
+        result = start.train(request, layers, run_dir, init_from, callbacks, started)
+    except Interrupted as interrupted:
+        result, status = interrupted.result, 128 + interrupted.signal
+        print(f"Interrupted. The run is saved in {result.run_dir}.")
+    _print_result(result)
+    return Outcome(result.as_json(), status)

@@ -1,0 +1,182 @@
+"""Every config key. Keys with no default here take theirs from the presets in configs/."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+)
+
+from retro_dqn.locations import DEFAULT_GAME
+
+CONFIG_VERSION = 1
+
+Count = Annotated[int, Field(ge=1, le=10**12)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+Pixels = Annotated[int, Field(ge=0, le=4096)]
+Side = Annotated[int, Field(ge=1, le=4096)]
+
+
+def _constant_as_points(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError(f"should be a number or a list of [step, value] points, not {value!r}.")
+    return [(0, value)]
+
+
+def _in_step_order(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    if not points or any(first[0] >= second[0] for first, second in pairwise(points)):
+        raise ValueError("should list [step, value] points, with the steps rising.")
+    return points
+
+
+Points = Annotated[
+    list[tuple[Annotated[int, Field(ge=0)], Probability]],
+    BeforeValidator(_constant_as_points),
+    AfterValidator(_in_step_order),
+]
+
+
+def _name_listed_actions(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    named = {"+".join(p.split()[-1] for p in str(a).split("+") if p.strip()): a for a in value}
+    if len(named) < len(value):
+        raise ValueError("lists the same buttons twice. Remove one, or write 'name: buttons'.")
+    return named
+
+
+# Name to buttons, such as {"throw": "UP+tap B"}. A list is named after its buttons.
+Actions = Annotated[
+    dict[str, str], Field(min_length=1, max_length=256), BeforeValidator(_name_listed_actions)
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_flag_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError(f"cannot be {str(value).lower()}. Give a value, or null for none.")
+        return value
+
+
+class EnvConfig(Section):
+    workers: Annotated[int, Field(ge=1, le=256)] | None = None
+    actions: Actions | None = None
+    tap: bool
+    frame_skip: Annotated[int, Field(ge=1, le=240)]
+    frame_stack: Annotated[int, Field(ge=1, le=16)]
+    pooling: Literal["last", "max", "both"]
+    colour: Literal["grey", "grey709", "rgb"]
+    crop: tuple[Pixels, Pixels, Pixels, Pixels] | None = None
+    size: tuple[Side, Side] | None
+    whole_factors: bool
+    sticky: Annotated[float, Field(ge=0, lt=1)]
+    idle_frames: Annotated[int, Field(ge=0, le=3600)]
+    max_steps: Count = 27_000
+    no_progress_steps: Count | None = 1_000
+
+
+class RewardConfig(Section):
+    """Shapes what is learned from. Reported returns are always raw."""
+
+    scale: Positive
+    clip: Positive | None
+    life_loss_penalty: Annotated[float, Field(ge=0)]
+    life_loss_ends_return: bool
+
+
+class Convolution(Section):
+    channels: Annotated[int, Field(ge=1, le=1024)]
+    kernel: Annotated[int, Field(ge=1, le=32)]
+    stride: Annotated[int, Field(ge=1, le=32)]
+    padding: Annotated[int, Field(ge=0, le=16)] = 0
+
+
+class NetworkConfig(Section):
+    convolutions: Annotated[list[Convolution], Field(max_length=16)]
+    hidden: Annotated[list[Annotated[int, Field(ge=1, le=8192)]], Field(max_length=8)]
+    centre_input: bool
+    layer_norm: bool
+    dueling: bool
+
+
+class AgentConfig(Section):
+    discount: Probability
+    n_step: Annotated[int, Field(ge=1, le=100)]
+    double: bool
+    loss: Literal["huber", "squared"]
+    batch_size: Annotated[int, Field(ge=1, le=8192)]
+    steps_per_update: Annotated[float, Field(ge=0.01)]
+    target_sync_updates: Count
+    epsilon: Points
+    longest_random_steps: Annotated[int, Field(ge=1, le=10_000)]
+    optimiser: Literal["adam", "rmsprop"]
+    learning_rate: Points
+    optimiser_epsilon: Positive
+    max_gradient_norm: Positive | None
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    threads: Annotated[int, Field(ge=1, le=256)] | None = None
+
+
+class ReplayConfig(Section):
+    capacity_steps: Count
+
+
+class EvaluationConfig(Section):
+    every_steps: Count | None
+    episodes: Annotated[int, Field(ge=1, le=100_000)] = 30
+    step_budget: Count = 10_000
+    epsilon: Probability = 0.001
+
+
+class Limits(Section):
+    """The first one reached ends a run."""
+
+    steps: Count | None = None
+    episodes: Count | None = None
+    minutes: Positive | None = None
+    stop_at: float | None = None
+
+
+class GameChoice(Section):
+    """A game, and the files that replace its folder's own."""
+
+    game: Annotated[str, Field(min_length=1)] = DEFAULT_GAME
+    rom: str | None = None
+    states: Annotated[list[str], Field(max_length=256)] = []
+    scenario: str | None = None
+    data: str | None = None
+
+
+class Config(Limits, GameChoice):
+    version: int = CONFIG_VERSION
+    seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    device: str = "auto"
+    default_length: Limits
+    warmup_steps: Annotated[int, Field(ge=0)]
+    env: EnvConfig
+    reward: RewardConfig
+    network: NetworkConfig
+    agent: AgentConfig
+    replay: ReplayConfig
+    evaluation: EvaluationConfig
+
+    @property
+    def limits(self) -> Limits:
+        given = self.model_dump(include=set(Limits.model_fields), exclude_none=True)
+        return Limits(**given) if given else self.default_length

@@ -1,0 +1,1 @@
+"""The emulator, the pipeline around it, and the processes that it runs in."""

@@ -1,0 +1,141 @@
+"""The one module that touches stable-retro. A process can hold one emulator."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import stable_retro
+
+from retro_dqn.errors import FileError
+from retro_dqn.integration.consoles import GBA
+from retro_dqn.integration.rom import Rom
+from retro_dqn.integration.schema import Scenario, Variable
+from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, State
+
+_GBA_WORK_RAM_ADDRESS = 0x02000000
+_GBA_SPRITE_TABLE_ADDRESS = 0x07000000
+
+
+@contextmanager
+def _temporary_file(content: bytes, suffix: str) -> Iterator[str]:
+    with tempfile.NamedTemporaryFile(prefix="retro-dqn-", suffix=suffix) as file:
+        file.write(content)
+        file.flush()
+        yield file.name
+
+
+class Emulator:
+    def __init__(self, rom: Rom) -> None:
+        self.console = rom.console
+        # stable-retro takes only a path, and picks the core by its exact extension.
+        with _temporary_file(rom.data, rom.console.extensions[0]) as path:
+            try:
+                self._core = stable_retro.RetroEmulator(path)
+            except RuntimeError:
+                raise FileError(
+                    rom.path, f"the {rom.console.name} emulator cannot load it. Copy the ROM again."
+                ) from None
+        self._data = stable_retro.data.GameData()
+        self._core.configure_data(self._data)
+        self._core.step()
+        self._movie: Any = None
+        self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
+        self._buttons = self.no_buttons
+        self.frames_per_second: float = self._core.get_screen_rate()
+        self.screen: Callable[[], np.ndarray] = self._core.get_screen
+        self.snapshot: Callable[[], bytes] = self._core.get_state
+        self.read: Callable[[str], int] = self._data.lookup_value
+        self.read_all: Callable[[], dict[str, int]] = self._data.lookup_all
+
+    def press(self, buttons: np.ndarray) -> None:
+        """Unfiltered, so that START and SELECT arrive."""
+        self._buttons = buttons
+        self._core.set_button_mask(buttons, 0)
+
+    def run_frame(self) -> None:
+        if self._movie:
+            for slot, down in enumerate(self._buttons):
+                self._movie.set_key(slot, bool(down), 0)
+            self._movie.step()
+        self._core.step()
+
+    def restore(self, state: State) -> None:
+        """Load a state with no buttons down. The screen is stale until the next frame."""
+        if self.console.name == GBA:
+            # mGBA draws no sprites after a load that left their table unchanged.
+            unlike_saved = state.data[GBA_SPRITE_TABLE] ^ 0xFF
+            self.poke(_GBA_SPRITE_TABLE_ADDRESS, "|u1", unlike_saved)
+        if not self._core.set_state(state.data):
+            raise self._not_loaded(state)
+        self.press(self.no_buttons)
+
+    def restore_verified(self, state: State) -> None:
+        """Also catch mGBA refusing the state, which it reports as success."""
+        if self.console.name != GBA:
+            return self.restore(state)
+        work_ram = state.data[GBA_WORK_RAM]
+        self.poke(_GBA_WORK_RAM_ADDRESS, "|u1", work_ram[0] ^ 0xFF)
+        self.restore(state)
+        if self.ram()[_GBA_WORK_RAM_ADDRESS] != work_ram:
+            raise self._not_loaded(state)
+
+    def _not_loaded(self, state: State) -> FileError:
+        return FileError(
+            state.path,
+            f"did not load: it is cut, or from another console or emulator than stable-retro's "
+            f"{self.console.name}. Make a new one with 'retro-dqn state'.",
+        )
+
+    def ram(self) -> dict[int, bytes]:
+        """A copy of every block, by its first address."""
+        return self._data.memory.blocks
+
+    def peek(self, address: int, type_: str) -> int:
+        return self._data.memory.extract(address, type_)
+
+    def poke(self, address: int, type_: str, value: int) -> None:
+        self._data.memory.assign(address, type_, value)
+
+    def define(
+        self,
+        variables: Mapping[str, Variable],
+        scenario: Scenario | None = None,
+        scripts: Sequence[Path] = (),
+    ) -> None:
+        """Hand stable-retro tidy copies of the files, as it reads fewer forms than we do."""
+        info = {name: item.model_dump(exclude_none=True) for name, item in variables.items()}
+        rules = (scenario or Scenario()).model_dump(exclude_none=True, exclude={"actions"})
+        # Scripts are read again at each reset, from beside where the scenario file was.
+        beside = Path(tempfile.gettempdir()).resolve()
+        rules["scripts"] = [os.path.relpath(script, beside) for script in scripts]
+        with (
+            _temporary_file(json.dumps({"info": info}).encode(), ".json") as data_path,
+            _temporary_file(json.dumps(rules).encode(), ".json") as scenario_path,
+        ):
+            if not self._data.load(data_path, scenario_path):
+                raise RuntimeError("stable-retro refused a validated scenario")
+
+    def restart_engine(self) -> None:
+        self._data.reset()
+        self._data.update_ram()
+
+    def update_engine(self) -> tuple[float, bool]:
+        """The reward and done of stable-retro's own engine, which copies all RAM for them."""
+        self._data.update_ram()
+        return self._data.current_reward(), self._data.is_done()
+
+    def start_movie(self, path: Path, game: str) -> None:
+        """Record from here on, as a .bk2 that starts from the present state."""
+        self._movie = stable_retro.Movie(str(path), True, 1)
+        self._movie.configure(game, self._core)
+        self._movie.set_state(self.snapshot())
+
+    def stop_movie(self) -> None:
+        if self._movie:
+            self._movie.close()
+            self._movie = None

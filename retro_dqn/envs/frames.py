@@ -1,0 +1,73 @@
+"""From screens to what the agent sees: pool, crop, grey, resize and stack."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from retro_dqn.config.schema import EnvConfig
+from retro_dqn.opencv import cv2
+
+_REC_709 = np.array([[0.2125, 0.7154, 0.0721]], np.float32)
+
+
+class FrameProcessor:
+    """The output keeps one shape, although some consoles change resolution in play."""
+
+    def __init__(self, config: EnvConfig, screen_shape: tuple[int, ...]) -> None:
+        """Raises ValueError for a crop that misses the screen."""
+        self._pooling, self._colour = config.pooling, config.colour
+        x, y, width, height = config.crop or (0, 0, 0, 0)
+        self._crop = np.s_[y : y + height if height else None, x : x + width if width else None]
+        height, width = np.empty(screen_shape[:2], bool)[self._crop].shape
+        if not height or not width:
+            raise ValueError(
+                f"crop: {list(config.crop or ())} lies outside the {screen_shape[1]}x"
+                f"{screen_shape[0]} screen. Write [x, y, width, height] within it."
+            )
+        self._cropped_shape = self._kept = (height, width)
+        self._size = config.size or (width, height)
+        if config.size and config.whole_factors:
+            # Shrinking by a whole factor is many times quicker, and worth a few edge pixels.
+            across, down = math.ceil(width / config.size[0]), math.ceil(height / config.size[1])
+            self._size = (width // across, height // down)
+            self._kept = (self._size[1] * down, self._size[0] * across)
+        channels = (3 if config.colour == "rgb" else 1) * (2 if config.pooling == "both" else 1)
+        self.shape = (channels, self._size[1], self._size[0])
+
+    def _shrink(self, screen: np.ndarray) -> np.ndarray:
+        image = screen[self._crop]
+        if not image.size:
+            image = screen
+        if image.shape[:2] == self._cropped_shape:
+            image = image[: self._kept[0], : self._kept[1]]
+        if self._colour == "grey":
+            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        elif self._colour == "grey709":
+            image = cv2.transform(image, _REC_709)
+        image = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA)
+        return image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
+
+    def __call__(self, last: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
+        """A step's last two screens, RGB [height, width, 3], as uint8 [channel, height, width]."""
+        if previous is None or previous.shape != last.shape:
+            previous = last
+        if self._pooling == "both":
+            return np.concatenate([self._shrink(previous), self._shrink(last)])
+        return self._shrink(np.maximum(previous, last) if self._pooling == "max" else last)
+
+
+class FrameStacks:
+    """Each worker's latest frames, oldest first. An episode's first frame fills its stack."""
+
+    def __init__(self, workers: int, depth: int, frame_shape: tuple[int, ...]) -> None:
+        self._stacks = np.zeros((workers, depth, *frame_shape), np.uint8)
+        # A view: [worker, depth * channel, height, width].
+        self.observations = self._stacks.reshape(workers, -1, *frame_shape[1:])
+
+    def begin(self, worker: int, frame: np.ndarray) -> None:
+        self._stacks[worker] = frame
+
+    def push(self, workers: Sequence[int] | slice, frames: np.ndarray) -> None:
+        self._stacks[workers, :-1] = self._stacks[workers, 1:]
+        self._stacks[workers, -1] = frames

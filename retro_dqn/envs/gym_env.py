@@ -1,0 +1,67 @@
+"""A game as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from retro_dqn.envs.frames import FrameStacks
+from retro_dqn.envs.pool import EmulatorPool
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.errors import UserError
+
+
+class GameEnv(gymnasium.Env[np.ndarray, np.int64]):
+    """Pays the raw scenario reward, and puts the variables of data.json in `info`.
+
+    The emulator has a process of its own, so any number of these can be open at once.
+    """
+
+    def __init__(self, game: GameSpec, render_mode: str | None = None) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise UserError(
+                "render_mode is None or 'rgb_array'. For a window: retro-dqn play --render"
+            )
+        self.render_mode = render_mode
+        steps_per_second = game.frames_per_second / game.env.frame_skip
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": steps_per_second}
+        self.action_names = game.action_names
+        self.action_space = gymnasium.spaces.Discrete(len(game.actions))
+        self.observation_space = gymnasium.spaces.Box(0, 255, game.observation_shape, np.uint8)
+        self._pool = EmulatorPool(game, 1)
+        self._stacks = FrameStacks(1, game.env.frame_stack, game.frame_shape)
+        self._has_begun = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        variables = self._pool.reset(0, int(self.np_random.integers(2**63)))
+        self._stacks.begin(0, self._pool.first_frames[0])
+        self._has_begun = True
+        return self._stacks.observations[0].copy(), variables
+
+    def step(self, action: np.int64 | int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if not self._has_begun:
+            raise gymnasium.error.ResetNeeded("Call reset() before step().")
+        if not 0 <= action < len(self.action_names):
+            raise ValueError(f"The actions are 0 to {len(self.action_names) - 1}, not {action}.")
+        self._pool.send(0, int(action), variables=True)
+        (step,) = self._pool.receive([0])
+        self._stacks.push([0], self._pool.frames)
+        info: dict[str, Any] = dict(step.variables or {})
+        if step.episode and step.episode.won is not None:
+            info.setdefault("is_success", step.episode.won)
+        return (
+            self._stacks.observations[0].copy(),
+            step.reward,
+            step.terminated,
+            step.truncated,
+            info,
+        )
+
+    def render(self) -> Any:
+        return self._pool.screen(0) if self.render_mode else None
+
+    def close(self) -> None:
+        self._pool.close()

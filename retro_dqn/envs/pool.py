@@ -1,0 +1,121 @@
+"""Emulators in worker processes, one each, that write their frames to shared memory."""
+
+import math
+import mmap
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from retro_dqn.envs.child import Child
+from retro_dqn.envs.game import Game
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.records import Step
+
+HANG_SECONDS = 30.0
+_STEP_FRAME, _FIRST_FRAME = 0, 1
+
+
+def _map_frames(fd: int, spec: GameSpec, workers: int) -> np.ndarray:
+    shape = (2, workers, *spec.frame_shape)
+    os.ftruncate(fd, math.prod(shape))
+    return np.frombuffer(mmap.mmap(fd, 0), np.uint8).reshape(shape)
+
+
+def _nameless_file() -> IO[bytes]:
+    """With no name, shared memory cannot be left behind, whoever is killed."""
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("retro-dqn-frames"), "r+b")
+    return tempfile.TemporaryFile()
+
+
+class Worker:
+    """The part that runs in the child."""
+
+    def __init__(self, spec: GameSpec, fd: int, index: int, workers: int) -> None:
+        self._game = Game(spec)
+        self._frames = _map_frames(fd, spec, workers)[:, index]
+        # A batch process does not push the learner off its core on waking.
+        with suppress(AttributeError, OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+    def reset(self, seed: int | None, movie: Path | None) -> dict[str, int]:
+        self._frames[_FIRST_FRAME] = self._game.reset(seed, movie)
+        return self._game.emulator.read_all()
+
+    def step(self, action: int, restart: bool, variables: bool, screens: bool) -> tuple[Any, ...]:
+        self._frames[_STEP_FRAME], step = self._game.step(action, screens)
+        if variables:
+            step = step._replace(variables=self._game.emulator.read_all())
+        if step.episode and restart:
+            self._frames[_FIRST_FRAME] = self._game.reset()
+        return tuple(step)  # a plain tuple pickles several times quicker
+
+    def screen(self) -> np.ndarray:
+        return self._game.emulator.screen()
+
+    def stop_movie(self) -> None:
+        self._game.emulator.stop_movie()
+
+
+class EmulatorPool:
+    """`frames` holds each worker's frame after its last step, and `first_frames` the first of
+    its newest episode: uint8 [worker, channel, height, width]. Both are overwritten in place.
+    """
+
+    def __init__(self, spec: GameSpec, workers: int) -> None:
+        self.spec = spec
+        self._memory = _nameless_file()
+        fd = self._memory.fileno()
+        self.frames, self.first_frames = _map_frames(fd, spec, workers)
+        self._children = [
+            Child(Worker, spec, fd, index, workers, fds=[fd]) for index in range(workers)
+        ]
+
+    def __len__(self) -> int:
+        return len(self._children)
+
+    def __enter__(self) -> "EmulatorPool":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def pids(self) -> list[int]:
+        return [child.pid for child in self._children]
+
+    def reset(self, worker: int, seed: int | None, movie: Path | None = None) -> dict[str, int]:
+        """Begin an episode, and return the variables at its start."""
+        for child in self._children:
+            child.begin_building()
+        return self._children[worker].call("reset", seed, movie, seconds=HANG_SECONDS)
+
+    def send(
+        self,
+        worker: int,
+        action: int,
+        restart: bool = False,
+        variables: bool = False,
+        screens: bool = False,
+    ) -> None:
+        """Start a step. With `restart`, an episode that ends is followed at once by the next."""
+        self._children[worker].send("step", action, restart, variables, screens)
+
+    def receive(self, workers: Iterable[int]) -> list[Step]:
+        return [Step(*self._children[worker].receive(HANG_SECONDS)) for worker in workers]
+
+    def screen(self, worker: int) -> np.ndarray:
+        return self._children[worker].call("screen", seconds=HANG_SECONDS)
+
+    def stop_movie(self, worker: int) -> None:
+        self._children[worker].call("stop_movie", seconds=HANG_SECONDS)
+
+    def close(self) -> None:
+        for child in self._children:
+            child.close()
+        self._memory.close()

@@ -1,0 +1,1 @@
+"""From a folder to a validated integration. Nothing here runs an emulator."""

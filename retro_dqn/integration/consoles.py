@@ -1,0 +1,49 @@
+"""The consoles that stable-retro emulates, and the actions that each starts with."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+
+from retro_dqn.locations import stable_retro_folder
+
+GBA = "GbAdvance"
+
+_MOVES = ["NOOP", "UP", "DOWN", "LEFT", "RIGHT"]
+
+
+def _two_buttons(fire: str, jump: str) -> list[str]:
+    with_each = [
+        f"{move}{button}" for button in (f"tap {fire}", jump) for move in ("", "LEFT+", "RIGHT+")
+    ]
+    return [*_MOVES, *with_each]
+
+
+# Most games act on the press of a fire button, and jump higher the longer theirs is held.
+_DEFAULT_ACTIONS = {
+    GBA: ["tap B", "UP", "DOWN", "LEFT", "RIGHT", "A", "L", "UP+tap B"],
+    "Atari2600": [*_MOVES, "tap BUTTON", *(f"{move}+tap BUTTON" for move in _MOVES[1:])],
+    "Snes": [*_two_buttons("Y", "B"), "tap A"],
+    "PCEngine": _two_buttons("II", "I"),
+    **{name: [*_two_buttons("B", "C"), "tap A"] for name in ("Genesis", "32x", "SCD", "Saturn")},
+}
+
+
+@dataclass(frozen=True)
+class Console:
+    name: str
+    extensions: tuple[str, ...]
+    buttons: tuple[str | None, ...]
+
+    @property
+    def default_actions(self) -> dict[str, str]:
+        actions = _DEFAULT_ACTIONS.get(self.name, _two_buttons("B", "A"))
+        return {action.replace("tap ", ""): action for action in actions}
+
+
+@cache
+def consoles() -> dict[str, Console]:
+    return {
+        name: Console(name, tuple(f".{ext}" for ext in core["ext"]), tuple(core["buttons"]))
+        for path in sorted((stable_retro_folder() / "cores").glob("*.json"))
+        for name, core in json.loads(path.read_bytes()).items()
+    }

@@ -1,0 +1,163 @@
+"""Choose a game's ROM, states, data file and scenario file, or say what is missing."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from retro_dqn.documents import read_json, read_limited
+from retro_dqn.errors import FileError, nearest, suggestion
+from retro_dqn.integration import store
+from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.schema import Sources
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(part.strip() for part in parts if part)
+
+
+def expected_hashes(folder: GameFolder) -> list[str]:
+    path = folder.file("rom.sha")
+    text = read_limited(path, 64 << 10).decode("utf-8-sig", "replace") if path else ""
+    # sha1sum prints the file's name after the hash.
+    return [line.split()[0].lower() for line in text.splitlines() if line.strip()]
+
+
+def choose_rom(folder: GameFolder, given: str | None, sources: Sources) -> Path:
+    if given:
+        return Path(given).expanduser()
+    roms = folder.roms()
+    if len(roms) > 1:
+        names = ", ".join(path.name for path in roms)
+        raise FileError(folder.path, f"holds several ROMs ({names}). Keep one, or give --rom.")
+    rom = roms[0] if roms else store.find_rom(expected_hashes(folder))
+    if rom:
+        return rom
+    if folder.name.endswith("-Atari2600"):
+        sources = Sources(rom="Half of the Atari games come with the 'atari' extra.")
+    raise FileError(
+        folder.path,
+        _sentences(
+            "the ROM is missing.",
+            sources.rom,
+            "Put it in this folder, give --rom FILE, or run: retro-dqn import FILE",
+        ),
+    )
+
+
+def default_state_name(folder: GameFolder, findings: Findings) -> str | None:
+    path = folder.file("metadata.json")
+    metadata = read_json(path) if path else {}
+    if path is None:
+        return None
+    if not isinstance(metadata, dict):
+        raise FileError(path, 'should be an object, as in {"default_state": "Level1"}.')
+    by_players = metadata.get("default_player_state")
+    name = by_players[0] if isinstance(by_players, list) and by_players else None
+    name = name or metadata.get("default_state")
+    if name is None and (key := nearest("default_state", metadata, 0.8)) not in (
+        None,
+        "default_state",
+    ):
+        findings.warning(path, f"{key}: unknown key. Did you mean 'default_state'?")
+    if name is not None and not isinstance(name, str):
+        raise FileError(
+            path, f"default_state: should be a state's name in quotes, not {name!r:.60}."
+        )
+    return name
+
+
+def state_name(name: str) -> str:
+    name = name.replace("\\", "/")
+    return name[: -len(".state")] if name.lower().endswith(".state") else name
+
+
+def _named_state(states: dict[str, Path], name: str) -> Path | None:
+    name = state_name(name)
+    matches = [
+        path for key, path in states.items() if name.lower() in (key.lower(), path.stem.lower())
+    ]
+    return states.get(name) or (matches[0] if len(matches) == 1 else None)
+
+
+def choose_states(
+    folder: GameFolder, given: Sequence[str], sources: Sources, findings: Findings
+) -> list[Path]:
+    states = store.states_of(folder.name) | folder.states()
+    chosen = []
+    for name in given:
+        path = Path(name).expanduser()
+        found = path if path.is_file() else _named_state(states, name)
+        if found is None:
+            fix = suggestion(state_name(name), states) or "Give the path of a .state file."
+            raise FileError(folder.path, f"there is no state '{name}'. {fix}")
+        chosen.append(found)
+    if chosen:
+        return chosen
+
+    default = default_state_name(folder, findings)
+    if default and (found := _named_state(states, default)):
+        return [found]
+    if default and states:
+        raise FileError(
+            folder.file("metadata.json") or folder.path,
+            f"default_state: there is no state '{default}'. {suggestion(default, states)}",
+        )
+    if not states:
+        raise FileError(
+            folder.path,
+            _sentences(
+                f"{state_name(default)}.state is missing."
+                if default
+                else "there is no start state.",
+                sources.state,
+                "Put it in this folder, give --state FILE, or run: retro-dqn import FILE"
+                if sources.state
+                else "Put one in this folder, give --state FILE, or make one: retro-dqn state",
+            ),
+        )
+    if len(states) > 1:
+        findings.warning(
+            folder.path / "metadata.json",
+            f"names no default_state, so episodes start from all {len(states)} states. "
+            "To choose, add it or give --state.",
+        )
+    return list(states.values())
+
+
+def _has_any_key(path: Path, keys: set[str]) -> bool:
+    with suppress(FileError):
+        document = read_json(path)
+        return isinstance(document, dict) and bool(keys & set(document))
+    return False
+
+
+_TELLING_KEYS = {"data": {"info"}, "scenario": {"reward", "rewards", "done"}}
+
+
+def choose_json(folder: GameFolder, kind: str, given: str | None, states: Sequence[Path]) -> Path:
+    """The "data" or "scenario" file. Where each level has its own, the state's name picks it."""
+    if given and Path(given).expanduser().is_file():
+        return Path(given).expanduser()
+    name = given or kind
+    if path := folder.file(name if name.lower().endswith(".json") else f"{name}.json"):
+        return path
+    others = [path for path in folder.json_files() if _has_any_key(path, _TELLING_KEYS[kind])]
+    names = [path.name for path in others]
+    if given:
+        raise FileError(
+            folder.path, f"there is no {kind} file '{given}'. {suggestion(given, names)}"
+        )
+    levels = {state.stem.lower() for state in states}
+    for_level = [
+        path for path in others if {path.stem.lower().replace(kind, "").strip("-_. ")} == levels
+    ]
+    for candidates in (for_level, others):
+        if len(candidates) == 1:
+            return candidates[0]
+    fix = (
+        f"Give --{kind} with one of: {', '.join(names)}."
+        if others
+        else "'retro-dqn new' writes one."
+    )
+    raise FileError(folder.path / f"{kind}.json", f"is missing. {fix}")

@@ -1,0 +1,134 @@
+"""Find a game's folder by name or path, and the files in it as people really keep them."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_dqn import locations
+from retro_dqn.errors import FileError, UserError, nearest
+from retro_dqn.integration.rom import looks_like_rom
+from retro_dqn.integration.schema import SETTINGS_FILE
+
+SEARCH_VARIABLE = "RETRO_DQN_INTEGRATIONS"
+
+
+def plain_name(name: str) -> str:
+    return name.removesuffix("-v0")
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+    except OSError as error:
+        raise FileError(folder, f"cannot be read: {error.strerror}.") from None
+
+
+@dataclass(frozen=True)
+class GameFolder:
+    path: Path
+    # From folders that hold only settings for this game, nearest first.
+    added_settings: tuple[Path, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return plain_name(self.path.name)
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.path.parent in _bundled_roots()
+
+    def file(self, name: str) -> Path | None:
+        """A file in any letter case."""
+        if (self.path / name).is_file():
+            return self.path / name
+        return next((p for p in _entries(self.path) if p.name.lower() == name.lower()), None)
+
+    def json_files(self) -> list[Path]:
+        return [path for path in _entries(self.path) if path.suffix.lower() == ".json"]
+
+    def settings_files(self) -> list[Path]:
+        own = self.file(SETTINGS_FILE) or self.file("retro-dqn.yml")
+        return [*self.added_settings, *([own] if own else [])]
+
+    def roms(self) -> list[Path]:
+        """The likeliest ROMs: rom.* before other names, and plain files before zips."""
+        found = [path for path in _entries(self.path) if looks_like_rom(path)]
+
+        def rank(path: Path) -> tuple[bool, bool]:
+            return path.stem.lower() != "rom", path.suffix.lower() in (".zip", ".bin")
+
+        return [path for path in found if rank(path) == min(map(rank, found))]
+
+    def states(self) -> dict[str, Path]:
+        """By name, such as "Level1" or "states/Level1", down to two folders deep."""
+        found, level = {}, [self.path]
+        for _ in range(3):
+            entries = [entry for folder in level for entry in _entries(folder)]
+            for path in entries:
+                if path.suffix.lower() == ".state" and not path.is_dir():
+                    found[path.relative_to(self.path).with_suffix("").as_posix()] = path
+            level = [entry for entry in entries if entry.is_dir() and os.access(entry, os.R_OK)]
+        return found
+
+    def holds_only_settings(self) -> bool:
+        return bool(self.settings_files()) and not (self.json_files() or self.roms())
+
+
+def _bundled_roots() -> list[Path]:
+    data = locations.stable_retro_folder().resolve() / "data"
+    return [locations.INTEGRATIONS, data / "stable", data / "contrib", data / "experimental"]
+
+
+def _search_roots(integrations: Path | None) -> list[Path]:
+    if integrations and not integrations.expanduser().is_dir():
+        raise UserError(f"--integrations {integrations}: no such folder.")
+    named = [Path(part) for part in os.environ.get(SEARCH_VARIABLE, "").split(os.pathsep) if part]
+    roots = [*([integrations] if integrations else []), *named, Path("integrations")]
+    roots = [root.expanduser().resolve() for root in roots] + _bundled_roots()
+    return [root for root in dict.fromkeys(roots) if root.is_dir()]
+
+
+def _folders_by_name(integrations: Path | None) -> dict[str, list[Path]]:
+    folders: dict[str, list[Path]] = {}
+    for root in _search_roots(integrations):
+        for path in _entries(root):
+            if path.is_dir():
+                folders.setdefault(plain_name(path.name).lower(), []).append(path)
+    return folders
+
+
+def _first_game(candidates: list[Path]) -> GameFolder:
+    added: list[Path] = []
+    for path in dict.fromkeys(candidates):
+        folder = GameFolder(path)
+        if not folder.holds_only_settings():
+            return GameFolder(path, tuple(added))
+        added += folder.settings_files()
+    return GameFolder(candidates[0])
+
+
+def find_game(game: str, integrations: Path | None = None) -> GameFolder:
+    """A text with a slash is a path. A bare name is looked up first, then tried as a path."""
+    known = _folders_by_name(integrations)
+    path = Path(os.path.abspath(Path(game).expanduser()))  # noqa: PTH100 (a link keeps its name)
+    same_name = known.get(plain_name(path.name).lower(), [])
+    if same_name and os.sep not in game and game not in (".", ".."):
+        return _first_game(same_name)
+    if path.is_dir():
+        return _first_game([path, *same_name])
+    if path.exists():
+        raise UserError(
+            f"{game} is a file, and a game is a folder. To make one for a ROM: "
+            "retro-dqn new FOLDER --rom FILE."
+        )
+    names = [plain_name(paths[0].name) for paths in known.values()]
+    begins = [name for name in names if name.lower().startswith(path.name.lower())]
+    match = nearest(path.name, begins, 0) or nearest(path.name, names)
+    guess = f" Did you mean '{match}'?" if match else ""
+    raise UserError(
+        f"There is no game or folder '{game}'.{guess} 'retro-dqn list' shows the games."
+    )
+
+
+def all_games(integrations: Path | None = None) -> list[GameFolder]:
+    return [_first_game(paths) for paths in _folders_by_name(integrations).values()]

@@ -1,0 +1,125 @@
+"""Scenarios that are well formed, and do not do what their author meant."""
+
+import re
+from pathlib import Path
+
+from retro_dqn.documents import read_limited
+from retro_dqn.errors import FileError, suggestion
+from retro_dqn.integration.consoles import Console
+from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.rules import pay
+from retro_dqn.integration.schema import Done, Payment, Reward, Scenario, Settings
+
+MAX_SCRIPT_BYTES = 1 << 20
+
+_LIFE_NAME = re.compile(r"lives|life|((player|hero|my)[ _-]?)(lives|life|health|hp)", re.IGNORECASE)
+
+
+def _never_negative(payment: Payment) -> bool:
+    return payment.op not in (None, "sign")
+
+
+def _lint_reward(reward: Reward, path: Path, life: str | None, findings: Findings) -> None:
+    if reward.script:
+        if reward.variables or reward.time:
+            findings.warning(
+                path, "reward: the script replaces 'variables' and 'time'. Move them into it."
+            )
+        return
+    pays = bool(reward.time and pay(reward.time, 1))
+    if reward.time and reward.time.penalty:
+        findings.warning(
+            path,
+            f"reward.time.penalty: has no effect. To charge for each frame, write "
+            f'"time": {{"reward": {-abs(reward.time.penalty):g}}}.',
+        )
+    for name, payment in reward.variables.items():
+        key = f"reward.variables.{name}"
+        pays = pays or bool(payment.reward or (payment.penalty and not _never_negative(payment)))
+        if not payment.reward and not payment.penalty:
+            findings.warning(path, f"{key}: pays nothing. Give it a 'reward' or a 'penalty'.")
+        if payment.penalty and _never_negative(payment):
+            findings.warning(
+                path,
+                f"{key}.penalty: has no effect, as the op '{payment.op}' gives only 0 or 1. "
+                f'Write "reward": {-abs(payment.penalty):g}.',
+            )
+        is_life = name == life or _LIFE_NAME.fullmatch(name)
+        if is_life and payment.measurement == "delta" and pay(payment, -1) > 0:
+            findings.warning(
+                path,
+                f"{key}: pays the agent for losing '{name}'. A penalty multiplies the fall, "
+                "which is negative already: change its sign.",
+            )
+    if not pays:
+        findings.error(
+            path,
+            "reward: nothing is ever paid, so there is nothing to learn. Add one, as in "
+            '"reward": {"variables": {"score": {"reward": 1}}}.',
+        )
+
+
+def _lint_done(done: Done, path: Path, findings: Findings) -> None:
+    if done.script:
+        if done.variables or done.nodes:
+            findings.warning(
+                path, "done: the script replaces 'variables' and 'nodes'. Move them into it."
+            )
+        return
+    for key, group in done.groups("done"):
+        empty = not group.variables and not group.nodes
+        if empty and group.condition == "all":
+            findings.error(path, f"{key}: 'all' of no tests always holds. Add its 'variables'.")
+        elif empty:
+            findings.warning(
+                path,
+                f"{key}: has no tests, so it never ends an episode. Add one, as in "
+                '"variables": {"lives": {"op": "zero"}}.',
+            )
+        for name, test in group.variables.items():
+            if test.op is None:
+                findings.warning(
+                    path,
+                    f"{key}.variables.{name}: has no 'op', so it holds whenever the value is "
+                    'above 0. Add one, such as "op": "zero".',
+                )
+
+
+def _lint_actions(scenario: Scenario, path: Path, console: Console, findings: Findings) -> None:
+    buttons = [button for button in console.buttons if button]
+    for button in {b for group in scenario.actions for combo in group for b in combo} - {*buttons}:
+        findings.warning(
+            path, f"actions: '{button}' is not a button. {suggestion(button, buttons)}"
+        )
+
+
+def lint_scenario(
+    scenario: Scenario, path: Path, console: Console | None, settings: Settings, findings: Findings
+) -> None:
+    _lint_reward(scenario.payment, path, settings.life, findings)
+    _lint_done(scenario.done, path, findings)
+    if console:
+        _lint_actions(scenario, path, console, findings)
+
+
+def find_scripts(scenario: Scenario, path: Path) -> tuple[Path, ...]:
+    if scenario.uses_lua and not scenario.scripts:
+        raise FileError(
+            path, 'scripts: is missing, and a hook needs it. Add "scripts": ["script.lua"].'
+        )
+    beside = {
+        file.name.lower(): file for file in path.parent.iterdir() if file.suffix.lower() == ".lua"
+    }
+    scripts = []
+    for name in scenario.scripts:
+        script = path.parent / name
+        script = script if script.is_file() else beside.get(name.lower(), script)
+        if script.suffix != ".lua" or not script.is_file():
+            fix = suggestion(name, [file.name for file in beside.values()])
+            raise FileError(
+                path,
+                f"scripts: there is no '{name}' ending in .lua. {fix or 'Put it beside this file.'}",
+            )
+        read_limited(script, MAX_SCRIPT_BYTES)
+        scripts.append(script.resolve())
+    return tuple(scripts)

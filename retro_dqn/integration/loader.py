@@ -1,0 +1,172 @@
+"""From a folder to an Integration, with every finding that needs no emulator."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from retro_dqn.config.schema import GameChoice
+from retro_dqn.documents import (
+    read_json,
+    read_yaml_mapping,
+    require_known_version,
+    size_text,
+    validate,
+)
+from retro_dqn.errors import FileError
+from retro_dqn.integration import files
+from retro_dqn.integration.actions import parse_actions
+from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.lint import find_scripts, lint_scenario
+from retro_dqn.integration.rom import Rom, read_rom
+from retro_dqn.integration.schema import (
+    SETTINGS_VERSION,
+    DataFile,
+    Scenario,
+    Settings,
+    Sources,
+    Variable,
+)
+from retro_dqn.integration.state import State, check_state_fits, read_state
+
+MAX_ALL_STATES_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class Integration:
+    folder: GameFolder
+    rom: Rom
+    states: tuple[State, ...]
+    variables: dict[str, Variable]
+    scenario: Scenario
+    scripts: tuple[Path, ...]
+    settings: Settings
+    data_path: Path
+    scenario_path: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def actions(self) -> dict[str, str]:
+        return self.settings.actions or self.rom.console.default_actions
+
+
+def read_settings(folder: GameFolder, variables: set[str] | None = None) -> Settings:
+    merged: dict[str, Any] = {}
+    for path in reversed(folder.settings_files()):
+        document = read_yaml_mapping(path)
+        require_known_version(document.get("version", SETTINGS_VERSION), SETTINGS_VERSION, path)
+        validate(Settings, document, path, variables=variables)
+        merged |= document
+    return Settings.model_validate(merged)
+
+
+def load_rom(folder: GameFolder, given: str | None, sources: Sources, findings: Findings) -> Rom:
+    rom = read_rom(files.choose_rom(folder, given, sources))
+    hashes = files.expected_hashes(folder)
+    if hashes and rom.sha1 not in hashes:
+        findings.warning(
+            folder.file("rom.sha") or folder.path,
+            f"expects the ROM {hashes[0]}, and {rom.path.name} is {rom.sha1}. Addresses and "
+            "states may not fit it: use the expected ROM, or update rom.sha.",
+        )
+    return rom
+
+
+def load_states(paths: list[Path], rom: Rom | None, findings: Findings) -> tuple[State, ...]:
+    states: list[State] = []
+    unpacked_bytes = 0
+    for path in paths:
+        with findings.catching():
+            state = read_state(path)
+            unpacked_bytes += len(state.data)
+            if unpacked_bytes > MAX_ALL_STATES_BYTES:
+                limit = size_text(MAX_ALL_STATES_BYTES)
+                findings.error(path, f"the states pass the limit of {limit}. Choose with --state.")
+                break
+            if rom:
+                check_state_fits(state, rom, findings)
+            states.append(state)
+    return tuple(states)
+
+
+def read_variables(path: Path, findings: Findings) -> tuple[dict[str, Variable], set[str] | None]:
+    """The sound variables, and the names of all, so that one fault hides no other."""
+    document = read_json(path)
+    with findings.catching():
+        variables = validate(DataFile, document, path).info
+        return variables, set(variables)
+    entries = document.get("info") if isinstance(document, dict) else None
+    if not isinstance(entries, dict):
+        return {}, None
+    variables = {}
+    for name, entry in entries.items():
+        with suppress(ValueError):
+            variables[name] = Variable.model_validate(entry)
+    return variables, set(entries)
+
+
+def _settings_for(
+    folder: GameFolder, names: set[str] | None, own_data: bool, findings: Findings
+) -> Settings:
+    """Another data file need not have the variables that the folder's settings name."""
+    settings = read_settings(folder, names if own_data else None)
+    needed = {
+        "win": settings.win.variable_names if settings.win else set(),
+        "life": {settings.life} if settings.life else set(),
+    }
+    for key, used in needed.items():
+        if names is not None and (absent := used - names):
+            findings.warning(
+                folder.settings_files()[0],
+                f"{key}: is left out, as the chosen data file has no '{min(absent)}'.",
+            )
+            settings = settings.model_copy(update={key: None})
+    return settings
+
+
+def read_integration(
+    folder: GameFolder, choice: GameChoice, findings: Findings
+) -> Integration | None:
+    """None without a ROM. After other errors it holds the parts that were sound."""
+    settings, scenario = Settings(), Scenario()
+    rom, names = None, None
+    variables: dict[str, Variable] = {}
+    state_paths: list[Path] = []
+    scripts: tuple[Path, ...] = ()
+    data_path, scenario_path = folder.path / "data.json", folder.path / "scenario.json"
+
+    with suppress(FileError):  # reported below, with the variables known
+        settings = read_settings(folder)
+    with findings.catching():
+        rom = load_rom(folder, choice.rom, settings.sources, findings)
+    with findings.catching():
+        state_paths = files.choose_states(folder, choice.states, settings.sources, findings)
+    states = load_states(state_paths, rom, findings)
+    with findings.catching():
+        data_path = files.choose_json(folder, "data", choice.data, state_paths)
+        variables, names = read_variables(data_path, findings)
+    with findings.catching():
+        scenario_path = files.choose_json(folder, "scenario", choice.scenario, state_paths)
+        read = validate(Scenario, read_json(scenario_path), scenario_path, variables=names)
+        lint_scenario(read, scenario_path, rom.console if rom else None, settings, findings)
+        scripts = find_scripts(read, scenario_path)
+        if names == set(variables):
+            scenario = read
+    with findings.catching():
+        settings = _settings_for(folder, names, not choice.data, findings)
+    with findings.catching():
+        if rom and (actions := settings.actions):
+            # One report is enough: later checks go on with the console's defaults.
+            settings = settings.model_copy(update={"actions": None})
+            parse_actions(actions, rom.console, str(folder.settings_files()[0]))
+            settings = settings.model_copy(update={"actions": actions})
+
+    if rom is None:
+        return None
+    return Integration(
+        folder, rom, states, variables, scenario, scripts, settings, data_path, scenario_path
+    )

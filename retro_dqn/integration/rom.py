@@ -1,0 +1,130 @@
+"""Read a ROM, zipped or not, and tell its console."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+from retro_dqn.documents import read_limited
+from retro_dqn.errors import FileError
+from retro_dqn.integration.archive import read_zip
+from retro_dqn.integration.consoles import GBA, Console, consoles
+
+MAX_ROM_BYTES = 128 << 20
+
+# Markdown files, zips and raw dumps share these with ROMs, so they prove nothing.
+_AMBIGUOUS = {".md", ".bin", ".zip"}
+_OTHER_EXTENSIONS = {".gen": "Genesis", ".smd": "Genesis", ".smc": "Snes", ".agb": GBA}
+_ATARI_SIZES = {2 << 10, 4 << 10, 8 << 10, 12 << 10, 16 << 10, 32 << 10}
+_HEAD_BYTES = 0x400
+_TEXT = re.compile(rb"[\t\r\n -~]*")
+
+
+@dataclass(frozen=True)
+class Rom:
+    path: Path
+    console: Console
+    data: bytes = field(repr=False)
+
+    @property
+    def sha1(self) -> str:
+        """As stable-retro hashes it: without an NES file's header."""
+        return hashlib.sha1(self.data[16:] if self.console.name == "Nes" else self.data).hexdigest()
+
+
+def _console_by_header(head: bytes) -> str | None:
+    if head[:4] == b"NES\x1a":
+        return "Nes"
+    if head[3:4] == b"\xea" and head[0xB2:0xB3] == b"\x96":
+        return GBA
+    if head[0x100:0x108] == b"SEGA 32X":
+        return "32x"
+    if b"SEGA" in head[0x100:0x105] or head[0x300:0x304] == b"SEGA":
+        return "Genesis"
+    if head[:4] in (b"\x80\x37\x12\x40", b"\x37\x80\x40\x12"):
+        return "N64"
+    return None
+
+
+def _extensions() -> dict[str, str]:
+    by_core = {ext: name for name, console in consoles().items() for ext in console.extensions}
+    return by_core | _OTHER_EXTENSIONS
+
+
+def console_of(name: str, head: bytes, size: int) -> Console | None:
+    """The extension decides where it can, as in stable-retro; otherwise the header does."""
+    suffix = PurePath(name).suffix.lower()
+    console = _extensions().get(suffix) if suffix not in _AMBIGUOUS else None
+    console = console or _console_by_header(head)
+    if not console and PurePath(name).name.lower() == "rom.md":
+        console = "Genesis"
+    if not console and suffix == ".bin" and size in _ATARI_SIZES:
+        console = "Atari2600"
+    return consoles().get(console or "")
+
+
+def _without_copier_header(data: bytes, console: Console) -> bytes:
+    if console.name not in ("Snes", "Genesis") or len(data) % 1024 != 512:
+        return data
+    if console.name == "Snes" or data[0x300:0x304] == b"SEGA":
+        return data[512:]
+    if len(data) % 0x4000 != 512 or b"SEGA" in data[0x100:0x105]:
+        return data
+    # The Super Magic Drive stores the odd bytes of each 16 KiB, then the even ones.
+    plain = bytearray(len(data) - 512)
+    for start in range(0, len(plain), 0x4000):
+        block = data[512 + start : 512 + start + 0x4000]
+        plain[start + 1 : start + 0x4000 : 2] = block[:0x2000]
+        plain[start : start + 0x4000 : 2] = block[0x2000:]
+    return bytes(plain)
+
+
+def rom_from_bytes(path: Path, name: str, data: bytes) -> Rom:
+    console = console_of(name, data[:_HEAD_BYTES], len(data))
+    if data[:4] == b"PK\x03\x04":
+        raise FileError(path, "is a zip under a ROM's name. Unpack it, or name it .zip.")
+    if len(data) < 512 or _TEXT.fullmatch(data[:4096]):
+        raise FileError(path, "is empty, cut short or text, and no ROM. Copy the ROM again.")
+    if console is None:
+        raise FileError(
+            path,
+            "is no ROM of a known console. Give it its console's extension, such as "
+            ".gba, .md, .sfc, .nes, .gb or .a26.",
+        )
+    by_header = _console_by_header(data[:_HEAD_BYTES])
+    if by_header and by_header != console.name and {by_header, console.name} != {"32x", "Genesis"}:
+        extension = consoles()[by_header].extensions[0]
+        raise FileError(path, f"is a {by_header} ROM under another extension. Name it {extension}.")
+    return Rom(path, console, _without_copier_header(data, console))
+
+
+def rom_suffixes() -> set[str]:
+    return set(_extensions()) - {".zip"}
+
+
+def read_roms(path: Path) -> list[Rom]:
+    """The ROM in a file, or all those in a zip."""
+    if path.suffix.lower() != ".zip":
+        return [rom_from_bytes(path, path.name, read_limited(path, MAX_ROM_BYTES))]
+    return [
+        rom_from_bytes(path, name, data)
+        for name, data in read_zip(path, rom_suffixes())
+        if console_of(name, data[:_HEAD_BYTES], len(data))
+    ]
+
+
+def read_rom(path: Path) -> Rom:
+    roms = read_roms(path)
+    if len(roms) != 1:
+        raise FileError(path, f"holds {len(roms)} ROMs. Unpack the one to use, and give that.")
+    return roms[0]
+
+
+def looks_like_rom(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix not in _extensions() or not path.is_file() or path.name.startswith("."):
+        return False
+    if suffix == ".zip":
+        return True
+    with path.open("rb") as file:
+        return console_of(path.name, file.read(_HEAD_BYTES), path.stat().st_size) is not None

@@ -1,0 +1,47 @@
+"""The per-user store of imported ROMs and states, and the ROMs that ale-py brings."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from retro_dqn.locations import package_folder
+
+STORE_VARIABLE = "RETRO_DQN_STORE"
+
+
+def root() -> Path:
+    # The layout's version is in its path.
+    return Path(os.environ.get(STORE_VARIABLE) or platformdirs.user_data_dir("retro-dqn")) / "v1"
+
+
+def rom_path(sha1: str, extension: str) -> Path:
+    return root() / "roms" / f"{sha1}{extension}"
+
+
+def state_path(game: str, name: str) -> Path:
+    return root() / "states" / game / f"{name}.state"
+
+
+@cache
+def _atari_roms() -> dict[str, Path]:
+    ale = package_folder("ale_py")
+    paths = sorted((ale / "roms").glob("*.bin")) if ale else []
+    return {hashlib.sha1(path.read_bytes()).hexdigest(): path for path in paths}
+
+
+def find_rom(hashes: Iterable[str]) -> Path | None:
+    for sha1 in hashes:
+        if not re.fullmatch("[0-9a-f]{40}", sha1):
+            continue
+        if found := next((root() / "roms").glob(f"{sha1}.*"), None) or _atari_roms().get(sha1):
+            return found
+    return None
+
+
+def states_of(game: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((root() / "states" / game).glob("*.state"))}

@@ -1,0 +1,15 @@
+"""OpenCV, with the one-line fix for the system libraries that its wheel leaves out."""
+
+from retro_dqn.errors import UserError
+
+try:
+    import cv2
+except ImportError as error:
+    if ".so" not in str(error):
+        raise
+    raise UserError(
+        f"OpenCV needs libGL and GLib ({str(error).partition(':')[0]} is missing). "
+        "On Debian or Ubuntu: sudo apt-get install libgl1 libglib2.0-0"
+    ) from None
+
+__all__ = ["cv2"]

@@ -1,0 +1,77 @@
+"""Play episodes into a window, a video and movies."""
+
+import itertools
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_dqn.envs.pool import EmulatorPool
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.playback.video import VideoWriter, require_video_name
+from retro_dqn.playback.viewer import Viewer
+from retro_dqn.playback.window import require_display
+from retro_dqn.runs.atomic import replacing, writing
+from retro_dqn.training import evaluation
+from retro_dqn.training.scores import Score
+
+
+@dataclass(frozen=True)
+class Outputs:
+    window: bool = False
+    video: Path | None = None
+    movie_folder: Path | None = None
+    scale: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.window:
+            require_display("Give --video FILE.mp4 in place of --render.")
+        if self.video:
+            require_video_name(self.video)
+
+
+def _claim_movie(folder: Path, game: str) -> Path:
+    """stable-retro writes nothing, and says nothing, where it cannot."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = (folder / f"{game}-{number:06}.bk2" for number in itertools.count())
+        path = next(path for path in paths if not path.exists())
+        path.touch()
+        path.unlink()
+    return path
+
+
+def show(
+    spec: GameSpec, player: evaluation.Player, episodes: int, seed: int, outputs: Outputs
+) -> tuple[Score, list[Path]]:
+    """The score, and the files that were written."""
+    files = [outputs.video] if outputs.video else []
+    viewers: list[evaluation.Viewer] = []
+    window = None
+
+    def next_movie(episode: int) -> Path:
+        assert outputs.movie_folder
+        files.append(_claim_movie(outputs.movie_folder, spec.integration.name))
+        return files[-1]
+
+    with ExitStack() as opened:
+        pool = opened.enter_context(EmulatorPool(spec, 1))
+        if outputs.video:
+            outputs.video.parent.mkdir(parents=True, exist_ok=True)
+            file = opened.enter_context(replacing(outputs.video))
+            writer = VideoWriter(
+                file, outputs.video.suffix, spec.screen_shape, spec.frames_per_second, outputs.scale
+            )
+            viewers.append(opened.enter_context(closing(writer)))
+        if outputs.window:
+            window = opened.enter_context(closing(Viewer(spec, outputs.scale)))
+            viewers.append(window)
+        score = evaluation.play_episodes(
+            pool,
+            player,
+            episodes,
+            seed,
+            viewers=viewers,
+            movie_path=next_movie if outputs.movie_folder else None,
+            should_stop=lambda: window is not None and window.has_quit,
+        )
+    return score, files

@@ -1,0 +1,103 @@
+"""Watch an agent: its action, its Q-values and its return beside the picture."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from retro_dqn.config.schema import Config
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.playback.window import Pacer, Row, Window, require_display
+from retro_dqn.records import Moment
+from retro_dqn.training.progress import Callback, Progress
+
+_LAST_FRAME_SECONDS = 1.0
+
+
+class Viewer:
+    def __init__(self, spec: GameSpec, scale: int | None = None, quit_label: str = "quit") -> None:
+        self._names, self._quit_label = spec.action_names, quit_label
+        title = f"retro-dqn: {spec.integration.name}"
+        self._window = Window(title, spec.screen_shape, len(self._names) + 10, scale)
+        self._pacer = Pacer(spec.frames_per_second)
+        self.is_paused = False
+        self.has_quit = False
+
+    def _rows(self, moment: Moment) -> list[Row]:
+        values = moment.q_values
+        bars = np.nan_to_num((values - values.min()) / max(np.ptp(values), 1e-9))
+        ending = moment.episode.ending.replace("_", " ") if moment.episode else ""
+        return [
+            Row("Return", f"{moment.return_so_far:,.6g}"),
+            Row("Action", self._names[moment.action], marked=True),
+            Row("Paused" if self.is_paused else "", ending),
+            Row("Q-values", dim=True),
+            *(
+                Row(name[:11], f"{values[action]:.2f}", bars[action], action == moment.action)
+                for action, name in enumerate(self._names)
+            ),
+            Row(),
+            Row("Space", "pause", dim=True),
+            Row("Right arrow or N", "one step", dim=True),
+            Row("Q or Esc", self._quit_label, dim=True),
+        ]
+
+    def _obey_keys(self) -> bool:
+        """Whether one step was asked for."""
+        wants_step = False
+        for key in self._window.keys_pressed():
+            self.has_quit |= key in ("q", "escape")
+            wants_step |= key in ("right", "n")
+            self.is_paused = wants_step or self.is_paused != (key in ("space", "p"))
+        return wants_step
+
+    def show_at_once(self, moment: Moment) -> None:
+        """Draw the last screen, and stay on it for as long as the viewer pauses."""
+        self._window.draw(moment.screens[-1], self._rows(moment))
+        while not self._obey_keys() and self.is_paused and not self.has_quit:
+            self._window.draw(moment.screens[-1], self._rows(moment))
+            time.sleep(0.03)
+
+    def __call__(self, moment: Moment) -> None:
+        """Show a decision's frames at the game's own speed."""
+        rows = self._rows(moment)
+        for screen in moment.screens[:-1]:
+            self._pacer.wait()
+            self._window.draw(screen, rows)
+        self._pacer.wait()
+        self.show_at_once(moment)
+        until = time.monotonic() + _LAST_FRAME_SECONDS
+        while moment.episode and not self.has_quit and time.monotonic() < until:
+            time.sleep(0.03)
+            self.show_at_once(moment)
+
+    def close(self) -> None:
+        self._window.close()
+
+
+class TrainingViewer(Callback):
+    """Shows the first worker as quickly as it runs. Closing it leaves the run going."""
+
+    _EVERY_SECONDS = 1 / 20
+
+    def __init__(self) -> None:
+        require_display("Train without --render, then see it with: retro-dqn play --video FILE.mp4")
+        self._viewer: Viewer | None = None
+        self._shown_at = 0.0
+
+    def on_start(self, config: Config, spec: GameSpec, run_dir: Path) -> None:
+        self._viewer = Viewer(spec, quit_label="close, train on")
+
+    def on_steps(self, progress: Progress, look: Callable[[], Moment]) -> None:
+        viewer = self._viewer
+        if viewer and (viewer.is_paused or time.monotonic() - self._shown_at > self._EVERY_SECONDS):
+            viewer.show_at_once(look())
+            self._shown_at = time.monotonic()
+            if viewer.has_quit:
+                self.on_end()
+
+    def on_end(self) -> None:
+        if self._viewer:
+            self._viewer.close()
+            self._viewer = None

@@ -1,0 +1,101 @@
+"""A window with a game's picture, and a panel of text and bars beside it."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from retro_dqn.errors import UserError
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+# SDL would otherwise turn Ctrl-C and SIGTERM into a closed window.
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
+import pygame
+
+_PANEL_WIDTH, _MARGIN, _ROW_HEIGHT, _PICTURE_WIDTH = 290, 14, 22, 800
+_BACKGROUND, _TEXT, _DIM = (18, 18, 26), (228, 228, 236), (140, 140, 160)
+_BAR, _MARKED = (66, 70, 104), (248, 208, 80)
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str = ""
+    value: str = ""
+    bar: float | None = None
+    marked: bool = False
+    dim: bool = False
+
+
+def require_display(instead: str) -> None:
+    try:
+        pygame.display.init()
+        # With no screen, SDL falls back on a driver that draws nowhere.
+        is_blind = pygame.display.get_driver() in ("offscreen", "dummy")
+    except pygame.error:
+        is_blind = True
+    if is_blind and os.environ.get("SDL_VIDEODRIVER") not in ("offscreen", "dummy"):
+        raise UserError(f"There is no display to open a window on. {instead}")
+
+
+class Pacer:
+    """Holds frames to a rate. Sleeping to deadlines does not drift, as whole milliseconds do."""
+
+    def __init__(self, frames_per_second: float) -> None:
+        self._interval = 1 / frames_per_second
+        self._due = 0.0
+
+    def wait(self) -> None:
+        now = time.monotonic()
+        self._due = now if now - self._due > 0.25 else self._due + self._interval
+        time.sleep(max(self._due - now, 0))
+
+
+class Window:
+    def __init__(
+        self, title: str, screen_shape: tuple[int, ...], rows: int, scale: int | None = None
+    ) -> None:
+        pygame.display.init()
+        pygame.font.init()
+        height, width = screen_shape[:2]
+        scale = scale or max(min(_PICTURE_WIDTH // width, 720 // height), 1)
+        self._picture = pygame.Rect(0, 0, width * scale, height * scale)
+        tall = max(self._picture.height, min(rows * _ROW_HEIGHT + 2 * _MARGIN, 900))
+        self._picture.centery = tall // 2
+        self._surface = pygame.display.set_mode((self._picture.width + _PANEL_WIDTH, tall))
+        pygame.display.set_caption(title)
+        self._font = pygame.font.Font(None, 22)
+
+    def draw(self, screen: np.ndarray, rows: Sequence[Row]) -> None:
+        self._surface.fill(_BACKGROUND)
+        picture = pygame.image.frombuffer(screen.tobytes(), screen.shape[1::-1], "RGB")
+        self._surface.blit(pygame.transform.scale(picture, self._picture.size), self._picture)
+        for number, row in enumerate(rows):
+            self._draw_row(row, _MARGIN + number * _ROW_HEIGHT)
+        pygame.display.flip()
+
+    def _draw_row(self, row: Row, top: int) -> None:
+        left, right = self._picture.width + _MARGIN, self._surface.get_width() - _MARGIN
+        colour = _MARKED if row.marked else _DIM if row.dim else _TEXT
+        if row.bar is not None:
+            bar = (left + 104, top + 1, 2 + round(row.bar * 96), 13)
+            pygame.draw.rect(self._surface, _MARKED if row.marked else _BAR, bar)
+        for text, on_left in ((row.label, True), (row.value, False)):
+            printable = "".join(filter(str.isprintable, text[:60]))
+            image = self._font.render(printable, True, colour)
+            self._surface.blit(image, (left if on_left else right - image.get_width(), top))
+
+    def keys_pressed(self) -> list[str]:
+        """Key names since the last call. Closing the window counts as "escape"."""
+        return [
+            "escape" if event.type == pygame.QUIT else pygame.key.name(event.key)
+            for event in pygame.event.get()
+            if event.type in (pygame.QUIT, pygame.KEYDOWN)
+        ]
+
+    def is_held(self, key: str) -> bool:
+        return pygame.key.get_pressed()[pygame.key.key_code(key)]
+
+    def close(self) -> None:
+        pygame.display.quit()

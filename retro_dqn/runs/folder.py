@@ -1,0 +1,106 @@
+"""The layout of a run folder, and finding the model that a user means."""
+
+import itertools
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import yaml
+
+from retro_dqn import locations
+from retro_dqn.config.schema import Config
+from retro_dqn.documents import read_yaml_mapping
+from retro_dqn.errors import FileError, UserError
+from retro_dqn.runs.atomic import replacing, writing
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def episodes(self) -> Path:
+        return self.path / "episodes.csv"
+
+    @property
+    def best_weights(self) -> Path:
+        return self.path / "weights" / "best.safetensors"
+
+    @property
+    def last_weights(self) -> Path:
+        return self.path / "weights" / "last.safetensors"
+
+    @property
+    def videos(self) -> Path:
+        return self.path / "videos"
+
+    def weights(self) -> Path | None:
+        return next((p for p in (self.best_weights, self.last_weights) if p.is_file()), None)
+
+    def write_config(self, config: Config) -> None:
+        values = config.model_dump(mode="json")
+        values = {"version": values.pop("version"), **values}
+        text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True)
+        with replacing(self.config) as file:
+            file.write(text.encode())
+
+
+def _fresh_folder(game: str) -> Path:
+    name = re.sub(r"[^\w.-]+", "-", game)[:100] + datetime.now().strftime("_%Y%m%d-%H%M%S")
+    locations.RUNS.mkdir(exist_ok=True)
+    for attempt in itertools.count(1):
+        path = locations.RUNS / (name if attempt == 1 else f"{name}-{attempt}")
+        with suppress(FileExistsError):
+            path.mkdir()
+            break
+    return path
+
+
+def refuse_used_folder(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise FileError(path, "is not empty, and a run overwrites nothing. Give another --run-dir.")
+
+
+def create_run(game: str, path: Path | None) -> RunFolder:
+    with writing(path or locations.RUNS):
+        if path:
+            refuse_used_folder(path)
+            path.mkdir(parents=True, exist_ok=True)
+        run = RunFolder(path or _fresh_folder(game))
+        run.best_weights.parent.mkdir()
+        run.videos.mkdir()
+    return run
+
+
+def _game_name(run: RunFolder) -> str | None:
+    with suppress(FileError):
+        return Path(str(read_yaml_mapping(run.config).get("game"))).name.removesuffix("-v0")
+    return None
+
+
+def find_weights(model: str | Path | None, game: str | None) -> Path:
+    """A run's best weights or a file; by default the newest run's, then the shipped model."""
+    if model is not None:
+        path = Path(model).expanduser()
+        if not path.exists():
+            raise FileError(path, "does not exist. Give a run folder or a weights file.")
+        if found := RunFolder(path).weights() if path.is_dir() else path:
+            return found
+        raise FileError(path, "has no weights yet. A run saves them when it evaluates or ends.")
+    runs = [RunFolder(path.parent) for path in locations.RUNS.glob("*/config.yaml")]
+    for run in sorted(runs, key=lambda run: run.config.stat().st_mtime_ns, reverse=True):
+        if (found := run.weights()) and game in (None, _game_name(run)):
+            return found
+    shipped = locations.MODELS / f"{game or locations.DEFAULT_GAME}.safetensors"
+    if not shipped.is_file():
+        raise UserError(
+            f"There is no model for {game or locations.DEFAULT_GAME} in ./runs. "
+            "Train one with 'retro-dqn train', or name a run folder or weights file."
+        )
+    return shipped

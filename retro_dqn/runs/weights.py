@@ -1,0 +1,124 @@
+"""Weights files. Reading one runs no code."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from retro_dqn.config.layers import dotted_layer, file_layer, merge_layers
+from retro_dqn.config.schema import Config, Side
+from retro_dqn.documents import require_known_version, size_text, validate
+from retro_dqn.errors import FileError
+from retro_dqn.runs.atomic import replacing
+
+WEIGHTS_VERSION = 1
+MAX_WEIGHTS_BYTES = 1 << 30
+
+_METADATA_KEY = "retro-dqn"
+_ORIGINAL_LAYERS = {
+    "conv1": "convolutions.0",
+    "conv2": "convolutions.1",
+    "conv3": "convolutions.2",
+    "output": "head",
+}
+_ORIGINAL_ACTIONS = ["B", "UP", "DOWN", "LEFT", "RIGHT", "A", "L", "UP+B"]
+_ORIGINAL_SHAPE = (2, 160, 240)
+
+
+class _Description(BaseModel):
+    config: Config
+    observation_shape: tuple[Side, Side, Side]
+    steps: int
+
+
+@dataclass(frozen=True)
+class Weights:
+    config: Config
+    observation_shape: tuple[int, int, int]
+    steps: int
+    online: Mapping[str, Tensor]
+    target: Mapping[str, Tensor]
+    # A file of the original Castlevania project, which names no game and no settings.
+    is_original: bool = False
+
+
+def save_weights(path: Path, weights: Weights) -> None:
+    tensors = {
+        f"{network}.{name}": tensor.detach().cpu().contiguous()
+        for network, state in (("online", weights.online), ("target", weights.target))
+        for name, tensor in state.items()
+    }
+    description = _Description(
+        config=weights.config, observation_shape=weights.observation_shape, steps=weights.steps
+    )
+    text = json.dumps({"version": WEIGHTS_VERSION, **description.model_dump(mode="json")})
+    with replacing(path) as file:
+        file.write(safetensors.torch.save(tensors, {_METADATA_KEY: text}))
+
+
+def _not_weights(path: Path) -> FileError:
+    return FileError(
+        path, "is cut short, or not a retro-dqn model. Give a run folder or a file from weights/."
+    )
+
+
+def _load_ours(path: Path) -> Weights:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            document = json.loads((file.metadata() or {})[_METADATA_KEY])
+            version = document["version"]
+            names = file.keys()
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        raise _not_weights(path) from None
+    require_known_version(version, WEIGHTS_VERSION, path)
+    description = validate(_Description, document, path)
+    if not description.config.env.actions:
+        raise _not_weights(path)
+    online, target = (
+        {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+        for prefix in ("online.", "target.")
+    )
+    return Weights(
+        description.config, description.observation_shape, description.steps, online, target
+    )
+
+
+def _load_original(path: Path) -> Weights:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            content = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception:  # a damaged pickle can raise anything
+        raise FileError(
+            path, "is cut short, or holds more than tensors. Nothing in it was run. Get it again."
+        ) from None
+    try:
+        state = {
+            f"{ours}.{part}": content["state_dict"][f"{theirs}.{part}"].float()
+            for theirs, ours in _ORIGINAL_LAYERS.items()
+            for part in ("weight", "bias")
+        }
+    except (KeyError, IndexError, TypeError, AttributeError):
+        raise _not_weights(path) from None
+    state |= {
+        "scaler.offset": torch.zeros(1, *_ORIGINAL_SHAPE),
+        "scaler.scale": torch.tensor(1 / 255),
+    }
+    actions = dotted_layer(str(path), "env.actions", _ORIGINAL_ACTIONS)
+    config = merge_layers([file_layer("classic"), actions])
+    return Weights(config, _ORIGINAL_SHAPE, 0, state, state, is_original=True)
+
+
+def load_weights(path: Path) -> Weights:
+    if path.stat().st_size > MAX_WEIGHTS_BYTES:
+        raise FileError(path, f"is larger than the limit of {size_text(MAX_WEIGHTS_BYTES)}.")
+    is_pickle = path.name.lower().endswith((".pth.tar", ".pth", ".pt"))
+    return _load_original(path) if is_pickle else _load_ours(path)

@@ -1,0 +1,1 @@
+"""From a config to parts; the training loop; evaluation."""

@@ -1,0 +1,99 @@
+"""From a config to a checked game that workers can run. Imports no torch."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from retro_dqn.config.layers import Layer, merge_layers
+from retro_dqn.config.schema import Config, GameChoice
+from retro_dqn.envs.frames import FrameProcessor
+from retro_dqn.envs.probe import Probe, probe
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.errors import FileError
+from retro_dqn.integration.actions import parse_actions
+from retro_dqn.integration.finder import GameFolder, find_game
+from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.loader import Integration, read_integration
+from retro_dqn.machine import usable_cores
+
+_MOST_DEFAULT_WORKERS = 64
+
+
+def default_workers() -> int:
+    """Several for each core, since acting costs about as much for a batch as for one."""
+    return min(4 * usable_cores(), _MOST_DEFAULT_WORKERS)
+
+
+def find_chosen_game(game: str, integrations: Path | None) -> GameFolder:
+    """A stored path that is gone, as on another machine, is looked up by its last part."""
+    is_gone = os.path.isabs(game) and not Path(game).exists()  # noqa: PTH117
+    return find_game(Path(game).name if is_gone else game, integrations)
+
+
+def _lasting(name: str | None) -> str | None:
+    """A file's absolute path, so that it is found from any folder; or a name as it is."""
+    path = Path(name or "").expanduser()
+    return str(path.resolve()) if path.is_file() else name
+
+
+def _settled(config: Config, integration: Integration) -> Config:
+    """With what the game decides written out, so that a model knows it."""
+    crop = integration.scenario.crop
+    env: dict[str, Any] = {
+        "actions": config.env.actions or integration.actions,
+        "crop": config.env.crop or (crop if any(crop) else None),
+        "workers": config.env.workers or default_workers(),
+    }
+    folder = integration.folder
+    return config.model_copy(
+        update={
+            "game": folder.name if folder.is_bundled else str(folder.path),
+            "rom": _lasting(config.rom),
+            "states": [_lasting(state) for state in config.states],
+            "scenario": _lasting(config.scenario),
+            "data": _lasting(config.data),
+            "env": config.env.model_copy(update=env),
+        }
+    )
+
+
+def settings_layer(integration: Integration) -> Layer:
+    source = f"{next(iter(integration.folder.settings_files()), '')}, under 'config'"
+    overrides = integration.settings.config
+    if chosen := set(overrides) & {*GameChoice.model_fields, "device"}:
+        raise FileError(source, f"{min(chosen)}: is the user's to choose. Remove it.")
+    return Layer(source, overrides)
+
+
+def make_spec(config: Config, integration: Integration, probed: Probe) -> tuple[Config, GameSpec]:
+    settled = _settled(config, integration)
+    env = settled.env
+    try:
+        frame_shape = FrameProcessor(env, probed.screen_shape).shape
+    except ValueError as error:
+        raise FileError(
+            "env" if config.env.crop else integration.scenario_path, str(error)
+        ) from None
+    actions = parse_actions(env.actions or {}, integration.rom.console, "the config or model")
+    return settled, GameSpec(
+        integration,
+        env,
+        config.reward,
+        actions,
+        probed.screen_shape,
+        frame_shape,
+        probed.frames_per_second,
+    )
+
+
+def open_game(
+    folder: GameFolder, defaults: Layer, layers: Sequence[Layer], findings: Findings
+) -> tuple[Config, GameSpec]:
+    """Make the quick load checks. The integration's overrides go between defaults and layers."""
+    integration = read_integration(folder, merge_layers([defaults, *layers]), findings)
+    probed = probe(integration, findings) if integration else None
+    findings.raise_errors()
+    assert integration and probed, "each is missing only after an error"
+    config = merge_layers([defaults, settings_layer(integration), *layers])
+    return make_spec(config, integration, probed)

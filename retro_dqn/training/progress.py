@@ -1,0 +1,87 @@
+"""How far a run has come, and the callbacks that follow it."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from retro_dqn.config.schema import Config, Limits
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.records import Episode, Moment
+from retro_dqn.training import scores
+from retro_dqn.training.scores import Score
+
+RECENT_EPISODES = 100
+
+
+@dataclass
+class Progress:
+    limits: Limits
+    started: float
+    steps: int = 0
+    frames: int = 0
+    episodes: int = 0
+    recent: deque[Episode] = field(default_factory=lambda: deque(maxlen=RECENT_EPISODES))
+    # The time and step from which speed is measured: the end of warm-up, once it is over.
+    pace_from: tuple[float, int] = (0.0, 0)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    @property
+    def mean_return(self) -> float | None:
+        return scores.mean_return(self.recent)
+
+    @property
+    def win_rate(self) -> float | None:
+        return scores.win_rate(self.recent)
+
+    @property
+    def steps_per_second(self) -> float:
+        seconds, steps = self.pace_from
+        return (self.steps - steps) / max(self.seconds - seconds, 1e-9)
+
+    def measure_pace_from_here(self) -> None:
+        self.pace_from = (self.seconds, self.steps)
+
+    def limit_reached(self) -> str | None:
+        limits = self.limits
+        if limits.steps and self.steps >= limits.steps:
+            return "steps"
+        if limits.episodes and self.episodes >= limits.episodes:
+            return "episodes"
+        if limits.minutes and self.seconds >= limits.minutes * 60:
+            return "minutes"
+        if limits.stop_at is not None and len(self.recent) == RECENT_EPISODES:
+            return "stop_at" if (self.mean_return or 0) >= limits.stop_at else None
+        return None
+
+    @property
+    def seconds_left(self) -> float | None:
+        """Until the nearest limit, at the present pace."""
+        limits, pace = self.limits, self.steps_per_second
+        estimates = [limits.minutes * 60 - self.seconds] if limits.minutes else []
+        if limits.steps and pace:
+            estimates.append((limits.steps - self.steps) / pace)
+        if limits.episodes and pace and self.recent:
+            length = sum(episode.steps for episode in self.recent) / len(self.recent)
+            estimates.append((limits.episodes - self.episodes) * length / pace)
+        return max(min(estimates), 0) if estimates else None
+
+
+class Callback:
+    """Follows a run. Override what you need."""
+
+    def on_start(self, config: Config, spec: GameSpec, run_dir: Path) -> None:
+        pass
+
+    def on_steps(self, progress: Progress, look: Callable[[], Moment]) -> None:
+        """After each step of all workers. `look` fetches the first worker's screen."""
+
+    def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
+        pass
+
+    def on_end(self) -> None:
+        """After the last step, however the run ends."""

@@ -1,0 +1,88 @@
+"""Set a run up: merge its config, check its game, build its agent, make its folder."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+
+from retro_dqn.agents.device import choose_device
+from retro_dqn.config.layers import Layer, file_layer, merge_layers
+from retro_dqn.config.schema import Config, GameChoice
+from retro_dqn.machine import usable_cores
+from retro_dqn.runs.folder import create_run, find_weights, refuse_used_folder
+from retro_dqn.runs.weights import Weights, load_weights
+from retro_dqn.training.build import build_agent, require_fit, start_from
+from retro_dqn.training.progress import Callback, Progress
+from retro_dqn.training.request import GameRequest, config_layer, open_requested
+from retro_dqn.training.seeds import fresh_seed
+from retro_dqn.training.trainer import Trainer, TrainResult
+
+log = logging.getLogger("retro_dqn")
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _model_layer(weights: Weights, path: Path) -> Layer:
+    if weights.is_original:
+        return config_layer(path, weights.config)
+    keys = [*GameChoice.model_fields, "env", "network"]
+    return config_layer(path, weights.config, dict.fromkeys(keys, True))
+
+
+def _with_choices_made(config: Config) -> Config:
+    # Half of the cores are left to the emulators, and small networks gain nothing past four.
+    threads = config.agent.threads or min(max(usable_cores() // 2, 1), 4)
+    return config.model_copy(
+        update={
+            "seed": fresh_seed() if config.seed is None else config.seed,
+            "agent": config.agent.model_copy(update={"threads": threads}),
+        }
+    )
+
+
+def train(
+    request: GameRequest,
+    layers: Sequence[Layer],
+    run_dir: Path | None = None,
+    init_from: str | Path | None = None,
+    callbacks: Sequence[Callback] = (),
+    started: float | None = None,
+) -> TrainResult:
+    """`started`, by time.monotonic, is when a limit in minutes began to count."""
+    started = started or time.monotonic()
+    if run_dir:
+        refuse_used_folder(run_dir)
+    device = choose_device(merge_layers([file_layer("cpu"), *layers]).device)
+    defaults = file_layer("gpu" if device.type == "cuda" else "cpu")
+    if init_from:
+        model_path = find_weights(init_from, None)
+        weights = load_weights(model_path)
+        layers = [_model_layer(weights, model_path), *layers]
+    config, spec = open_requested(request, defaults, layers)
+    config = _with_choices_made(config)
+
+    with torch_threads(config.agent.threads or 1):
+        agent = build_agent(config, spec.frame_shape, device)
+        if init_from:
+            require_fit(weights, model_path, spec)
+            start_from(agent, config, weights, model_path)
+            log.info("Starting from %s", model_path)
+        run = create_run(spec.integration.name, run_dir)
+        run.write_config(config)
+        log.info(
+            "Training %s on %s with %d emulators, seed %d",
+            *(spec.integration.name, device, config.env.workers, config.seed),
+        )
+        progress = Progress(config.limits, started)
+        return Trainer(config, spec, agent, run, progress, callbacks).train()
