@@ -3,10 +3,17 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 GAME := integrations/CryptWarden-GbAdvance
-ROM ?= $(GAME)/rom.gba
+DUELS := tests/fixtures/duel
 ARM_FLAGS := -mcpu=arm7tdmi -mthumb -O2 -std=gnu11 -Wall -Wextra -Werror -ffreestanding -nostdlib
 
-.PHONY: install train play test lint rom
+define build_rom
+mkdir -p build
+arm-none-eabi-gcc $(ARM_FLAGS) -T $(GAME)/source/link.ld -o build/$@.elf $(GAME)/source/start.s $(2) -lgcc
+arm-none-eabi-objcopy -O binary build/$@.elf $(1)
+chmod a-x $(1)
+endef
+
+.PHONY: install train play test lint rom test-roms
 
 install: $(INSTALLED)
 
@@ -32,8 +39,10 @@ lint: $(INSTALLED)
 
 # Needs Debian's gcc-arm-none-eabi.
 rom:
-	mkdir -p build
-	arm-none-eabi-gcc $(ARM_FLAGS) -T $(GAME)/source/link.ld -o build/crypt-warden.elf \
-		$(GAME)/source/start.s $(sort $(wildcard $(GAME)/source/*.c)) -lgcc
-	arm-none-eabi-objcopy -O binary build/crypt-warden.elf $(ROM)
-	chmod a-x $(ROM)
+	$(call build_rom,$(GAME)/rom.gba,$(sort $(wildcard $(GAME)/source/*.c)))
+
+# The small fights that `new --boss` is tested on.
+test-roms: $(addprefix duel-,1 2 3 4 5 6)
+
+duel-%:
+	$(call build_rom,$(DUELS)/duel$*.gba,-DVARIANT=$* -I$(GAME)/source $(DUELS)/duel.c)

@@ -27,8 +27,8 @@ network:
   layer_norm: true
   dueling: true
 agent:
-  discount: 0.97
-  n_step: 5
+  discount: 0.98
+  n_step: 8
   double: true
   loss: huber
   batch_size: 64

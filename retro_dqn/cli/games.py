@@ -20,9 +20,8 @@ def list_games(
     shown = [game for game in games if everything or not (game.missing and game.from_stable_retro)]
     width = max(len(game.name) for game in shown)
     for game in sorted(shown, key=lambda game: game.from_stable_retro):
-        print(
-            f"{game.name:{width}}  {'needs ' + ', '.join(game.missing) if game.missing else 'ready'}"
-        )
+        status = f"needs {', '.join(game.missing)}" if game.missing else "ready"
+        print(f"{game.name:{width}}  {status}")
     if len(shown) < len(games):
         print(f"{len(games) - len(shown):,} more of stable-retro's need a ROM; --all lists them.")
     entries = [

@@ -1,9 +1,11 @@
 """The retro-dqn command. Commands import what they need when they run, to keep --help quick."""
 
+from collections.abc import Callable
+
 import typer
 
-from retro_dqn.cli import check, evaluate, games, play, train
-from retro_dqn.cli.output import reporting_failures
+from retro_dqn.cli import check, evaluate, games, importing, new, play, ram, record, state, train
+from retro_dqn.cli.output import Outcome, reporting_failures
 
 app = typer.Typer(
     help="Teach an agent a piece of a retro game.",
@@ -14,13 +16,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-for name, command in {
+_COMMANDS: dict[str, Callable[..., Outcome]] = {
     "train": train.train,
     "play": play.play,
     "eval": evaluate.evaluate,
     "list": games.list_games,
     "check": check.check,
-}.items():
+    "import": importing.import_files,
+    "new": new.new,
+    "state": state.state,
+    "ram": ram.ram,
+    "record": record.record,
+}
+for name, command in _COMMANDS.items():
     app.command(name)(reporting_failures(command))
 
 

@@ -14,6 +14,7 @@ _GAME_HELP = "A game's name or folder."
 AsJson = Annotated[bool, Option("--json", help="Write one JSON object to standard output.")]
 Game = Annotated[str | None, Option("--game", metavar="G", help=_GAME_HELP)]
 GameArgument = Annotated[str, Argument(metavar="G", help=_GAME_HELP)]
+GameOrRom = Annotated[str, Argument(metavar="G", help="A game's name or folder, or a bare ROM.")]
 Rom = Annotated[str | None, Option("--rom", metavar="FILE", help="Use this ROM.")]
 States = Annotated[
     list[str] | None,
@@ -46,6 +47,9 @@ Seed = Annotated[
 ]
 Device = Annotated[
     str | None, Option("--device", metavar="auto|cpu|cuda[:N]", help="Where to run.")
+]
+Scale = Annotated[
+    int | None, Option("--scale", min=1, max=8, metavar="N", help="Enlarge the picture.")
 ]
 Epsilon = Annotated[
     float | None, Option("--epsilon", min=0, max=1, metavar="E", help="Share of random actions.")

@@ -19,9 +19,7 @@ def play(
     ] = None,
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many to play.")] = 1,
     epsilon: options.Epsilon = None,
-    scale: Annotated[
-        int | None, Option(min=1, max=8, metavar="N", help="Enlarge the window or video.")
-    ] = None,
+    scale: options.Scale = None,
     seed: options.Seed = None,
     device: options.Device = "cpu",
     sets: options.Sets = None,

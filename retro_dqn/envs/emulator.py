@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 import stable_retro
 
 from retro_dqn.errors import FileError
-from retro_dqn.integration.consoles import GBA
+from retro_dqn.integration.consoles import ATARI, GBA
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import Scenario, Variable
 from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, State
@@ -34,6 +34,7 @@ class Emulator:
         self.console = rom.console
         # stable-retro takes only a path, and picks the core by its exact extension.
         with _temporary_file(rom.data, rom.console.extensions[0]) as path:
+            self._rom, self._rom_path = rom, Path(path)
             try:
                 self._core = stable_retro.RetroEmulator(path)
             except RuntimeError:
@@ -64,14 +65,25 @@ class Emulator:
             self._movie.step()
         self._core.step()
 
+    @contextmanager
+    def _rom_on_disk(self) -> Iterator[None]:
+        """The Atari core reads its ROM again at each load, and crashes if the file is gone."""
+        with self._rom_path.open("xb") as file:
+            file.write(self._rom.data)
+        try:
+            yield
+        finally:
+            self._rom_path.unlink()
+
     def restore(self, state: State) -> None:
         """Load a state with no buttons down. The screen is stale until the next frame."""
         if self.console.name == GBA:
             # mGBA draws no sprites after a load that left their table unchanged.
             unlike_saved = state.data[GBA_SPRITE_TABLE] ^ 0xFF
             self.poke(_GBA_SPRITE_TABLE_ADDRESS, "|u1", unlike_saved)
-        if not self._core.set_state(state.data):
-            raise self._not_loaded(state)
+        with self._rom_on_disk() if self.console.name == ATARI else nullcontext():
+            if not self._core.set_state(state.data):
+                raise self._not_loaded(state)
         self.press(self.no_buttons)
 
     def restore_verified(self, state: State) -> None:

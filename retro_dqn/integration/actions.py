@@ -20,7 +20,8 @@ class Action:
 
 def parse_action(name: str, buttons: str, console: Console) -> Action:
     """Raises ValueError, with the valid buttons, for one that the console lacks."""
-    held, tapped = set(), set()
+    held: set[int] = set()
+    tapped: set[int] = set()
     for part in buttons.upper().split("+"):
         button = part.strip().removeprefix("TAP ").strip()
         if button == "NOOP":

@@ -7,6 +7,7 @@ from functools import cache
 from retro_dqn.locations import stable_retro_folder
 
 GBA = "GbAdvance"
+ATARI = "Atari2600"
 
 _MOVES = ["NOOP", "UP", "DOWN", "LEFT", "RIGHT"]
 
@@ -21,7 +22,7 @@ def _two_buttons(fire: str, jump: str) -> list[str]:
 # Most games act on the press of a fire button, and jump higher the longer theirs is held.
 _DEFAULT_ACTIONS = {
     GBA: ["tap B", "UP", "DOWN", "LEFT", "RIGHT", "A", "L", "UP+tap B"],
-    "Atari2600": [*_MOVES, "tap BUTTON", *(f"{move}+tap BUTTON" for move in _MOVES[1:])],
+    ATARI: [*_MOVES, "tap BUTTON", *(f"{move}+tap BUTTON" for move in _MOVES[1:])],
     "Snes": [*_two_buttons("Y", "B"), "tap A"],
     "PCEngine": _two_buttons("II", "I"),
     **{name: [*_two_buttons("B", "C"), "tap A"] for name in ("Genesis", "32x", "SCD", "Saturn")},
@@ -33,6 +34,10 @@ class Console:
     name: str
     extensions: tuple[str, ...]
     buttons: tuple[str | None, ...]
+    # stable-retro's keyboard key for each button.
+    keys: tuple[str | None, ...]
+    # The core keeps RAM as 16-bit words in the host's order, and not in the console's.
+    swaps_bytes: bool
 
     @property
     def default_actions(self) -> dict[str, str]:
@@ -43,7 +48,13 @@ class Console:
 @cache
 def consoles() -> dict[str, Console]:
     return {
-        name: Console(name, tuple(f".{ext}" for ext in core["ext"]), tuple(core["buttons"]))
+        name: Console(
+            name,
+            tuple(f".{ext}" for ext in core["ext"]),
+            tuple(core["buttons"]),
+            tuple(core["keybinds"]),
+            core.get("overlay") == ["=", ">", 2],
+        )
         for path in sorted((stable_retro_folder() / "cores").glob("*.json"))
         for name, core in json.loads(path.read_bytes()).items()
     }

@@ -30,7 +30,7 @@ def choose_rom(folder: GameFolder, given: str | None, sources: Sources) -> Path:
     if len(roms) > 1:
         names = ", ".join(path.name for path in roms)
         raise FileError(folder.path, f"holds several ROMs ({names}). Keep one, or give --rom.")
-    rom = roms[0] if roms else store.find_rom(expected_hashes(folder))
+    rom = roms[0] if roms else store.find_rom(folder.name, expected_hashes(folder))
     if rom:
         return rom
     if folder.name.endswith("-Atari2600"):

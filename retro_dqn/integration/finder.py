@@ -19,6 +19,8 @@ def plain_name(name: str) -> str:
 def _entries(folder: Path) -> list[Path]:
     try:
         return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+    except FileNotFoundError:
+        return []
     except OSError as error:
         raise FileError(folder, f"cannot be read: {error.strerror}.") from None
 
@@ -36,6 +38,12 @@ class GameFolder:
     @property
     def is_bundled(self) -> bool:
         return self.path.parent in _bundled_roots()
+
+    @property
+    def is_installed(self) -> bool:
+        """Inside a package, which an upgrade replaces. A checkout's folders are the user's."""
+        packages = (locations.PACKAGE, locations.stable_retro_folder().resolve())
+        return any(self.path.is_relative_to(package) for package in packages)
 
     def file(self, name: str) -> Path | None:
         """A file in any letter case."""

@@ -98,6 +98,12 @@ def lint_scenario(
 ) -> None:
     _lint_reward(scenario.payment, path, settings.life, findings)
     _lint_done(scenario.done, path, findings)
+    if scenario.payment.time and not scenario.variable_names and not scenario.uses_lua:
+        findings.warning(
+            path,
+            "reward: is the same whatever the agent does. Write a real one: 'retro-dqn new "
+            "FOLDER --boss' does for a boss fight, and 'retro-dqn ram' finds a score.",
+        )
     if console:
         _lint_actions(scenario, path, console, findings)
 
@@ -116,10 +122,8 @@ def find_scripts(scenario: Scenario, path: Path) -> tuple[Path, ...]:
         script = script if script.is_file() else beside.get(name.lower(), script)
         if script.suffix != ".lua" or not script.is_file():
             fix = suggestion(name, [file.name for file in beside.values()])
-            raise FileError(
-                path,
-                f"scripts: there is no '{name}' ending in .lua. {fix or 'Put it beside this file.'}",
-            )
+            fix = fix or "Put it beside this file."
+            raise FileError(path, f"scripts: there is no '{name}' ending in .lua. {fix}")
         read_limited(script, MAX_SCRIPT_BYTES)
         scripts.append(script.resolve())
     return tuple(scripts)

@@ -64,7 +64,11 @@ def unpack_state(path: Path, content: bytes) -> bytes:
 
 
 def read_state(path: Path) -> State:
-    data = unpack_state(path, read_limited(path, MAX_STATE_BYTES))
+    return state_from_bytes(path, read_limited(path, MAX_STATE_BYTES))
+
+
+def state_from_bytes(path: Path, content: bytes) -> State:
+    data = unpack_state(path, content)
     for magic, program in _FOREIGN_FORMATS.items():
         if data.startswith(magic):
             raise FileError(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
+from retro_dqn.integration.rom import looks_like_rom
 from retro_dqn.locations import package_folder
 
 STORE_VARIABLE = "RETRO_DQN_STORE"
@@ -23,8 +24,13 @@ def rom_path(sha1: str, extension: str) -> Path:
     return root() / "roms" / f"{sha1}{extension}"
 
 
+def own_rom_path(game: str, extension: str) -> Path:
+    """For a ROM that its hash does not tie to the game."""
+    return root() / "games" / game / f"rom{extension}"
+
+
 def state_path(game: str, name: str) -> Path:
-    return root() / "states" / game / f"{name}.state"
+    return root() / "games" / game / f"{name}.state"
 
 
 @cache
@@ -34,7 +40,9 @@ def _atari_roms() -> dict[str, Path]:
     return {hashlib.sha1(path.read_bytes()).hexdigest(): path for path in paths}
 
 
-def find_rom(hashes: Iterable[str]) -> Path | None:
+def find_rom(game: str, hashes: Iterable[str]) -> Path | None:
+    if own := [p for p in (root() / "games" / game).glob("rom.*") if looks_like_rom(p)]:
+        return max(own, key=lambda path: path.stat().st_mtime)
     for sha1 in hashes:
         if not re.fullmatch("[0-9a-f]{40}", sha1):
             continue
@@ -44,4 +52,4 @@ def find_rom(hashes: Iterable[str]) -> Path | None:
 
 
 def states_of(game: str) -> dict[str, Path]:
-    return {path.stem: path for path in sorted((root() / "states" / game).glob("*.state"))}
+    return {path.stem: path for path in sorted((root() / "games" / game).glob("*.state"))}

@@ -100,7 +100,7 @@ class FrameReplay:
             draws[final_frames] = self._random.integers(ends[-1], size=final_frames.sum())
 
     def _gather(self, slots: np.ndarray) -> np.ndarray:
-        """Slots [..., depth] to channels-last stacks, which OpenCV weaves far quicker than torch."""
+        """Slots [..., depth] to channels-last stacks, which OpenCV weaves quicker than torch."""
         _, channels, height, width = self._frames.shape
         planes = (slots[..., None] * channels + np.arange(channels)).reshape(
             -1, self._depth * channels

@@ -45,7 +45,7 @@ def require_fit(weights: Weights, path: Path, spec: GameSpec) -> None:
         raise FileError(
             path,
             f"was trained for the actions {', '.join(theirs.values())}, and the config has "
-            f"{', '.join((spec.env.actions or {}).values())}. Leave env.actions as the model has it.",
+            f"{', '.join((spec.env.actions or {}).values())}. Keep the model's env.actions.",
         )
     if weights.observation_shape != spec.observation_shape:
         raise FileError(

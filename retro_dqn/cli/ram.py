@@ -1,0 +1,88 @@
+import json
+from enum import Enum
+from typing import TYPE_CHECKING, Annotated
+
+from typer import BadParameter, Option
+
+from retro_dqn.cli import options
+from retro_dqn.cli.output import Outcome
+from retro_dqn.locations import DEFAULT_GAME
+
+if TYPE_CHECKING:
+    from retro_dqn.workbench.search.ram import Candidate
+
+
+class Direction(str, Enum):
+    up = "up"
+    down = "down"
+
+
+def _print_candidates(candidates: "dict[str, Candidate]") -> None:
+    if not candidates:
+        print("No place fits. Games may store a shown 3 as 2, or 1200 as 120; try --moves alone.")
+        return
+    print('Best first. Copy an entry under "info" in data.json, and rename it.\n')
+    notes = {True: "", False: "  (a copy? the game overwrites it)", None: ""}
+    entries = {name: f'"{name}": {json.dumps(c.entry)}' for name, c in candidates.items()}
+    width = max(map(len, entries.values()))
+    for name, candidate in candidates.items():
+        values = ", ".join(map(str, candidate.values))
+        print(f"  {entries[name]:{width}}   read {values}{notes[candidate.confirmed]}")
+
+
+def ram(
+    game: options.GameOrRom = DEFAULT_GAME,
+    value: Annotated[
+        list[int] | None,
+        Option(min=0, max=2**32, metavar="N", help="Its value at the start; one for each --state."),
+    ] = None,
+    moves: Annotated[
+        Direction | None, Option(case_sensitive=False, help="The way that it only ever moves.")
+    ] = None,
+    watch: Annotated[
+        bool, Option("--watch", help="Show the candidates live; alone, the game's variables.")
+    ] = False,
+    seconds: Annotated[
+        float, Option(min=1, max=600, metavar="S", help="Game time of each automatic play.")
+    ] = 60,
+    limit: Annotated[int, Option(min=1, max=200, metavar="N", help="How many to list.")] = 20,
+    rom: options.Rom = None,
+    state: options.States = None,
+    scenario: options.Scenario = None,
+    data: options.Data = None,
+    integrations: options.Integrations = None,
+    as_json: options.AsJson = False,
+) -> Outcome:
+    """Search RAM for a variable, over automatic play or several --state in order."""
+    if len(value or []) > max(len(state or []), 1):
+        raise BadParameter("give one --value for each --state.")
+    from retro_dqn.integration.schema import Variable
+    from retro_dqn.workbench import watching
+    from retro_dqn.workbench.cartridge import Cartridge
+    from retro_dqn.workbench.search.ram import Query, search_ram
+
+    cartridge = Cartridge.open(options.game_request(game, rom, state, scenario, data, integrations))
+    states = cartridge.states()
+    states = states if state else states[:1]
+    found: dict[str, Candidate] = {}
+    if watch and not (value or moves):
+        variables = cartridge.variables(states)
+    else:
+        direction = {Direction.up: 1, Direction.down: -1, None: 0}[moves]
+        query = Query(value or [], direction, seconds, limit)
+        found = {
+            f"{c.place.type.format}{c.place.type.width}_at_{c.place.address:X}": c
+            for c in search_ram(cartridge.rom, states, query)
+        }
+        _print_candidates(found)
+        variables = {name: Variable(**c.entry) for name, c in found.items()}
+    report = {
+        "candidates": [
+            c.entry | {"values": c.values, "confirmed": c.confirmed} for c in found.values()
+        ]
+    }
+    if not watch:
+        return Outcome(report)
+    return Outcome(
+        report | {"variables": watching.watch(cartridge.rom, states[0], variables, seconds)}
+    )

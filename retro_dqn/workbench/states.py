@@ -1,0 +1,150 @@
+"""Make start states, and keep them where their game finds them."""
+
+import json
+import logging
+import re
+import struct
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from retro_dqn.envs.child import Child, ChildLost
+from retro_dqn.envs.emulator import Emulator
+from retro_dqn.envs.probe import PROBE_SECONDS
+from retro_dqn.errors import FileError, UserError
+from retro_dqn.integration import store
+from retro_dqn.integration.consoles import GBA
+from retro_dqn.integration.files import state_name
+from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.rom import Rom
+from retro_dqn.integration.state import State, check_state_fits, pack_state
+from retro_dqn.runs.atomic import replacing
+from retro_dqn.workbench.cartridge import Cartridge, reporting
+from retro_dqn.workbench.foreign_states import read_foreign_state
+from retro_dqn.workbench.inputs import parse_inputs
+from retro_dqn.workbench.pictures import save_png
+
+log = logging.getLogger("retro_dqn")
+
+# The state that `new` makes when it is given none.
+POWER_ON = "PowerOn"
+POWER_ON_INPUTS = "wait 120"
+
+_SLOWEST_FRAMES_PER_SECOND = 60
+_GBA_BIOS_CHECKSUM = slice(4, 8)
+_GBA_PROGRAM_COUNTER = 0x5C
+_GBA_BIOS_END = 0x4000
+
+
+@dataclass(frozen=True)
+class MadeState:
+    data: bytes
+    screen: np.ndarray
+
+
+class StateMaker:
+    """Runs in a child process."""
+
+    def __init__(self, rom: Rom) -> None:
+        self._emulator = Emulator(rom)
+
+    def make(self, start: State | None, inputs: np.ndarray) -> MadeState:
+        emulator = self._emulator
+        if start:
+            if emulator.console.name == GBA:  # mGBA refuses another BIOS's state only by its sum
+                data = bytearray(start.data)
+                data[_GBA_BIOS_CHECKSUM] = emulator.snapshot()[_GBA_BIOS_CHECKSUM]
+                start = replace(start, data=bytes(data))
+            emulator.restore_verified(start)
+            emulator.run_frame()
+        for buttons in inputs:
+            emulator.press(buttons)
+            emulator.run_frame()
+        # The picture comes from loading the result, as training will.
+        made = State(start.path if start else Path("the new state"), emulator.snapshot())
+        emulator.restore_verified(made)
+        emulator.run_frame()
+        return MadeState(made.data, emulator.screen())
+
+
+def _converted(path: Path, rom: Rom) -> State:
+    state, kind = read_foreign_state(path, rom.console)
+    log.info("%s is %s.", path, kind)
+    with reporting() as findings:
+        check_state_fits(state, rom, findings)
+        is_gba = rom.console.name == GBA
+        if is_gba and struct.unpack_from("<I", state.data, _GBA_PROGRAM_COUNTER)[0] < _GBA_BIOS_END:
+            findings.warning(
+                path,
+                "was saved inside the BIOS, which differs between emulators. See with "
+                "'retro-dqn check' that the game runs on.",
+            )
+    return state
+
+
+def make_state(rom: Rom, start: State | None, inputs: np.ndarray) -> MadeState:
+    seconds = PROBE_SECONDS + len(inputs) / _SLOWEST_FRAMES_PER_SECOND
+    try:
+        with Child(StateMaker, rom) as child:
+            return child.call("make", start, inputs, seconds=seconds)
+    except ChildLost as lost:
+        raise FileError(
+            start.path if start else rom.path,
+            f"the emulator {lost.how} when it tried this. Is it of this console and game?",
+        ) from None
+
+
+def state_path(folder: GameFolder, name: str) -> Path:
+    """In the game's folder; for an installed game, in the user's store."""
+    name = state_name(name)
+    if not re.fullmatch(r"\w[\w .,+()'&!-]{0,99}", name):
+        raise UserError(f"'{name:.60}' cannot name a state. Use letters, digits, dots and dashes.")
+    return (
+        store.state_path(folder.name, name)
+        if folder.is_installed
+        else folder.path / f"{name}.state"
+    )
+
+
+def save_state(path: Path, made: MadeState) -> Path:
+    """Write the state and its picture, and return the picture's path."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(pack_state(made.data))
+    save_png(path.with_suffix(".png"), made.screen)
+    return path.with_suffix(".png")
+
+
+def json_bytes(document: object) -> bytes:
+    return (json.dumps(document, indent=2) + "\n").encode()
+
+
+def metadata_bytes(state: str) -> bytes:
+    return json_bytes({"default_state": state})
+
+
+def adopt_as_default(folder: GameFolder, path: Path) -> bool:
+    """A folder's first real state replaces the power-on one that `new` left as its default."""
+    metadata = folder.path / "metadata.json"
+    if not metadata.is_file() or metadata.read_bytes() != metadata_bytes(POWER_ON):
+        return False
+    with replacing(metadata) as file:
+        file.write(metadata_bytes(path.stem))
+    return True
+
+
+def create_state(
+    cartridge: Cartridge, name: str, script: str | None, from_file: Path | None, overwrite: bool
+) -> tuple[Path, Path, bool]:
+    """The state's file, its picture, and whether it became the game's default."""
+    rom, path = cartridge.rom, state_path(cartridge.folder, name)
+    for taken in (path, path.with_suffix(".png")):
+        if taken.exists() and not overwrite:
+            raise FileError(taken, "exists. Choose another name, or give --force to replace it.")
+    start = cartridge.states()[0] if cartridge.request.states else None
+    if from_file:
+        start = _converted(from_file.expanduser(), rom)
+    script = script or ("" if start else POWER_ON_INPUTS)
+    picture = save_state(path, make_state(rom, start, parse_inputs(script, rom.console)))
+    return path, picture, adopt_as_default(cartridge.folder, path)

@@ -1,0 +1,56 @@
+"""Show values in the terminal as automatic play changes them, at the game's own speed."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from retro_dqn.envs.child import Child
+from retro_dqn.envs.probe import PROBE_SECONDS
+from retro_dqn.errors import UserError
+from retro_dqn.integration.rom import Rom
+from retro_dqn.integration.schema import Variable
+from retro_dqn.integration.state import State
+from retro_dqn.workbench.search.ram import RamSearch
+
+Values = dict[str, int]
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[float, Values, Values], None]]:
+    """A table that updates in place, or for a log, a line for each change."""
+
+    def log_changes(seconds: float, now: Values, before: Values) -> None:
+        if changed := [f"{name} = {v}" for name, v in now.items() if before.get(name) != v]:
+            print(f"{seconds:6.1f} s  {', '.join(changed)}", flush=True)
+
+    def redraw(seconds: float, now: Values, before: Values) -> None:
+        lines = [f"{value:>12,}  {name}" for name, value in now.items()]
+        live.update(Text("\n".join([f"{seconds:10.1f} s  Ctrl-C stops", *lines])), refresh=True)
+
+    if not sys.stdout.isatty():
+        yield log_changes
+        return
+    with Live(console=Console(file=sys.stdout), auto_refresh=False) as live:
+        yield redraw
+
+
+def watch(rom: Rom, state: State, variables: dict[str, Variable], seconds: float) -> Values:
+    """The last values seen."""
+    if not variables:
+        raise UserError(
+            "There is nothing to watch. Search with --value or --moves, or fill data.json."
+        )
+    values: Values = {}
+    with Child(RamSearch, rom, [state]) as child, _display() as show, suppress(KeyboardInterrupt):
+        samples, rate = child.call("begin_watching", seconds, seconds=PROBE_SECONDS)
+        began = time.monotonic()
+        for sample in range(samples):
+            time.sleep(max(began + sample / rate - time.monotonic(), 0))
+            before, values = values, child.call("watch", sample, variables, seconds=PROBE_SECONDS)
+            show(sample / rate, values, before)
+    return values
