@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+import torch
+
+from retro_dqn.agents.exploration import Explorer
+from retro_dqn.envs.frames import FrameStacks
+from retro_dqn.records import Step
+from retro_dqn.training.build import build_agent
+from retro_dqn.training.start import torch_threads
+from tests.support import config_with
+
+ROOMS = 4
+DEVICES = [
+    "cpu",
+    pytest.param(
+        "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+    ),
+]
+SMALL = {
+    "seed": 0,
+    "warmup_steps": 50,
+    "env.workers": 1,
+    "env.actions": ["LEFT", "RIGHT"],
+    "env.frame_stack": 1,
+    "network.convolutions": [{"channels": 8, "kernel": 1, "stride": 1}],
+    "network.hidden": [32],
+    "agent.discount": 0.8,
+    "agent.n_step": 1,
+    "agent.batch_size": 32,
+    "agent.steps_per_update": 1,
+    "agent.target_sync_updates": 20,
+    "agent.epsilon": 1,
+    "agent.longest_random_steps": 1,
+    "agent.learning_rate": [[400, 0.005], [800, 0.0001]],
+    "replay.capacity_steps": 1000,
+}
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    with torch_threads(1):
+        yield
+
+
+def picture(room):
+    return (255 * np.eye(ROOMS, dtype=np.uint8)[room]).reshape(1, 2, 2)
+
+
+def small_agent(settings=None, device="cpu"):
+    return build_agent(config_with(SMALL | (settings or {})), (1, 2, 2), torch.device(device))
+
+
+def learn(agent, world, steps=900):
+    """`world(room, action, age)` gives the next room, the reward, terminated and truncated."""
+    stacks, is_over = FrameStacks(1, 1, (1, 2, 2)), True
+    for step in range(steps):
+        if is_over:
+            room = age = 0
+            agent.begin_episode(0, picture(room))
+        stacks.begin(0, picture(room))
+        actions, _ = agent.explore(stacks.observations, step)
+        agent.learn(step)
+        age += 1
+        room, reward, terminated, truncated = world(room, actions[0], age)
+        agent.remember(
+            actions, [Step(0, reward, terminated, truncated, False, 1)], picture(room)[None]
+        )
+        is_over = terminated or truncated
+    return agent.policy.q_values(np.array([picture(room) for room in range(ROOMS - 1)]))
+
+
+def corridor(room, action, age):
+    room = room + 1 if action else max(room - 1, 0)
+    return room, float(room == ROOMS - 1), room == ROOMS - 1, age == 20
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"agent.precision": "bf16"},
+        {"agent.double": False, "agent.loss": "squared", "agent.optimiser": "rmsprop"},
+        {"network.dueling": False, "network.layer_norm": False, "network.centre_input": False},
+    ],
+    ids=str,
+)
+def test_q_values_reach_the_known_answer(settings, device):
+    known = [[0.8**3, 0.8**2], [0.8**3, 0.8], [0.8**2, 1]]
+    assert learn(small_agent(settings, device), corridor) == pytest.approx(
+        np.array(known), abs=0.03
+    )
+
+
+def test_a_time_limit_is_bootstrapped_and_an_ending_is_not():
+    limited = learn(small_agent({"agent.n_step": 3}), lambda room, _, age: (0, 1, False, age == 4))
+    ended = learn(small_agent({"agent.n_step": 3}), lambda room, _, age: (0, 1, age == 4, False))
+    assert limited[0] == pytest.approx([1 / (1 - 0.8)] * 2, abs=0.1)
+    assert ended[0].max() < 3
+
+
+@pytest.mark.parametrize(("double", "target"), [(True, 1.0), (False, 5.0)])
+def test_the_agent_takes_the_target_that_its_config_names(double, target):
+    settings = {"agent.double": double, "agent.loss": "squared", "network.dueling": False}
+    agent = small_agent(settings | {"warmup_steps": 0})
+    with torch.no_grad():
+        for network, values in ((agent.online, [0.0, -1.0]), (agent.target, [1.0, 5.0])):
+            network.head.weight.zero_()
+            network.head.bias.copy_(torch.tensor(values))
+    agent.begin_episode(0, picture(0))
+    for _ in range(5):
+        agent.remember(np.array([0]), [Step(0, 0, False, False, False, 1)], picture(0)[None])
+    agent.learn(1)
+    assert agent.take_statistics()["loss"] == pytest.approx((0.8 * target) ** 2)
+
+
+@pytest.mark.parametrize(("ends_return", "discount"), [(True, 0), (False, 0.8)])
+def test_a_lost_life_ends_the_return_only_if_asked(ends_return, discount):
+    agent = small_agent({"reward.life_loss_ends_return": ends_return})
+    agent.begin_episode(0, picture(0))
+    for _ in range(5):
+        agent.remember(np.array([0]), [Step(0, 0, False, False, True, 1)], picture(0)[None])
+    assert agent.replay.sample(8).discounts == pytest.approx([discount] * 8)
+
+
+@pytest.mark.parametrize(("steps_per_update", "updates"), [(0.5, 100), (4, 12)])
+def test_the_replay_ratio_is_exact_and_the_target_follows(steps_per_update, updates):
+    settings = {"agent.steps_per_update": steps_per_update, "agent.target_sync_updates": 25}
+    agent = small_agent(settings)
+    learn(agent, corridor, steps=101)
+    assert agent.updates == updates
+    assert torch.equal(agent.online.head.weight, agent.target.head.weight) == (updates % 25 == 0)
+
+
+@pytest.mark.parametrize("longest", [1, 30])
+@pytest.mark.parametrize("epsilon", [0, 0.1, 0.5, 1])
+def test_epsilon_is_the_share_of_random_steps(longest, epsilon):
+    explorer, values = Explorer(50, longest, seed=0), np.tile([0.0, 0, 1, 0], (50, 1))
+    actions = np.array([explorer.choose(values, epsilon) for _ in range(1000)])
+    shares = np.bincount(actions.ravel(), minlength=4) / actions.size
+    assert shares == pytest.approx(epsilon / 4 + (1 - epsilon) * values[0], abs=0.015)
+    if epsilon == 1:
+        assert (actions[1:] == actions[:-1]).mean() == pytest.approx(
+            0.25 if longest == 1 else 0.7, abs=0.05
+        )

@@ -1,0 +1,110 @@
+import os
+import pty
+import re
+import shlex
+import subprocess
+import sys
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from retro_dqn.config.schema import Config
+from tests.support import (
+    BOSS_ADDRESS,
+    COMMAND,
+    HERO_ADDRESS,
+    QUICK_SETS,
+    ROOT,
+    WARDEN,
+    config_with,
+    finish,
+    game_copy,
+    start,
+)
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "train" in done.stdout and "typer" in imported
+    assert not imported & {"torch", "numpy", "pydantic", "stable_retro", "cv2", "pygame"}
+
+
+def test_missing_system_libraries_get_one_line(tmp_path):
+    error = "libGL.so.1: cannot open shared object file: No such file or directory"
+    (tmp_path / "cv2.py").write_text(f"raise ImportError({error!r})")
+    result = finish(start("train", env=os.environ | {"PYTHONPATH": str(tmp_path)}))
+    (line,) = result.err.splitlines()
+    assert result.status == 1 and "apt-get install libgl1 libglib2.0-0" in line
+
+
+def test_json_stays_clean_when_a_script_prints(tmp_path):
+    files = {
+        "scenario.json": {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]},
+        "s.lua": "function pay() print(string.rep('noise', 2000)) return 1 end",
+    }
+    result = finish(start("check", game_copy(tmp_path / "g", files), "--steps", 2, "--json"))
+    assert result.json["ok"] and "noise" in result.err
+
+
+def test_a_terminal_gets_a_bar():
+    ours, theirs = pty.openpty()
+    command = [*COMMAND, "train", "--steps", "2000", *QUICK_SETS]
+    env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):  # the terminal closes with the run
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    assert re.search(r"━.* steps .*mean\(\d+\) .* \d:\d\d left", shown.decode())
+
+
+def test_an_installed_wheel_trains_and_plays_with_no_other_file(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    played = finish(start("play", "--json", env=env))
+    assert Path(played.json["model"]).is_relative_to(tmp_path / "site/retro_dqn/bundled")
+    assert finish(start("train", "--steps", 150, *QUICK_SETS, env=env)).status == 0
+    made = finish(start("state", "CryptWarden-GbAdvance", "Mine", "--json", env=env))
+    assert Path(made.json["state"]).is_relative_to(tmp_path / ".store")
+
+
+def test_the_walk_through_leads_from_a_bare_rom_to_training(cli):
+    page = (ROOT / "docs/adding-a-game.md").read_text()
+    commands = [
+        shlex.split(line)[1:]
+        for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[:4]
+        for line in block.splitlines()
+    ]
+    assert [command[0] for command in commands] == ["state", "new", "check", "train"]
+    Path("mystery.gba").write_bytes((WARDEN / "rom.gba").read_bytes())
+    commands[-1] += ["--steps", "300", *QUICK_SETS]
+    results = [cli(*command, "--json") for command in commands]
+    assert [result.status for result in results] == [0] * 4
+    _, found, checked, trained = (result.json for result in results)
+    assert [(found[who]["address"], found[who]["type"]) for who in ("boss", "player")] == [
+        (BOSS_ADDRESS, "<u2"),
+        (HERO_ADDRESS, "<u4"),
+    ]
+    assert checked["findings"] == [] and trained["updates"] > 0 and trained["win_rate"] == 0
+
+
+@pytest.mark.parametrize("key", Config.model_fields)
+def test_every_config_key_is_documented(key):
+    page = (ROOT / "docs/configuration.md").read_text()
+    value = config_with({}).model_dump()[key]
+    is_section = isinstance(value, dict) and key != "default_length"
+    for name in [f"{key}.{inner}" for inner in value] if is_section else [key]:
+        assert f"`{name}`" in page

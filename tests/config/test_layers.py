@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import pytest
+
+from retro_dqn.config.layers import (
+    Layer,
+    assignment_layer,
+    file_layer,
+    flags_layer,
+    merge_layers,
+    preset_names,
+)
+from retro_dqn.errors import UserError
+from tests.support import config_with, game_copy, spec_of
+
+
+def with_sets(*assignments):
+    return merge_layers([file_layer("cpu"), *map(assignment_layer, assignments)])
+
+
+def keys_of(values):
+    sections = {k: v for k, v in values.items() if isinstance(v, dict) and k != "default_length"}
+    return {*values, *(f"{name}.{key}" for name, keys in sections.items() for key in keys)}
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_a_preset_is_whole_and_inherits_nothing_from_the_default_below_it(preset):
+    alone = merge_layers([file_layer(preset)])
+    for default in ("cpu", "gpu"):
+        assert merge_layers([file_layer(default), file_layer(preset)]) == alone
+    assert "warmup_steps" in keys_of(file_layer(preset).values)
+
+
+def test_classic_has_the_original_settings():
+    config = config_with({}, "classic")
+    assert (config.env.frame_skip, config.env.frame_stack, config.env.size) == (2, 1, None)
+    assert (config.agent.optimiser, config.agent.learning_rate) == ("rmsprop", [(0, 1e-4)])
+    assert (config.reward.clip, config.limits.episodes, config.seed) == (None, 10_000, 1)
+
+
+def test_later_layers_win_and_keep_their_neighbours():
+    Path("mine.yaml").write_text("agent: {batch_size: 7, n_step: 2}\nseed: 1")
+    layers = [file_layer("CPU"), file_layer("mine.yaml"), assignment_layer("agent.n_step=9")]
+    config = merge_layers([*layers, assignment_layer("seed=2"), flags_layer(seed=0, steps=None)])
+    assert (config.agent.batch_size, config.agent.n_step, config.seed) == (7, 9, 0)
+    assert config.agent.discount == with_sets().agent.discount
+
+
+def test_an_integrations_overrides_lie_between_the_defaults_and_the_users(tmp_path):
+    game = game_copy(
+        tmp_path / "g", {"retro-dqn.yaml": "config: {env: {sticky: 0.1, frame_skip: 3}}"}
+    )
+    env = spec_of(game, {"env.frame_skip": 2}).env
+    assert (env.sticky, env.frame_skip) == (0.1, 2)
+
+
+def test_any_limit_replaces_the_presets_length():
+    assert with_sets().limits == with_sets().default_length
+    assert with_sets("steps=1e6").limits.model_dump(exclude_none=True) == {"steps": 1_000_000}
+    assert with_sets("stop_at=0").limits.minutes is None
+
+
+def test_actions_are_replaced_whole_and_named_after_their_buttons():
+    config = with_sets("env.actions={jump: A}", "env.actions=[tap B, LEFT + tap B]")
+    assert config.env.actions == {"B": "tap B", "LEFT+B": "LEFT + tap B"}
+
+
+def test_another_game_drops_the_files_chosen_for_the_last():
+    first = Layer("run", {"game": "A", "rom": "a.gba"})
+    assert merge_layers([file_layer("cpu"), first, flags_layer(game="A")]).rom == "a.gba"
+    assert merge_layers([file_layer("cpu"), first, flags_layer(game="B")]).rom is None
+
+
+@pytest.mark.parametrize(
+    ("assignment", "words"),
+    [
+        ("agent.bach_size=3", ["agent.bach_size", "Did you mean 'batch_size'"]),
+        ("learning_rate=0.1", ["Did you mean 'agent.learning_rate'"]),
+        ("env.batch_size=3", ["Did you mean 'agent.batch_size'"]),
+        ("warmup=3", ["Did you mean 'warmup_steps'"]),
+        ("agent.batch_size=many", ["agent.batch_size", "integer", "'many'"]),
+        ("agent.batch_size=true", ["agent.batch_size", "cannot be true"]),
+        ("agent.batch_size=0", ["greater than or equal to 1"]),
+        ("agent.discount=.nan", ["agent.discount"]),
+        ("agent.loss=hubber", ["Did you mean 'huber'"]),
+        ("agent.epsilon=[[5, 1], [2, 0]]", ["agent.epsilon", "rising"]),
+        ("agent.epsilon=fast", ["agent.epsilon", "[step, value]"]),
+        ("network.convolutions=[{chanels: 1, kernel: 1, stride: 1}]", ["Did you mean 'channels'"]),
+        ("agent=3", ["agent", "keys"]),
+        ("version=2", ["Upgrade"]),
+        ("steps", ["KEY=VALUE"]),
+    ],
+)
+def test_a_bad_key_is_named_with_its_fix(assignment, words):
+    with pytest.raises(UserError) as raised:
+        with_sets(assignment)
+    assert all(word in str(raised.value) for word in [f"--set {assignment}", *words]), raised.value
+
+
+def test_a_misspelt_preset_gets_the_nearest():
+    with pytest.raises(UserError, match="Did you mean 'classic'"):
+        file_layer("clasic")

@@ -1,0 +1,82 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+import retro_dqn
+from retro_dqn.cli.main import app
+from tests.support import QUICK, Result, wait_for
+
+
+@pytest.fixture(autouse=True)
+def empty_surroundings(tmp_path, monkeypatch):
+    """An empty working folder and store, and no display."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RETRO_DQN_STORE", str(tmp_path / ".store"))
+    for name in ("RETRO_DQN_INTEGRATIONS", "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, which spares importing torch again."""
+
+    def run(*args):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            app([str(arg) for arg in args], prog_name="retro-dqn")
+        return Result(ended.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def quick_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("quick") / "run"
+    settings = QUICK | {"evaluation.every_steps": 300}
+    return retro_dqn.train(steps=601, seed=3, device="cpu", settings=settings, run_dir=folder)
+
+
+class Screen:
+    """A real X server, and a keyboard for the one window on it."""
+
+    def __init__(self, name):
+        self.env = os.environ | {"DISPLAY": name, "SDL_VIDEODRIVER": "x11"}
+
+    def xdotool(self, *args):
+        done = subprocess.run(["xdotool", *args], env=self.env, capture_output=True, text=True)
+        return done.stdout.strip()
+
+    def focus_window(self):
+        window = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", "retro-dqn"))
+        self.xdotool("windowfocus", "--sync", window)
+
+    def picture(self):
+        import numpy as np
+
+        dump = subprocess.run(["xwd", "-root", "-silent"], env=self.env, capture_output=True).stdout
+        return np.frombuffer(dump[-1280 * 800 * 4 :], np.uint8).reshape(800, 1280, 4)[..., 2::-1]
+
+
+@pytest.fixture
+def screen():
+    if not all(map(shutil.which, ("Xvfb", "xdotool", "xwd"))):
+        assert not os.environ.get("CI"), ".ci/run installs these"
+        pytest.skip("needs Debian's xvfb, xdotool and x11-apps")
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+        "-screen",
+        "0",
+        "1280x800x24",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield Screen(f":{server.stdout.readline().strip()}")
+        finally:
+            server.terminate()

@@ -1,0 +1,96 @@
+"""The Castlevania folders, with stand-ins for the ROM and the states that nobody can ship."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+import retro_dqn
+from retro_dqn.locations import INTEGRATIONS
+from tests.support import (
+    ARIA_TITLE,
+    BOSS_HEALTH,
+    GAME,
+    HERO_HEALTH,
+    QUICK_SETS,
+    WARDEN,
+    warden_state,
+)
+
+PREFIX = "Castlevania-aria-of-sorrow-"
+STATES = {
+    "1stboss": "boss_first",
+    "1stboss_2": "boss_first",
+    "2ndboss": "boss_second",
+    "2ndboss_2": "boss_second",
+}
+
+
+def stand_ins(state_name):
+    """Our own fight under Aria's title, with health for the first boss too."""
+    rom, state = bytearray((WARDEN / "rom.gba").read_bytes()), bytearray(warden_state())
+    rom[0xA0:0xB0] = state[0x10:0x20] = ARIA_TITLE
+    state[0x22490] = 240
+    Path("aria.gba").write_bytes(rom)
+    Path(f"{state_name}.state").write_bytes(gzip.compress(state))
+
+
+@pytest.mark.parametrize("fight", STATES)
+def test_missing_files_are_named_with_where_they_go_and_come_from(cli, fight):
+    result = cli("train", "--game", PREFIX + fight)
+    assert result.status == 1
+    for words in (
+        "ROM is missing",
+        f"{STATES[fight]}.state is missing",
+        str(INTEGRATIONS / (PREFIX + fight)),
+        "github.com/yg-smile/rl_retro",
+    ):
+        assert words in result.err
+
+
+@pytest.mark.parametrize("fight", STATES)
+def test_with_its_files_each_folder_reads_both_health_values(cli, fight):
+    stand_ins(STATES[fight])
+    files = ("--rom", "aria.gba", "--state", f"{STATES[fight]}.state")
+    report = cli("check", PREFIX + fight, *files, "--steps", 0, "--json").json
+    boss = {"Creaking skull health": 240} if "1st" in fight else {"Manticore health": BOSS_HEALTH}
+    assert report["ok"] and report["variables"] == boss | {"Soma health": HERO_HEALTH}
+    penalty = "-1 for each point that `Soma health` loses"
+    assert (penalty in report["explanation"]) == (not fight.endswith("_2"))
+
+
+def test_a_run_remembers_the_files_that_it_was_given(cli, monkeypatch, tmp_path):
+    stand_ins("boss_second")
+    files = ("--rom", "aria.gba", "--state", "boss_second.state")
+    result = cli(
+        "train", "--game", PREFIX + "2ndboss_2", *files, "--steps", 200, *QUICK_SETS, "--json"
+    )
+    assert result.status == 0 and "CRC" in result.err
+    run = Path(result.json["run_dir"]).resolve()
+    assert cli("play", "--game", PREFIX + "2ndboss_2").status == 0
+    monkeypatch.chdir(run)
+    assert cli("eval", run, "--episodes", 1).status == 0
+
+
+def test_after_importing_the_command_needs_no_flags(cli):
+    stand_ins("boss_second")
+    assert cli("import", "aria.gba", "--game", PREFIX + "2ndboss_2").status == 0
+    (entry,) = cli("import", "boss_second.state", "--json").json["imported"]
+    assert entry["games"] == [PREFIX + "2ndboss", PREFIX + "2ndboss_2"]
+    assert cli("train", "--game", PREFIX + "2ndboss_2", "--steps", 200, *QUICK_SETS).status == 0
+
+
+@pytest.mark.parametrize("fight", ["2ndboss", "2ndboss_2"])
+def test_their_data_and_scenario_run_on_our_game_unchanged(fight):
+    folder = INTEGRATIONS / (PREFIX + fight)
+    with retro_dqn.make_env(
+        GAME, data=folder / "data.json", scenario=folder / "scenario.json"
+    ) as env:
+        env.reset(seed=0)
+        total, terminated = 0, False
+        while not terminated:
+            _, reward, terminated, _, info = env.step(env.action_names.index("UP+B"))
+            total += reward
+    dealt = BOSS_HEALTH - info["Manticore health"]
+    assert info["Soma health"] == 0 and dealt > 0
+    assert total == dealt - (HERO_HEALTH if fight == "2ndboss" else 0)

@@ -1,0 +1,160 @@
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+from retro_dqn.playback import window
+from retro_dqn.playback.show import Outputs, show
+from retro_dqn.training.evaluation import simple_player
+from tests.support import (
+    BOSS_HEALTH,
+    QUICK_SETS,
+    finish,
+    game_copy,
+    in_child,
+    spec_of,
+    start,
+    wait_for,
+)
+
+GBA_RATE = 59.7275
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "h264"), ("clips/a.GIF", "gif")])
+def test_a_video_shows_the_game_at_its_true_speed(cli, name, codec):
+    result = cli("play", "--video", name, "--set", "env.max_steps=60", "--scale", 2, "--json")
+    assert result.json["files"] == [name]
+    with av.open(name) as video:
+        assert video.streams.video[0].codec.name == codec
+        frames = list(video.decode(video=0))
+    assert frames[-1].time == pytest.approx(240 / GBA_RATE, abs=0.06)
+    first, last = (frames[index].to_ndarray(format="rgb24").astype(int) for index in (0, -1))
+    assert first.shape == (320, 480, 3) and np.abs(first - last).max() > 100
+    assert first[16, 40] == pytest.approx([232, 64, 64], abs=16)  # the hero's health bar
+
+
+def test_a_video_of_another_kind_is_refused(cli):
+    assert ".mp4 or .gif" in cli("play", "--video", "a.avi").err
+
+
+def replay(path, folder):
+    """With stable-retro alone, as its docs do it."""
+    import stable_retro as retro
+
+    retro.data.Integrations.add_custom_path(str(folder.parent))
+    movie = retro.Movie(str(path))
+    movie.step()
+    env = retro.make(
+        movie.get_game(),
+        retro.State.NONE,
+        retro.data.Integrations.CUSTOM_ONLY,
+        use_restricted_actions=retro.Actions.ALL,
+        render_mode=None,
+    )
+    env.initial_state = movie.get_state()
+    env.reset()
+    total = frames = 0
+    while movie.step():
+        total += env.step([movie.get_key(slot, 0) for slot in range(env.num_buttons)])[1]
+        frames += 1
+    return total, frames
+
+
+@pytest.mark.parametrize("game", ["CryptWarden-GbAdvance", "Airstriker-Genesis"])
+def test_movies_replay_to_the_same_returns(game):
+    spec = spec_of(game, {"env.max_steps": 300})
+    player = simple_player("random", spec.action_names)
+    score, files = show(spec, player, 2, 1, Outputs(movie_folder=Path("new/movies")))
+    assert any(score.returns)
+    for episode, path in zip(score.episodes, files, strict=True):
+        total, frames = in_child(replay, path, spec.integration.folder.path)
+        assert (total, -(-frames // 4)) == (episode.raw_return, episode.steps)
+
+
+def test_the_shipped_models_movie_replays_a_whole_fight_and_overwrites_none(cli):
+    first, second = (cli("play", "--bk2", "movies", "--seed", n, "--json").json for n in range(2))
+    assert first["files"] != second["files"]
+    folder = spec_of().integration.folder.path
+    assert in_child(replay, first["files"][0], folder)[0] == first["mean_return"] > 100
+
+
+def test_the_pacer_does_not_drift(monkeypatch):
+    now = [100.0]
+    monkeypatch.setattr(window.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(window.time, "sleep", lambda s: now.__setitem__(0, now[0] + s + 0.001))
+    pacer = window.Pacer(GBA_RATE)
+    for _ in range(601):
+        pacer.wait()
+        now[0] += 0.004
+    assert now[0] - 100 == pytest.approx(600 / GBA_RATE, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("command", "offer"), [("play", "--video"), ("train", "--video"), ("record", "--inputs")]
+)
+def test_with_no_display_the_command_says_so(command, offer):
+    result = finish(start(command, *(["--render"] * (command != "record"))))
+    assert result.status == 1 and "no display" in result.err and offer in result.err
+    assert len(result.err.splitlines()) == 1 and not Path("runs").exists()
+
+
+def shows(screen, colour):
+    return (screen.picture() == colour).all(axis=2).sum() > 200
+
+
+def still_picture(screen):
+    def settled():
+        before = screen.picture()
+        time.sleep(0.4)
+        return [before] if np.array_equal(before, screen.picture()) else None
+
+    return wait_for(settled)[0]
+
+
+HEALTH_BAR, CHOSEN_ACTION = (232, 64, 64), (248, 208, 80)
+
+
+def test_the_window_pauses_steps_and_quits(screen):
+    process = start("play", "--render", "--episodes", 9, "--json", env=screen.env)
+    screen.focus_window()
+    wait_for(lambda: shows(screen, HEALTH_BAR) and shows(screen, CHOSEN_ACTION))
+    screen.xdotool("key", "space")
+    paused = still_picture(screen)
+    screen.xdotool("key", "n")
+    wait_for(lambda: not np.array_equal(paused, screen.picture()))
+    stepped = still_picture(screen)
+    screen.xdotool("key", "space")
+    wait_for(lambda: not np.array_equal(stepped, screen.picture()))
+    screen.xdotool("key", "q")
+    result = finish(process)
+    assert result.status == 0 and len(result.json["returns"]) < 9
+    assert sum(result.json["action_counts"].values()) > 2
+
+
+def test_training_shows_a_worker_and_goes_on_when_the_window_closes(screen):
+    process = start("train", "--render", "--steps", 5000, *QUICK_SETS, "--json", env=screen.env)
+    screen.focus_window()
+    wait_for(lambda: shows(screen, HEALTH_BAR))
+    screen.xdotool("key", "Escape")
+    wait_for(lambda: not shows(screen, HEALTH_BAR))
+    assert process.poll() is None
+    assert finish(process).json["steps"] == 5000
+
+
+def test_record_plays_by_keyboard_and_saves_states(screen, tmp_path, cli):
+    game = game_copy(tmp_path / "g")
+    process = start("record", game, "--json", env=screen.env)
+    screen.focus_window()
+    wait_for(lambda: shows(screen, HEALTH_BAR))
+    boss_bar = (screen.picture() == (184, 112, 232)).all(axis=2).sum()
+    screen.xdotool("keydown", "Up", "sleep", "0.1", "key", "z", "sleep", "0.3", "keyup", "Up")
+    wait_for(lambda: (screen.picture() == (184, 112, 232)).all(axis=2).sum() < boss_bar)
+    screen.xdotool("key", "F2")
+    wait_for((game / "Start1.png").exists)
+    screen.xdotool("key", "Escape")
+    result = finish(process)
+    assert (result.json["states"], result.json["return"]) == ([str(game / "Start1.state")], 8)
+    saved = cli("check", game, "--state", "Start1", "--steps", 0, "--json").json
+    assert saved["variables"]["boss"] == BOSS_HEALTH - 8

@@ -1,0 +1,143 @@
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from retro_dqn.replay.frame_replay import FrameReplay
+
+DISCOUNT = 0.9
+
+
+def frame_of(number, channels):
+    """Every frame differs from all others, and says its number."""
+    frame = np.zeros((channels, 2, 3), np.uint8)
+    frame[:, 0, :2] = divmod(number, 256)
+    frame[:, 1, 2] = np.arange(channels)
+    return frame
+
+
+def number_of(stack):
+    return int(stack[0, 0, -1]) * 256 + int(stack[0, 1, -1])
+
+
+class NaiveReplay:
+    """Keeps every whole stack of every episode, and walks forward for each return."""
+
+    def __init__(self, depth, n_step):
+        self.depth, self.n_step = depth, n_step
+        self.running, self.by_frame = {}, {}
+
+    def begin_episode(self, worker, frame):
+        self.running[worker] = {"stacks": [[frame] * self.depth], "steps": []}
+
+    def add(self, worker, action, reward, terminal, frame):
+        episode = self.running[worker]
+        stack = episode["stacks"][-1]
+        self.by_frame[number_of(stack[-1].transpose(1, 2, 0))] = episode, len(episode["steps"])
+        episode["steps"].append((action, reward, terminal))
+        episode["stacks"].append([*stack[1:], frame])
+
+    def transition(self, number):
+        episode, start = self.by_frame[number]
+        total, discount, end = 0.0, 1.0, start
+        for _, reward, terminal in episode["steps"][start : start + self.n_step]:
+            total, discount, end = total + discount * reward, discount * DISCOUNT, end + 1
+            if terminal:
+                discount = 0.0
+                break
+        stacks = [np.concatenate(episode["stacks"][at]).transpose(1, 2, 0) for at in (start, end)]
+        return np.array(stacks), episode["steps"][start][0], total, discount
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_samples_equal_a_naive_twins(seed):
+    dice = random.Random(seed)
+    workers, depth, n_step, channels = (dice.randint(1, most) for most in (4, 4, 6, 3))
+    capacity, end_chance = dice.choice([30, 100, 5000]), dice.choice([0.02, 0.2, 0.9])
+    replay = FrameReplay(capacity, workers, (channels, 2, 3), depth, n_step, DISCOUNT, seed)
+    naive = NaiveReplay(depth, n_step)
+    frames = (frame_of(number, channels) for number in range(60_000))
+
+    def begin(worker):
+        frame = next(frames)
+        replay.begin_episode(worker, frame)
+        naive.begin_episode(worker, frame)
+
+    for worker in range(workers):
+        begin(worker)
+    compared = 0
+    for _ in range(150):
+        moving = sorted(dice.sample(range(workers), dice.randint(1, workers)))
+        # A terminal step that ends no episode is a lost life; the reverse is a truncation.
+        steps = [
+            (dice.randrange(8), dice.uniform(-1, 1), dice.random() < 0.15, next(frames))
+            for _ in moving
+        ]
+        replay.add(np.array(moving), *map(np.array, zip(*steps, strict=True)))
+        for worker, step in zip(moving, steps, strict=True):
+            naive.add(worker, *step)
+            if dice.random() < end_chance:
+                begin(worker)
+        if not replay.can_sample:
+            continue
+        batch = replay.sample(6)
+        for row in range(6):
+            stacks, action, total, discount = naive.transition(number_of(batch.stacks[0, row]))
+            assert np.array_equal(batch.stacks[:, row], stacks)
+            assert batch.actions[row] == action
+            assert (batch.returns[row], batch.discounts[row]) == pytest.approx(
+                (total, discount), abs=1e-5
+            )
+            compared += 1
+    assert compared > 600
+
+
+def two_episodes(first_is_terminal):
+    """Frames 0 to 2 with rewards 1 and 10, then frames from 100 with rewards of 1000."""
+    replay = FrameReplay(100, 1, (1, 2, 3), 3, 3, 0.5, seed=0)
+
+    def add(number, reward, terminal):
+        step = (0, 0, reward, terminal, frame_of(number, 1))
+        replay.add(*(np.array([part]) for part in step))
+
+    replay.begin_episode(0, frame_of(0, 1))
+    add(1, 1, False)
+    add(2, 10, first_is_terminal)
+    replay.begin_episode(0, frame_of(100, 1))
+    for number in range(101, 110):
+        add(number, 1000, False)
+    batch = replay.sample(300)
+    return {
+        number_of(before): (before[0, 1].tolist(), after[0, 1].tolist(), total, discount)
+        for before, after, total, discount in zip(*batch.stacks, *batch[2:], strict=True)
+    }
+
+
+def test_a_terminated_episode_counts_its_last_reward_and_is_not_bootstrapped():
+    samples = two_episodes(first_is_terminal=True)
+    assert samples[0][2:] == (1 + 0.5 * 10, 0)
+    assert samples[1][2:] == (10, 0)
+
+
+def test_a_truncated_episode_bootstraps_from_its_own_final_frame():
+    samples = two_episodes(first_is_terminal=False)
+    assert samples[0][1:] == ([0, 1, 2], 1 + 0.5 * 10, 0.25)
+    assert samples[1][1:] == ([0, 1, 2], 10, 0.5)
+    assert 2 not in samples
+
+
+def test_no_stack_reaches_into_the_episode_before():
+    samples = two_episodes(first_is_terminal=False)
+    assert [samples[n][0] for n in (100, 101, 102)] == [[100] * 3, [100, 100, 101], [100, 101, 102]]
+
+
+def test_sampling_is_uniform_over_the_newest_steps_of_unequal_workers():
+    replay = FrameReplay(80, 2, (1, 2, 3), 1, 1, DISCOUNT, seed=0)
+    for worker, numbers in enumerate([range(100), range(200, 211)]):
+        replay.begin_episode(worker, frame_of(numbers[0], 1))
+        for number in numbers[1:]:
+            replay.add(*(np.array([part]) for part in (worker, 0, 0, False, frame_of(number, 1))))
+    counts = Counter(map(number_of, replay.sample(49_000).stacks[0]))
+    assert sorted(counts) == [*range(60, 99), *range(200, 210)]
+    assert min(counts.values()) > 850 and max(counts.values()) < 1150

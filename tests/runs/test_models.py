@@ -1,0 +1,138 @@
+import json
+import os
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.torch
+import torch
+
+import retro_dqn
+from retro_dqn import locations
+from retro_dqn.errors import UserError
+from retro_dqn.runs.folder import find_weights
+from tests.support import FIXTURES, GAME, QUICK_SETS, mutations
+
+STORED = FIXTURES / "formats" / "v1"
+STORED_WEIGHTS = STORED / "run/weights/best.safetensors"
+
+
+def original_file(path="Q.pth.tar"):
+    """Random weights, laid out as the original project saves them."""
+    torch.manual_seed(0)
+    layers = {f"conv{n}": torch.nn.Conv2d(2 if n == 1 else 16, 16, 4, 4) for n in (1, 2, 3)}
+    network = torch.nn.ModuleDict(layers | {"output": torch.nn.Linear(96, 8)}).double()
+    torch.save({"state_dict": network.state_dict()}, path, _use_new_zipfile_serialization=False)
+    return network
+
+
+def test_an_original_file_gives_the_original_q_values():
+    network = original_file()
+    frames = np.random.default_rng(0).integers(256, size=(3, 2, 160, 240), dtype=np.uint8)
+    values = torch.from_numpy(frames).double() / 255
+    for name in ("conv1", "conv2", "conv3"):
+        values = network[name](values).relu()
+    expected = network["output"](values.flatten(1)).detach().numpy()
+    assert retro_dqn.load("Q.pth.tar").q_values(frames) == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_original_file_plays_and_trains_with_the_classic_settings(cli):
+    original_file()
+    result = cli("play", "Q.pth.tar", "--set", "env.max_steps=20", "--json")
+    assert result.json["lengths"] == [20] and "names no game" in result.err
+    assert (
+        cli(
+            "train", "--init-from", "Q.pth.tar", "--steps", 110, *QUICK_SETS, "--run-dir", "r"
+        ).status
+        == 0
+    )
+    assert "optimiser: rmsprop" in Path("r/config.yaml").read_text()
+
+
+class Trap:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+@pytest.mark.parametrize("name", ["bad.pth.tar", "bad.safetensors"])
+def test_a_file_that_carries_code_runs_none(cli, name):
+    torch.save({"state_dict": Trap()}, name)
+    result = cli("play", name)
+    assert result.status == 1 and name in result.err and not Path("ran").exists()
+
+
+def rewritten(change):
+    with safetensors.safe_open(STORED_WEIGHTS, "pt") as file:
+        description = json.loads(file.metadata()["retro-dqn"])
+    change(description)
+    tensors = safetensors.torch.load_file(STORED_WEIGHTS)
+    safetensors.torch.save_file(tensors, "a.safetensors", {"retro-dqn": json.dumps(description)})
+    return "a.safetensors"
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda description: description.update(version=2), "Upgrade"),
+        (lambda description: description.pop("version"), "not a retro-dqn model"),
+        (lambda description: description.update(observation_shape=[4096] * 3), "other layers"),
+    ],
+)
+def test_a_misleading_description_is_refused(change, words):
+    with pytest.raises(UserError, match=words):
+        retro_dqn.load(rewritten(change))
+
+
+def test_damaged_weights_are_read_or_refused():
+    original_file()
+    for source, name in ((STORED_WEIGHTS, "a.safetensors"), (Path("Q.pth.tar"), "a.pth.tar")):
+        refused = 0
+        for content in mutations(source.read_bytes(), random.Random(0), 100, within=2000):
+            Path(name).write_bytes(content)
+            try:
+                retro_dqn.load(name)
+            except UserError:
+                refused += 1
+        assert refused > 30
+
+
+def test_the_default_model_is_the_games_newest_run_with_weights(quick_run):
+    assert find_weights(None, None) == locations.MODELS / f"{GAME}.safetensors"
+    for age, name in enumerate(["unfinished", "other game", "newer", "older"]):
+        run = shutil.copytree(quick_run.run_dir, Path("runs", name))
+        if name == "unfinished":
+            shutil.rmtree(run / "weights")
+        if name == "other game":
+            (run / "config.yaml").write_text("game: /somewhere/Other")
+        os.utime(run / "config.yaml", (0, 1000 - age))
+    assert find_weights(None, None) == Path("runs/other game/weights/best.safetensors")
+    assert find_weights(None, GAME) == Path("runs/newer/weights/best.safetensors")
+    with pytest.raises(UserError, match="no model for Third"):
+        find_weights(None, "Third")
+
+
+def test_the_shipped_model_is_small_and_names_no_path():
+    path = locations.MODELS / f"{GAME}.safetensors"
+    with safetensors.safe_open(path, "pt") as file:
+        assert "/" not in file.metadata()["retro-dqn"]
+    assert path.stat().st_size < 3_000_000
+
+
+def test_version_1_weights_give_the_values_that_they_did():
+    policy = retro_dqn.load(STORED / "run")
+    frames = (np.arange(np.prod(policy.observation_shape)) % 251).astype(np.uint8)
+    values = policy.q_values(frames.reshape(1, *policy.observation_shape))[0]
+    assert values == pytest.approx(json.loads((STORED / "q_values.json").read_text()), abs=1e-4)
+
+
+def test_a_version_1_run_config_settings_and_store_still_work(cli, monkeypatch):
+    assert cli("eval", STORED / "run", "--episodes", 1).status == 0
+    assert cli("train", "--config", STORED / "run/config.yaml", "--json").json["updates"] > 0
+    monkeypatch.setenv("RETRO_DQN_STORE", str(STORED / "store"))
+    report = cli("check", STORED / "Duel", "--steps", 0, "--json").json
+    assert (report["findings"], report["variables"]) == ([], {"boss": 90, "player": 12})
+    with retro_dqn.make_env(STORED / "Duel") as env:
+        assert (env.action_names, env.observation_space.shape[0]) == (["shoot", "advance"], 3)

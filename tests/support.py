@@ -1,0 +1,143 @@
+"""Real files and processes for the tests to work on."""
+
+import gzip
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from retro_dqn import locations
+from retro_dqn.config.layers import dotted_layer, file_layer, merge_layers
+from retro_dqn.envs.child import Child
+from retro_dqn.training.request import GameRequest, open_requested
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+GAME = locations.DEFAULT_GAME
+WARDEN = locations.INTEGRATIONS / GAME
+THEIR_GAMES = locations.stable_retro_folder() / "data" / "stable"
+AIRSTRIKER = THEIR_GAMES / "Airstriker-Genesis-v0"
+COMMAND = [sys.executable, "-m", "retro_dqn"]
+BOSS_ADDRESS, HERO_ADDRESS = 0x02001514, 0x02001068
+BOSS_HEALTH, HERO_HEALTH = 320, 100
+AT_START = {"boss": BOSS_HEALTH, "hero": HERO_HEALTH}
+ARIA_TITLE = b"CASTLEVANIA2A2CE"
+
+# A run that is over in seconds, and still updates and evaluates.
+QUICK = {
+    "warmup_steps": 100,
+    "env.workers": 2,
+    "env.max_steps": 40,
+    "evaluation.episodes": 2,
+    "replay.capacity_steps": 2000,
+}
+QUICK_SETS = [part for key, value in QUICK.items() for part in ("--set", f"{key}={value}")]
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def write_files(folder, files):
+    """Bytes and text go as they are, None removes a file, and anything else becomes JSON."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            path.unlink()
+        elif isinstance(content, bytes):
+            path.write_bytes(content)
+        else:
+            path.write_text(content if isinstance(content, str) else json.dumps(content))
+    return folder
+
+
+def game_copy(folder, files=None, source=WARDEN):
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("source"))
+    return write_files(Path(folder), files or {})
+
+
+def warden_state():
+    return gzip.decompress((WARDEN / "Fight.state").read_bytes())
+
+
+def layers_of(settings):
+    return [dotted_layer("test", key, value) for key, value in (settings or {}).items()]
+
+
+def config_with(settings, preset="cpu"):
+    return merge_layers([file_layer(preset), *layers_of(settings)])
+
+
+def spec_of(game=GAME, settings=None, **files):
+    return open_requested(GameRequest(str(game), **files), file_layer("cpu"), layers_of(settings))[
+        1
+    ]
+
+
+class _Caller:
+    def run(self, function, *args):
+        return function(*args)
+
+
+def in_child(function, *args):
+    """A process holds one emulator, so a test that needs its own makes it in a child."""
+    with Child(_Caller) as child:
+        return child.call("run", function, *args, seconds=300)
+
+
+def start(*args, **options):
+    return subprocess.Popen(
+        [*COMMAND, *map(str, args)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def finish(process):
+    try:
+        out, err = process.communicate(timeout=120)
+    finally:
+        process.kill()
+    assert "Traceback" not in err, err
+    return Result(process.returncode, out, err)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def mutations(data, dice, count, within=None):
+    """Copies of a file, cut short or with a few bytes changed."""
+    for _ in range(count):
+        changed = bytearray(data[: dice.randrange(len(data))] if dice.random() < 0.3 else data)
+        for _ in range(dice.randint(1, 4) if len(changed) == len(data) else 0):
+            span = within if within and dice.random() < 0.7 else len(data)
+            place = dice.randrange(min(span, len(data)))
+            changed[-1 - place if dice.random() < 0.5 else place] = dice.randrange(256)
+        yield bytes(changed)

@@ -1,0 +1,64 @@
+import pytest
+
+import retro_dqn
+from retro_dqn.envs.pool import EmulatorPool
+from retro_dqn.records import Episode
+from retro_dqn.training.evaluation import play_episodes, simple_player
+from retro_dqn.training.scores import Score
+from tests.support import BOSS_HEALTH, game_copy, spec_of
+
+
+def random_score(spec, workers, episodes, seed=0, **options):
+    with EmulatorPool(spec, workers) as pool:
+        return play_episodes(
+            pool, simple_player("random", spec.action_names), episodes, seed, **options
+        )
+
+
+def test_a_score_depends_on_the_seed_and_not_on_the_workers():
+    spec = spec_of()
+    alone = random_score(spec, 1, 5)
+    assert alone == random_score(spec, 3, 5) != random_score(spec, 3, 5, seed=1)
+    assert sum(alone.action_counts.values()) == sum(episode.steps for episode in alone.episodes)
+
+
+def test_a_budget_stops_new_episodes_and_cuts_none():
+    score = random_score(spec_of(), 2, 50, step_budget=10)
+    assert [episode.ending for episode in score.episodes] == ["lost", "lost"]
+
+
+@pytest.mark.parametrize(("count", "t"), [(2, 12.706), (6, 2.571), (10, 2.262), (100, 1.984)])
+def test_the_interval_is_students(count, t):
+    score = Score([Episode(5 + (-1) ** n, 1, "done", None) for n in range(count)], {})
+    margin = t / (count - 1) ** 0.5
+    assert score.ci95 == pytest.approx((5 - margin, 5 + margin), abs=0.01)
+
+
+def test_eval_holds_an_action_and_knows_no_wins_where_none_is_defined(tmp_path, cli):
+    game = game_copy(tmp_path / "g", {"retro-dqn.yaml": None})
+    report = cli("eval", "--game", game, "--policy", "hold:up+b", "--episodes", 1, "--json").json
+    assert (report["win_rate"], report["ci95"], report["endings"]) == (None, None, {"done": 1})
+    assert {name for name, count in report["action_counts"].items() if count} == {"UP+B"}
+    assert report["returns"] == [report["mean_return"]] and report["mean_return"] > 0
+    assert "Choose from: B, UP" in cli("eval", "--policy", "hold:X").err
+    assert cli("eval", "run", "--policy", "random").status == 2
+
+
+def test_the_shipped_model_is_the_default_and_wins(cli):
+    result = cli("eval", "--episodes", 20, "--seed", 0, "--json")
+    assert "models/CryptWarden-GbAdvance.safetensors" in result.err
+    assert result.json["win_rate"] >= 0.7
+
+
+def test_a_loaded_policy_wins_in_the_gymnasium_env():
+    policy, best = retro_dqn.load(), 0
+    with retro_dqn.make_env() as env:
+        for seed in range(3):
+            observation, total, is_over = env.reset(seed=seed)[0], 0, False
+            while not is_over:
+                observation, reward, terminated, truncated, _ = env.step(policy.act(observation))
+                total, is_over = total + reward, terminated or truncated
+            best = max(best, total)
+    assert best == BOSS_HEALTH
+    with pytest.raises(ValueError, match="make_env"):
+        policy.act(observation[1:])

@@ -1,0 +1,214 @@
+import csv
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import retro_dqn
+from retro_dqn.runs.weights import load_weights
+from tests.support import QUICK, QUICK_SETS, ROOT, finish, game_copy, is_gone, start, wait_for
+
+
+def episodes_of(run_dir):
+    with Path(run_dir, "episodes.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def same_weights(first, second):
+    one, two = (load_weights(Path(run, "weights/last.safetensors")) for run in (first, second))
+    return all(torch.equal(one.online[name], two.online[name]) for name in one.online)
+
+
+def test_a_short_run_on_the_real_emulator_beats_random_play():
+    result = retro_dqn.train(steps=40_000, seed=0, config="cpu", settings={"env.workers": 8})
+    assert result.best_evaluation.ci95[0] > result.random_play.ci95[1]
+    assert result.best_evaluation.mean_return > 2 * result.random_play.mean_return
+
+
+def test_the_counts_agree_with_each_other(quick_run):
+    rows = episodes_of(quick_run.run_dir)
+    assert (quick_run.steps, quick_run.frames, quick_run.stopped_by) == (601, 4 * 601, "steps")
+    assert quick_run.updates == (600 - 100) // 16
+    assert [int(row["episode"]) for row in rows] == list(range(1, quick_run.episodes + 1))
+    assert {(row["length"], row["ending"]) for row in rows} == {("40", "step_cap")}
+    assert quick_run.episodes == 14
+    assert quick_run.mean_return == pytest.approx(sum(float(row["return"]) for row in rows) / 14)
+
+
+def test_tensorboard_gets_raw_returns_and_the_learning_curves(quick_run):
+    events = EventAccumulator(str(quick_run.run_dir)).Reload()
+    logged = [(event.step, event.value) for event in events.Scalars("Performance/episodic_return")]
+    assert logged == [
+        (int(row["step"]), float(row["return"])) for row in episodes_of(quick_run.run_dir)
+    ]
+    assert max(value for _, value in logged) >= 8
+    tests = events.Scalars("TestPerformance/episodic_return")
+    assert [event.step for event in tests] == [300, 600, 601]
+    best = max(tests, key=lambda event: (event.value, event.step))
+    assert load_weights(quick_run.run_dir / "weights/best.safetensors").steps == best.step
+    assert quick_run.best_evaluation.mean_return == best.value
+    for tag in (
+        "Learning/loss",
+        "Learning/mean_q",
+        "Learning/epsilon",
+        "Speed/steps_per_second",
+        "Performance/win_rate",
+    ):
+        assert events.Scalars(tag)
+    shares = [events.Scalars(tag)[0].value for tag in events.Tags()["scalars"] if "Actions/" in tag]
+    assert len(shares) == 8 and sum(shares) == pytest.approx(1)
+
+
+def test_a_runs_config_repeats_the_run_even_with_other_evaluations(quick_run, cli):
+    config = ("--config", quick_run.run_dir / "config.yaml")
+    assert (
+        cli("train", *config, "--set", "evaluation.every_steps=null", "--run-dir", "same").status
+        == 0
+    )
+    assert cli("train", *config, "--seed", 4, "--run-dir", "other").status == 0
+    assert same_weights(quick_run.run_dir, "same") and not same_weights(quick_run.run_dir, "other")
+
+
+def test_the_command_reports_its_run(cli):
+    result = cli("train", "--episodes", 3, *QUICK_SETS, "--json")
+    report = result.json
+    assert (report["episodes"], len(episodes_of(report["run_dir"]))) == (3, 3)
+    assert report["run_dir"].startswith("runs/CryptWarden-GbAdvance_")
+    assert report["steps_per_second"] > report["steps"] / report["seconds"]
+    for words in (
+        "Until 3 episodes",
+        "Random play:",
+        f"retro-dqn play {report['run_dir']} --render",
+    ):
+        assert words in result.err
+    assert report["run_dir"] in cli("play").out
+
+
+def test_with_no_limit_a_run_takes_the_presets_length_and_says_so(cli):
+    result = cli("train", "--set", "default_length={steps: 120}", *QUICK_SETS, "--json")
+    assert result.json["steps"] == 120 and "120 steps (the preset's length)" in result.err
+
+
+def test_minutes_end_a_run():
+    result = retro_dqn.train(minutes=0.08, steps=10**9, settings=QUICK)
+    assert result.stopped_by == "minutes" and result.seconds >= 4.8
+
+
+@pytest.mark.parametrize(
+    ("goal", "stopped_by", "episodes"), [(0, "stop_at", 100), (999, "steps", 120)]
+)
+def test_stop_at_waits_for_a_hundred_episodes_that_reach_it(goal, stopped_by, episodes):
+    result = retro_dqn.train(stop_at=goal, steps=240, settings=QUICK | {"env.max_steps": 2})
+    assert (result.stopped_by, result.episodes) == (stopped_by, episodes)
+
+
+@pytest.mark.parametrize("preset", ["classic", "gpu"])
+def test_the_other_presets_train(preset):
+    settings = QUICK | {"replay.capacity_steps": 300, "agent.batch_size": 8}
+    result = retro_dqn.train(config=preset, steps=200, settings=settings)
+    assert result.updates > 0 and result.best_evaluation.episodes
+
+
+def test_init_from_starts_with_a_models_weights_and_settings(quick_run, cli):
+    model = quick_run.run_dir / "weights/last.safetensors"
+    assert (
+        cli("train", "--init-from", model, "--steps", 20, *QUICK_SETS, "--run-dir", "a").status == 0
+    )
+    assert same_weights(quick_run.run_dir, "a")
+    for change, words in (
+        ("env.actions=[A, B]", "trained for the actions"),
+        ("network.hidden=[9]", "other layers"),
+        ("env.frame_stack=7", "sees frames"),
+    ):
+        result = cli("train", "--init-from", model, "--set", change, "--run-dir", "b")
+        assert result.status == 1 and words in result.err and not Path("b").exists()
+
+
+def test_a_run_overwrites_nothing(quick_run, cli):
+    before = episodes_of(quick_run.run_dir)
+    result = cli("train", "--steps", 10, "--run-dir", quick_run.run_dir)
+    assert (
+        result.status == 1
+        and "--run-dir" in result.err
+        and episodes_of(quick_run.run_dir) == before
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "words"),
+    [
+        (["--device", "cuda:99"], 1, "no 'cuda:99'"),
+        (["--device", "tpu"], 1, "auto, cpu, cuda"),
+        (["--set", "env.actions=[STRAT]"], 1, "Did you mean 'START'"),
+        (["--set", "env.size=[2, 2]"], 1, "shrink"),
+        (["--set", "replay.capacity_steps=1e12"], 1, "replay.capacity_steps"),
+        (["--run-dir", "/proc/nowhere"], 1, "cannot be written"),
+        (["--steps", 0], 2, "--steps"),
+    ],
+)
+def test_bad_options_get_one_message(cli, options, status, words):
+    result = cli("train", *options)
+    assert result.status == status and words in result.err
+    assert not Path("runs").exists()
+
+
+def test_lua_that_goes_wrong_in_training_is_named(tmp_path, cli):
+    script = "function pay() if scenario.frame > 50 then return 0/0 end return 0 end"
+    files = {
+        "scenario.json": {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]},
+        "s.lua": script,
+    }
+    result = cli("train", "--game", game_copy(tmp_path / "g", files), "--steps", 99, *QUICK_SETS)
+    assert result.status == 1 and "s.lua" in result.err and "nan" in result.err
+
+
+def running():
+    process = start(
+        "train", "--minutes", 3, *QUICK_SETS, "--run-dir", "run", "--json", start_new_session=True
+    )
+    wait_for(lambda: Path("run/episodes.csv").exists() and episodes_of("run"))
+    workers = [child.pid for child in psutil.Process(process.pid).children()]
+    assert len(workers) == 2
+    return process, workers
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_whole_group_saves_first(number):
+    process, workers = running()
+    os.killpg(process.pid, number)
+    result = finish(process)
+    assert result.status == 128 + number
+    assert load_weights(Path("run/weights/last.safetensors")).steps == result.json["steps"] > 0
+    assert len(episodes_of("run")) == result.json["episodes"]
+    assert retro_dqn.load("run").action_names and all(map(is_gone, workers))
+
+
+def test_a_dead_worker_ends_the_run_with_a_message():
+    process, workers = running()
+    os.kill(workers[0], signal.SIGKILL)
+    result = finish(process)
+    assert result.status == 1 and "died of signal 9" in result.json["error"]
+    assert Path("run/weights/last.safetensors").exists() and all(map(is_gone, workers))
+
+
+def test_no_worker_outlives_a_killed_run():
+    process, workers = running()
+    process.kill()
+    finish(process)
+    wait_for(lambda: all(map(is_gone, workers)), seconds=10)
+
+
+def test_the_readmes_python_example_runs_with_no_main_guard():
+    example = (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0]
+    assert "steps=50_000" in example
+    Path("example.py").write_text(example.replace("50_000", "300") + "print('action', action)")
+    done = subprocess.run(
+        [sys.executable, "example.py"], capture_output=True, text=True, timeout=200
+    )
+    assert done.returncode == 0 and int(done.stdout.split("action")[-1]) in range(8), done.stderr
