@@ -32,12 +32,12 @@ agent:
   double: true
   loss: huber
   batch_size: 64
-  steps_per_update: 16
-  target_sync_updates: 100
+  steps_per_update: 32
+  target_sync_updates: 50
   epsilon: [[2000, 1.0], [20000, 0.1], [150000, 0.02]]
   longest_random_steps: 30
   optimiser: adam
-  learning_rate: 0.001
+  learning_rate: [[100000, 0.001], [500000, 0.0002]]
   optimiser_epsilon: 0.00015
   max_gradient_norm: 10
 replay:

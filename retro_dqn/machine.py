@@ -24,3 +24,9 @@ def usable_cores() -> int:
     if quota and quota[0] > 0:
         return min(cores, math.ceil(quota[0] / quota[1]))
     return cores
+
+
+def memory_bytes() -> int:
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limit = _cgroup_numbers("memory.max") or _cgroup_numbers("memory/memory.limit_in_bytes")
+    return min([installed, *limit])

@@ -1,5 +1,6 @@
 """A scenario's reward and done, frame by frame."""
 
+import math
 from typing import Protocol
 
 from retro_dqn.envs.emulator import Emulator
@@ -65,9 +66,12 @@ class EngineScorer:
 
     def score_frame(self) -> tuple[float, bool]:
         try:
-            return self._emulator.update_engine()
+            reward, done = self._emulator.update_engine()
         except RuntimeError as error:
             raise LuaFailure(self._source, str(error)) from None
+        if not math.isfinite(reward):
+            raise LuaFailure(self._source, f"the reward was {reward}, which is no usable number")
+        return reward, done
 
 
 def make_scorer(emulator: Emulator, integration: Integration) -> Scorer:

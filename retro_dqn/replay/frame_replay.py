@@ -48,6 +48,10 @@ class FrameReplay:
         self._terminal = np.zeros(slots, bool)
         self._written = np.zeros(workers, np.int64)
 
+    @staticmethod
+    def bytes_per_step(frame_shape: tuple[int, ...]) -> int:
+        return math.prod(frame_shape) + 8
+
     def _slots(self, workers: np.ndarray, positions: np.ndarray) -> np.ndarray:
         return workers * self._ring + positions % self._ring
 

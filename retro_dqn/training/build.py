@@ -8,12 +8,16 @@ import torch
 from retro_dqn.agents.dqn import DqnAgent
 from retro_dqn.agents.policy import Policy
 from retro_dqn.config.schema import Config
+from retro_dqn.documents import size_text
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.errors import FileError
+from retro_dqn.errors import FileError, UserError
+from retro_dqn.machine import memory_bytes
 from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.runs.weights import Weights
 from retro_dqn.training.seeds import derive_seed
+
+_REPLAY_SHARE_OF_MEMORY = 0.8
 
 
 def _action_names(config: Config) -> list[str]:
@@ -63,8 +67,21 @@ def load_policy(weights: Weights, path: Path, device: torch.device) -> Policy:
     return Policy(network, weights.observation_shape, _action_names(weights.config))
 
 
+def _require_room_for_replay(capacity_steps: int, frame_shape: tuple[int, ...]) -> None:
+    """Its pages are taken as it fills, so the system would end the run only hours later."""
+    step_bytes = FrameReplay.bytes_per_step(frame_shape)
+    room = int(memory_bytes() * _REPLAY_SHARE_OF_MEMORY)
+    if capacity_steps * step_bytes > room:
+        raise UserError(
+            f"replay.capacity_steps: {capacity_steps:,} steps take "
+            f"{size_text(capacity_steps * step_bytes)}, and this machine has room for "
+            f"{size_text(room)}. Give --set replay.capacity_steps={room // step_bytes} or less."
+        )
+
+
 def build_agent(config: Config, frame_shape: tuple[int, ...], device: torch.device) -> DqnAgent:
     assert config.seed is not None and config.env.workers
+    _require_room_for_replay(config.replay.capacity_steps, frame_shape)
     channels, height, width = frame_shape
     shape = (config.env.frame_stack * channels, height, width)
     with torch.random.fork_rng([]):

@@ -22,7 +22,7 @@ _MOST_DEFAULT_WORKERS = 64
 
 def default_workers() -> int:
     """Several for each core, since acting costs about as much for a batch as for one."""
-    return min(4 * usable_cores(), _MOST_DEFAULT_WORKERS)
+    return min(8 * usable_cores(), _MOST_DEFAULT_WORKERS)
 
 
 def find_chosen_game(game: str, integrations: Path | None) -> GameFolder:

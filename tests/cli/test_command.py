@@ -8,9 +8,6 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-import pytest
-
-from retro_dqn.config.schema import Config
 from tests.support import (
     BOSS_ADDRESS,
     COMMAND,
@@ -18,7 +15,6 @@ from tests.support import (
     QUICK_SETS,
     ROOT,
     WARDEN,
-    config_with,
     finish,
     game_copy,
     start,
@@ -99,12 +95,3 @@ def test_the_walk_through_leads_from_a_bare_rom_to_training(cli):
         (HERO_ADDRESS, "<u4"),
     ]
     assert checked["findings"] == [] and trained["updates"] > 0 and trained["win_rate"] == 0
-
-
-@pytest.mark.parametrize("key", Config.model_fields)
-def test_every_config_key_is_documented(key):
-    page = (ROOT / "docs/configuration.md").read_text()
-    value = config_with({}).model_dump()[key]
-    is_section = isinstance(value, dict) and key != "default_length"
-    for name in [f"{key}.{inner}" for inner in value] if is_section else [key]:
-        assert f"`{name}`" in page

@@ -9,8 +9,8 @@ ROM = (WARDEN / "rom.gba").read_bytes()
 
 
 def test_the_game_is_frozen():
-    assert hashlib.sha1(ROM).hexdigest() == "ROMHASH"
-    assert hashlib.sha1(warden_state()).hexdigest() == "STATEHASH"
+    assert hashlib.sha1(ROM).hexdigest() == "cf6dad92383d18ec88c51f52533b91f752472da8"
+    assert hashlib.sha1(warden_state()).hexdigest() == "4f32d13eaea88837a202038a0df6b4d6b71d5dc5"
 
 
 def test_the_header_has_a_valid_checksum_and_no_logo():

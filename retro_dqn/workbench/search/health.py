@@ -1,6 +1,7 @@
 """Places that behave like a health value, judged from recorded play alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -72,4 +73,6 @@ def health_readings(
         return (points - 0.1 * np.log2(1 + values[0][0])).clip(min=0.1) * fits
 
     readings = scan([*peaceful, *fighting], addresses, could_be, score, _TYPES)
-    return [reading for reading in readings if not reading.has_fixed_last_digits]
+    # A neighbour that only attacks move, such as the boss's health, is no part of the player's.
+    judged_on = None if is_boss else len(peaceful)
+    return [r for r in readings if not replace(r, series=r.series[:judged_on]).has_fixed_last_digits]

@@ -1,0 +1,42 @@
+"""The manual against the product."""
+
+import ast
+import re
+
+import pytest
+
+from retro_dqn import locations
+from retro_dqn.config.schema import Config
+from tests.support import ROOT, config_with
+
+PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("key", Config.model_fields)
+def test_every_config_key_is_documented(key):
+    page = (ROOT / "docs/configuration.md").read_text()
+    value = config_with({}).model_dump()[key]
+    is_section = isinstance(value, dict) and key != "default_length"
+    for name in [f"{key}.{inner}" for inner in value] if is_section else [key]:
+        assert f"`{name}`" in page
+
+
+def test_troubleshooting_quotes_only_messages_that_exist():
+    texts = "\n".join(
+        node.value
+        for path in locations.PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
+    rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
+    quoted = [words for row in rows for words in re.findall("`(.*?)`", row)]
+    assert len(quoted) > 40 and [words for words in quoted if words not in texts] == []
+
+
+def test_links_lead_to_files():
+    links = [
+        page.parent / target
+        for page in PAGES
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
+    assert links and [link for link in links if not link.exists()] == []
