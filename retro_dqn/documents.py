@@ -3,7 +3,6 @@
 import json
 import re
 import typing
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -57,9 +56,9 @@ def _depth_within_limit(document: object) -> bool:
 def read_json(path: Path) -> Any:
     def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         mapping = dict(pairs)
-        if len(mapping) < len(pairs):
-            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise FileError(path, f"has the key '{key}' twice in one object. Keep one.")
+        for key, value in pairs:
+            if mapping[key] is not value and mapping[key] != value:
+                raise FileError(path, f"has the key '{key}' twice in one object. Keep one.")
         return mapping
 
     content = read_limited(path, MAX_JSON_BYTES)

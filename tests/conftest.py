@@ -1,7 +1,9 @@
 import os
+import shlex
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
 import retro_dqn
@@ -49,13 +51,15 @@ class Screen:
         return done.stdout.strip()
 
     def focus_window(self):
-        window = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", "retro-dqn"))
-        self.xdotool("windowfocus", "--sync", window)
+        wait_for(lambda: self.picture().any())
+        under_pointer = self.xdotool("mousemove", "640", "400", "getmouselocation")
+        self.xdotool("windowfocus", "--sync", under_pointer.rpartition("window:")[2])
 
     def picture(self):
-        import numpy as np
+        def take():  # it fails if a window closes meanwhile
+            return subprocess.run(["xwd", "-root", "-silent"], env=self.env, capture_output=True)
 
-        dump = subprocess.run(["xwd", "-root", "-silent"], env=self.env, capture_output=True).stdout
+        dump = wait_for(lambda: take().stdout)
         return np.frombuffer(dump[-1280 * 800 * 4 :], np.uint8).reshape(800, 1280, 4)[..., 2::-1]
 
 
@@ -64,17 +68,7 @@ def screen():
     if not all(map(shutil.which, ("Xvfb", "xdotool", "xwd"))):
         assert not os.environ.get("CI"), ".ci/run installs these"
         pytest.skip("needs Debian's xvfb, xdotool and x11-apps")
-    command = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-        "-screen",
-        "0",
-        "1280x800x24",
-    ]
+    command = shlex.split("Xvfb -displayfd 1 -nolisten tcp -noreset -br -screen 0 1280x800x24")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield Screen(f":{server.stdout.readline().strip()}")

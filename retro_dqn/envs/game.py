@@ -43,7 +43,7 @@ class Game:
         self._scorer.restart()
         self._start_values = emulator.read_all()
         self._lives = emulator.read(self._life) if self._life else 0
-        self._frames = self._steps = self._steps_unpaid = 0
+        self._action = self._frames_held = self._steps = self._steps_unpaid = 0
         self._return = 0.0
         return self._process(emulator.screen())
 
@@ -52,11 +52,13 @@ class Game:
         first_kept = 0 if keep_screens else env.frame_skip - (1 if env.pooling == "last" else 2)
         screens: list[np.ndarray] = []
         reward = 0.0
+        if action != self._action:
+            self._action, self._frames_held = action, 0
         for frame in range(env.frame_skip):
             if self._random.random() >= env.sticky:
-                emulator.press(cycle[self._frames % len(cycle)])
+                emulator.press(cycle[self._frames_held % len(cycle)])
             emulator.run_frame()
-            self._frames += 1
+            self._frames_held += 1
             frame_reward, done = self._scorer.score_frame()
             reward += frame_reward
             if frame >= first_kept or done:

@@ -50,9 +50,9 @@ def parse_actions(actions: Mapping[str, str], console: Console, source: str) -> 
 def button_cycle(action: Action, console: Console, frame_skip: int, tap: bool = True) -> np.ndarray:
     """The buttons on each frame: uint8 [frame, button].
 
-    A tap needs a frame down and a frame up, so with no frame skip the cycle spans two steps.
+    Games that read the pad on every other frame miss a shorter tap, so a cycle may span steps.
     """
-    frames = max(frame_skip, 2)
+    frames = max(frame_skip, 4)
     cycle = np.zeros((frames, len(console.buttons)), np.uint8)
     cycle[:, list(action.held)] = 1
     cycle[: frames // 2 if tap else frames, list(action.tapped)] = 1

@@ -66,6 +66,7 @@ def _lua_hook(hook: str) -> str:
 
 
 Unsigned = Annotated[StrictInt, Field(ge=0, lt=2**64), BeforeValidator(_hexadecimal_as_number)]
+Mask = Annotated[StrictInt, Field(ge=-(2**63), lt=2**64), BeforeValidator(_hexadecimal_as_number)]
 Reference = Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)]
 Coefficient = Annotated[float, Field(strict=True, ge=-1e30, le=1e30)]
 VariableName = Annotated[str, AfterValidator(_known_variable)]
@@ -88,7 +89,7 @@ class Part(BaseModel):
 class Variable(Part):
     address: Unsigned
     type: Annotated[str, AfterValidator(_known_type)]
-    mask: Unsigned | None = None
+    mask: Mask | None = None
 
     @property
     def width(self) -> int:

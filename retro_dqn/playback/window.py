@@ -1,6 +1,7 @@
 """A window with a game's picture, and a panel of text and bars beside it."""
 
 import os
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,14 +29,21 @@ class Row:
     dim: bool = False
 
 
-def require_display(instead: str) -> None:
+def _has_display() -> bool:
+    named = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
+    if sys.platform == "linux" and not any(map(os.environ.get, named)):
+        return False  # trying would print Wayland's own complaints
     try:
         pygame.display.init()
-        # With no screen, SDL falls back on a driver that draws nowhere.
-        is_blind = pygame.display.get_driver() in ("offscreen", "dummy")
     except pygame.error:
-        is_blind = True
-    if is_blind and os.environ.get("SDL_VIDEODRIVER") not in ("offscreen", "dummy"):
+        return False
+    # With no screen, SDL falls back on a driver that draws nowhere.
+    driver = pygame.display.get_driver()
+    return driver not in ("offscreen", "dummy") or driver == os.environ.get("SDL_VIDEODRIVER")
+
+
+def require_display(instead: str) -> None:
+    if not _has_display():
         raise UserError(f"There is no display to open a window on. {instead}")
 
 

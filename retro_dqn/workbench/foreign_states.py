@@ -16,6 +16,7 @@ from retro_dqn.integration.state import (
     too_large,
     unpack_state,
 )
+from retro_dqn.workbench.gba_bios import for_our_bios
 
 _PNG, _RZIP, _RASTATE = b"\x89PNG\r\n\x1a\n", b"#RZIPv\x01#", b"RASTATE\x01"
 _MOST_BLOCKS = 10_000
@@ -123,5 +124,5 @@ def read_foreign_state(path: Path, console: Console) -> tuple[State, str]:
         raise _damaged(path)
     # Later versions keep the layout, and use bytes that this core ignores.
     version = min(struct.unpack_from("<I", data)[0], GBA_STATE_VERSION)
-    state = State(path, struct.pack("<I", version) + data[4:GBA_STATE_BYTES])
+    state = State(path, for_our_bios(struct.pack("<I", version) + data[4:GBA_STATE_BYTES]))
     return state, "a RetroArch state" if program == "RetroArch" else "an mGBA state"

@@ -3,8 +3,7 @@
 import json
 import logging
 import re
-import struct
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.probe import PROBE_SECONDS
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
-from retro_dqn.integration.consoles import GBA
 from retro_dqn.integration.files import state_name
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.rom import Rom
@@ -32,15 +30,14 @@ POWER_ON = "PowerOn"
 POWER_ON_INPUTS = "wait 120"
 
 _SLOWEST_FRAMES_PER_SECOND = 60
-_GBA_BIOS_CHECKSUM = slice(4, 8)
-_GBA_PROGRAM_COUNTER = 0x5C
-_GBA_BIOS_END = 0x4000
+_RUN_ON_FRAMES = 30
 
 
 @dataclass(frozen=True)
 class MadeState:
     data: bytes
     screen: np.ndarray
+    runs_on: bool = True
 
 
 class StateMaker:
@@ -52,10 +49,6 @@ class StateMaker:
     def make(self, start: State | None, inputs: np.ndarray) -> MadeState:
         emulator = self._emulator
         if start:
-            if emulator.console.name == GBA:  # mGBA refuses another BIOS's state only by its sum
-                data = bytearray(start.data)
-                data[_GBA_BIOS_CHECKSUM] = emulator.snapshot()[_GBA_BIOS_CHECKSUM]
-                start = replace(start, data=bytes(data))
             emulator.restore_verified(start)
             emulator.run_frame()
         for buttons in inputs:
@@ -65,7 +58,16 @@ class StateMaker:
         made = State(start.path if start else Path("the new state"), emulator.snapshot())
         emulator.restore_verified(made)
         emulator.run_frame()
-        return MadeState(made.data, emulator.screen())
+        return MadeState(made.data, emulator.screen(), self._runs_on())
+
+    def _runs_on(self) -> bool:
+        seen = []
+        for _ in range(3):
+            for _ in range(_RUN_ON_FRAMES):
+                self._emulator.run_frame()
+            blocks = self._emulator.ram()
+            seen.append([blocks[start] for start in sorted(blocks)[:2]])  # the GBA's work RAM
+        return not seen[0] == seen[1] == seen[2]
 
 
 def _converted(path: Path, rom: Rom) -> State:
@@ -73,13 +75,6 @@ def _converted(path: Path, rom: Rom) -> State:
     log.info("%s is %s.", path, kind)
     with reporting() as findings:
         check_state_fits(state, rom, findings)
-        is_gba = rom.console.name == GBA
-        if is_gba and struct.unpack_from("<I", state.data, _GBA_PROGRAM_COUNTER)[0] < _GBA_BIOS_END:
-            findings.warning(
-                path,
-                "was saved inside the BIOS, which differs between emulators. See with "
-                "'retro-dqn check' that the game runs on.",
-            )
     return state
 
 
@@ -146,5 +141,12 @@ def create_state(
     if from_file:
         start = _converted(from_file.expanduser(), rom)
     script = script or ("" if start else POWER_ON_INPUTS)
-    picture = save_state(path, make_state(rom, start, parse_inputs(script, rom.console)))
+    made = make_state(rom, start, parse_inputs(script, rom.console))
+    if from_file and not made.runs_on:
+        log.warning(
+            "%s: loads, but the game stands still. Unless it is paused, save it again in mGBA "
+            "with no BIOS file, or reach the moment with 'retro-dqn record'.",
+            from_file,
+        )
+    picture = save_state(path, made)
     return path, picture, adopt_as_default(cartridge.folder, path)

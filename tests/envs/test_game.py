@@ -63,7 +63,7 @@ def test_every_console_has_a_few_valid_default_actions(console):
     assert 8 <= len({(action.held, action.tapped) for action in actions}) == len(actions) <= 12
 
 
-@pytest.mark.parametrize("frame_skip", [1, 4])
+@pytest.mark.parametrize("frame_skip", [1, 2, 4])
 @pytest.mark.parametrize("tap", [True, False])
 def test_airstriker_scores_with_the_defaults_and_not_with_fire_held(tap, frame_skip):
     settings = EXACT | {"env.tap": tap, "env.frame_skip": frame_skip}

@@ -17,6 +17,7 @@ VARIABLES = {
     "a": Variable(address=0x02030000, type="<i2"),
     "b": Variable(address=0x02030010, type=">i4"),
     "c": Variable(address=0x02030020, type="|u1", mask=6),
+    "e": Variable(address=0x02030040, type="|u1", mask=-3),
     "d": Variable(address=0x02030030, type="<d2"),
 }
 

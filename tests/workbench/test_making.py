@@ -105,6 +105,24 @@ def test_states_of_the_real_programs_convert_and_play_on(tmp_path, cli, name):
     assert played.json["endings"] == {"lost": 2}
 
 
+@pytest.mark.parametrize("name", ["duel5.ss1", "duel5.state"])
+def test_a_state_saved_while_the_bios_waited_for_an_interrupt_plays_on(cli, name):
+    Path("duel.gba").write_bytes((FIXTURES / "duel/duel5.gba").read_bytes())
+    made = cli("state", "duel.gba", "Theirs", "--from", FIXTURES / "foreign" / name)
+    assert (made.status, made.err) == (0, "")
+    cli("new", "g", "--rom", "duel.gba", "--state", "Theirs.state")
+    cli("state", "g", "Later", "--state", "Theirs", "--inputs", "wait 59")
+    write_files(Path("g"), {"data.json": {"info": {"x": {"address": 0x02000200, "type": "<u4"}}}})
+    first, later = (variables(cli, "g", "--state", state)["x"] for state in ("Theirs", "Later"))
+    assert later - first == pytest.approx(60, abs=1)
+
+
+def test_a_state_in_which_nothing_runs_gets_a_warning(cli):
+    Path("idle.gba").write_bytes(ROM[:0xC0] + b"\xfe\xe7" * 0x4000)
+    result = cli("state", "idle.gba", "X", "--from", WARDEN / "Fight.state")
+    assert result.status == 0 and "stands still" in result.err
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [

@@ -121,7 +121,7 @@ def test_new_boss_finds_both_health_values_among_decoys(cli, number, boss, playe
     ]
     assert "ammunition" in result.err and "timer" in result.err
     report = cli("check", "fight", "--steps", 700, "--json").json
-    assert report["findings"] == [] and "lost" in report["trials"][0]["endings"]
+    assert report["ok"] and "lost" in report["trials"][0]["endings"]
 
 
 def test_new_boss_says_when_it_is_unsure_and_writes_nothing(cli):

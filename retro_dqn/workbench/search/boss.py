@@ -28,6 +28,8 @@ _MOST_FIGHTING_TAPES = 16
 _MOST_SUSPECTS = 40
 # A slow game gets fewer tapes and trials, so that the whole search stays under a minute.
 _RECORDING_SECONDS, _TRIAL_SECONDS = 22, 12
+# The weakest sign of an ending: a clock or a position can give it too.
+_OTHER_COURSE = "the game took another course"
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Suspect:
     start: int
     evidence: list[str] = field(default_factory=list)
     keeps_writes: bool = False
-    ends_fight: bool = False
+    ending: str | None = None
     follows_play: bool = True
     goes_negative: bool = False
 
@@ -46,8 +48,9 @@ class Suspect:
         return name.replace("u", "i") if self.goes_negative else name
 
     @property
-    def rank(self) -> tuple[bool, bool, bool]:
-        return self.ends_fight, self.keeps_writes, self.follows_play
+    def rank(self) -> tuple[bool, ...]:
+        plainly_ends = self.ending not in (None, _OTHER_COURSE)
+        return bool(self.ending), self.keeps_writes, self.follows_play, plainly_ends
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def _verdict(suspects: list[Suspect], hinted: bool, nothing_fell: str) -> Verdic
     if not suspects:
         return Verdict(None, [], nothing_fell)
     best, *others = suspects
-    if not best.ends_fight and not (hinted and best.keeps_writes):
+    if not best.ending and not (hinted and best.keeps_writes):
         return Verdict(None, suspects, "no suspect ended the fight when it ran out")
     if others and others[0].rank == best.rank:
         return Verdict(None, suspects, "several values behave alike")
@@ -162,11 +165,10 @@ class BossFinder:
             suspect.evidence.append("the game undid a written value: a copy or a display value")
             return suspect
         suspect.evidence.append("kept a written value, and the next hit was taken from that")
-        ending = self._ending(hit, suspect, is_boss, player)
-        suspect.ends_fight = ending is not None
+        suspect.ending = self._ending(hit, suspect, is_boss, player)
         suspect.evidence.append(
-            f"set to 1, the next hit ended the fight: {ending}"
-            if ending
+            f"set to 1, the next hit ended the fight: {suspect.ending}"
+            if suspect.ending
             else "running out did not end the fight: ammunition or a counter"
         )
         return suspect
@@ -247,5 +249,5 @@ class BossFinder:
             when_out = self._bytes_disturbed(hit, place, 1)
             # A copy or a bar follows the value in both trials, up to a wider byte or two.
             if any(merely_lower.isdisjoint(range(a - 3, a + 4)) for a in when_out):
-                return "the game took another course"
+                return _OTHER_COURSE
         return None

@@ -75,4 +75,6 @@ def health_readings(
     readings = scan([*peaceful, *fighting], addresses, could_be, score, _TYPES)
     # A neighbour that only attacks move, such as the boss's health, is no part of the player's.
     judged_on = None if is_boss else len(peaceful)
-    return [r for r in readings if not replace(r, series=r.series[:judged_on]).has_fixed_last_digits]
+    return [
+        r for r in readings if not replace(r, series=r.series[:judged_on]).has_fixed_last_digits
+    ]

@@ -4,7 +4,7 @@ A small number reads the same as one byte or four, binary or BCD. Only the right
 changes by the same amount after we have written a value at the edge of its lower digits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,7 +58,9 @@ def true_place(lab: Lab, change: Change, place: Place) -> Place | None:
         if INVALID not in (value, after := lab.read(reading)) and after != value
     }
     # A reading whose higher bytes move by themselves spans two variables.
-    own_step = steps.get(place, 0)
+    # Binary digits can pass for BCD, which understates the step.
+    as_binary = place.retyped(replace(place.type, format="u"))
+    own_step = max(steps.get(place, 0), steps.get(as_binary, 0), key=abs)
     steps = {r: step for r, step in steps.items() if own_step and 0 < step / own_step <= 2}
     best = None
     failed: set[tuple[str, bool]] = set()
