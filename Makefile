@@ -13,7 +13,7 @@ arm-none-eabi-objcopy -O binary build/$@.elf $(1)
 chmod a-x $(1)
 endef
 
-.PHONY: install train play test lint rom test-roms
+.PHONY: install train play test lint bench gpu rom test-roms
 
 install: $(INSTALLED)
 
@@ -29,13 +29,24 @@ play: $(INSTALLED)
 	$(BIN)/retro-dqn play --render $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The whole table takes hours. For some rows: make bench ROWS="'boss-*' start-up"
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ROWS)
+
+# Everything that needs a GPU, with whichever Python is given.
+GPU_PYTHON ?= $(BIN)/python
+gpu:
+	$(GPU_PYTHON) -c "import torch; assert torch.cuda.is_available(), 'PyTorch sees no GPU'"
+	$(GPU_PYTHON) -m pytest -m cuda
+	$(GPU_PYTHON) -m benchmarks 'gpu-*'
 
 # Needs Debian's gcc-arm-none-eabi.
 rom:

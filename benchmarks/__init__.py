@@ -1,1 +1,1 @@
-"""Measurements that take too long for the tests. Run each with python -m benchmarks.NAME."""
+"""Measurements that take too long for the tests. docs/performance.md has the results."""

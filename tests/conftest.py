@@ -5,10 +5,16 @@ import subprocess
 
 import numpy as np
 import pytest
+import torch
 
 import retro_dqn
 from retro_dqn.cli.main import app
 from tests.support import QUICK, Result, wait_for
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
 
 
 @pytest.fixture(autouse=True)

@@ -5,21 +5,28 @@ import re
 import torch
 
 from retro_dqn.errors import UserError
+from retro_dqn.machine import memory_bytes
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, key: str = "device") -> torch.device:
     name = name.lower()
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", name):
-        raise UserError(f"device: '{name}' is not known. Choose auto, cpu, cuda or cuda:N.")
+        raise UserError(f"{key}: '{name}' is not known. Choose auto, cpu, cuda or cuda:N.")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise UserError(
-            f"device: there is no '{name}'; PyTorch sees {torch.cuda.device_count()} CUDA devices. "
-            "Give --device cpu, or install PyTorch's CUDA build."
+            f"{key}: there is no '{name}'; PyTorch sees {torch.cuda.device_count()} CUDA devices. "
+            "Choose cpu, or install PyTorch's CUDA build."
         )
+    if device.type == "cuda" and device.index is None:
+        return torch.device("cuda", torch.cuda.current_device())
     return device
+
+
+def room_bytes(device: torch.device) -> int:
+    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else memory_bytes()
 
 
 def has_fast_bf16(device: torch.device) -> bool:

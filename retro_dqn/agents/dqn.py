@@ -1,12 +1,15 @@
 """Double DQN."""
 
 import copy
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from retro_dqn.agents.cuda_graph import Graphed
 from retro_dqn.agents.device import has_fast_bf16
 from retro_dqn.agents.exploration import Explorer
 from retro_dqn.agents.policy import Policy
@@ -16,12 +19,18 @@ from retro_dqn.records import Step
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.schedules import value_at
 
+# The updates before a graph's capture are eager on purpose.
+warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
+
 
 def _optimiser(config: AgentConfig, parameters: list[torch.nn.Parameter]) -> torch.optim.Optimizer:
+    device = parameters[0].device
+    options: dict[str, Any] = {"eps": config.optimiser_epsilon}
+    if device.type == "cuda":  # a graph sees a new rate only through a tensor
+        options |= {"lr": torch.zeros((), device=device), "capturable": True}
     if config.optimiser == "adam":
-        return torch.optim.Adam(parameters, eps=config.optimiser_epsilon, fused=True)
-    # RMSprop has no fused form.
-    return torch.optim.RMSprop(parameters, eps=config.optimiser_epsilon, foreach=True)
+        return torch.optim.Adam(parameters, fused=True, **options)
+    return torch.optim.RMSprop(parameters, foreach=True, **options)  # it has no fused form
 
 
 class DqnAgent:
@@ -44,6 +53,9 @@ class DqnAgent:
         # Summed on the device, so that an update waits for no read.
         self._loss_and_q = torch.zeros(2, device=self._device)
         self._updates_summed = 0
+        self.update: Callable[..., None] = self._update
+        if self._device.type == "cuda" and config.agent.cuda_graph:
+            self.update = Graphed(self._update, self._device)
 
     def epsilon(self, step: int) -> float:
         return value_at(self._config.epsilon, step)
@@ -72,17 +84,20 @@ class DqnAgent:
             return
         if self.needs_centring:
             self._centre_input()
-        self._optimiser.param_groups[0]["lr"] = value_at(self._config.learning_rate, step)
+        self._set_learning_rate(value_at(self._config.learning_rate, step))
         while self.updates < due:
-            batch = self.replay.sample(self._config.batch_size)
-            self._update(*(torch.from_numpy(part).to(self._device) for part in batch))
+            self.update(*self.replay.sample(self._config.batch_size))
             self.updates += 1
             self._updates_summed += 1
             if self.updates % self._config.target_sync_updates == 0:
                 self.target.load_state_dict(self.online.state_dict())
 
+    def _set_learning_rate(self, rate: float) -> None:
+        group = self._optimiser.param_groups[0]
+        group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
+
     def _centre_input(self) -> None:
-        stacks = torch.from_numpy(self.replay.sample(256).stacks[0]).to(self._device)
+        stacks = self.replay.sample(256).stacks[0]
         for network in (self.online, self.target):
             network.scaler.fit(stacks.permute(0, 3, 1, 2))
         self.needs_centring = False

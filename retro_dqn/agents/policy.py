@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from retro_dqn.networks.q_network import QNetwork
+from retro_dqn.transfer import to_device
 
 
 class Policy:
@@ -18,7 +19,7 @@ class Policy:
     def q_values(self, observations: np.ndarray) -> np.ndarray:
         """uint8 [batch, channel, height, width] to float32 [batch, action]."""
         with torch.inference_mode():
-            stacks = torch.from_numpy(observations).to(self._device)
+            stacks = to_device(observations, self._device)
             return self.network(self.network.scaler(stacks)).cpu().numpy()
 
     def act(self, observation: np.ndarray) -> int:

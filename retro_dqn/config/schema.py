@@ -130,11 +130,13 @@ class AgentConfig(Section):
     optimiser_epsilon: Positive
     max_gradient_norm: Positive | None
     precision: Literal["auto", "fp32", "bf16"] = "auto"
+    cuda_graph: bool = True
     threads: Annotated[int, Field(ge=1, le=256)] | None = None
 
 
 class ReplayConfig(Section):
     capacity_steps: Count
+    devices: Annotated[list[str], Field(min_length=1, max_length=16)] | None = None
 
 
 class EvaluationConfig(Section):

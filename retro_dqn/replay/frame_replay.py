@@ -5,11 +5,17 @@ episode's final frame has a slot with no step, which is what a truncation bootst
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from retro_dqn.opencv import cv2
+from retro_dqn.replay.frame_stores import make_frame_store
+from retro_dqn.transfer import to_device
+
+_CPU = torch.device("cpu")
 
 
 class Batch(NamedTuple):
@@ -18,10 +24,10 @@ class Batch(NamedTuple):
     A target is `returns + discounts * value after`; `discounts` is 0 past a termination.
     """
 
-    stacks: np.ndarray
-    actions: np.ndarray
-    returns: np.ndarray
-    discounts: np.ndarray
+    stacks: Tensor
+    actions: Tensor
+    returns: Tensor
+    discounts: Tensor
 
 
 class FrameReplay:
@@ -34,13 +40,17 @@ class FrameReplay:
         n_step: int,
         discount: float,
         seed: int,
+        learner: torch.device = _CPU,
+        devices: Sequence[torch.device] = (_CPU,),
     ) -> None:
+        """Frames are kept on `devices`, and batches arrive on `learner`."""
+        self._learner = learner
         self._ring = max(math.ceil(capacity_steps / workers), 2 * (depth + n_step))
         self._depth, self._n_step = depth, n_step
         self._powers = (discount ** np.arange(n_step + 1)).astype(np.float32)
         self._random = np.random.default_rng(seed)
         slots = workers * self._ring
-        self._frames = np.zeros((slots, *frame_shape), np.uint8)
+        self._frames = make_frame_store(slots, frame_shape, learner, devices)
         self._history = np.zeros(slots, np.uint8)  # earlier frames of the episode, up to depth - 1
         self._has_step = np.zeros(slots, bool)
         self._actions = np.zeros(slots, np.uint8)
@@ -57,7 +67,7 @@ class FrameReplay:
 
     def _append(self, workers: np.ndarray, frames: np.ndarray, history: np.ndarray | int) -> None:
         slots = self._slots(workers, self._written[workers])
-        self._frames[slots] = frames
+        self._frames.write(slots, frames)
         self._history[slots] = history
         self._has_step[slots] = False
         self._written[workers] += 1
@@ -103,15 +113,6 @@ class FrameReplay:
                 return workers[:, None], positions[:, None]
             draws[final_frames] = self._random.integers(ends[-1], size=final_frames.sum())
 
-    def _gather(self, slots: np.ndarray) -> np.ndarray:
-        """Slots [..., depth] to channels-last stacks, which OpenCV weaves quicker than torch."""
-        _, channels, height, width = self._frames.shape
-        planes = (slots[..., None] * channels + np.arange(channels)).reshape(
-            -1, self._depth * channels
-        )
-        gathered = self._frames.reshape(-1, height * width).take(planes.T, axis=0)
-        return cv2.merge(list(gathered)).reshape(*slots.shape[:-1], height, width, -1)
-
     def sample(self, count: int) -> Batch:
         workers, positions = self._draw(count)
         ahead = self._slots(workers, positions + np.arange(self._n_step))
@@ -124,9 +125,11 @@ class FrameReplay:
         newest = np.stack([positions, positions + lengths[:, None]])
         history = self._history[self._slots(workers, newest)]
         back = np.minimum(np.arange(self._depth - 1, -1, -1), history)
+        stacks = self._frames.stack(self._slots(workers, newest - back).reshape(-1, self._depth))
+        actions = self._actions[ahead[:, 0]].astype(np.int64)
+        returns = (self._rewards[ahead] * counted * self._powers[:-1]).sum(axis=1)
+        discounts = self._powers[lengths] * ~(terminal & counted).any(axis=1)
         return Batch(
-            stacks=self._gather(self._slots(workers, newest - back)),
-            actions=self._actions[ahead[:, 0]].astype(np.int64),
-            returns=(self._rewards[ahead] * counted * self._powers[:-1]).sum(axis=1),
-            discounts=self._powers[lengths] * ~(terminal & counted).any(axis=1),
+            stacks.unflatten(0, (2, count)),
+            *(to_device(part, self._learner) for part in (actions, returns, discounts)),
         )

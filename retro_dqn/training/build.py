@@ -5,13 +5,13 @@ from pathlib import Path
 
 import torch
 
+from retro_dqn.agents.device import choose_device, room_bytes
 from retro_dqn.agents.dqn import DqnAgent
 from retro_dqn.agents.policy import Policy
-from retro_dqn.config.schema import Config
+from retro_dqn.config.schema import Config, ReplayConfig
 from retro_dqn.documents import size_text
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.machine import memory_bytes
 from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.runs.weights import Weights
@@ -67,21 +67,27 @@ def load_policy(weights: Weights, path: Path, device: torch.device) -> Policy:
     return Policy(network, weights.observation_shape, _action_names(weights.config))
 
 
-def _require_room_for_replay(capacity_steps: int, frame_shape: tuple[int, ...]) -> None:
-    """Its pages are taken as it fills, so the system would end the run only hours later."""
-    step_bytes = FrameReplay.bytes_per_step(frame_shape)
-    room = int(memory_bytes() * _REPLAY_SHARE_OF_MEMORY)
-    if capacity_steps * step_bytes > room:
-        raise UserError(
-            f"replay.capacity_steps: {capacity_steps:,} steps take "
-            f"{size_text(capacity_steps * step_bytes)}, and this machine has room for "
-            f"{size_text(room)}. Give --set replay.capacity_steps={room // step_bytes} or less."
-        )
+def _replay_devices(
+    config: ReplayConfig, frame_shape: tuple[int, ...], learner: torch.device
+) -> list[torch.device]:
+    """Host memory is taken as replay fills, so the system would end the run only hours later."""
+    devices = [choose_device(name, "replay.devices") for name in config.devices or []] or [learner]
+    for device in dict.fromkeys(devices):
+        step_bytes = FrameReplay.bytes_per_step(frame_shape) * devices.count(device) / len(devices)
+        room = room_bytes(device) * _REPLAY_SHARE_OF_MEMORY
+        if config.capacity_steps * step_bytes > room:
+            in_host = ", or --set 'replay.devices=[cpu]'" * (device.type == "cuda")
+            raise UserError(
+                f"replay.capacity_steps: {config.capacity_steps:,} steps take "
+                f"{size_text(config.capacity_steps * step_bytes)}, and {device} has room for "
+                f"{size_text(room)}. Give --set replay.capacity_steps={room // step_bytes:.0f}"
+                f"{in_host}."
+            )
+    return devices
 
 
 def build_agent(config: Config, frame_shape: tuple[int, ...], device: torch.device) -> DqnAgent:
     assert config.seed is not None and config.env.workers
-    _require_room_for_replay(config.replay.capacity_steps, frame_shape)
     channels, height, width = frame_shape
     shape = (config.env.frame_stack * channels, height, width)
     with torch.random.fork_rng([]):
@@ -95,6 +101,8 @@ def build_agent(config: Config, frame_shape: tuple[int, ...], device: torch.devi
         config.agent.n_step,
         config.agent.discount,
         derive_seed(config.seed, "replay"),
+        device,
+        _replay_devices(config.replay, frame_shape, device),
     )
     return DqnAgent(config, policy, replay, derive_seed(config.seed, "exploration"))
 

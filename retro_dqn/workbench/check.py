@@ -18,7 +18,8 @@ from retro_dqn.workbench.pictures import frame_as_rgb, save_png
 from retro_dqn.workbench.trials import Trial, TrialRunner
 
 _HELD_STEPS = 200
-_SECONDS_PER_RANDOM_STEP = 0.008
+# A slow game gets fewer steps, and not a longer wait.
+_LEAST_SECONDS, _SECONDS_PER_STEP = 4, 0.008
 
 
 @dataclass
@@ -38,7 +39,7 @@ class CheckReport:
 
 def _run_trials(spec: GameSpec, steps: int, findings: Findings) -> list[Trial]:
     """Random play goes on beside the held actions, in a second process."""
-    integration, seconds = spec.integration, steps * _SECONDS_PER_RANDOM_STEP
+    integration, seconds = spec.integration, _LEAST_SECONDS + steps * _SECONDS_PER_STEP
     held = [(action, min(steps, _HELD_STEPS)) for action in range(len(spec.actions))]
     with findings.catching(), Child(TrialRunner, spec) as first, Child(TrialRunner, spec) as second:
         try:

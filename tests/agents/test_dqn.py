@@ -10,12 +10,7 @@ from retro_dqn.training.start import torch_threads
 from tests.support import config_with
 
 ROOMS = 4
-DEVICES = [
-    "cpu",
-    pytest.param(
-        "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-    ),
-]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 SMALL = {
     "seed": 0,
     "warmup_steps": 50,
@@ -120,7 +115,7 @@ def test_a_lost_life_ends_the_return_only_if_asked(ends_return, discount):
     agent.begin_episode(0, picture(0))
     for _ in range(5):
         agent.remember(np.array([0]), [Step(0, 0, False, False, True, 1)], picture(0)[None])
-    assert agent.replay.sample(8).discounts == pytest.approx([discount] * 8)
+    assert agent.replay.sample(8).discounts.tolist() == pytest.approx([discount] * 8)
 
 
 @pytest.mark.parametrize(("steps_per_update", "updates"), [(0.5, 100), (4, 12)])

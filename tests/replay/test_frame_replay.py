@@ -3,8 +3,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
 
-from retro_dqn.replay.frame_replay import FrameReplay
+from retro_dqn.replay.frame_replay import Batch, FrameReplay
 
 DISCOUNT = 0.9
 
@@ -19,6 +20,10 @@ def frame_of(number, channels):
 
 def number_of(stack):
     return int(stack[0, 0, -1]) * 256 + int(stack[0, 1, -1])
+
+
+def sample(replay, count):
+    return Batch(*(part.cpu().numpy() for part in replay.sample(count)))
 
 
 class NaiveReplay:
@@ -81,7 +86,7 @@ def test_samples_equal_a_naive_twins(seed):
                 begin(worker)
         if not replay.can_sample:
             continue
-        batch = replay.sample(6)
+        batch = sample(replay, 6)
         for row in range(6):
             stacks, action, total, discount = naive.transition(number_of(batch.stacks[0, row]))
             assert np.array_equal(batch.stacks[:, row], stacks)
@@ -91,6 +96,33 @@ def test_samples_equal_a_naive_twins(seed):
             )
             compared += 1
     assert compared > 600
+
+
+@pytest.mark.parametrize(
+    ("learner", "devices"),
+    [
+        *(("cpu", ["cpu"] * count) for count in (2, 3, 8)),
+        *(
+            pytest.param("cuda", devices, marks=pytest.mark.cuda)
+            for devices in (["cuda"], ["cpu"], ["cuda", "cpu", "cuda"])
+        ),
+    ],
+)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_sharded_replay_samples_as_the_plain_one(learner, devices, channels):
+    dice, shape = np.random.default_rng(0), (channels, 7, 5)
+    places = (torch.device(learner), [*map(torch.device, devices)])
+    plain, sharded = (FrameReplay(60, 2, shape, 3, 2, DISCOUNT, 0, *p) for p in ((), places))
+    for turn in range(100):
+        frames = dice.integers(256, size=(3, *shape), dtype=np.uint8)
+        step = (np.arange(2), dice.integers(8, size=2), dice.random(2), dice.random(2) < 0.1)
+        for replay in (plain, sharded):
+            for worker in {0: [0, 1], 40: [1]}.get(turn % 50, []):
+                replay.begin_episode(worker, frames[2])
+            replay.add(*step, frames[:2])
+        if plain.can_sample:
+            assert all(map(np.array_equal, sample(plain, 9), sample(sharded, 9)))
+    assert sharded.sample(1).stacks.device.type == learner
 
 
 def two_episodes(first_is_terminal):
@@ -107,7 +139,7 @@ def two_episodes(first_is_terminal):
     replay.begin_episode(0, frame_of(100, 1))
     for number in range(101, 110):
         add(number, 1000, False)
-    batch = replay.sample(300)
+    batch = sample(replay, 300)
     return {
         number_of(before): (before[0, 1].tolist(), after[0, 1].tolist(), total, discount)
         for before, after, total, discount in zip(*batch.stacks, *batch[2:], strict=True)
@@ -138,6 +170,6 @@ def test_sampling_is_uniform_over_the_newest_steps_of_unequal_workers():
         replay.begin_episode(worker, frame_of(numbers[0], 1))
         for number in numbers[1:]:
             replay.add(*(np.array([part]) for part in (worker, 0, 0, False, frame_of(number, 1))))
-    counts = Counter(map(number_of, replay.sample(49_000).stacks[0]))
+    counts = Counter(map(number_of, sample(replay, 49_000).stacks[0]))
     assert sorted(counts) == [*range(60, 99), *range(200, 210)]
     assert min(counts.values()) > 850 and max(counts.values()) < 1150

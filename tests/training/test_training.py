@@ -148,6 +148,7 @@ def test_a_run_overwrites_nothing(quick_run, cli):
         (["--set", "env.actions=[STRAT]"], 1, "Did you mean 'START'"),
         (["--set", "env.size=[2, 2]"], 1, "shrink"),
         (["--set", "replay.capacity_steps=1e12"], 1, "replay.capacity_steps"),
+        (["--set", "replay.devices=[cpu, cuda:99]"], 1, "replay.devices: there is no"),
         (["--run-dir", "/proc/nowhere"], 1, "cannot be written"),
         (["--steps", 0], 2, "--steps"),
     ],

@@ -1,0 +1,76 @@
+"""The speed of the emulators alone and of the learner alone, which a run can at best approach."""
+
+import random
+import time
+
+import numpy as np
+
+from benchmarks.common import Result, spec_of
+from retro_dqn.config.layers import file_layer, flags_layer, merge_layers
+from retro_dqn.envs.child import Child
+from retro_dqn.envs.emulator import Emulator
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.integration.actions import button_cycle
+from retro_dqn.machine import usable_cores
+from retro_dqn.records import Step
+
+_SECONDS = 8
+_STEPS_BETWEEN_RESTARTS = 120  # random play is still alive by then
+
+
+class BareEmulator:
+    """Random play, with no scenario, no screens and no messages."""
+
+    def __init__(self, spec: GameSpec) -> None:
+        self._spec, self._emulator = spec, Emulator(spec.integration.rom)
+
+    def steps_per_second(self) -> float:
+        spec, emulator, dice = self._spec, self._emulator, random.Random(0)
+        cycles = [button_cycle(a, emulator.console, spec.env.frame_skip) for a in spec.actions]
+        steps, began = 0, time.monotonic()
+        while time.monotonic() - began < _SECONDS:
+            if steps % _STEPS_BETWEEN_RESTARTS == 0:
+                emulator.restore(spec.integration.states[0])
+            for buttons in dice.choice(cycles):
+                emulator.press(buttons)
+                emulator.run_frame()
+            steps += 1
+        return steps / (time.monotonic() - began)
+
+
+def _emulators(spec: GameSpec) -> float:
+    children = [Child(BareEmulator, spec) for _ in range(usable_cores())]
+    for child in children:
+        child.wait_until_built()
+    for child in children:
+        child.send("steps_per_second")
+    return sum(child.receive(10 * _SECONDS) for child in children)
+
+
+def _learner(spec: GameSpec, preset: str, device: str) -> float:
+    import torch
+
+    from retro_dqn.training.build import build_agent
+
+    torch.set_num_threads(1)
+    env = {"workers": 1, "actions": spec.env.actions}
+    config = merge_layers([file_layer(preset), flags_layer(seed=0, warmup_steps=0, env=env)])
+    agent = build_agent(config, spec.frame_shape, torch.device(device))
+    frames = np.random.default_rng(0).integers(256, size=(2000, 1, *spec.frame_shape), dtype="u1")
+    agent.begin_episode(0, frames[0, 0])
+    for frame in frames:
+        agent.remember(np.zeros(1, int), [Step(0, 0, False, False, False, 1)], frame)
+    first = step = 1000
+    agent.learn(step)
+    began = time.monotonic()
+    while time.monotonic() - began < _SECONDS:
+        step += 1000
+        agent.learn(step)
+        agent.take_statistics()  # waits for the device
+    return (step - first) / (time.monotonic() - began)
+
+
+def measure(game: str, device: str = "cpu") -> Result:
+    preset = "cpu" if device == "cpu" else "gpu"
+    spec = spec_of(game, {}, preset)
+    return {"emulators": _emulators(spec), "learner": _learner(spec, preset, device)}

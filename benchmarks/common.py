@@ -1,0 +1,34 @@
+"""What all trainers are measured by."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from retro_dqn.config.layers import dotted_layer, file_layer
+from retro_dqn.envs.pool import EmulatorPool
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.training.evaluation import Player, Valuer, play_episodes
+from retro_dqn.training.request import GameRequest, open_requested
+
+GAMES = {
+    "boss": "CryptWarden-GbAdvance",
+    "airstriker": "Airstriker-Genesis",
+    "pong": "Pong-Atari2600",
+}
+EPISODES = 100
+CURVE_SECONDS = 15
+# The frames of Stable-Baselines3's Atari pipeline.
+NATURE_FRAMES = {"env.size": [84, 84], "env.whole_factors": False}
+
+Result = dict[str, Any]
+_SCORING_SEED = 10**9  # no training run uses it
+
+
+def spec_of(game: str, settings: Mapping[str, Any], preset: str = "cpu") -> GameSpec:
+    layers = [dotted_layer("the benchmark", key, value) for key, value in settings.items()]
+    return open_requested(GameRequest(GAMES[game]), file_layer(preset), layers)[1]
+
+
+def fresh_score(spec: GameSpec, values: Valuer) -> Result:
+    with EmulatorPool(spec, spec.env.workers or 1) as pool:
+        score = play_episodes(pool, Player(values, 0.001), EPISODES, _SCORING_SEED).as_json()
+    return {key: score[key] for key in ("mean_return", "ci95", "win_rate", "endings")}

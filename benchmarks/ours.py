@@ -1,0 +1,94 @@
+"""retro-dqn, as a user runs it."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import retro_dqn
+from benchmarks.common import CURVE_SECONDS, GAMES, NATURE_FRAMES, Result, fresh_score, spec_of
+from retro_dqn.records import Moment
+from retro_dqn.training.progress import Progress
+
+SB3_SETTINGS = NATURE_FRAMES | {
+    "network.convolutions": [
+        {"channels": channels, "kernel": kernel, "stride": stride}
+        for channels, kernel, stride in ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+    ],
+    "network.hidden": [512],
+    "network.layer_norm": False,
+    "network.dueling": False,
+    "agent.double": False,
+    "agent.batch_size": 32,
+    "agent.steps_per_update": 4,
+    "replay.capacity_steps": 100_000,
+}
+NO_EVALUATION = {"evaluation.every_steps": None, "evaluation.episodes": 1}
+
+
+class Curve(retro_dqn.Callback):
+    def __init__(self) -> None:
+        self.points: list[tuple[int, int, float | None]] = []
+
+    def on_steps(self, progress: Progress, look: Callable[[], Moment]) -> None:
+        if progress.seconds >= CURVE_SECONDS * (len(self.points) + 1):
+            self.points.append((round(progress.seconds), progress.steps, progress.mean_return))
+
+
+def train(
+    game: str,
+    minutes: float,
+    seed: int = 1,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    scored: bool = True,
+) -> Result:
+    """The run stays in runs/, where `retro-dqn play` finds it."""
+    import torch
+
+    torch.set_num_threads(1)  # for scoring, as in `retro-dqn eval`
+    curve, settings = Curve(), {**(settings or {}), **({} if scored else NO_EVALUATION)}
+    run = retro_dqn.train(
+        GAMES[game], minutes=minutes, seed=seed, device=device, settings=settings, callbacks=[curve]
+    )
+    result: Result = {"steps": run.steps, "steps_per_second": run.steps_per_second}
+    if not scored:
+        shutil.rmtree(run.run_dir)
+        return result
+    spec = spec_of(game, settings, "cpu" if device == "cpu" else "gpu")
+    policy = retro_dqn.load(run.run_dir, device=device)
+    return result | fresh_score(spec, policy.q_values) | {"curve": curve.points}
+
+
+def start_up() -> Result:
+    """The best of three, from outside the process."""
+
+    def seconds_until(words: str, *arguments: str) -> float:
+        began = time.monotonic()
+        command = [sys.executable, "-c", *arguments]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            assert process.stdout and any(words in line for line in process.stdout)
+            seconds = time.monotonic() - began
+            process.kill()
+        return seconds
+
+    show_help = "from retro_dqn.cli.main import main; main()"
+    first_step = (
+        "import sys, retro_dqn\n"
+        "class Announcer(retro_dqn.Callback):\n"
+        "    def on_steps(self, *_): print('stepped', flush=True)\n"
+        "retro_dqn.train(run_dir=sys.argv[1], callbacks=[Announcer()])"
+    )
+    folder = Path("runs/start-up")
+    try:
+        return {
+            "help_seconds": min(seconds_until("Usage", show_help, "--help") for _ in range(3)),
+            "first_step_seconds": min(
+                seconds_until("stepped", first_step, str(folder / str(n))) for n in range(3)
+            ),
+        }
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,48 @@
+"""Every row of the table. Each runs by itself: python -m benchmarks.rows NAME"""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import partial
+from typing import Any
+
+from benchmarks import ceilings, ours
+from benchmarks.common import Result
+
+_MINUTES = {"boss": 10, "airstriker": 10, "pong": 30}
+_SEEDS = {"boss": (1, 2, 3), "airstriker": (1, 2, 3), "pong": (1,)}
+
+
+def _peer(*arguments: Any, **options: Any) -> Result:
+    from benchmarks import peers  # its imports would count as our memory
+
+    return peers.train(*arguments, **options)
+
+
+def _rows() -> dict[str, Callable[[], Result]]:
+    rows: dict[str, Callable[[], Result]] = {"start-up": ours.start_up}
+    for game, minutes in _MINUTES.items():
+        rows[f"{game}-ceilings"] = partial(ceilings.measure, game)
+        for seed in _SEEDS[game]:
+            rows[f"{game}-ours-{seed}"] = partial(ours.train, game, minutes, seed)
+    for game in ("boss", "airstriker"):
+        for peer in ("dqn", "ppo"):
+            rows[f"{game}-sb3-{peer}"] = partial(_peer, peer, game, _MINUTES[game])
+    speed = partial(ours.train, "boss", scored=False)
+    rows["boss-speed-at-sb3-settings"] = partial(speed, 1.25, settings=ours.SB3_SETTINGS)
+    for capacity in (10_000, 100_000):  # each fills within the time
+        settings = {"replay.capacity_steps": capacity}
+        rows[f"boss-speed-replay-{capacity}"] = partial(speed, 2.5, settings=settings)
+    for game in ("boss", "airstriker"):
+        rows[f"gpu-{game}-ceilings"] = partial(ceilings.measure, game, "cuda")
+        rows[f"gpu-{game}-ours-1"] = partial(ours.train, game, 1, device="cuda")
+    return rows
+
+
+ROWS = _rows()
+
+if __name__ == "__main__":
+    with redirect_stdout(sys.stderr):
+        result = ROWS[sys.argv[1]]()
+    print(json.dumps(result))

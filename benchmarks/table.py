@@ -1,0 +1,94 @@
+"""From the saved rows to the tables and the curves in docs/performance.md."""
+
+import json
+import platform
+import re
+from pathlib import Path
+
+from benchmarks.common import GAMES, Result
+from benchmarks.rows import ROWS
+from retro_dqn.machine import usable_cores
+
+RESULTS = Path(__file__).parent / "results"
+_DOCS = Path(__file__).parent.parent / "docs"
+_COLOURS = {"ours": "tab:purple", "sb3-dqn": "tab:orange", "sb3-ppo": "tab:green"}
+
+
+def hardware(row: str) -> str:
+    import torch
+
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    gpu = f" and {torch.cuda.get_device_name()}" if row.startswith("gpu-") else ""
+    return (
+        f"{usable_cores()} cores of {cpu[1] if cpu else platform.machine()}{gpu}, "
+        f"torch {torch.__version__}"
+    )
+
+
+def save(name: str, result: Result) -> None:
+    RESULTS.mkdir(exist_ok=True)
+    (RESULTS / f"{name}.json").write_text(json.dumps(result) + "\n")
+
+
+def _markdown(header: str, rows: list[list[str]]) -> str:
+    lines = [header, "|---" * (header.count("|") - 1) + "|"]
+    return "\n".join(lines + [f"| {' | '.join(row)} |" for row in rows]) if rows else ""
+
+
+def _training_row(name: str, result: Result) -> list[str]:
+    score, wins = "", result.get("win_rate")
+    if "mean_return" in result:
+        score = "{:,.1f} ({:,.1f} to {:,.1f})".format(result["mean_return"], *result["ci95"])
+    speed, memory = f"{result['steps_per_second']:,.0f}", f"{result['peak_bytes'] / 1e9:.1f} GB"
+    return [f"`{name}`", speed, memory, score, "" if wins is None else f"{wins:.0%}"]
+
+
+def tables(results: dict[str, Result]) -> str:
+    trained = [_training_row(name, r) for name, r in results.items() if "steps" in r]
+    ceilings = [
+        [f"`{name}`", f"{r['emulators']:,.0f}", f"{r['learner']:,.0f}"]
+        for name, r in results.items()
+        if "emulators" in r
+    ]
+    parts = [
+        f"Measured on {'; '.join(sorted({r['hardware'] for r in results.values()}))}.",
+        _markdown("| Row | Steps/s | Peak memory | Mean score (95% interval) | Wins |", trained),
+        _markdown("| Row | Emulators alone, steps/s | Learner alone, steps/s |", ceilings),
+    ]
+    if start := results.get("start-up"):
+        parts.append(
+            f"`--help` takes {start['help_seconds']:.2f} s, and the first training step comes "
+            f"after {start['first_step_seconds']:.1f} s."
+        )
+    if missing := [f"`{name}`" for name in ROWS if name not in results]:
+        parts.append(f"Not yet run: {', '.join(missing)}.")
+    return "\n\n".join(filter(None, parts))
+
+
+def _draw_curves(results: dict[str, Result]) -> None:
+    from matplotlib.figure import Figure
+
+    curves = {name: result["curve"] for name, result in results.items() if "curve" in result}
+    games = [game for game in GAMES if any(name.startswith(game) for name in curves)]
+    if not games:
+        return
+    figure = Figure(figsize=(5 * len(games), 3.6), layout="constrained")
+    for game, axes in zip(games, figure.subplots(1, len(games), squeeze=False)[0], strict=True):
+        for trainer, colour in _COLOURS.items():
+            for number, name in enumerate(n for n in curves if n.startswith(f"{game}-{trainer}")):
+                seconds, _, means = zip(*curves[name], strict=True)
+                label = None if number else trainer.replace("ours", "retro-dqn")
+                axes.plot([s / 60 for s in seconds], means, color=colour, label=label)
+        axes.set(title=GAMES[game], xlabel="minutes", ylabel="mean of the last 100 episodes")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(_DOCS / "pictures/curves.png", dpi=90)
+
+
+def rewrite_page() -> None:
+    paths = {name: RESULTS / f"{name}.json" for name in ROWS}
+    results = {name: json.loads(path.read_bytes()) for name, path in paths.items() if path.exists()}
+    page = _DOCS / "performance.md"
+    before, _, after = re.split(r"\n<!-- /?results -->\n", page.read_text())
+    page.write_text(f"{before}\n<!-- results -->\n{tables(results)}\n<!-- /results -->\n{after}")
+    _draw_curves(results)

@@ -1,0 +1,52 @@
+"""Replay a whole update as one CUDA graph, since launching its kernels costs more than they do."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+log = logging.getLogger("retro_dqn")
+
+# The optimiser's state and cuDNN's plans must exist before a capture.
+_EAGER_CALLS = 3
+
+
+class Graphed:
+    """Calls `function`, whose inputs keep their shapes and which reads nothing to the host."""
+
+    def __init__(self, function: Callable[..., None], device: torch.device) -> None:
+        self._function = function
+        self._stream = torch.cuda.Stream(device)
+        self._calls = 0
+        self._inputs: list[Tensor] = []
+        self.graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self, *inputs: Tensor) -> None:
+        self._calls += 1
+        # Warm-up and capture must be on a side stream, which here stays in step with the main one.
+        main = torch.cuda.current_stream(self._stream.device)
+        self._stream.wait_stream(main)
+        with torch.cuda.stream(self._stream):
+            if self._calls == _EAGER_CALLS + 1:
+                self._capture(inputs)
+            if self.graph:
+                for captured, given in zip(self._inputs, inputs, strict=True):
+                    captured.copy_(given)
+                self.graph.replay()
+            else:
+                self._function(*inputs)
+        main.wait_stream(self._stream)
+
+    def _capture(self, inputs: Sequence[Tensor]) -> None:
+        """Capturing records the work, and does none of it."""
+        self._inputs = [tensor.clone() for tensor in inputs]
+        try:
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, stream=self._stream):
+                self._function(*self._inputs)
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            log.warning("CUDA graph capture failed (%s). Training goes on, more slowly.", cause)
+        else:
+            self.graph = graph

@@ -1,0 +1,75 @@
+"""Where replay keeps its frames: in host memory, or on one or more devices."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from retro_dqn.opencv import cv2
+from retro_dqn.transfer import to_device
+
+
+class FrameStore(Protocol):
+    def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
+        """uint8 [slot, channel, height, width]."""
+
+    def stack(self, slots: np.ndarray) -> Tensor:
+        """Slots [stack, depth] to uint8 [stack, height, width, depth * channel], on the learner."""
+
+
+class HostFrames:
+    def __init__(self, slots: int, shape: tuple[int, ...], learner: torch.device) -> None:
+        self._frames = np.zeros((slots, *shape), np.uint8)
+        self._learner = learner
+
+    def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
+        self._frames[slots] = frames
+
+    def stack(self, slots: np.ndarray) -> Tensor:
+        _, channels, height, width = self._frames.shape
+        planes = (slots[..., None] * channels + np.arange(channels)).reshape(len(slots), -1)
+        gathered = self._frames.reshape(-1, height * width).take(planes.T, axis=0)
+        # On a CPU, OpenCV weaves planes into channels quicker than torch.
+        woven = cv2.merge(list(gathered)).reshape(len(slots), height, width, -1)
+        return to_device(woven, self._learner)
+
+
+class DeviceFrames:
+    """Each device holds a band of every frame's rows, so all do equal work on any sample."""
+
+    def __init__(
+        self,
+        slots: int,
+        shape: tuple[int, ...],
+        learner: torch.device,
+        devices: Sequence[torch.device],
+    ) -> None:
+        channels, height, width = shape
+        heights = [len(rows) for rows in np.array_split(np.arange(height), len(devices))]
+        self._bands = [
+            torch.empty((slots, channels, rows, width), dtype=torch.uint8, device=device)
+            for rows, device in zip(heights, devices, strict=True)
+        ]
+        self._learner = learner
+
+    def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
+        parts = np.array_split(frames, len(self._bands), axis=2)
+        for band, part in zip(self._bands, parts, strict=True):
+            band[to_device(slots, band.device)] = to_device(part, band.device)
+
+    def stack(self, slots: np.ndarray) -> Tensor:
+        parts = [
+            band[to_device(slots, band.device)].flatten(1, 2).permute(0, 2, 3, 1).to(self._learner)
+            for band in self._bands
+        ]
+        return torch.cat(parts, dim=1).contiguous()
+
+
+def make_frame_store(
+    slots: int, shape: tuple[int, ...], learner: torch.device, devices: Sequence[torch.device]
+) -> FrameStore:
+    if [device.type for device in devices] == ["cpu"]:
+        return HostFrames(slots, shape, learner)
+    return DeviceFrames(slots, shape, learner, devices)

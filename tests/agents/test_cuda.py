@@ -1,0 +1,121 @@
+"""The GPU path. `make gpu` runs those marked cuda; the others hold what a CPU can of it."""
+
+import contextlib
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import retro_dqn
+from retro_dqn.agents.cuda_graph import Graphed
+from retro_dqn.records import Step
+from retro_dqn.training.build import build_agent
+from tests.support import QUICK, config_with
+
+FRAME = (1, 40, 60)
+SETTINGS = {
+    "seed": 0,
+    "warmup_steps": 0,
+    "env.workers": 1,
+    "env.actions": ["LEFT", "RIGHT", "A"],
+    "agent.steps_per_update": 1,
+    "agent.target_sync_updates": 6,
+    "agent.learning_rate": [[0, 0.0002], [12, 0.00001]],
+    "agent.optimiser_epsilon": 0.001,
+    "agent.precision": "fp32",
+    "replay.capacity_steps": 300,
+}
+FRAMES = np.random.default_rng(0).integers(256, size=(201, *FRAME), dtype=np.uint8)
+
+
+def agent_with_replay(device, settings=None):
+    agent = build_agent(config_with(SETTINGS | (settings or {})), FRAME, torch.device(device))
+    agent.begin_episode(0, FRAMES[0])
+    for n in range(1, len(FRAMES)):
+        step = Step(0, n % 3, n % 20 == 0, False, False, 1)
+        agent.remember(np.array([n % 3]), [step], FRAMES[n : n + 1])
+    return agent
+
+
+def change_in_q(agent):
+    """Over updates that span the capture, two target copies and a falling rate."""
+    observations = FRAMES[:32].reshape(8, 4, *FRAME[1:])
+    agent.learn(1)
+    before = agent.policy.q_values(observations)
+    for step in range(2, 16):
+        agent.learn(step)
+    change = agent.policy.q_values(observations) - before
+    assert np.abs(change).mean() > 0.05
+    return change
+
+
+@pytest.fixture
+def exact_convolutions(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(
+    "settings", [{}, {"agent.optimiser": "rmsprop"}, {"agent.precision": "bf16"}], ids=str
+)
+def test_the_graphed_update_equals_the_eager_one(settings, exact_convolutions):
+    graphed = agent_with_replay("cuda", settings)
+    eager = agent_with_replay("cuda", settings | {"agent.cuda_graph": False})
+    tolerance = 0.03 if "agent.precision" in settings else 0.002
+    assert change_in_q(graphed) == pytest.approx(change_in_q(eager), abs=tolerance)
+    assert graphed.update.graph is not None
+    assert graphed.take_statistics() == pytest.approx(eager.take_statistics(), rel=0.02)
+
+
+@pytest.mark.cuda
+def test_cuda_learns_what_the_cpu_does(exact_convolutions):
+    on_cuda, on_cpu = (change_in_q(agent_with_replay(device)) for device in ("cuda", "cpu"))
+    assert on_cuda == pytest.approx(on_cpu, abs=0.005)
+
+
+@pytest.mark.cuda
+def test_a_gpu_run_loads_on_a_cpu():
+    result = retro_dqn.train(steps=1000, device="cuda", settings=QUICK)
+    on_cpu, on_cuda = (retro_dqn.load(result.run_dir, device=name) for name in ("cpu", "cuda"))
+    frames = np.zeros((1, *on_cpu.observation_shape), np.uint8)
+    assert result.updates > 4
+    assert on_cpu.q_values(frames) == pytest.approx(on_cuda.q_values(frames), abs=0.02)
+
+
+def test_replay_shared_between_devices_learns_the_same():
+    sharded = agent_with_replay("cpu", {"replay.devices": ["cpu", "cpu"]})
+    assert np.array_equal(change_in_q(sharded), change_in_q(agent_with_replay("cpu")))
+
+
+class OperationLog(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.names = set()
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.names.add(operation.overloadpacket.__name__)
+        return operation(*args, **(kwargs or {}))
+
+
+def test_an_update_reads_nothing_to_the_host():
+    agent = agent_with_replay("cpu")
+    agent.learn(1)
+    batch = agent.replay.sample(8)
+    with OperationLog() as log:
+        agent.update(*batch)
+    assert {"convolution_backward", "_fused_adam_"} <= log.names
+    assert not log.names & {"_local_scalar_dense", "item", "nonzero", "masked_select", "equal"}
+
+
+def test_a_failed_capture_warns_once_and_loses_no_update(monkeypatch, caplog):
+    for name in ("Stream", "current_stream", "CUDAGraph"):
+        monkeypatch.setattr(torch.cuda, name, mock.Mock())
+    monkeypatch.setattr(torch.cuda, "stream", contextlib.nullcontext)
+    monkeypatch.setattr(torch.cuda, "graph", mock.Mock(side_effect=RuntimeError("old driver")))
+    total = torch.zeros(())
+    update = Graphed(total.add_, torch.device("cuda"))
+    for number in range(1, 9):
+        update(torch.tensor(number))
+    assert total == 36 and caplog.text.count("old driver") == 1
