@@ -59,7 +59,9 @@ def _learner(spec: GameSpec, preset: str, device: str) -> float:
     frames = np.random.default_rng(0).integers(256, size=(2000, 1, *spec.frame_shape), dtype="u1")
     agent.begin_episode(0, frames[0, 0])
     for frame in frames:
-        agent.remember(np.zeros(1, int), [Step(0, 0, False, False, False, 1)], frame)
+        agent.remember(
+            np.zeros(1, int), np.zeros(1, int), [Step(0, 0, False, False, False, 1)], frame
+        )
     first = step = 1000
     agent.learn(step)
     began = time.monotonic()

@@ -21,6 +21,7 @@ SB3_SETTINGS = NATURE_FRAMES | {
     "network.hidden": [512],
     "network.layer_norm": False,
     "network.dueling": False,
+    "network.value": "scalar",
     "agent.double": False,
     "agent.batch_size": 32,
     "agent.steps_per_update": 4,

@@ -28,6 +28,7 @@ network:
   centre_input: false
   layer_norm: false
   dueling: false
+  value: scalar
 agent:
   discount: 0.99
   n_step: 1

@@ -26,6 +26,8 @@ network:
   centre_input: true
   layer_norm: true
   dueling: true
+  value: c51
+  atoms: {count: 51, range: [-50, 50], even_within: 2}
 agent:
   discount: 0.98
   n_step: 8

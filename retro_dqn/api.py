@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from retro_dqn.config.layers import Layer, dotted_layer, file_layer, flags_layer
 from retro_dqn.envs.gym_env import GameEnv
+from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
 from retro_dqn.training.progress import Callback
 from retro_dqn.training.request import GameRequest, open_requested
 
 if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
-    from retro_dqn.training.trainer import TrainResult
+    from retro_dqn.training.result import TrainResult
 
 __all__ = ["Callback", "load", "make_env", "train"]
 
@@ -84,6 +85,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     run_dir: Name | None = None,
     init_from: Name | None = None,
+    resume: Name | None = None,
     callbacks: Sequence[Callback] = (),
     rom: Name | None = None,
     state: Names = (),
@@ -92,18 +94,19 @@ def train(
     integrations: Name | None = None,
 ) -> TrainResult:
     """As `retro-dqn train`. Ctrl-C saves, then raises a KeyboardInterrupt that has `result`."""
-    from retro_dqn.training import start
+    from retro_dqn.training import resuming, start
 
     flags = flags_layer(
         steps=steps, episodes=episodes, minutes=minutes, stop_at=stop_at, seed=seed, device=device
     )
-    return start.train(
-        _request(game, rom, state, scenario, data, integrations),
-        [*_layers(config, settings), flags],
-        Path(run_dir).expanduser() if run_dir else None,
-        init_from,
-        callbacks,
-    )
+    request = _request(game, rom, state, scenario, data, integrations)
+    layers = [*_layers(config, settings), flags]
+    if not resume:
+        folder = Path(run_dir).expanduser() if run_dir else None
+        return start.train(request, layers, folder, init_from, callbacks)
+    if run_dir or init_from:
+        raise UserError("resume goes with neither run_dir nor init_from.")
+    return resuming.resume(Path(resume).expanduser(), request, layers, callbacks)
 
 
 def load(model: Name | None = None, *, device: str = "cpu") -> Policy:

@@ -1,32 +1,51 @@
-"""What this process may use of the machine, within a container's limits."""
+"""What this process uses of the machine, and may use within a container's limits."""
 
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 _CGROUP = Path("/sys/fs/cgroup")
+_OUR_GROUPS = Path("/proc/self/cgroup")
 
 
-def _cgroup_numbers(*files: str) -> list[int]:
-    """The numbers in these control files; none where they are absent or say 'max'."""
-    try:
-        return [int(word) for file in files for word in (_CGROUP / file).read_text().split()]
-    except (OSError, ValueError):
-        return []
+def _cgroup_limits(controller: str, *files: str) -> list[list[int]]:
+    """The numbers in these files, for our control group and for each one that holds it.
+
+    Version 2 has one tree, whose `controller` is "". A group with no limit is left out.
+    """
+    limits = []
+    for line in _OUR_GROUPS.read_text().splitlines() if _OUR_GROUPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        if controller in controllers.split(","):
+            ours = Path(path.lstrip("/"))
+            for group in (_CGROUP / controller / part for part in (ours, *ours.parents)):
+                with suppress(OSError, ValueError):
+                    words = " ".join((group / file).read_text() for file in files).split()
+                    limits.append([int(word) for word in words])
+    return [numbers for numbers in limits if numbers[0] > 0]
 
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = cores or 1
-    quota = _cgroup_numbers("cpu.max") or _cgroup_numbers(
-        "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"
-    )
-    if quota and quota[0] > 0:
-        return min(cores, math.ceil(quota[0] / quota[1]))
-    return cores
+    quotas = _cgroup_limits("", "cpu.max")
+    quotas += _cgroup_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min([cores or 1, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 def memory_bytes() -> int:
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limit = _cgroup_numbers("memory.max") or _cgroup_numbers("memory/memory.limit_in_bytes")
-    return min([installed, *limit])
+    limits = _cgroup_limits("", "memory.max") + _cgroup_limits("memory", "memory.limit_in_bytes")
+    return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+
+
+def resident_bytes() -> int:
+    """Of this process and its workers, whose shared libraries are not counted again."""
+    ours = psutil.Process()
+    total = ours.memory_info().rss
+    for child in ours.children():
+        with suppress(psutil.Error):
+            memory = child.memory_info()
+            total += memory.rss - getattr(memory, "shared", 0)
+    return total

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 # "done" is the scenario's ending where no win is defined. The last two are truncations.
 Ending = Literal["won", "lost", "done", "step_cap", "no_progress"]
 TRUNCATIONS = ("step_cap", "no_progress")
+# What a part keeps in a checkpoint: JSON values, tensors, and further such mappings.
+SavedState = dict[str, Any]
 
 
 @dataclass(frozen=True)

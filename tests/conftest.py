@@ -1,6 +1,7 @@
 import os
 import shlex
 import shutil
+import struct
 import subprocess
 
 import numpy as np
@@ -66,7 +67,9 @@ class Screen:
             return subprocess.run(["xwd", "-root", "-silent"], env=self.env, capture_output=True)
 
         dump = wait_for(lambda: take().stdout)
-        return np.frombuffer(dump[-1280 * 800 * 4 :], np.uint8).reshape(800, 1280, 4)[..., 2::-1]
+        pixel_bits, line_bytes = struct.unpack_from(">2I", dump, 44)
+        lines = np.frombuffer(dump[-800 * line_bytes :], np.uint8).reshape(800, line_bytes)
+        return lines[:, : 1280 * pixel_bits // 8].reshape(800, 1280, -1)[..., 2::-1]
 
 
 @pytest.fixture

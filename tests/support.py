@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from retro_dqn import locations
@@ -27,6 +28,7 @@ BOSS_ADDRESS, HERO_ADDRESS = 0x02001514, 0x02001068
 BOSS_HEALTH, HERO_HEALTH = 320, 100
 AT_START = {"boss": BOSS_HEALTH, "hero": HERO_HEALTH}
 ARIA_TITLE = b"CASTLEVANIA2A2CE"
+FIRST_WORKER = np.array([0])
 
 # A run that is over in seconds, and still updates and evaluates.
 QUICK = {

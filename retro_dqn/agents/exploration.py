@@ -6,6 +6,8 @@ One random step rarely crosses a room or holds a crouch. With lengths drawn in p
 
 import numpy as np
 
+from retro_dqn.records import SavedState
+
 
 class Explorer:
     def __init__(self, workers: int, longest_steps: int, seed: int) -> None:
@@ -17,10 +19,11 @@ class Explorer:
         self._action = np.zeros(workers, np.int64)
         self._steps_left = np.zeros(workers, np.int64)
 
-    def choose(self, q_values: np.ndarray, epsilon: float) -> np.ndarray:
+    def choose(self, q_values: np.ndarray, epsilon: float, first_worker: int = 0) -> np.ndarray:
         """[worker, action] to [worker]. Epsilon is the share of all steps that are random."""
         workers, actions = q_values.shape
-        action, steps_left = self._action[:workers], self._steps_left[:workers]
+        rows = slice(first_worker, first_worker + workers)
+        action, steps_left = self._action[rows], self._steps_left[rows]
         start_chance = epsilon / (epsilon + (1 - epsilon) * self._mean_length)
         start, which, length = self._random.random((3, workers))
         starts = (steps_left == 0) & (start < start_chance)
@@ -33,3 +36,9 @@ class Explorer:
 
     def begin_episode(self, worker: int) -> None:
         self._steps_left[worker] = 0
+
+    def state_dict(self) -> SavedState:
+        return {"random": self._random.bit_generator.state}
+
+    def load_state_dict(self, state: SavedState) -> None:
+        self._random.bit_generator.state = state["random"]

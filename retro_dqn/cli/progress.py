@@ -11,8 +11,8 @@ import rich.progress
 from retro_dqn.config.schema import Config, Limits
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.records import Moment
+from retro_dqn.scores import Score
 from retro_dqn.training.progress import RECENT_EPISODES, Callback, Progress
-from retro_dqn.training.scores import Score
 
 
 def _describe_limits(limits: Limits) -> str:

@@ -3,13 +3,13 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
 
 if TYPE_CHECKING:
-    from retro_dqn.training.trainer import TrainResult
+    from retro_dqn.training.result import TrainResult
 
 
 def _print_result(result: "TrainResult") -> None:
@@ -47,6 +47,9 @@ def train(
     init_from: Annotated[
         str | None, Option(metavar="MODEL", help="Start from this model's weights.")
     ] = None,
+    resume: Annotated[
+        Path | None, Option(metavar="RUN", help="Go on with this run. Limits replace its own.")
+    ] = None,
     render: Annotated[bool, Option("--render", help="Show one worker in a window.")] = False,
     rom: options.Rom = None,
     state: options.States = None,
@@ -57,6 +60,8 @@ def train(
 ) -> Outcome:
     """Train an agent. The first limit reached ends the run."""
     started = time.monotonic()
+    if resume and (run_dir or init_from):
+        raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
     from retro_dqn.cli.progress import terminal_progress
     from retro_dqn.config.layers import flags_layer
 
@@ -71,14 +76,19 @@ def train(
 
         callbacks.append(TrainingViewer())
 
-    from retro_dqn.training import start
-    from retro_dqn.training.trainer import Interrupted
+    from retro_dqn.training import resuming, start
+    from retro_dqn.training.result import Interrupted
 
     status = 0
     try:
-        result = start.train(request, layers, run_dir, init_from, callbacks, started)
+        if resume:
+            result = resuming.resume(resume, request, layers, callbacks, started)
+        else:
+            result = start.train(request, layers, run_dir, init_from, callbacks, started)
     except Interrupted as interrupted:
         result, status = interrupted.result, 128 + interrupted.signal
         print(f"Interrupted. The run is saved in {result.run_dir}.")
     _print_result(result)
+    if status:
+        print(f"Go on:        retro-dqn train --resume {shlex.quote(str(result.run_dir))}")
     return Outcome(result.as_json(), status)

@@ -107,12 +107,29 @@ class Convolution(Section):
     padding: Annotated[int, Field(ge=0, le=16)] = 0
 
 
+class Atoms(Section):
+    """The returns that C51 gives a chance to."""
+
+    count: Annotated[int, Field(ge=2, le=1001)] = 51
+    range: tuple[float, float] = (-10, 10)
+    even_within: Positive | None = None
+
+    @field_validator("range")
+    @classmethod
+    def _rises(cls, ends: tuple[float, float]) -> tuple[float, float]:
+        if ends[0] >= ends[1]:
+            raise ValueError("should be [lowest, highest].")
+        return ends
+
+
 class NetworkConfig(Section):
     convolutions: Annotated[list[Convolution], Field(max_length=16)]
     hidden: Annotated[list[Annotated[int, Field(ge=1, le=8192)]], Field(max_length=8)]
     centre_input: bool
     layer_norm: bool
     dueling: bool
+    value: Literal["scalar", "c51"] = "scalar"
+    atoms: Atoms = Atoms()
 
 
 class AgentConfig(Section):
@@ -146,6 +163,12 @@ class EvaluationConfig(Section):
     epsilon: Probability = 0.001
 
 
+class CheckpointConfig(Section):
+    every_minutes: Positive | None = 3
+    replay: bool = True
+    keep: Annotated[int, Field(ge=1, le=1000)] = 2
+
+
 class Limits(Section):
     """The first one reached ends a run."""
 
@@ -177,6 +200,7 @@ class Config(Limits, GameChoice):
     agent: AgentConfig
     replay: ReplayConfig
     evaluation: EvaluationConfig
+    checkpoint: CheckpointConfig = CheckpointConfig()
 
     @property
     def limits(self) -> Limits:

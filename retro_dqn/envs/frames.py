@@ -68,6 +68,6 @@ class FrameStacks:
     def begin(self, worker: int, frame: np.ndarray) -> None:
         self._stacks[worker] = frame
 
-    def push(self, workers: Sequence[int] | slice, frames: np.ndarray) -> None:
+    def push(self, workers: Sequence[int] | np.ndarray, frames: np.ndarray) -> None:
         self._stacks[workers, :-1] = self._stacks[workers, 1:]
         self._stacks[workers, -1] = frames

@@ -9,9 +9,12 @@ from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.scoring import make_scorer
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.errors import FileError
 from retro_dqn.integration.actions import button_cycle
 from retro_dqn.integration.rules import holds
 from retro_dqn.records import TRUNCATIONS, Ending, Episode, Step
+
+_LARGEST_REWARD = 1e30  # sums of these still fit a float32
 
 
 class Game:
@@ -89,12 +92,19 @@ class Game:
         before, self._lives = self._lives, self.emulator.read(self._life)
         return self._lives < before
 
-    def _learning_reward(self, reward: float, life_lost: bool) -> float:
+    def _learning_reward(self, raw: float, life_lost: bool) -> float:
         shaping = self._spec.reward
-        reward *= shaping.scale
+        reward = raw * shaping.scale
         if shaping.clip:
             reward = min(max(reward, -shaping.clip), shaping.clip)
-        return reward - life_lost * shaping.life_loss_penalty
+        reward -= life_lost * shaping.life_loss_penalty
+        if not (abs(raw) < _LARGEST_REWARD and abs(reward) < _LARGEST_REWARD):
+            raise FileError(
+                self._spec.integration.scenario_path,
+                f"a step's reward was {raw:g}, and {reward:g} to learn from: too large to use. "
+                "Lower the scenario's numbers, or reward.scale.",
+            )
+        return reward
 
     def _ended_episode(self, done: bool) -> Episode | None:
         ending: Ending

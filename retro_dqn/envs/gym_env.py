@@ -47,7 +47,7 @@ class GameEnv(gymnasium.Env[np.ndarray, np.int64]):
         if not 0 <= action < len(self.action_names):
             raise ValueError(f"The actions are 0 to {len(self.action_names) - 1}, not {action}.")
         self._pool.send(0, int(action), variables=True)
-        (step,) = self._pool.receive([0])
+        step = self._pool.receive(0)
         self._stacks.push([0], self._pool.frames)
         info: dict[str, Any] = dict(step.variables or {})
         if step.episode and step.episode.won is not None:

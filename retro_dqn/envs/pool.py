@@ -4,7 +4,6 @@ import math
 import mmap
 import os
 import tempfile
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -14,9 +13,12 @@ import numpy as np
 from retro_dqn.envs.child import Child
 from retro_dqn.envs.game import Game
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.integration.consoles import ATARI
 from retro_dqn.records import Step
 
 HANG_SECONDS = 30.0
+# The Atari core leaks up to 200 KiB at each reset.
+ATARI_EPISODES_PER_PROCESS = 64
 _STEP_FRAME, _FIRST_FRAME = 0, 1
 
 
@@ -43,7 +45,7 @@ class Worker:
         with suppress(AttributeError, OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
-    def reset(self, seed: int | None, movie: Path | None) -> dict[str, int]:
+    def reset(self, seed: int, movie: Path | None) -> dict[str, int]:
         self._frames[_FIRST_FRAME] = self._game.reset(seed, movie)
         return self._game.emulator.read_all()
 
@@ -51,9 +53,9 @@ class Worker:
         self._frames[_STEP_FRAME], step = self._game.step(action, screens)
         if variables:
             step = step._replace(variables=self._game.emulator.read_all())
-        if step.episode and restart:
+        if restart := restart and step.episode is not None:
             self._frames[_FIRST_FRAME] = self._game.reset()
-        return tuple(step)  # a plain tuple pickles several times quicker
+        return restart, *step  # a plain tuple pickles several times quicker
 
     def screen(self) -> np.ndarray:
         return self._game.emulator.screen()
@@ -70,11 +72,13 @@ class EmulatorPool:
     def __init__(self, spec: GameSpec, workers: int) -> None:
         self.spec = spec
         self._memory = _nameless_file()
+        self.frames, self.first_frames = _map_frames(self._memory.fileno(), spec, workers)
+        self._children = [self._new_child(worker) for worker in range(workers)]
+        self._episodes = [0] * workers
+
+    def _new_child(self, worker: int) -> Child:
         fd = self._memory.fileno()
-        self.frames, self.first_frames = _map_frames(fd, spec, workers)
-        self._children = [
-            Child(Worker, spec, fd, index, workers, fds=[fd]) for index in range(workers)
-        ]
+        return Child(Worker, self.spec, fd, worker, len(self.frames), fds=[fd])
 
     def __len__(self) -> int:
         return len(self._children)
@@ -89,8 +93,21 @@ class EmulatorPool:
     def pids(self) -> list[int]:
         return [child.pid for child in self._children]
 
-    def reset(self, worker: int, seed: int | None, movie: Path | None = None) -> dict[str, int]:
-        """Begin an episode, and return the variables at its start."""
+    def replace(self, worker: int) -> None:
+        """Give a worker a new process, which needs a reset."""
+        self._children[worker].close()
+        self._children[worker] = self._new_child(worker)
+        self._episodes[worker] = 0
+
+    def is_worn(self, worker: int) -> bool:
+        leaks = self.spec.integration.rom.console.name == ATARI
+        return leaks and self._episodes[worker] >= ATARI_EPISODES_PER_PROCESS
+
+    def reset(self, worker: int, seed: int, movie: Path | None = None) -> dict[str, int]:
+        """Begin an episode, in a new process if the old one is worn. Returns the variables."""
+        if self.is_worn(worker):
+            self.replace(worker)
+        self._episodes[worker] += 1
         for child in self._children:
             child.begin_building()
         return self._children[worker].call("reset", seed, movie, seconds=HANG_SECONDS)
@@ -106,8 +123,10 @@ class EmulatorPool:
         """Start a step. With `restart`, an episode that ends is followed at once by the next."""
         self._children[worker].send("step", action, restart, variables, screens)
 
-    def receive(self, workers: Iterable[int]) -> list[Step]:
-        return [Step(*self._children[worker].receive(HANG_SECONDS)) for worker in workers]
+    def receive(self, worker: int) -> Step:
+        restarted, *fields = self._children[worker].receive(HANG_SECONDS)
+        self._episodes[worker] += restarted
+        return Step(*fields)
 
     def screen(self, worker: int) -> np.ndarray:
         return self._children[worker].call("screen", seconds=HANG_SECONDS)

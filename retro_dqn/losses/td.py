@@ -6,15 +6,18 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def td_targets(returns: Tensor, discounts: Tensor, next_q: Tensor, chooser_q: Tensor) -> Tensor:
-    """`chooser_q` picks the next action and `next_q` values it: both [batch, action].
-
-    The online network chooses in double DQN, and the target network in plain DQN.
-    """
-    chosen = chooser_q.argmax(dim=1, keepdim=True)
-    return returns + discounts * next_q.gather(1, chosen).squeeze(1)
+def of_actions(outputs: Tensor, actions: Tensor) -> Tensor:
+    """[batch, action, atom] to [batch, atom], for one action in each row."""
+    return outputs.take_along_dim(actions[:, None, None], dim=1).squeeze(1)
 
 
-def td_loss(q_taken: Tensor, targets: Tensor, kind: Literal["huber", "squared"]) -> Tensor:
+def td_loss(
+    q_taken: Tensor,
+    next_q: Tensor,
+    returns: Tensor,
+    discounts: Tensor,
+    kind: Literal["huber", "squared"],
+) -> Tensor:
+    """All are [batch]."""
     loss = functional.huber_loss if kind == "huber" else functional.mse_loss
-    return loss(q_taken, targets)
+    return loss(q_taken, returns + discounts * next_q)

@@ -1,9 +1,11 @@
-"""The Q-network: convolutions, hidden layers, and a plain or dueling head."""
+"""The Q-network: convolutions, hidden layers, and a head of Q-values or their distributions."""
+
+import math
 
 import torch
 from torch import Tensor, nn
 
-from retro_dqn.config.schema import NetworkConfig
+from retro_dqn.config.schema import Atoms, NetworkConfig
 from retro_dqn.errors import UserError
 
 
@@ -31,7 +33,17 @@ class InputScaler(nn.Module):
         return torch.addcmul(self.offset, pixels, self.scale, out=pixels)
 
 
+def spaced_atoms(config: Atoms) -> Tensor:
+    """Evenly spaced, or only near 0 and ever wider beyond, so that few atoms cover a wide range."""
+    if config.even_within is None:
+        return torch.linspace(*config.range, config.count)
+    first, last = (math.asinh(end / config.even_within) for end in config.range)
+    return config.even_within * torch.linspace(first, last, config.count).sinh()
+
+
 class QNetwork(nn.Module):
+    atoms: Tensor | None
+
     def __init__(self, config: NetworkConfig, input_shape: tuple[int, ...], actions: int) -> None:
         super().__init__()
         channels, height, width = input_shape
@@ -58,10 +70,21 @@ class QNetwork(nn.Module):
             self.norms.append(nn.LayerNorm(size) if config.layer_norm else nn.Identity())
             features = size
         self._dueling = config.dueling
-        self.head = nn.Linear(features, actions + config.dueling)
+        self.register_buffer("atoms", spaced_atoms(config.atoms) if config.value == "c51" else None)
+        self._width = 1 if self.atoms is None else len(self.atoms)
+        self.head = nn.Linear(features, (actions + config.dueling) * self._width)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """The scaler's output [batch, channel, height, width] to [batch, action]."""
+        """The scaler's output [batch, channel, height, width] to Q-values [batch, action]."""
+        return self.q_values(self.outputs(inputs))
+
+    def q_values(self, outputs: Tensor) -> Tensor:
+        if self.atoms is None:
+            return outputs.squeeze(2)
+        return (outputs.softmax(dim=2) * self.atoms).sum(dim=2)
+
+    def outputs(self, inputs: Tensor) -> Tensor:
+        """[batch, action, atom]: C51's logits, or a single Q-value."""
         for convolution in self.convolutions:
             inputs = convolution(inputs).relu_()
         features = inputs.flatten(1)
@@ -69,7 +92,7 @@ class QNetwork(nn.Module):
             features = norm(linear(features)).relu()
         # bf16 keeps three digits, too few for the gaps between actions.
         with torch.autocast(features.device.type, enabled=False):
-            outputs = self.head(features.float())
+            outputs = self.head(features.float()).unflatten(1, (-1, self._width))
         if not self._dueling:
             return outputs
         advantages, value = outputs[:, :-1], outputs[:, -1:]

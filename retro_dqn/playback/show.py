@@ -11,8 +11,8 @@ from retro_dqn.playback.video import VideoWriter, require_video_name
 from retro_dqn.playback.viewer import Viewer
 from retro_dqn.playback.window import require_display
 from retro_dqn.runs.atomic import replacing, writing
+from retro_dqn.scores import Score
 from retro_dqn.training import evaluation
-from retro_dqn.training.scores import Score
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,20 @@ episode's final frame has a slot with no step, which is what a truncation bootst
 """
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import IO, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from retro_dqn.records import SavedState
 from retro_dqn.replay.frame_stores import make_frame_store
 from retro_dqn.transfer import to_device
 
 _CPU = torch.device("cpu")
+# Frames are saved and loaded in pieces, so that there is never a second copy of them.
+_PIECE_BYTES = 1 << 20
 
 
 class Batch(NamedTuple):
@@ -44,7 +47,7 @@ class FrameReplay:
         devices: Sequence[torch.device] = (_CPU,),
     ) -> None:
         """Frames are kept on `devices`, and batches arrive on `learner`."""
-        self._learner = learner
+        self._learner, self._frame_shape = learner, frame_shape
         self._ring = max(math.ceil(capacity_steps / workers), 2 * (depth + n_step))
         self._depth, self._n_step = depth, n_step
         self._powers = (discount ** np.arange(n_step + 1)).astype(np.float32)
@@ -99,7 +102,14 @@ class FrameReplay:
 
     @property
     def can_sample(self) -> bool:
-        return bool(self._usable()[1].max() > 1)
+        """Whether `sample` can find a step, among the final frames that it passes over."""
+        first, spans = self._usable()
+        if spans.max() > 100:
+            return True
+        return any(
+            self._has_step[self._slots(np.array(worker), first[worker] + np.arange(span))].any()
+            for worker, span in enumerate(spans)
+        )
 
     def _draw(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         first, spans = self._usable()
@@ -133,3 +143,49 @@ class FrameReplay:
             stacks.unflatten(0, (2, count)),
             *(to_device(part, self._learner) for part in (actions, returns, discounts)),
         )
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        names = ("history", "has_step", "actions", "rewards", "terminal")
+        return {name: getattr(self, f"_{name}") for name in names}
+
+    def _oldest_first(self) -> list[np.ndarray]:
+        """Each ring's filled slots."""
+        return [
+            self._slots(np.array(worker), np.arange(max(written - self._ring, 0), written))
+            for worker, written in enumerate(self._written.tolist())
+        ]
+
+    def _pieces(self, slots: np.ndarray) -> Iterator[np.ndarray]:
+        size = max(_PIECE_BYTES // math.prod(self._frame_shape), 1)
+        return (slots[start : start + size] for start in range(0, len(slots), size))
+
+    def state_dict(self) -> SavedState:
+        """All but the frames, which `saved_frames` gives in the same order."""
+        rings = self._oldest_first()
+        slots = np.concatenate(rings)
+        return {
+            "lengths": [len(ring) for ring in rings],
+            "random": self._random.bit_generator.state,
+            **{name: torch.from_numpy(column[slots]) for name, column in self._columns().items()},
+        }
+
+    def saved_frames(self) -> Iterator[np.ndarray]:
+        for slots in self._pieces(np.concatenate(self._oldest_first())):
+            yield self._frames.read(slots).reshape(-1)
+
+    def load_state_dict(self, state: SavedState, frames: IO[bytes]) -> None:
+        """The capacity may differ. A smaller replay keeps the newest steps."""
+        self._random.bit_generator.state = state["random"]
+        frame_bytes, end = math.prod(self._frame_shape), 0
+        for worker, length in zip(range(len(self._written)), state["lengths"], strict=True):
+            end += length
+            self._written[worker] = kept = min(length, self._ring)
+            slots = self._slots(np.array(worker), np.arange(kept))
+            for name, column in self._columns().items():
+                column[slots] = state[name][end - kept : end].numpy()
+            # The oldest steps have lost the earlier frames of their stacks.
+            self._has_step[slots] &= self._history[slots] <= np.arange(kept)
+            frames.seek((end - kept) * frame_bytes)
+            for piece in self._pieces(slots):
+                pixels = np.frombuffer(bytearray(frames.read(len(piece) * frame_bytes)), np.uint8)
+                self._frames.write(piece, pixels.reshape(len(piece), *self._frame_shape))

@@ -15,6 +15,9 @@ class FrameStore(Protocol):
     def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
         """uint8 [slot, channel, height, width]."""
 
+    def read(self, slots: np.ndarray) -> np.ndarray:
+        """What `write` was given."""
+
     def stack(self, slots: np.ndarray) -> Tensor:
         """Slots [stack, depth] to uint8 [stack, height, width, depth * channel], on the learner."""
 
@@ -26,6 +29,9 @@ class HostFrames:
 
     def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
         self._frames[slots] = frames
+
+    def read(self, slots: np.ndarray) -> np.ndarray:
+        return self._frames[slots]
 
     def stack(self, slots: np.ndarray) -> Tensor:
         _, channels, height, width = self._frames.shape
@@ -58,6 +64,10 @@ class DeviceFrames:
         parts = np.array_split(frames, len(self._bands), axis=2)
         for band, part in zip(self._bands, parts, strict=True):
             band[to_device(slots, band.device)] = to_device(part, band.device)
+
+    def read(self, slots: np.ndarray) -> np.ndarray:
+        parts = [band[to_device(slots, band.device)].cpu() for band in self._bands]
+        return torch.cat(parts, dim=2).numpy()
 
     def stack(self, slots: np.ndarray) -> Tensor:
         parts = [

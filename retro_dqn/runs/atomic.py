@@ -1,5 +1,6 @@
 """Write a file so that a reader finds the old one or the new one, and never a part."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,9 +16,20 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "Free some space" if is_full else "Make it writable"
         raise FileError(
-            path, f"cannot be written: {error.strerror}. Free some space, or choose another folder."
+            path, f"cannot be written: {error.strerror}. {fix}, or use another folder."
         ) from None
+
+
+def _sync_folder(path: Path) -> None:
+    """Until then, a power cut can undo a rename."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
 
 
 @contextmanager
@@ -30,6 +42,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
+            _sync_folder(path.parent)
         finally:
             if partial.exists():
                 partial.unlink()

@@ -2,11 +2,13 @@
 
 import itertools
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+import filelock
 import yaml
 
 from retro_dqn import locations
@@ -37,6 +39,14 @@ class RunFolder:
         return self.path / "weights" / "last.safetensors"
 
     @property
+    def journal(self) -> Path:
+        return self.path / "journal.jsonl"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
     def videos(self) -> Path:
         return self.path / "videos"
 
@@ -64,18 +74,46 @@ def _fresh_folder(game: str) -> Path:
 
 def refuse_used_folder(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise FileError(path, "is not empty, and a run overwrites nothing. Give another --run-dir.")
+        or_resume = ", or --resume it" * RunFolder(path).config.exists()
+        raise FileError(
+            path, f"is not empty, and a run overwrites nothing. Give another --run-dir{or_resume}."
+        )
 
 
-def create_run(game: str, path: Path | None) -> RunFolder:
+@contextmanager
+def _holding(run: RunFolder) -> Iterator[RunFolder]:
+    """The system frees the lock when its holder ends, however that happens."""
+    lock = filelock.FileLock(run.path / ".lock", blocking=False)
+    with writing(run.path):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise FileError(
+                run.path, "is being trained by another process. Stop that one, or use a copy."
+            ) from None
+    try:
+        with writing(run.path):
+            for folder in (run.best_weights.parent, run.videos, run.checkpoints):
+                folder.mkdir(exist_ok=True)
+        yield run
+    finally:
+        lock.release()
+
+
+def open_run(path: Path) -> AbstractContextManager[RunFolder]:
+    if not RunFolder(path).config.is_file():
+        raise FileError(path, "is no run folder. Give one with a config.yaml, as under ./runs.")
+    return _holding(RunFolder(path))
+
+
+def create_run(game: str, path: Path | None) -> AbstractContextManager[RunFolder]:
     with writing(path or locations.RUNS):
         if path:
             refuse_used_folder(path)
             path.mkdir(parents=True, exist_ok=True)
         run = RunFolder(path or _fresh_folder(game))
-        run.best_weights.parent.mkdir()
-        run.videos.mkdir()
-    return run
+        run.checkpoints.mkdir()  # of two runs that start at once, this fails for one
+    return _holding(run)
 
 
 def _game_name(run: RunFolder) -> str | None:
@@ -92,7 +130,7 @@ def find_weights(model: str | Path | None, game: str | None) -> Path:
             raise FileError(path, "does not exist. Give a run folder or a weights file.")
         if found := RunFolder(path).weights() if path.is_dir() else path:
             return found
-        raise FileError(path, "has no weights yet. A run saves them when it evaluates or ends.")
+        raise FileError(path, "has no weights yet. A run saves them every few minutes.")
     runs = [RunFolder(path.parent) for path in locations.RUNS.glob("*/config.yaml")]
     for run in sorted(runs, key=lambda run: run.config.stat().st_mtime_ns, reverse=True):
         if (found := run.weights()) and game in (None, _game_name(run)):

@@ -1,37 +1,67 @@
-"""episodes.csv and TensorBoard."""
+"""episodes.csv, TensorBoard and the journal."""
 
-import csv
+import json
+import os
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
+from datetime import datetime
+from typing import Any
 
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from retro_dqn.records import Episode
-from retro_dqn.runs.atomic import writing
+from retro_dqn.records import Episode, SavedState
+from retro_dqn.runs.atomic import replacing, writing
 from retro_dqn.runs.folder import RunFolder
 
 TRAIN_RETURN = "Performance/episodic_return"
 TEST_RETURN = "TestPerformance/episodic_return"
 
-_COLUMNS = ("step", "episode", "return", "length", "seconds", "ending")
+_HEADER = b"step,episode,return,length,seconds,ending"
+_EVENTS_NAME = "events.out.tfevents.{}.retro-dqn"
+
+
+def _event_sizes(run: RunFolder) -> dict[str, int]:
+    return {path.name: path.stat().st_size for path in run.path.glob(_EVENTS_NAME.format("*"))}
 
 
 class Metrics:
     """Written in the caller's thread, so that a full disk is its error and not a lost one."""
 
-    def __init__(self, run: RunFolder) -> None:
+    def __init__(self, run: RunFolder, step: int, episodes: int, saved: SavedState | None) -> None:
+        """With what a checkpoint `saved`, all that was logged after it is dropped."""
         self._run = run
-        with writing(run.path):
-            self._table = run.episodes.open("w", newline="", encoding="utf-8")
-            self._rows = csv.writer(self._table, lineterminator="\n")
-            self._rows.writerow(_COLUMNS)
-            self._events = (run.path / f"events.out.tfevents.{int(time.time())}.retro-dqn").open(
-                "ab"
-            )
+        with writing(run.path), ExitStack() as opened:
+            self._keep_episodes(episodes)
+            self._keep_events(saved["event_bytes"] if saved else {})
+            # TensorBoard reads files in the order of their names, and never goes back to one.
+            name = _EVENTS_NAME.format(f"{int(time.time())}")
+            if (newest := max(_event_sizes(run), default="")) >= name:
+                name = newest.replace(".retro-dqn", "z.retro-dqn")
+            self._table, self._events, self._journal = self._files = [
+                opened.enter_context(path.open("ab"))
+                for path in (run.episodes, run.path / name, run.journal)
+            ]
             self._records = RecordWriter(self._events)
             self._write(Event(file_version="brain.Event:2"))
+            # A TensorBoard that is open has already read the dropped events.
+            self._write(Event(step=step + 1, session_log=SessionLog(status=SessionLog.START)))
+            self._opened = opened.pop_all()
+
+    def _keep_episodes(self, count: int) -> None:
+        path = self._run.episodes
+        rows = path.read_bytes().splitlines()[1 : count + 1] if path.exists() else []
+        with replacing(path) as file:
+            file.write(b"\n".join([_HEADER, *rows, b""]))
+
+    def _keep_events(self, sizes: Mapping[str, int]) -> None:
+        for name, size in _event_sizes(self._run).items():
+            if name in sizes:
+                os.truncate(self._run.path / name, min(size, sizes[name]))
+            else:
+                (self._run.path / name).unlink()
 
     def _write(self, event: Event) -> None:
         event.wall_time = time.time()
@@ -43,18 +73,33 @@ class Metrics:
             self._write(Event(step=step, summary=summary))
 
     def episode(self, step: int, number: int, seconds: float, episode: Episode) -> None:
-        row = (step, number, episode.raw_return, episode.steps, f"{seconds:.2f}", episode.ending)
+        row = f"{step},{number},{episode.raw_return},{episode.steps},{seconds:.2f},{episode.ending}"
         with writing(self._run.episodes):
-            self._rows.writerow(row)
+            self._table.write(f"{row}\n".encode())
         self.scalars(
             step, {TRAIN_RETURN: episode.raw_return, "Performance/episode_length": episode.steps}
         )
 
+    def note(self, event: str, step: int, **details: Any) -> None:
+        when = datetime.now().astimezone().isoformat(timespec="seconds")
+        line = json.dumps({"event": event, "step": step, "time": when, **details})
+        with writing(self._run.journal):
+            self._journal.write(f"{line}\n".encode())
+            self._journal.flush()
+
     def flush(self) -> None:
         with writing(self._run.path):
-            self._table.flush()
-            self._events.flush()
+            for file in self._files:
+                file.flush()
+
+    def state_dict(self) -> SavedState:
+        """Synced first, so that the logs are never behind a checkpoint."""
+        self.flush()
+        with writing(self._run.path):
+            for file in self._files:
+                os.fsync(file.fileno())
+        return {"event_bytes": _event_sizes(self._run)}
 
     def close(self) -> None:
-        with writing(self._run.path), self._table, self._events:
-            self.flush()
+        with writing(self._run.path):
+            self._opened.close()

@@ -17,6 +17,7 @@ from retro_dqn.config.schema import Config, Side
 from retro_dqn.documents import require_known_version, size_text, validate
 from retro_dqn.errors import FileError
 from retro_dqn.runs.atomic import replacing
+from retro_dqn.scores import Score
 
 WEIGHTS_VERSION = 1
 MAX_WEIGHTS_BYTES = 1 << 30
@@ -36,6 +37,7 @@ class _Description(BaseModel):
     config: Config
     observation_shape: tuple[Side, Side, Side]
     steps: int
+    score: Score | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Weights:
     steps: int
     online: Mapping[str, Tensor]
     target: Mapping[str, Tensor]
+    # The evaluation that made these a run's best.
+    score: Score | None = None
     # A file of the original Castlevania project, which names no game and no settings.
     is_original: bool = False
 
@@ -56,7 +60,10 @@ def save_weights(path: Path, weights: Weights) -> None:
         for name, tensor in state.items()
     }
     description = _Description(
-        config=weights.config, observation_shape=weights.observation_shape, steps=weights.steps
+        config=weights.config,
+        observation_shape=weights.observation_shape,
+        steps=weights.steps,
+        score=weights.score,
     )
     text = json.dumps({"version": WEIGHTS_VERSION, **description.model_dump(mode="json")})
     with replacing(path) as file:
@@ -87,7 +94,12 @@ def _load_ours(path: Path) -> Weights:
         for prefix in ("online.", "target.")
     )
     return Weights(
-        description.config, description.observation_shape, description.steps, online, target
+        description.config,
+        description.observation_shape,
+        description.steps,
+        online,
+        target,
+        description.score,
     )
 
 

@@ -17,7 +17,8 @@ from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.runs.weights import Weights
 from retro_dqn.training.seeds import derive_seed
 
-_REPLAY_SHARE_OF_MEMORY = 0.8
+_USABLE_SHARE_OF_MEMORY = 0.85
+_LEARNER_BYTES, _WORKER_BYTES = 500 << 20, 70 << 20  # a worker's includes its share of evaluation's
 
 
 def _action_names(config: Config) -> list[str]:
@@ -68,13 +69,20 @@ def load_policy(weights: Weights, path: Path, device: torch.device) -> Policy:
 
 
 def _replay_devices(
-    config: ReplayConfig, frame_shape: tuple[int, ...], learner: torch.device
+    config: ReplayConfig, workers: int, frame_shape: tuple[int, ...], learner: torch.device
 ) -> list[torch.device]:
     """Host memory is taken as replay fills, so the system would end the run only hours later."""
     devices = [choose_device(name, "replay.devices") for name in config.devices or []] or [learner]
     for device in dict.fromkeys(devices):
         step_bytes = FrameReplay.bytes_per_step(frame_shape) * devices.count(device) / len(devices)
-        room = room_bytes(device) * _REPLAY_SHARE_OF_MEMORY
+        room = room_bytes(device) * _USABLE_SHARE_OF_MEMORY
+        if device.type == "cpu":
+            room -= _LEARNER_BYTES + workers * _WORKER_BYTES
+        if room < step_bytes:
+            raise UserError(
+                f"env.workers: {workers} emulators leave no room for replay in the "
+                f"{size_text(room_bytes(device))} of {device}. Give a lower --set env.workers."
+            )
         if config.capacity_steps * step_bytes > room:
             in_host = ", or --set 'replay.devices=[cpu]'" * (device.type == "cuda")
             raise UserError(
@@ -102,7 +110,7 @@ def build_agent(config: Config, frame_shape: tuple[int, ...], device: torch.devi
         config.agent.discount,
         derive_seed(config.seed, "replay"),
         device,
-        _replay_devices(config.replay, frame_shape, device),
+        _replay_devices(config.replay, config.env.workers, frame_shape, device),
     )
     return DqnAgent(config, policy, replay, derive_seed(config.seed, "exploration"))
 

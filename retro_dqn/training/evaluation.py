@@ -11,7 +11,7 @@ from retro_dqn.envs.frames import FrameStacks
 from retro_dqn.envs.pool import EmulatorPool
 from retro_dqn.errors import UserError, suggestion
 from retro_dqn.records import Episode, Moment
-from retro_dqn.training.scores import Score
+from retro_dqn.scores import Score
 from retro_dqn.training.seeds import derive_seed
 
 # Observations [batch, ...] to a value for each action [batch, action].
@@ -87,7 +87,7 @@ def play_episodes(
                 actions[row] = playing[worker].dice.randrange(len(counts))
             counts[actions[row]] += 1
             pool.send(worker, actions[row], screens=bool(viewers) and worker == 0)
-        steps = pool.receive(workers)
+        steps = [pool.receive(worker) for worker in workers]
         stacks.push(workers, pool.frames[workers])
         for row, (worker, step) in enumerate(zip(workers, steps, strict=True)):
             attempt = playing[worker]

@@ -1,24 +1,35 @@
 """The training loop.
 
-Workers step while the learner updates, always exactly one step apart, so the replay ratio is the
-configured one and a seed repeats whatever the load.
+Two teams of workers take turns: one steps while the other's results are stored, its next actions
+are chosen, and the learner updates. The order is fixed, so the replay ratio is the configured one
+and a seed repeats whatever the load.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from retro_dqn.agents.dqn import DqnAgent
 from retro_dqn.config.schema import Config
+from retro_dqn.envs.child import ChildLost
 from retro_dqn.envs.frames import FrameStacks
 from retro_dqn.envs.pool import EmulatorPool
-from retro_dqn.records import Episode, Moment
-from retro_dqn.runs.metrics import Metrics
-from retro_dqn.training.progress import Callback, Progress
+from retro_dqn.records import Moment, Step
+from retro_dqn.training.progress import Callback
+from retro_dqn.training.recorder import Recorder
 from retro_dqn.training.seeds import derive_seed
 
-_LOG_EVERY_STEPS = 2_000
+
+@dataclass(frozen=True)
+class _Turn:
+    """Steps that have been sent to a team, and not yet received."""
+
+    workers: range
+    actions: np.ndarray
+    q_values: np.ndarray
 
 
 class Loop:
@@ -27,54 +38,89 @@ class Loop:
         config: Config,
         agent: DqnAgent,
         pool: EmulatorPool,
-        metrics: Metrics,
-        progress: Progress,
+        recorder: Recorder,
         callbacks: Sequence[Callback],
+        worker_lost: Callable[[ChildLost], None],
     ) -> None:
+        """`worker_lost` raises if the worker is not to be restarted."""
         self._config, self._agent, self._pool = config, agent, pool
-        self._metrics, self._progress, self._callbacks = metrics, progress, callbacks
-        spec = pool.spec
-        self._stacks = FrameStacks(len(pool), spec.env.frame_stack, spec.frame_shape)
-        self._action_counts = np.zeros(len(spec.actions), np.int64)
-        self._first_workers_return = 0.0
+        self._recorder, self._callbacks, self._worker_lost = recorder, callbacks, worker_lost
+        self._progress = progress = recorder.progress
+        self._stacks = FrameStacks(len(pool), pool.spec.env.frame_stack, pool.spec.frame_shape)
+        half = (len(pool) + 1) // 2
+        self._idle_teams = deque(team for team in (range(half), range(half, len(pool))) if team)
+        self._turns: deque[_Turn] = deque()
+        self._steps_sent = progress.steps
         for worker in range(len(pool)):
-            pool.reset(worker, derive_seed(config.seed or 0, "training", worker))
-            self._begin_episode(worker)
+            self._reset(worker)
+        self._is_warm = False
         progress.measure_pace_from_here()
-        self._logged_at = progress.pace_from
 
-    def run_until(self, should_pause: Callable[[], object]) -> None:
-        while not should_pause():
-            self._step_all()
-            if self._action_counts.sum() >= _LOG_EVERY_STEPS:
-                self.log()
+    def advance(self) -> None:
+        """Take one team's turn. The other's steps stay under way, so a pause changes nothing."""
+        if not self._is_warm and self._progress.steps >= self._agent.learning_from_step:
+            self._is_warm = True
+            self._progress.measure_pace_from_here()
+        while self._idle_teams:
+            self._send(self._idle_teams.popleft())
+        self._agent.learn(self._progress.steps)
+        self._receive(self._turns.popleft())
 
-    def _step_all(self) -> None:
-        agent, pool, progress = self._agent, self._pool, self._progress
-        limit = progress.limits.steps
-        count = min(len(pool), limit - progress.steps) if limit else len(pool)
-        if progress.pace_from[1] < self._config.warmup_steps <= progress.steps:
-            progress.measure_pace_from_here()
+    def _send(self, team: range) -> None:
+        if limit := self._progress.limits.steps:
+            team = team[: limit - self._steps_sent]
+        if not team:
+            return
+        observations = self._stacks.observations[team.start : team.stop]
+        actions, q_values = self._agent.explore(observations, self._progress.steps, team.start)
+        for worker, action in zip(team, actions.tolist(), strict=True):
+            self._pool.send(worker, action, restart=True)
+        self._steps_sent += len(team)
+        self._turns.append(_Turn(team, actions, q_values))
 
-        actions, q_values = agent.explore(self._stacks.observations[:count], progress.steps)
-        for worker, action in enumerate(actions.tolist()):
-            pool.send(worker, action, restart=True)
-        agent.learn(progress.steps)
-        steps = pool.receive(range(count))
+    def _receive(self, turn: _Turn) -> None:
+        steps: dict[int, Step] = {}
+        for worker in turn.workers:
+            try:
+                steps[worker] = self._pool.receive(worker)
+            except ChildLost as lost:
+                self._steps_sent -= 1
+                self._replace(worker, lost)
+        self._idle_teams.append(turn.workers)
+        if steps:
+            self._store(steps, turn)
+        if 0 in steps:  # the first worker is idle now, so its screen can be fetched
+            look = partial(self._look, turn)
+            for callback in self._callbacks:
+                callback.on_steps(self._progress, look)
 
-        agent.remember(actions, steps, pool.frames[:count])
-        self._stacks.push(slice(count), pool.frames[:count])
-        self._action_counts += np.bincount(actions, minlength=len(self._action_counts))
-        self._first_workers_return += steps[0].reward
-        for worker, step in enumerate(steps):
-            progress.steps += 1
-            progress.frames += step.frames
-            if step.episode:
-                self._record(step.episode)
+    def _store(self, steps: dict[int, Step], turn: _Turn) -> None:
+        workers = np.array(list(steps))
+        actions, frames = turn.actions[workers - turn.workers.start], self._pool.frames[workers]
+        self._agent.remember(workers, actions, list(steps.values()), frames)
+        self._stacks.push(workers, frames)
+        self._first_workers_return += steps[0].reward if 0 in steps else 0
+        for (worker, step), action in zip(steps.items(), actions.tolist(), strict=True):
+            self._recorder.step(action, step)
+            if step.episode and self._pool.is_worn(worker):
+                self._reset(worker)
+            elif step.episode:
                 self._begin_episode(worker)
-        look = partial(self._look, int(actions[0]), q_values[0])
-        for callback in self._callbacks:
-            callback.on_steps(progress, look)
+
+    def _replace(self, worker: int, lost: ChildLost) -> None:
+        """Replay takes the episode's last stored frame as a truncation."""
+        self._worker_lost(lost)
+        self._pool.replace(worker)
+        self._reset(worker)
+
+    def _reset(self, worker: int) -> None:
+        seed = derive_seed(self._config.seed or 0, "training", worker, self._progress.steps)
+        try:
+            self._pool.reset(worker, seed)
+        except ChildLost as lost:
+            self._replace(worker, lost)
+        else:
+            self._begin_episode(worker)
 
     def _begin_episode(self, worker: int) -> None:
         frame = self._pool.first_frames[worker]
@@ -83,30 +129,6 @@ class Loop:
         if worker == 0:
             self._first_workers_return = 0.0
 
-    def _record(self, episode: Episode) -> None:
-        progress = self._progress
-        if progress.episodes == progress.limits.episodes:
-            return  # it ended in the same step as the run's last one
-        progress.episodes += 1
-        progress.recent.append(episode)
-        self._metrics.episode(progress.steps, progress.episodes, progress.seconds, episode)
-
-    def _look(self, action: int, q_values: np.ndarray) -> Moment:
-        return Moment([self._pool.screen(0)], action, q_values, self._first_workers_return, None)
-
-    def log(self) -> None:
-        progress, counts = self._progress, self._action_counts
-        if not counts.any():
-            return
-        seconds, steps = self._logged_at
-        self._logged_at = (progress.seconds, progress.steps)
-        values = {f"Learning/{name}": v for name, v in self._agent.take_statistics().items()}
-        values["Learning/epsilon"] = self._agent.epsilon(progress.steps)
-        values["Speed/steps_per_second"] = (progress.steps - steps) / (progress.seconds - seconds)
-        if progress.win_rate is not None:
-            values["Performance/win_rate"] = progress.win_rate
-        for name, share in zip(self._pool.spec.action_names, counts / counts.sum(), strict=True):
-            values[f"Actions/{name}"] = share
-        counts[:] = 0
-        self._metrics.scalars(progress.steps, values)
-        self._metrics.flush()
+    def _look(self, turn: _Turn) -> Moment:
+        screens, so_far = [self._pool.screen(0)], self._first_workers_return
+        return Moment(screens, int(turn.actions[0]), turn.q_values[0], so_far, None)

@@ -3,16 +3,17 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from retro_dqn import scores
 from retro_dqn.config.schema import Config, Limits
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.records import Episode, Moment
-from retro_dqn.training import scores
-from retro_dqn.training.scores import Score
+from retro_dqn.records import Episode, Moment, SavedState
+from retro_dqn.scores import Score
 
 RECENT_EPISODES = 100
+_SAVED_COUNTS = ("steps", "frames", "episodes", "evaluated_at")
 
 
 @dataclass
@@ -25,6 +26,24 @@ class Progress:
     recent: deque[Episode] = field(default_factory=lambda: deque(maxlen=RECENT_EPISODES))
     # The time and step from which speed is measured: the end of warm-up, once it is over.
     pace_from: tuple[float, int] = (0.0, 0)
+    # The run's age when its limit in minutes began to count.
+    limit_from_seconds: float = 0.0
+    evaluated_at: int = 0
+
+    def state_dict(self) -> SavedState:
+        counts = {name: getattr(self, name) for name in _SAVED_COUNTS}
+        return counts | {
+            "seconds": self.seconds,
+            "limit_from_seconds": self.limit_from_seconds,
+            "recent": [asdict(episode) for episode in self.recent],
+        }
+
+    def load_state_dict(self, state: SavedState, has_new_limits: bool) -> None:
+        for name in _SAVED_COUNTS:
+            setattr(self, name, int(state[name]))
+        self.recent.extend(Episode(**episode) for episode in state["recent"])
+        self.started -= state["seconds"]
+        self.limit_from_seconds = state["seconds" if has_new_limits else "limit_from_seconds"]
 
     @property
     def seconds(self) -> float:
@@ -52,7 +71,7 @@ class Progress:
             return "steps"
         if limits.episodes and self.episodes >= limits.episodes:
             return "episodes"
-        if limits.minutes and self.seconds >= limits.minutes * 60:
+        if limits.minutes and self.seconds - self.limit_from_seconds >= limits.minutes * 60:
             return "minutes"
         if limits.stop_at is not None and len(self.recent) == RECENT_EPISODES:
             return "stop_at" if (self.mean_return or 0) >= limits.stop_at else None
@@ -62,7 +81,9 @@ class Progress:
     def seconds_left(self) -> float | None:
         """Until the nearest limit, at the present pace."""
         limits, pace = self.limits, self.steps_per_second
-        estimates = [limits.minutes * 60 - self.seconds] if limits.minutes else []
+        estimates = (
+            [limits.minutes * 60 + self.limit_from_seconds - self.seconds] if limits.minutes else []
+        )
         if limits.steps and pace:
             estimates.append((limits.steps - self.steps) / pace)
         if limits.episodes and pace and self.recent:
@@ -78,7 +99,7 @@ class Callback:
         pass
 
     def on_steps(self, progress: Progress, look: Callable[[], Moment]) -> None:
-        """After each step of all workers. `look` fetches the first worker's screen."""
+        """After each step of the first worker, whose screen `look` fetches."""
 
     def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
         pass

@@ -2,13 +2,10 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-import torch
-
-from retro_dqn.agents.device import choose_device
+from retro_dqn.agents.device import choose_device, torch_threads
 from retro_dqn.config.layers import Layer, file_layer, merge_layers
 from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.machine import usable_cores
@@ -17,20 +14,11 @@ from retro_dqn.runs.weights import Weights, load_weights
 from retro_dqn.training.build import build_agent, require_fit, start_from
 from retro_dqn.training.progress import Callback, Progress
 from retro_dqn.training.request import GameRequest, config_layer, open_requested
+from retro_dqn.training.result import TrainResult
 from retro_dqn.training.seeds import fresh_seed
-from retro_dqn.training.trainer import Trainer, TrainResult
+from retro_dqn.training.trainer import Trainer
 
 log = logging.getLogger("retro_dqn")
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _model_layer(weights: Weights, path: Path) -> Layer:
@@ -71,6 +59,12 @@ def train(
         layers = [_model_layer(weights, model_path), *layers]
     config, spec = open_requested(request, defaults, layers)
     config = _with_choices_made(config)
+    if config.network.value == "c51" and config.reward.clip is None:
+        log.warning(
+            "reward.clip is null, and returns beyond network.atoms.range (%g to %g) are all "
+            "learned as its ends. Widen it to suit the game, or lower reward.scale.",
+            *config.network.atoms.range,
+        )
 
     with torch_threads(config.agent.threads or 1):
         agent = build_agent(config, spec.frame_shape, device)
@@ -78,11 +72,11 @@ def train(
             require_fit(weights, model_path, spec)
             start_from(agent, config, weights, model_path)
             log.info("Starting from %s", model_path)
-        run = create_run(spec.integration.name, run_dir)
-        run.write_config(config)
         log.info(
             "Training %s on %s with %d emulators, seed %d",
             *(spec.integration.name, device, config.env.workers, config.seed),
         )
-        progress = Progress(config.limits, started)
-        return Trainer(config, spec, agent, run, progress, callbacks).train()
+        with create_run(spec.integration.name, run_dir) as run:
+            run.write_config(config)
+            progress = Progress(config.limits, started)
+            return Trainer(config, spec, agent, run, progress, callbacks).train()

@@ -1,10 +1,8 @@
-"""A whole run: the loop, with its evaluations, saves and result."""
+"""A whole run: the loop, with its evaluations, checkpoints and result."""
 
+import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from retro_dqn.agents.dqn import DqnAgent
 from retro_dqn.config.schema import Config
@@ -12,46 +10,18 @@ from retro_dqn.envs.child import ChildLost
 from retro_dqn.envs.pool import EmulatorPool
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import UserError
+from retro_dqn.records import SavedState
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import TEST_RETURN, Metrics
-from retro_dqn.runs.weights import Weights, save_weights
-from retro_dqn.training.evaluation import Player, play_episodes, simple_player
+from retro_dqn.training.evaluation import Player, simple_player
+from retro_dqn.training.evaluator import Evaluator
 from retro_dqn.training.loop import Loop
 from retro_dqn.training.progress import Callback, Progress
-from retro_dqn.training.scores import Score
-from retro_dqn.training.seeds import derive_seed
+from retro_dqn.training.provenance import package_versions
+from retro_dqn.training.recorder import Recorder, WorkersKeepFailing
+from retro_dqn.training.result import Interrupted, TrainResult
+from retro_dqn.training.saver import Saver, best_score
 from retro_dqn.training.signals import StopRequest
-
-
-@dataclass(frozen=True)
-class TrainResult:
-    """`mean_return` and `win_rate` are over the last 100 training episodes."""
-
-    run_dir: Path
-    seed: int
-    steps: int
-    frames: int
-    updates: int
-    episodes: int
-    seconds: float
-    steps_per_second: float
-    mean_return: float | None
-    win_rate: float | None
-    stopped_by: str
-    best_evaluation: Score | None
-    random_play: Score | None
-
-    def as_json(self) -> dict[str, Any]:
-        values = {k: v.as_json() if isinstance(v, Score) else v for k, v in vars(self).items()}
-        return values | {"run_dir": str(self.run_dir)}
-
-
-class Interrupted(KeyboardInterrupt):
-    """A signal ended the run, which has been saved."""
-
-    def __init__(self, signal: int, result: TrainResult) -> None:
-        super().__init__(f"training was interrupted, and saved in {result.run_dir}")
-        self.signal, self.result = signal, result
 
 
 class Trainer:
@@ -69,25 +39,54 @@ class Trainer:
         self._run, self._progress, self._callbacks = run, progress, callbacks
         self._seed, self._workers = config.seed, config.env.workers
         self._stop = StopRequest()
-        self._cleanup = ExitStack()
-        self._evaluators: EmulatorPool | None = None
-        self._best: Score | None = None
+        self._best = best_score(run)
+        self._pace = 0.0
 
-    def train(self) -> TrainResult:
+    def train(self, saved_metrics: SavedState | None = None) -> TrainResult:
+        """A resumed run gives its checkpoint's metrics."""
+        config, spec, progress = self._config, self._spec, self._progress
+        with (
+            self._stop,
+            closing(
+                Metrics(self._run, progress.steps, progress.episodes, saved_metrics)
+            ) as metrics,
+        ):
+            self._metrics = metrics
+            self._saver = Saver(config, spec, self._agent, self._run, progress, metrics)
+            self._recorder = Recorder(self._agent, metrics, progress)
+            self._evaluator = Evaluator(config, spec, self._stop, self._worker_lost)
+            metrics.note(
+                "resume" if saved_metrics else "start",
+                progress.steps,
+                seed=self._seed,
+                device=str(self._agent.device),
+                packages=package_versions(),
+                hashes=self._saver.description.game_hashes,
+            )
+            if not saved_metrics:
+                self._saver.checkpoint()
+            with closing(self._evaluator):
+                result = self._train_and_save()
+        if self._stop.signal:
+            raise Interrupted(self._stop.signal, result)
+        return result
+
+    def _train_and_save(self) -> TrainResult:
         progress = self._progress
-        with self._stop, self._cleanup:
-            self._metrics = self._cleanup.enter_context(closing(Metrics(self._run)))
-            try:
-                self._learn()
-            except ChildLost as lost:
-                self._save(self._run.last_weights)
-                if not self._stop():
-                    raise UserError(f"{lost} The weights are saved in {self._run.path}.") from None
-            pace, stopped_by = progress.steps_per_second, progress.limit_reached()
-            self._save(self._run.last_weights)
+        stopped_by, random_play, failure = progress.limit_reached(), None, None
+        try:
+            if not stopped_by:
+                stopped_by = self._learn()
             self._evaluate()
-            random_play = self._play(simple_player("random", self._spec.action_names), "random")
-        result = TrainResult(
+            player = simple_player("random", self._spec.action_names)
+            random_play = self._evaluator.play(player, "random", progress.steps)
+        except (ChildLost, WorkersKeepFailing) as error:
+            failure = error
+        self._saver.checkpoint()
+        if failure and not self._stop():
+            command = f"retro-dqn train --resume {shlex.quote(str(self._run.path))}"
+            raise UserError(f"{failure} The run is saved, and goes on with: {command}")
+        return TrainResult(
             run_dir=self._run.path,
             seed=self._seed,
             steps=progress.steps,
@@ -95,73 +94,66 @@ class Trainer:
             updates=self._agent.updates,
             episodes=progress.episodes,
             seconds=progress.seconds,
-            steps_per_second=pace,
+            steps_per_second=self._pace,
             mean_return=progress.mean_return,
             win_rate=progress.win_rate,
             stopped_by=stopped_by or "signal",
             best_evaluation=self._best,
             random_play=random_play,
         )
-        if self._stop.signal:
-            raise Interrupted(self._stop.signal, result)
-        return result
 
-    def _learn(self) -> None:
+    def _worker_lost(self, lost: ChildLost) -> None:
+        """A system that shuts down signals every process, and none is then worth restarting."""
+        if self._stop():
+            raise lost
+        self._recorder.worker_lost(lost)
+
+    def _learn(self) -> str | None:
+        """Returns the limit that was reached."""
         progress, every = self._progress, self._config.evaluation.every_steps
 
         def is_over() -> bool:
             return self._stop() or progress.limit_reached() is not None
 
+        def evaluation_is_due() -> bool:
+            return every is not None and progress.steps // every > progress.evaluated_at // every
+
         with EmulatorPool(self._spec, self._workers) as pool, ExitStack() as started:
             for callback in self._callbacks:
                 started.callback(callback.on_end)
                 callback.on_start(self._config, self._spec, self._run.path)
-            loop = Loop(self._config, self._agent, pool, self._metrics, progress, self._callbacks)
-            while True:
-                due = (progress.steps // every + 1) * every if every else float("inf")
-                loop.run_until(lambda: is_over() or progress.steps >= due)  # noqa: B023
-                if is_over():
-                    break
-                self._save(self._run.last_weights)
-                self._evaluate()
-            loop.log()
-
-    def _save(self, path: Path) -> None:
-        online, target = self._agent.online.state_dict(), self._agent.target.state_dict()
-        shape, steps = self._spec.observation_shape, self._progress.steps
-        save_weights(path, Weights(self._config, shape, steps, online, target))
-
-    def _play(self, player: Player, purpose: str) -> Score | None:
-        """On emulators of its own, so that training's episodes go on undisturbed."""
-        settings, steps = self._config.evaluation, self._progress.steps
-        if self._stop():
-            return None
-        if self._evaluators is None:
-            count = min(max(self._workers // 2, 1), settings.episodes)
-            self._evaluators = self._cleanup.enter_context(EmulatorPool(self._spec, count))
-        score = play_episodes(
-            self._evaluators,
-            player,
-            settings.episodes,
-            derive_seed(self._seed, purpose, steps),
-            step_budget=max(min(settings.step_budget, steps), 1),
-            should_stop=self._stop,
-        )
-        return None if self._stop() else score
+            loop = Loop(
+                self._config, self._agent, pool, self._recorder, self._callbacks, self._worker_lost
+            )
+            while not is_over():
+                if evaluation_is_due():
+                    self._evaluate()
+                elif self._saver.is_due():
+                    self._saver.checkpoint()
+                else:
+                    loop.advance()
+            self._pace = progress.steps_per_second
+            self._recorder.summarise()
+        return progress.limit_reached()
 
     def _evaluate(self) -> None:
+        progress = self._progress
+        if progress.steps == progress.evaluated_at and self._best:
+            return
+        self._saver.weights(self._run.last_weights)
         player = Player(self._agent.policy.q_values, self._config.evaluation.epsilon)
-        score = self._play(player, "evaluation")
+        score = self._evaluator.play(player, "evaluation", progress.steps)
         if score is None or score.mean_return is None:
             return
+        progress.evaluated_at = progress.steps
         values = {TEST_RETURN: score.mean_return}
         if score.win_rate is not None:
             values["TestPerformance/win_rate"] = score.win_rate
-        self._metrics.scalars(self._progress.steps, values)
+        self._metrics.scalars(progress.steps, values)
         # A tie goes to the longer-trained weights.
         is_best = self._best is None or score.mean_return >= (self._best.mean_return or 0)
         if is_best:
             self._best = score
-            self._save(self._run.best_weights)
+            self._saver.weights(self._run.best_weights, score)
         for callback in self._callbacks:
-            callback.on_evaluation(self._progress, score, is_best)
+            callback.on_evaluation(progress, score, is_best)

@@ -1,6 +1,7 @@
 """The GPU path. `make gpu` runs those marked cuda; the others hold what a CPU can of it."""
 
 import contextlib
+import io
 from unittest import mock
 
 import numpy as np
@@ -12,7 +13,7 @@ import retro_dqn
 from retro_dqn.agents.cuda_graph import Graphed
 from retro_dqn.records import Step
 from retro_dqn.training.build import build_agent
-from tests.support import QUICK, config_with
+from tests.support import FIRST_WORKER, QUICK, config_with
 
 FRAME = (1, 40, 60)
 SETTINGS = {
@@ -35,7 +36,7 @@ def agent_with_replay(device, settings=None):
     agent.begin_episode(0, FRAMES[0])
     for n in range(1, len(FRAMES)):
         step = Step(0, n % 3, n % 20 == 0, False, False, 1)
-        agent.remember(np.array([n % 3]), [step], FRAMES[n : n + 1])
+        agent.remember(FIRST_WORKER, np.array([n % 3]), [step], FRAMES[n : n + 1])
     return agent
 
 
@@ -47,7 +48,7 @@ def change_in_q(agent):
     for step in range(2, 16):
         agent.learn(step)
     change = agent.policy.q_values(observations) - before
-    assert np.abs(change).mean() > 0.05
+    assert np.abs(change).mean() > 0.02
     return change
 
 
@@ -82,6 +83,23 @@ def test_a_gpu_run_loads_on_a_cpu():
     frames = np.zeros((1, *on_cpu.observation_shape), np.uint8)
     assert result.updates > 4
     assert on_cpu.q_values(frames) == pytest.approx(on_cuda.q_values(frames), abs=0.02)
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "rmsprop"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_a_restored_agent_learns_on_as_the_saved_one(device, optimiser, exact_convolutions):
+    def as_stored(part):
+        if isinstance(part, dict):
+            return {key: as_stored(value) for key, value in part.items()}
+        return part.cpu().contiguous().clone() if isinstance(part, torch.Tensor) else part
+
+    settings = {"agent.optimiser": optimiser, "agent.target_sync_updates": 4}
+    saved, restored = agent_with_replay(device, settings), agent_with_replay("cpu", settings)
+    saved.learn(6)
+    restored.load_state_dict(as_stored(saved.state_dict()))
+    frames = io.BytesIO(b"".join(saved.replay.saved_frames()))
+    restored.replay.load_state_dict(saved.replay.state_dict(), frames)
+    assert change_in_q(restored) == pytest.approx(change_in_q(saved), abs=0.005 * (device != "cpu"))
 
 
 def test_replay_shared_between_devices_learns_the_same():

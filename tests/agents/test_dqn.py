@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
+from retro_dqn.agents.device import torch_threads
 from retro_dqn.agents.exploration import Explorer
 from retro_dqn.envs.frames import FrameStacks
 from retro_dqn.records import Step
 from retro_dqn.training.build import build_agent
-from retro_dqn.training.start import torch_threads
-from tests.support import config_with
+from tests.support import FIRST_WORKER, config_with
 
 ROOMS = 4
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -19,6 +19,7 @@ SMALL = {
     "env.frame_stack": 1,
     "network.convolutions": [{"channels": 8, "kernel": 1, "stride": 1}],
     "network.hidden": [32],
+    "network.value": "scalar",
     "agent.discount": 0.8,
     "agent.n_step": 1,
     "agent.batch_size": 32,
@@ -58,7 +59,10 @@ def learn(agent, world, steps=900):
         age += 1
         room, reward, terminated, truncated = world(room, actions[0], age)
         agent.remember(
-            actions, [Step(0, reward, terminated, truncated, False, 1)], picture(room)[None]
+            FIRST_WORKER,
+            actions,
+            [Step(0, reward, terminated, truncated, False, 1)],
+            picture(room)[None],
         )
         is_over = terminated or truncated
     return agent.policy.q_values(np.array([picture(room) for room in range(ROOMS - 1)]))
@@ -75,6 +79,8 @@ def corridor(room, action, age):
     [
         {},
         {"agent.precision": "bf16"},
+        {"network.value": "c51", "agent.precision": "bf16"},
+        {"network.value": "c51", "network.atoms": {"range": [-1, 2], "even_within": None}},
         {"agent.double": False, "agent.loss": "squared", "agent.optimiser": "rmsprop"},
         {"network.dueling": False, "network.layer_norm": False, "network.centre_input": False},
     ],
@@ -104,7 +110,9 @@ def test_the_agent_takes_the_target_that_its_config_names(double, target):
             network.head.bias.copy_(torch.tensor(values))
     agent.begin_episode(0, picture(0))
     for _ in range(5):
-        agent.remember(np.array([0]), [Step(0, 0, False, False, False, 1)], picture(0)[None])
+        agent.remember(
+            FIRST_WORKER, np.array([0]), [Step(0, 0, False, False, False, 1)], picture(0)[None]
+        )
     agent.learn(1)
     assert agent.take_statistics()["loss"] == pytest.approx((0.8 * target) ** 2)
 
@@ -114,7 +122,9 @@ def test_a_lost_life_ends_the_return_only_if_asked(ends_return, discount):
     agent = small_agent({"reward.life_loss_ends_return": ends_return})
     agent.begin_episode(0, picture(0))
     for _ in range(5):
-        agent.remember(np.array([0]), [Step(0, 0, False, False, True, 1)], picture(0)[None])
+        agent.remember(
+            FIRST_WORKER, np.array([0]), [Step(0, 0, False, False, True, 1)], picture(0)[None]
+        )
     assert agent.replay.sample(8).discounts.tolist() == pytest.approx([discount] * 8)
 
 

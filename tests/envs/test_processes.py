@@ -83,7 +83,7 @@ def test_workers_keep_an_episodes_final_frame_beside_the_next_ones_first():
         for _ in range(3):
             for worker in range(2):
                 pool.send(worker, 4, restart=True)
-            steps = pool.receive(range(2))
+            steps = [pool.receive(worker) for worker in range(2)]
         for worker in range(2):
             final, first = in_child(three_steps_then_reset, spec, worker)
             assert steps[worker].truncated and not np.array_equal(final, first)

@@ -1,3 +1,4 @@
+import io
 import random
 from collections import Counter
 
@@ -60,7 +61,8 @@ def test_samples_equal_a_naive_twins(seed):
     dice = random.Random(seed)
     workers, depth, n_step, channels = (dice.randint(1, most) for most in (4, 4, 6, 3))
     capacity, end_chance = dice.choice([30, 100, 5000]), dice.choice([0.02, 0.2, 0.9])
-    replay = FrameReplay(capacity, workers, (channels, 2, 3), depth, n_step, DISCOUNT, seed)
+    layout = (workers, (channels, 2, 3), depth, n_step, DISCOUNT, seed)
+    replay = FrameReplay(capacity, *layout)
     naive = NaiveReplay(depth, n_step)
     frames = (frame_of(number, channels) for number in range(60_000))
 
@@ -83,6 +85,11 @@ def test_samples_equal_a_naive_twins(seed):
         for worker, step in zip(moving, steps, strict=True):
             naive.add(worker, *step)
             if dice.random() < end_chance:
+                begin(worker)
+        if dice.random() < 0.03:  # a resume, perhaps with another capacity
+            saved, replay = replay, FrameReplay(dice.choice([30, 100, 5000]), *layout)
+            replay.load_state_dict(saved.state_dict(), io.BytesIO(b"".join(saved.saved_frames())))
+            for worker in range(workers):
                 begin(worker)
         if not replay.can_sample:
             continue
@@ -122,6 +129,7 @@ def test_a_sharded_replay_samples_as_the_plain_one(learner, devices, channels):
             replay.add(*step, frames[:2])
         if plain.can_sample:
             assert all(map(np.array_equal, sample(plain, 9), sample(sharded, 9)))
+    assert b"".join(plain.saved_frames()) == b"".join(sharded.saved_frames())
     assert sharded.sample(1).stacks.device.type == learner
 
 

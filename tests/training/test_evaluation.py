@@ -3,8 +3,8 @@ import pytest
 import retro_dqn
 from retro_dqn.envs.pool import EmulatorPool
 from retro_dqn.records import Episode
+from retro_dqn.scores import Score
 from retro_dqn.training.evaluation import play_episodes, simple_player
-from retro_dqn.training.scores import Score
 from tests.support import BOSS_HEALTH, game_copy, spec_of
 
 

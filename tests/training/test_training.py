@@ -1,28 +1,14 @@
-import csv
-import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
-import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import retro_dqn
 from retro_dqn.runs.weights import load_weights
-from tests.support import QUICK, QUICK_SETS, ROOT, finish, game_copy, is_gone, start, wait_for
-
-
-def episodes_of(run_dir):
-    with Path(run_dir, "episodes.csv").open() as file:
-        return list(csv.DictReader(file))
-
-
-def same_weights(first, second):
-    one, two = (load_weights(Path(run, "weights/last.safetensors")) for run in (first, second))
-    return all(torch.equal(one.online[name], two.online[name]) for name in one.online)
+from tests.support import QUICK, QUICK_SETS, ROOT
+from tests.survival.runs import episodes_of, same_weights
 
 
 def test_a_short_run_on_the_real_emulator_beats_random_play():
@@ -159,50 +145,9 @@ def test_bad_options_get_one_message(cli, options, status, words):
     assert not Path("runs").exists()
 
 
-def test_lua_that_goes_wrong_in_training_is_named(tmp_path, cli):
-    script = "function pay() if scenario.frame > 50 then return 0/0 end return 0 end"
-    files = {
-        "scenario.json": {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]},
-        "s.lua": script,
-    }
-    result = cli("train", "--game", game_copy(tmp_path / "g", files), "--steps", 99, *QUICK_SETS)
-    assert result.status == 1 and "s.lua" in result.err and "nan" in result.err
-
-
-def running():
-    process = start(
-        "train", "--minutes", 3, *QUICK_SETS, "--run-dir", "run", "--json", start_new_session=True
-    )
-    wait_for(lambda: Path("run/episodes.csv").exists() and episodes_of("run"))
-    workers = [child.pid for child in psutil.Process(process.pid).children()]
-    assert len(workers) == 2
-    return process, workers
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_to_the_whole_group_saves_first(number):
-    process, workers = running()
-    os.killpg(process.pid, number)
-    result = finish(process)
-    assert result.status == 128 + number
-    assert load_weights(Path("run/weights/last.safetensors")).steps == result.json["steps"] > 0
-    assert len(episodes_of("run")) == result.json["episodes"]
-    assert retro_dqn.load("run").action_names and all(map(is_gone, workers))
-
-
-def test_a_dead_worker_ends_the_run_with_a_message():
-    process, workers = running()
-    os.kill(workers[0], signal.SIGKILL)
-    result = finish(process)
-    assert result.status == 1 and "died of signal 9" in result.json["error"]
-    assert Path("run/weights/last.safetensors").exists() and all(map(is_gone, workers))
-
-
-def test_no_worker_outlives_a_killed_run():
-    process, workers = running()
-    process.kill()
-    finish(process)
-    wait_for(lambda: all(map(is_gone, workers)), seconds=10)
+def test_c51_warns_of_rewards_that_are_not_clipped(cli):
+    result = cli("train", "--steps", 2, *QUICK_SETS, "--set", "reward.clip=null")
+    assert result.status == 0 and "network.atoms.range" in result.err
 
 
 def test_the_readmes_python_example_runs_with_no_main_guard():

@@ -1,0 +1,140 @@
+"""Checkpoint files: all that a run needs to go on. Reading one runs no code.
+
+Each is a plain zip, whose checksums tell a damaged file from a whole one.
+"""
+
+import json
+import logging
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import safetensors.torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from retro_dqn.config.schema import Config
+from retro_dqn.documents import require_known_version, validate
+from retro_dqn.errors import FileError
+from retro_dqn.records import SavedState
+from retro_dqn.runs.atomic import replacing, writing
+from retro_dqn.runs.folder import RunFolder
+
+log = logging.getLogger("retro_dqn")
+
+CHECKPOINT_VERSION = 1
+_STATE, _TENSORS, _FRAMES = "state.json", "tensors.safetensors", "frames"
+_LIMIT_BYTES = {_STATE: 16 << 20, _TENSORS: 4 << 30}
+# What reading a cut or altered file raises.
+_DAMAGE = (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError, RuntimeError)
+
+
+class Description(BaseModel):
+    config: Config
+    game_hashes: dict[str, str]
+
+
+def _part_tensors(state: SavedState, tensors: dict[str, Tensor], prefix: str = "") -> SavedState:
+    """Move the tensors into `tensors`, under their paths, and return the rest."""
+    rest = {}
+    for key, value in state.items():
+        if isinstance(value, Tensor):
+            tensors[prefix + key] = value.detach().cpu().contiguous()
+        elif isinstance(value, dict):
+            rest[key] = _part_tensors(value, tensors, f"{prefix}{key}/")
+        else:
+            rest[key] = value
+    return rest
+
+
+def _join_tensors(state: SavedState, tensors: dict[str, Tensor]) -> SavedState:
+    for path, tensor in tensors.items():
+        *sections, key = path.split("/")
+        section = state
+        for name in sections:
+            section = section[name]
+        section[key] = tensor
+    return state
+
+
+def _newest_first(run: RunFolder) -> list[Path]:
+    return sorted(run.checkpoints.glob(f"{'[0-9]' * 13}.zip"), reverse=True)
+
+
+def save_checkpoint(
+    run: RunFolder, step: int, description: Description, state: SavedState, frames: Iterable[Any]
+) -> None:
+    """`frames` yields buffers, which are written one at a time."""
+    tensors: dict[str, Tensor] = {}
+    document = {"version": CHECKPOINT_VERSION, **description.model_dump(mode="json")}
+    document["state"] = _part_tensors(state, tensors)
+    with writing(run.checkpoints):
+        for left_by_a_kill in run.checkpoints.glob(".*.partial"):
+            left_by_a_kill.unlink()
+    with (
+        replacing(run.checkpoints / f"{step:013}.zip") as file,
+        zipfile.ZipFile(file, "w") as archive,
+    ):
+        archive.writestr(_STATE, json.dumps(document))
+        archive.writestr(_TENSORS, safetensors.torch.save(tensors))
+        with archive.open(_FRAMES, "w", force_zip64=True) as member:
+            for piece in frames:
+                member.write(piece)
+    with writing(run.checkpoints):
+        for old in _newest_first(run)[description.config.checkpoint.keep :]:
+            old.unlink()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    description: Description
+    _state: SavedState
+
+    @contextmanager
+    def contents(self) -> Iterator[tuple[SavedState, IO[bytes]]]:
+        """The state and the frames. Whatever does not fit its reader is blamed on the file."""
+        try:
+            with zipfile.ZipFile(self.path) as archive, archive.open(_FRAMES) as frames:
+                tensors = safetensors.torch.load(archive.read(_TENSORS))
+                yield _join_tensors(self._state, tensors), frames
+        except (safetensors.SafetensorError, AttributeError, *_DAMAGE):
+            raise FileError(
+                self.path, "does not fit this run. Move it away, to resume from the one before."
+            ) from None
+
+
+def _read_if_whole(path: Path) -> Checkpoint | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                limit = _LIMIT_BYTES.get(member.filename, member.file_size)
+                if member.compress_type or member.header_offset < 0 or member.file_size > limit:
+                    return None
+            document = json.loads(archive.read(_STATE))
+            require_known_version(document["version"], CHECKPOINT_VERSION, path)
+            if archive.namelist() != [_STATE, _TENSORS, _FRAMES] or archive.testzip():
+                return None
+            return Checkpoint(path, validate(Description, document, path), document["state"])
+    except _DAMAGE:
+        return None
+
+
+def newest_checkpoint(run: RunFolder) -> Checkpoint:
+    """The newest whole one. Damaged ones are set aside only when there is one to fall back on."""
+    paths = _newest_first(run)
+    for passed_over, path in enumerate(paths):
+        if checkpoint := _read_if_whole(path):
+            for damaged in paths[:passed_over]:
+                with writing(damaged):
+                    kept = damaged.replace(damaged.with_suffix(".damaged"))
+                log.warning("%s is damaged, so the run goes on from %s.", kept, path.name)
+            return checkpoint
+    raise FileError(
+        run.checkpoints,
+        f"has no {'whole ' * bool(paths)}checkpoint. Start a new run, with --init-from for this "
+        "one's weights.",
+    )
