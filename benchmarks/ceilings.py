@@ -10,7 +10,7 @@ from retro_dqn.config.layers import file_layer, flags_layer, merge_layers
 from retro_dqn.envs.child import Child
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.integration.actions import button_cycle
+from retro_dqn.integration.actions import Gamepad
 from retro_dqn.machine import usable_cores
 from retro_dqn.records import Step
 
@@ -26,13 +26,14 @@ class BareEmulator:
 
     def steps_per_second(self) -> float:
         spec, emulator, dice = self._spec, self._emulator, random.Random(0)
-        cycles = [button_cycle(a, emulator.console, spec.env.frame_skip) for a in spec.actions]
+        pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip)
         steps, began = 0, time.monotonic()
         while time.monotonic() - began < _SECONDS:
             if steps % _STEPS_BETWEEN_RESTARTS == 0:
                 emulator.restore(spec.integration.states[0])
-            for buttons in dice.choice(cycles):
-                emulator.press(buttons)
+            action = dice.randrange(len(spec.actions))
+            for _ in range(spec.env.frame_skip):
+                emulator.press(pad.next_frame(action))
                 emulator.run_frame()
             steps += 1
         return steps / (time.monotonic() - began)

@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 from benchmarks.common import CURVE_SECONDS, NATURE_FRAMES, Result, fresh_score, spec_of
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.integration.actions import button_cycle
+from retro_dqn.integration.actions import Gamepad
 
 _WARMUP_STEPS, _EXPLORING_STEPS, _ENDLESS = 2_000, 10_000, 10**9
 
@@ -40,7 +40,7 @@ class SameControls(gymnasium.Wrapper):
         )
         console = spec.integration.rom.console
         self._settings, self._dice = spec.env, random.Random()
-        self._cycles = [button_cycle(a, console, spec.env.frame_skip) for a in spec.actions]
+        self._pad = Gamepad(spec.actions, console, spec.env.frame_skip)
         self._process = FrameProcessor(spec.env, spec.screen_shape)
         self.action_space = gymnasium.spaces.Discrete(len(spec.actions))
         self.observation_space = gymnasium.spaces.Box(0, 255, spec.frame_shape[1:], np.uint8)
@@ -49,14 +49,16 @@ class SameControls(gymnasium.Wrapper):
         if seed is not None:
             self._dice.seed(seed)
         screen, info = self.env.reset()
-        self._buttons, self._steps_unpaid = np.zeros_like(self._cycles[0][0]), 0
+        self._buttons, self._steps_unpaid = np.zeros(self.env.action_space.shape, np.uint8), 0
+        self._pad.restart()
         for _ in range(self._dice.randint(0, self._settings.idle_frames)):
             screen, *_, info = self.env.step(self._buttons)
         return self._process(screen)[0], info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         total, screen = 0.0, None
-        for buttons in self._cycles[action]:
+        for _ in range(self._settings.frame_skip):
+            buttons = self._pad.next_frame(action)
             if self._dice.random() >= self._settings.sticky:
                 self._buttons = buttons
             previous = screen

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
-from benchmarks import ceilings, ours
+from benchmarks import ceilings, ours, survival
 from benchmarks.common import Result
 
 _MINUTES = {"boss": 10, "airstriker": 10, "pong": 30}
@@ -34,6 +34,9 @@ def _rows() -> dict[str, Callable[[], Result]]:
     for capacity in (10_000, 100_000):  # each fills within the time
         settings = {"replay.capacity_steps": capacity}
         rows[f"boss-speed-replay-{capacity}"] = partial(speed, 2.5, settings=settings)
+    rows["kills"] = survival.kills
+    for game in ("boss", "pong"):
+        rows[f"soak-{game}"] = partial(survival.soak, game)
     for game in ("boss", "airstriker"):
         rows[f"gpu-{game}-ceilings"] = partial(ceilings.measure, game, "cuda")
         rows[f"gpu-{game}-ours-1"] = partial(ours.train, game, 1, device="cuda")

@@ -43,6 +43,17 @@ def _training_row(name: str, result: Result) -> list[str]:
     return [f"`{name}`", speed, memory, score, "" if wins is None else f"{wins:.0%}"]
 
 
+def _soak_row(name: str, result: Result) -> list[str]:
+    resident = result["resident_mib"]
+    return [
+        f"`{name}`",
+        f"{result['soak_steps']:,}",
+        f"{resident[0]:,}, {resident[-1]:,}, {max(resident):,}",
+        f"{result['saving_share']:.1%}",
+        f"{result['before']:.1f}, {result['after']:.1f}",
+    ]
+
+
 def tables(results: dict[str, Result]) -> str:
     trained = [_training_row(name, r) for name, r in results.items() if "steps" in r]
     ceilings = [
@@ -59,6 +70,19 @@ def tables(results: dict[str, Result]) -> str:
         parts.append(
             f"`--help` takes {start['help_seconds']:.2f} s, and the first training step comes "
             f"after {start['first_step_seconds']:.1f} s."
+        )
+    parts.append(
+        _markdown(
+            "| Row | Steps | Resident MiB with replay full: first, last, highest | Time spent "
+            "saving | Score before and after a resume |",
+            [_soak_row(name, r) for name, r in results.items() if "soak_steps" in r],
+        )
+    )
+    if kills := results.get("kills"):
+        parts.append(
+            "Of {kills} kills, {during_a_save} came during a save, and {resumed_from_newest} "
+            "resumed from the newest checkpoint. They left {workers_left} workers and "
+            "{shared_files_left} shared-memory files.".format(**kills)
         )
     if missing := [f"`{name}`" for name in ROWS if name not in results]:
         parts.append(f"Not yet run: {', '.join(missing)}.")

@@ -1,4 +1,5 @@
-# Added to stable-retro's own folder. The gun fires once for each press.
+# Added to stable-retro's own folder. The gun fires once for each press, and jams for three
+# seconds if it is pressed at every step.
 version: 1
-actions: [tap B, LEFT+tap B, RIGHT+tap B, LEFT, RIGHT]
+actions: [turbo B, LEFT+turbo B, RIGHT+turbo B]
 life: lives

@@ -10,7 +10,7 @@ from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.scoring import make_scorer
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import FileError
-from retro_dqn.integration.actions import button_cycle
+from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.rules import holds
 from retro_dqn.records import TRUNCATIONS, Ending, Episode, Step
 
@@ -24,10 +24,7 @@ class Game:
         self.emulator = Emulator(spec.integration.rom)
         self._scorer = make_scorer(self.emulator, spec.integration)
         self._process = FrameProcessor(spec.env, spec.screen_shape)
-        self._cycles = [
-            list(button_cycle(action, self.emulator.console, spec.env.frame_skip, spec.env.tap))
-            for action in spec.actions
-        ]
+        self._pad = Gamepad(spec.actions, self.emulator.console, spec.env.frame_skip, spec.env.tap)
         self._random = random.Random()
 
     def reset(self, seed: int | None = None, movie: Path | None = None) -> np.ndarray:
@@ -46,22 +43,21 @@ class Game:
         self._scorer.restart()
         self._start_values = emulator.read_all()
         self._lives = emulator.read(self._life) if self._life else 0
-        self._action = self._frames_held = self._steps = self._steps_unpaid = 0
+        self._pad.restart()
+        self._steps = self._steps_unpaid = 0
         self._return = 0.0
         return self._process(emulator.screen())
 
     def step(self, action: int, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
-        emulator, env, cycle = self.emulator, self._env, self._cycles[action]
+        emulator, env = self.emulator, self._env
         first_kept = 0 if keep_screens else env.frame_skip - (1 if env.pooling == "last" else 2)
         screens: list[np.ndarray] = []
         reward = 0.0
-        if action != self._action:
-            self._action, self._frames_held = action, 0
         for frame in range(env.frame_skip):
+            buttons = self._pad.next_frame(action)
             if self._random.random() >= env.sticky:
-                emulator.press(cycle[self._frames_held % len(cycle)])
+                emulator.press(buttons)
             emulator.run_frame()
-            self._frames_held += 1
             frame_reward, done = self._scorer.score_frame()
             reward += frame_reward
             if frame >= first_kept or done:

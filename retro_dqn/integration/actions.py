@@ -1,6 +1,7 @@
 """Named actions, such as "UP+tap B", as a console's multi-hot button arrays."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,22 +9,25 @@ import numpy as np
 from retro_dqn.errors import FileError, suggestion
 from retro_dqn.integration.consoles import Console
 
+_TURBO_FRAMES = 8
+
 
 @dataclass(frozen=True)
 class Action:
-    """Button slots that stay down for a whole step, and those let go halfway through."""
+    """Button slots that stay down, are let go halfway through a step, or pulse at a steady rate."""
 
     name: str
     held: frozenset[int]
     tapped: frozenset[int]
+    turbo: frozenset[int]
 
 
 def parse_action(name: str, buttons: str, console: Console) -> Action:
     """Raises ValueError, with the valid buttons, for one that the console lacks."""
-    held: set[int] = set()
-    tapped: set[int] = set()
-    for part in buttons.upper().split("+"):
-        button = part.strip().removeprefix("TAP ").strip()
+    slots: dict[str, set[int]] = {"": set(), "TAP ": set(), "TURBO ": set()}
+    for part in map(str.strip, buttons.upper().split("+")):
+        manner = max(filter(part.startswith, slots))
+        button = part.removeprefix(manner).strip()
         if button == "NOOP":
             continue
         if button not in console.buttons:
@@ -31,8 +35,8 @@ def parse_action(name: str, buttons: str, console: Console) -> Action:
             raise ValueError(
                 f"'{button}' is not a button of the {console.name}. {suggestion(button, valid)}"
             )
-        (held if button == part.strip() else tapped).add(console.buttons.index(button))
-    return Action(name, frozenset(held), frozenset(tapped))
+        slots[manner].add(console.buttons.index(button))
+    return Action(name, *map(frozenset, slots.values()))
 
 
 def parse_actions(actions: Mapping[str, str], console: Console, source: str) -> tuple[Action, ...]:
@@ -52,8 +56,33 @@ def button_cycle(action: Action, console: Console, frame_skip: int, tap: bool = 
 
     Games that read the pad on every other frame miss a shorter tap, so a cycle may span steps.
     """
-    frames = max(frame_skip, 4)
-    cycle = np.zeros((frames, len(console.buttons)), np.uint8)
+    tap_frames = max(frame_skip, 4)
+    frames = np.arange(math.lcm(tap_frames, _TURBO_FRAMES if action.turbo else 1))[:, None]
+    cycle = np.zeros((len(frames), len(console.buttons)), np.uint8)
+    for slots, period in ((action.tapped, tap_frames), (action.turbo, _TURBO_FRAMES)):
+        cycle[:, list(slots)] = frames % period < (period // 2 if tap else period)
     cycle[:, list(action.held)] = 1
-    cycle[: frames // 2 if tap else frames, list(action.tapped)] = 1
     return cycle
+
+
+class Gamepad:
+    """The buttons of each frame. A new action taps at once, and turbo keeps its beat."""
+
+    def __init__(
+        self, actions: Sequence[Action], console: Console, frame_skip: int, tap: bool = True
+    ) -> None:
+        self._actions = actions
+        self._cycles = [list(button_cycle(action, console, frame_skip, tap)) for action in actions]
+        self.restart()
+
+    def restart(self) -> None:
+        self._action = self._frame = self._cycle_began = 0
+
+    def next_frame(self, action: int) -> np.ndarray:
+        if action != self._action:
+            self._action = action
+            self._cycle_began = 0 if self._actions[action].turbo else self._frame
+        cycle = self._cycles[action]
+        buttons = cycle[(self._frame - self._cycle_began) % len(cycle)]
+        self._frame += 1
+        return buttons

@@ -9,8 +9,8 @@ from gymnasium.utils.env_checker import check_env
 
 import retro_dqn
 from retro_dqn.envs.game import Game
-from retro_dqn.integration.actions import button_cycle, parse_action
-from retro_dqn.integration.consoles import consoles
+from retro_dqn.integration.actions import Gamepad, button_cycle, parse_action
+from retro_dqn.integration.consoles import GBA, consoles
 from tests.support import (
     AT_START,
     BOSS_ADDRESS,
@@ -61,6 +61,18 @@ def test_the_default_gba_actions_press_arias_eight_controls():
 def test_every_console_has_a_few_valid_default_actions(console):
     actions = [parse_action(*item, console) for item in console.default_actions.items()]
     assert 8 <= len({(action.held, action.tapped) for action in actions}) == len(actions) <= 12
+
+
+def test_a_new_action_taps_at_once_and_turbo_keeps_its_beat():
+    gba = consoles()[GBA]
+    actions = [parse_action("", keys, gba) for keys in ("turbo B", "UP+Turbo B", "tap B", "NOOP")]
+
+    def presses(choices):
+        pad, slot = Gamepad(actions, gba, 4), gba.buttons.index("B")
+        return "".join(str(pad.next_frame(int(choice))[slot]) for choice in choices)
+
+    assert presses("0001110001110001") == "1111000011110000"
+    assert presses("3332222222233222") == "0001100110000110"
 
 
 @pytest.mark.parametrize("frame_skip", [1, 2, 4])

@@ -170,8 +170,8 @@ def test_atari_workers_are_recycled_before_their_leak_matters(monkeypatch):
 
     strangers = set(psutil.Process().children())
     settings = QUICK | {"env.workers": 1, "env.max_steps": 10}
-    retro_dqn.train("Pong-Atari2600", steps=65, settings=settings, callbacks=[Census()])
-    assert len(seen - strangers) == 3
+    retro_dqn.train("Pong-Atari2600", steps=55, settings=settings, callbacks=[Census()])
+    assert len(seen - strangers) == 3  # for episodes 1 to 2, 3 to 4, and 5 to 6
 
 
 def test_a_full_disk_gets_one_message_and_keeps_the_last_checkpoint(quick_run):

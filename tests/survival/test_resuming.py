@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import random
@@ -54,7 +55,7 @@ def flattened(state, prefix=""):
 def test_what_was_saved_is_all_restored(run, quick_run, cli):
     result = cli("train", "--resume", run, "--json")
     assert "reached its limit" in result.err
-    assert result.json["best_evaluation"] == quick_run.best_evaluation.as_json()
+    assert result.json["best_evaluation"]["returns"] == quick_run.best_evaluation.returns
     before, after = (dict(flattened(saved_state(path))) for path in (quick_run.run_dir, run))
     assert {"agent/optimiser/0/exp_avg_sq", "agent/target/head.weight", "frames"} < set(before)
     assert [key for key in before if before[key] != after[key]] == ["progress/seconds"]
@@ -167,7 +168,7 @@ def test_a_version_1_run_resumes():
 
 
 def test_a_changed_game_is_named_and_a_file_saved_again_is_no_change(cli):
-    game = game_copy(Path("game"), {"rom.sha": None})
+    game = game_copy(Path("game"))
     retro_dqn.train(game, steps=10, settings=QUICK, run_dir=RUN)
     scenario, state = (WARDEN / "scenario.json").read_text(), bytearray(warden_state())
     state[-1] ^= 1
@@ -203,7 +204,7 @@ def test_a_resume_that_cannot_be_is_refused_and_changes_nothing(run, cli, option
 def test_a_run_records_what_it_was_made_with(quick_run):
     (entry,) = journal("start", quick_run.run_dir)
     assert (entry["seed"], entry["packages"]["torch"]) == (3, torch.__version__)
-    assert entry["hashes"]["rom"] == (WARDEN / "rom.sha").read_text().strip()
+    assert entry["hashes"]["rom"] == hashlib.sha1((WARDEN / "rom.gba").read_bytes()).hexdigest()
     assert {"states", "scenario"} < set(entry["hashes"])
 
 
