@@ -36,13 +36,13 @@ agent:
   batch_size: 64
   steps_per_update: 32
   target_sync_updates: 50
-  epsilon: [[2000, 1.0], [20000, 0.1], [150000, 0.02]]
+  epsilon: [[2000, 1.0], [20000, 0.1], [60000, 0.01]]
   longest_random_steps: 30
   optimiser: adam
   learning_rate: [[100000, 0.001], [500000, 0.0002]]
   optimiser_epsilon: 0.00015
   max_gradient_norm: 10
 replay:
-  capacity_steps: 200000
+  capacity_steps: 100000
 evaluation:
   every_steps: 100000
