@@ -29,6 +29,7 @@ network:
   layer_norm: false
   dueling: false
   value: scalar
+  atoms: {count: 51, range: [-50, 50], even_within: 2}  # if value is set to c51
 agent:
   discount: 0.99
   n_step: 1
