@@ -17,6 +17,7 @@ MAX_YAML_BYTES = 64 << 10
 MAX_YAML_VALUES = 10_000
 MAX_DEPTH = 32
 _TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels. Flatten it."
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"  # comes with text pasted from a web page, and is invisible
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -87,6 +88,8 @@ def _json_fix(error: json.JSONDecodeError) -> str:
         return "Remove the comma before the closing bracket."
     if rest.startswith(("/", "#")):
         return "Remove the comment: JSON has none."
+    if rest.startswith(_NO_BREAK_SPACE):
+        return "Replace the no-break space with a plain one."
     if before.endswith("0") and rest.startswith(("x", "X")):
         return 'Put the hexadecimal number in quotes, as in "0x02001514".'
     if error.msg == "Extra data":
@@ -137,12 +140,23 @@ _LimitedLoader.add_implicit_resolver(
 )
 
 
+def _yaml_fix(mark: yaml.Mark | None) -> str:
+    text = (mark and mark.buffer) or ""
+    if mark and text[mark.pointer :].startswith("\t"):
+        return " Replace the tab with spaces."
+    if _NO_BREAK_SPACE in text:
+        line = text.partition(_NO_BREAK_SPACE)[0].count("\n") + 1
+        return f" Line {line} has a no-break space: replace it with a plain one."
+    return ""
+
+
 def parse_yaml(content: bytes | str, source: Path | str) -> Any:
     try:
         return yaml.load(content, _LimitedLoader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise FileError(source, f"{line}cannot be read as YAML: {error.problem}.") from None
+        fix = _yaml_fix(error.problem_mark)
+        raise FileError(source, f"{line}cannot be read as YAML: {error.problem}.{fix}") from None
     except yaml.YAMLError:
         raise FileError(source, "is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, KeyError, AttributeError) as error:  # PyYAML's, for a value such as a date
