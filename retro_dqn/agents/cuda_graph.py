@@ -8,7 +8,7 @@ from torch import Tensor
 
 log = logging.getLogger("retro_dqn")
 
-# The optimiser's state and cuDNN's plans must exist before a capture.
+# cuDNN's plans must exist before a capture.
 _EAGER_CALLS = 3
 
 

@@ -1,53 +1,75 @@
-"""The optimiser, with a state that moves between devices."""
+"""The optimiser, with a state that moves between devices.
 
-import warnings
+It calls torch's functional forms, since its classes import the compiler, which takes seconds.
+"""
+
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.rmsprop import rmsprop
 
 from retro_dqn.config.schema import AgentConfig
 from retro_dqn.records import SavedState
 
-# The updates before a graph's capture are eager on purpose.
-warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
+_MOMENTS = {"adam": ("exp_avg", "exp_avg_sq"), "rmsprop": ("square_avg",)}
 
 
 class Optimiser:
     def __init__(self, config: AgentConfig, network: torch.nn.Module) -> None:
-        self._parameters = list(network.parameters())
-        self._max_gradient_norm = config.max_gradient_norm
+        self._config = config
+        self._parameters: list[Tensor] = list(network.parameters())
         device = self._parameters[0].device
-        options: dict[str, Any] = {"eps": config.optimiser_epsilon}
-        if device.type == "cuda":  # a graph sees a new rate only through a tensor
-            options |= {"lr": torch.zeros((), device=device), "capturable": True}
-        self._torch: torch.optim.Optimizer
-        if config.optimiser == "adam":
-            self._torch = torch.optim.Adam(self._parameters, fused=True, **options)
-        else:  # it has no fused form
-            self._torch = torch.optim.RMSprop(self._parameters, foreach=True, **options)
+        self._capturable = device.type == "cuda"
+        # A graph sees a new rate only through a tensor.
+        self._rate: Any = torch.zeros((), device=device) if self._capturable else 0.0
+        self._steps = [torch.zeros((), device=device) for _ in self._parameters]
+        # Fused Adam walks a moment's memory in step with its channels-last parameter's.
+        self._moments = {
+            name: [torch.zeros_like(parameter) for parameter in self._parameters]
+            for name in _MOMENTS[config.optimiser]
+        }
 
     def set_rate(self, rate: float) -> None:
-        group = self._torch.param_groups[0]
-        group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
+        self._rate = self._rate.fill_(rate) if self._capturable else rate
 
     def minimise(self, loss: Tensor) -> None:
-        self._torch.zero_grad()
+        for parameter in self._parameters:
+            parameter.grad = None
         loss.backward()
-        if self._max_gradient_norm:
-            torch.nn.utils.clip_grad_norm_(self._parameters, self._max_gradient_norm, foreach=True)
-        self._torch.step()
+        if limit := self._config.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self._parameters, limit, foreach=True)
+        self._step()
+
+    @torch.no_grad()
+    def _step(self) -> None:
+        gradients = [parameter.grad for parameter in self._parameters]
+        tensors: list[Any] = [self._parameters, gradients, *self._moments.values()]
+        options: dict[str, Any] = {
+            "state_steps": self._steps,
+            "lr": self._rate,
+            "eps": self._config.optimiser_epsilon,
+            "capturable": self._capturable,
+            "weight_decay": 0,
+            "maximize": False,
+        }
+        if self._config.optimiser == "adam":
+            options |= {"beta1": 0.9, "beta2": 0.999, "amsgrad": False, "max_exp_avg_sqs": []}
+            adam(*tensors, **options, fused=True)
+        else:
+            options |= {"alpha": 0.99, "momentum": 0, "momentum_buffer_list": []}
+            options |= {"centered": False, "grad_avgs": []}
+            rmsprop(*tensors, **options, foreach=True)  # it has no fused form
 
     def state_dict(self) -> SavedState:
-        return {str(index): part for index, part in self._torch.state_dict()["state"].items()}
+        return {
+            str(index): {"step": step} | {name: of[index] for name, of in self._moments.items()}
+            for index, step in enumerate(self._steps)
+        }
 
     def load_state_dict(self, state: SavedState) -> None:
-        def laid_out(saved: Tensor, parameter: Tensor) -> Tensor:
-            # Fused Adam walks a moment's memory in step with its channels-last parameter's.
-            return torch.empty_like(parameter).copy_(saved) if saved.ndim else saved.clone()
-
-        moments = {
-            int(index): {k: laid_out(v, self._parameters[int(index)]) for k, v in part.items()}
-            for index, part in state.items()
-        }
-        self._torch.load_state_dict(self._torch.state_dict() | {"state": moments})
+        own = self.state_dict()
+        for index, saved in state.items():
+            for name, tensor in own[index].items():
+                tensor.copy_(saved[name])

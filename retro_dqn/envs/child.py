@@ -20,9 +20,10 @@ from typing import Any
 from retro_dqn.errors import UserError
 
 _START_SECONDS = 120.0
-# Its own process group keeps Ctrl-C for the parent, which must save first.
+# Its own process group keeps Ctrl-C for the parent, which must save first. The factory's module is
+# imported at once: left to the unpickling, it would hold up a parent that sends a large state.
 _BOOT = (
-    "import os, sys; os.setpgid(0, 0); sys.path[:] = sys.argv[3:];"
+    "import os, sys; os.setpgid(0, 0); sys.path[:] = sys.argv[4:]; __import__(sys.argv[3]);"
     "from retro_dqn.envs.child import serve; serve(int(sys.argv[1]), int(sys.argv[2]))"
 )
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
@@ -53,9 +54,10 @@ class Child:
     def __init__(self, factory: Callable[..., Any], *args: Any, fds: Sequence[int] = ()) -> None:
         self._socket, theirs = socket.socketpair()
         lifeline, our_end = os.pipe()
+        arguments = [str(theirs.fileno()), str(lifeline), factory.__module__, *sys.path]
         with theirs, os.fdopen(lifeline):
             self._process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, str(theirs.fileno()), str(lifeline), *sys.path],
+                [sys.executable, "-c", _BOOT, *arguments],
                 pass_fds=(theirs.fileno(), lifeline, *fds),
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # a core's or a script's prints must not spoil --json

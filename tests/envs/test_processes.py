@@ -90,3 +90,25 @@ def test_workers_keep_an_episodes_final_frame_beside_the_next_ones_first():
             assert np.array_equal(pool.frames[worker], final)
             assert np.array_equal(pool.first_frames[worker], first)
     assert all(map(is_gone, pool.pids))
+
+
+def test_children_with_large_arguments_start_side_by_side(tmp_path, monkeypatch):
+    """A state overfills the socket, so its sender waits for the child that reads it."""
+    (tmp_path / "meeting.py").write_text(
+        "import os, pathlib, time\n"
+        "pathlib.Path(f'{os.getpid()}.here').touch()\n"
+        "deadline = time.monotonic() + 20\n"
+        "def present(): return len(list(pathlib.Path().glob('*.here')))\n"
+        f"while os.getpid() != {os.getpid()} and present() < 3 and time.monotonic() < deadline:\n"
+        "    time.sleep(0.01)\n"
+        "MET = present()\n"
+        "class Guest:\n"
+        "    def __init__(self, luggage): pass\n"
+        "    def met(self): return MET\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    guest, luggage = __import__("meeting").Guest, bytes(1 << 20)
+    with Child(guest, luggage) as first, Child(guest, luggage) as second:
+        first.begin_building()
+        second.begin_building()
+        assert [first.call("met"), second.call("met")] == [3, 3]

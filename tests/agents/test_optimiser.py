@@ -1,0 +1,46 @@
+import copy
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from retro_dqn.agents.optimiser import Optimiser
+from tests.support import config_with
+
+CLASSES = {"adam": torch.optim.Adam, "rmsprop": torch.optim.RMSprop}
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_it_steps_as_torchs_own_class(name):
+    torch.manual_seed(0)
+    ours = torch.nn.Conv2d(3, 4, 2).to(memory_format=torch.channels_last)
+    theirs = copy.deepcopy(ours)
+    settings = {"optimiser": name, "optimiser_epsilon": 0.01, "max_gradient_norm": 0.5}
+    optimiser = Optimiser(config_with({f"agent.{k}": v for k, v in settings.items()}).agent, ours)
+    reference = CLASSES[name](theirs.parameters(), eps=0.01)
+
+    for rate in (0.1, 0.05, 0.02, 0.01):
+        inputs = torch.randn(5, 3, 4, 4)
+        optimiser.set_rate(rate)
+        optimiser.minimise(ours(inputs).square().mean())
+        reference.param_groups[0]["lr"] = rate
+        reference.zero_grad()
+        theirs(inputs).square().mean().backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
+        reference.step()
+
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    saved = {str(index): part for index, part in reference.state_dict()["state"].items()}
+    torch.testing.assert_close(optimiser.state_dict(), saved)
+
+
+def test_training_never_imports_the_compiler():
+    script = (
+        "import sys, retro_dqn\n"
+        "settings = {'warmup_steps': 50, 'env.workers': 1, 'evaluation.episodes': 1}\n"
+        "result = retro_dqn.train(steps=200, device='cpu', settings=settings)\n"
+        "print(result.updates > 0, 'torch._dynamo' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.split() == ["True", "False"], done.stderr
