@@ -26,8 +26,16 @@ def hardware(row: str) -> str:
 
 
 def save(name: str, result: Result) -> None:
-    RESULTS.mkdir(exist_ok=True)
-    (RESULTS / f"{name}.json").write_text(json.dumps(result) + "\n")
+    """Each machine has a folder, since rows compare only within one."""
+    machine = re.sub(r"\(\w+\)|, torch.*", "", result["hardware"]).lower()
+    folder = RESULTS / re.sub(r"[^a-z0-9.]+", "-", machine)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.json").write_text(json.dumps(result) + "\n")
+
+
+def _load(folder: Path) -> dict[str, Result]:
+    paths = {name: folder / f"{name}.json" for name in ROWS}
+    return {name: json.loads(path.read_bytes()) for name, path in paths.items() if path.exists()}
 
 
 def _markdown(header: str, rows: list[list[str]]) -> str:
@@ -62,7 +70,7 @@ def tables(results: dict[str, Result]) -> str:
         if "emulators" in r
     ]
     parts = [
-        f"Measured on {'; '.join(sorted({r['hardware'] for r in results.values()}))}.",
+        f"### {'; '.join(sorted({r['hardware'] for r in results.values()}))}",
         _markdown("| Row | Steps/s | Peak memory | Mean score (95% interval) | Wins |", trained),
         _markdown("| Row | Emulators alone, steps/s | Learner alone, steps/s |", ceilings),
     ]
@@ -84,18 +92,17 @@ def tables(results: dict[str, Result]) -> str:
             "resumed from the newest checkpoint. They left {workers_left} workers and "
             "{shared_files_left} shared-memory files.".format(**kills)
         )
-    if missing := [f"`{name}`" for name in ROWS if name not in results]:
-        parts.append(f"Not yet run: {', '.join(missing)}.")
     return "\n\n".join(filter(None, parts))
 
 
-def _draw_curves(results: dict[str, Result]) -> None:
+def _draw_curves(results: dict[str, Result], picture: Path) -> bool:
+    """Says whether there was anything to draw: a peer's curve alone is not."""
     from matplotlib.figure import Figure
 
     curves = {name: result["curve"] for name, result in results.items() if "curve" in result}
-    games = [game for game in GAMES if any(name.startswith(game) for name in curves)]
+    games = [game for game in GAMES if any(name.startswith(f"{game}-ours") for name in curves)]
     if not games:
-        return
+        return False
     figure = Figure(figsize=(5 * len(games), 3.6), layout="constrained")
     for game, axes in zip(games, figure.subplots(1, len(games), squeeze=False)[0], strict=True):
         for trainer, colour in _COLOURS.items():
@@ -106,13 +113,21 @@ def _draw_curves(results: dict[str, Result]) -> None:
         axes.set(title=GAMES[game], xlabel="minutes", ylabel="mean of the last 100 episodes")
         axes.grid(alpha=0.3)
         axes.legend()
-    figure.savefig(_DOCS / "pictures/curves.png", dpi=90)
+    figure.savefig(picture, dpi=90)
+    return True
 
 
 def rewrite_page() -> None:
-    paths = {name: RESULTS / f"{name}.json" for name in ROWS}
-    results = {name: json.loads(path.read_bytes()) for name, path in paths.items() if path.exists()}
+    machines = {path.name: _load(path) for path in sorted(RESULTS.iterdir()) if path.is_dir()}
+    parts = []
+    for machine, results in machines.items():
+        parts.append(tables(results))
+        picture = f"pictures/curves-{machine}.png"
+        if _draw_curves(results, _DOCS / picture):
+            parts.append(f"![Score against minutes]({picture})")
+    if missing := [f"`{row}`" for row in ROWS if not any(row in r for r in machines.values())]:
+        parts.append(f"### Not yet run\n\n{', '.join(missing)}.")
+    text = "\n\n".join(parts)
     page = _DOCS / "performance.md"
     before, _, after = re.split(r"\n<!-- /?results -->\n", page.read_text())
-    page.write_text(f"{before}\n<!-- results -->\n{tables(results)}\n<!-- /results -->\n{after}")
-    _draw_curves(results)
+    page.write_text(f"{before}\n<!-- results -->\n{text}\n<!-- /results -->\n{after}")
