@@ -44,10 +44,8 @@ class Optimiser:
 
     @torch.no_grad()
     def _step(self) -> None:
-        gradients = [parameter.grad for parameter in self._parameters]
-        tensors: list[Any] = [self._parameters, gradients, *self._moments.values()]
+        gradients: list[Any] = [parameter.grad for parameter in self._parameters]
         options: dict[str, Any] = {
-            "state_steps": self._steps,
             "lr": self._rate,
             "eps": self._config.optimiser_epsilon,
             "capturable": self._capturable,
@@ -55,12 +53,13 @@ class Optimiser:
             "maximize": False,
         }
         if self._config.optimiser == "adam":
-            options |= {"beta1": 0.9, "beta2": 0.999, "amsgrad": False, "max_exp_avg_sqs": []}
-            adam(*tensors, **options, fused=True)
-        else:
-            options |= {"alpha": 0.99, "momentum": 0, "momentum_buffer_list": []}
-            options |= {"centered": False, "grad_avgs": []}
-            rmsprop(*tensors, **options, foreach=True)  # it has no fused form
+            options |= {"beta1": 0.9, "beta2": 0.999, "amsgrad": False, "fused": True}
+            means, squares = self._moments.values()
+            adam(self._parameters, gradients, means, squares, [], self._steps, **options)
+        else:  # it has no fused form
+            options |= {"alpha": 0.99, "momentum": 0, "centered": False, "foreach": True}
+            (squares,) = self._moments.values()
+            rmsprop(self._parameters, gradients, squares, [], [], self._steps, **options)
 
     def state_dict(self) -> SavedState:
         return {
