@@ -70,7 +70,7 @@ def kills(count: int = 50) -> Result:
             with _training(*options) as process:
                 _wait_for(lambda: newest() > max(saved_at, default=0), process)
                 time.sleep(dice.random() / 2)
-                workers = process.children()
+                workers = process.children(recursive=True)
                 if number % 2:
                     _wait_for(is_saving, process)
             during_a_save += is_saving()

@@ -41,11 +41,10 @@ def memory_bytes() -> int:
 
 
 def resident_bytes() -> int:
-    """Of this process and its workers, whose shared libraries are not counted again."""
+    """Of this process and its workers, whose shared pages are not counted again."""
     ours = psutil.Process()
     total = ours.memory_info().rss
-    for child in ours.children():
+    for child in ours.children(recursive=True):
         with suppress(psutil.Error):
-            memory = child.memory_info()
-            total += memory.rss - getattr(memory, "shared", 0)
+            total += child.memory_full_info().uss
     return total

@@ -127,6 +127,12 @@ def wait_for(condition, seconds=90):
     return result
 
 
+def workers_of(pid=None):
+    """They are the nursery's children."""
+    owner = psutil.Process(pid)
+    return set(owner.children(recursive=True)) - set(owner.children())
+
+
 def is_gone(pid):
     try:
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE

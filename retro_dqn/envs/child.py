@@ -1,7 +1,6 @@
 """An object that lives in a child process, where a crash or a hang cannot take us with it.
 
-The child is a fresh interpreter that never imports the caller's script, so notebooks and scripts
-with no __main__ guard work. Pickles pass only between the two, over a private socket.
+Pickles pass only between the two, over a private socket.
 """
 
 import fcntl
@@ -9,24 +8,16 @@ import os
 import pickle
 import signal
 import socket
-import subprocess
 import sys
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from retro_dqn.envs.nursery import START_SECONDS, Fork
 from retro_dqn.errors import UserError
-
-_START_SECONDS = 120.0
-# Its own process group keeps Ctrl-C for the parent, which must save first. The factory's module is
-# imported at once: left to the unpickling, it would hold up a parent that sends a large state.
-_BOOT = (
-    "import os, sys; os.setpgid(0, 0); sys.path[:] = sys.argv[4:]; __import__(sys.argv[3]);"
-    "from retro_dqn.envs.child import serve; serve(int(sys.argv[1]), int(sys.argv[2]))"
-)
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
 class ChildLost(UserError):
@@ -40,38 +31,29 @@ class ChildLost(UserError):
         return f"An emulator process {self.how}. 'retro-dqn check' may find the cause."
 
 
-def _end(owner: int, process: subprocess.Popen[bytes], *files: Any) -> None:
-    if os.getpid() == owner:  # not in a fork of the owner
-        process.kill()
-        process.wait()
+def _end(process: Fork, *files: Any) -> None:
+    process.end()
     for file in files:
         file.close()
 
 
 class Child:
-    """Builds `factory(*args)` in a new process, and calls its methods there."""
+    """Builds `factory(*args, *fds)` in a new process, and calls its methods there."""
 
     def __init__(self, factory: Callable[..., Any], *args: Any, fds: Sequence[int] = ()) -> None:
         self._socket, theirs = socket.socketpair()
         lifeline, our_end = os.pipe()
-        arguments = [str(theirs.fileno()), str(lifeline), factory.__module__, *sys.path]
         with theirs, os.fdopen(lifeline):
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, *arguments],
-                pass_fds=(theirs.fileno(), lifeline, *fds),
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # a core's or a script's prints must not spoil --json
-                env=os.environ | _ONE_THREAD,
-            )
+            self._process = Fork([theirs.fileno(), lifeline, *fds])
         self._replies = self._socket.makefile("rb")
         files = (self._replies, self._socket, os.fdopen(our_end, "wb"))
-        self.close = weakref.finalize(self, _end, os.getpid(), self._process, *files)
+        self.close = weakref.finalize(self, _end, self._process, *files)
         # Sent at the first use, so that several children start side by side.
         self._build: tuple[Any, ...] | None = (factory, args)
         self._unanswered = 0
 
     @property
-    def pid(self) -> int:
+    def pid(self) -> int | None:
         return self._process.pid
 
     def __enter__(self) -> "Child":
@@ -82,12 +64,14 @@ class Child:
 
     def begin_building(self) -> None:
         if self._build:
-            self._socket.settimeout(_START_SECONDS)
+            self._socket.settimeout(START_SECONDS)
+            with suppress(ConnectionError):
+                self._socket.sendall(pickle.dumps((Path.cwd(), sys.path)))
             self._write(self._build)
             self._build = None
             self._built = False
 
-    def wait_until_built(self, seconds: float = _START_SECONDS) -> None:
+    def wait_until_built(self, seconds: float = START_SECONDS) -> None:
         self.begin_building()
         if not self._built:
             self.receive(seconds)
@@ -126,10 +110,10 @@ class Child:
         return self.receive(seconds)
 
     def _cause_of_death(self) -> str:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(2)
         self.close()
-        status = self._process.returncode
+        status = self._process.status
+        if status is None:
+            return "was killed"
         if status < 0:
             return f"died of signal {-status} ({signal.strsignal(-status)})"
         return f"exited with status {status}"
@@ -142,19 +126,21 @@ def _die_with_parent(lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def serve(connection_fd: int, lifeline: int) -> None:
+def serve(connection_fd: int, lifeline: int, *fds: int) -> None:
     _die_with_parent(lifeline)
     connection = socket.socket(fileno=connection_fd)
     requests = connection.makefile("rb")
     target = None
-    with suppress(ConnectionError):
+    with suppress(ConnectionError, EOFError):
+        folder, sys.path[:] = pickle.load(requests)
+        os.chdir(folder)
         while requests.peek(1):
             error: Exception | None = None
             result = None
             try:
                 what, args = pickle.load(requests)
                 if target is None:
-                    target = what(*args)
+                    target = what(*args, *fds)
                 else:
                     result = getattr(target, what)(*args)
             except UserError as failure:

@@ -38,7 +38,7 @@ def _nameless_file() -> IO[bytes]:
 class Worker:
     """The part that runs in the child."""
 
-    def __init__(self, spec: GameSpec, fd: int, index: int, workers: int) -> None:
+    def __init__(self, spec: GameSpec, index: int, workers: int, fd: int) -> None:
         self._game = Game(spec)
         self._frames = _map_frames(fd, spec, workers)[:, index]
         # A batch process does not push the learner off its core on waking.
@@ -77,8 +77,7 @@ class EmulatorPool:
         self._episodes = [0] * workers
 
     def _new_child(self, worker: int) -> Child:
-        fd = self._memory.fileno()
-        return Child(Worker, self.spec, fd, worker, len(self.frames), fds=[fd])
+        return Child(Worker, self.spec, worker, len(self.frames), fds=[self._memory.fileno()])
 
     def __len__(self) -> int:
         return len(self._children)
@@ -90,7 +89,7 @@ class EmulatorPool:
         self.close()
 
     @property
-    def pids(self) -> list[int]:
+    def pids(self) -> list[int | None]:
         return [child.pid for child in self._children]
 
     def replace(self, worker: int) -> None:

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -6,6 +7,7 @@ import threading
 import time
 
 import numpy as np
+import psutil
 import pytest
 
 from retro_dqn.envs.child import Child, ChildLost
@@ -92,23 +94,46 @@ def test_workers_keep_an_episodes_final_frame_beside_the_next_ones_first():
     assert all(map(is_gone, pool.pids))
 
 
-def test_children_with_large_arguments_start_side_by_side(tmp_path, monkeypatch):
-    """A state overfills the socket, so its sender waits for the child that reads it."""
-    (tmp_path / "meeting.py").write_text(
-        "import os, pathlib, time\n"
-        "pathlib.Path(f'{os.getpid()}.here').touch()\n"
-        "deadline = time.monotonic() + 20\n"
-        "def present(): return len(list(pathlib.Path().glob('*.here')))\n"
-        f"while os.getpid() != {os.getpid()} and present() < 3 and time.monotonic() < deadline:\n"
-        "    time.sleep(0.01)\n"
-        "MET = present()\n"
-        "class Guest:\n"
-        "    def __init__(self, luggage): pass\n"
-        "    def met(self): return MET\n"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    guest, luggage = __import__("meeting").Guest, bytes(1 << 20)
-    with Child(guest, luggage) as first, Child(guest, luggage) as second:
-        first.begin_building()
-        second.begin_building()
-        assert [first.call("met"), second.call("met")] == [3, 3]
+def has_imported(name):
+    return name in sys.modules
+
+
+def test_a_child_starts_with_the_emulators_modules_and_without_torch():
+    with Child(dict) as child:
+        assert "_retro" in " ".join(m.path for m in psutil.Process(child.pid).memory_maps())
+    assert not in_child(has_imported, "torch")
+
+
+def test_a_child_starts_in_the_folder_that_its_parent_is_now_in(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        assert in_child(os.getcwd) == str(tmp_path / name)
+
+
+def test_children_outlive_a_killed_nursery_and_a_new_one_takes_over():
+    with Child(Rogue) as orphan:
+        assert orphan.call("echo", 1) == 1
+        nursery = psutil.Process(orphan.pid).parent()
+        nursery.kill()
+        wait_for(lambda: is_gone(nursery.pid))
+        with Child(Rogue) as child:
+            assert (orphan.call("echo", 2), child.call("echo", 3)) == (2, 3)
+        with pytest.raises(ChildLost, match="no answer"):
+            orphan.call("hang", seconds=1)
+    wait_for(lambda: is_gone(orphan.pid), seconds=10)
+
+
+def test_ended_children_leave_no_file_open():
+    def open_files():
+        with Child(Rogue) as child:
+            child.call("echo", 1)
+            process = psutil.Process(child.pid)
+            nursery = process.parent()
+            held_by_child = process.num_fds()
+        with Child(Rogue) as barrier:
+            assert barrier.pid
+            return psutil.Process().num_fds(), nursery.num_fds(), held_by_child
+
+    gc.collect()
+    assert open_files() == open_files()

@@ -5,14 +5,13 @@ import json
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from retro_dqn.runs.checkpoint import newest_checkpoint
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.weights import load_weights
-from tests.support import QUICK_SETS, start, wait_for
+from tests.support import QUICK_SETS, start, wait_for, workers_of
 
 RUN = Path("run")
 OFTEN = ("--set", "checkpoint.every_minutes=0.001")
@@ -64,6 +63,6 @@ def running(*options):
     with start(*arguments, start_new_session=True) as process:
         try:
             wait_for(lambda: (RUN / "episodes.csv").exists() and episodes_of())
-            yield process, [child.pid for child in psutil.Process(process.pid).children()]
+            yield process, [worker.pid for worker in workers_of(process.pid)]
         finally:
             process.kill()

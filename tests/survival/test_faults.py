@@ -27,6 +27,7 @@ from tests.support import (
     is_gone,
     start,
     wait_for,
+    workers_of,
     write_files,
 )
 from tests.survival.runs import (
@@ -89,7 +90,7 @@ def test_every_kill_resumes_from_a_whole_checkpoint_and_leaves_nothing():
 
     def kill(process, during_a_save):
         time.sleep(dice.random())
-        workers = [child.pid for child in psutil.Process(process.pid).children()]
+        workers = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
         # Shared frames have no name, so even a container's small /dev/shm is no limit.
         assert not [m for m in psutil.Process(process.pid).memory_maps() if "/dev/shm" in m.path]
         if during_a_save:
@@ -126,12 +127,12 @@ class Saboteur(retro_dqn.Callback):
 
     def __init__(self, number, steps):
         self.number, self.steps = number, list(steps)
-        self.strangers = set(psutil.Process().children())
+        self.strangers = workers_of()
 
     def on_steps(self, progress, look):
         if self.steps and progress.steps >= self.steps[0]:
             self.steps.pop(0)
-            workers = set(psutil.Process().children()) - self.strangers
+            workers = workers_of() - self.strangers
             max(workers, key=lambda worker: worker.pid).send_signal(self.number)
 
 
@@ -157,7 +158,7 @@ def test_workers_that_keep_failing_save_the_run_and_stop_it():
         retro_dqn.train(steps=1000, settings=QUICK, run_dir=RUN, callbacks=[saboteur])
     lost = journal("worker_lost")
     assert len(lost) == MOST_RESTARTS + 1 and saved_state()["progress"]["steps"] == lost[-1]["step"]
-    assert set(psutil.Process().children()) == saboteur.strangers
+    assert workers_of() == saboteur.strangers
 
 
 def test_atari_workers_are_recycled_before_their_leak_matters(monkeypatch):
@@ -166,9 +167,9 @@ def test_atari_workers_are_recycled_before_their_leak_matters(monkeypatch):
 
     class Census(retro_dqn.Callback):
         def on_steps(self, progress, look):
-            seen.update(psutil.Process().children())
+            seen.update(workers_of())
 
-    strangers = set(psutil.Process().children())
+    strangers = workers_of()
     settings = QUICK | {"env.workers": 1, "env.max_steps": 10}
     retro_dqn.train("Pong-Atari2600", steps=55, settings=settings, callbacks=[Census()])
     assert len(seen - strangers) == 3  # for episodes 1 to 2, 3 to 4, and 5 to 6
