@@ -18,7 +18,7 @@ from retro_dqn.runs.weights import Weights
 from retro_dqn.training.seeds import derive_seed
 
 _USABLE_SHARE_OF_MEMORY = 0.85
-_LEARNER_BYTES, _WORKER_BYTES = 500 << 20, 70 << 20  # a worker's includes its share of evaluation's
+_LEARNER_BYTES, _WORKER_BYTES = 500 << 20, 30 << 20  # a worker's includes its share of evaluation's
 
 
 def _action_names(config: Config) -> list[str]:
