@@ -9,12 +9,13 @@ import numpy as np
 from benchmarks.common import Result, spec_of
 from retro_dqn.config.layers import file_layer, flags_layer, merge_layers
 from retro_dqn.config.schema import Config
-from retro_dqn.envs.child import Child
 from retro_dqn.envs.emulator import Emulator
+from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.vector.backend import RESULT
 from retro_dqn.integration.actions import Gamepad
-from retro_dqn.machine import usable_cores
-from retro_dqn.records import Step
+from retro_dqn.records.steps import Steps
+from retro_dqn.system.machine import usable_cores
 
 _SECONDS = 8
 _STEPS_BETWEEN_RESTARTS = 120  # random play is still alive by then
@@ -27,13 +28,13 @@ class BareEmulator:
         self._spec, self._emulator = spec, Emulator(spec.integration.rom)
 
     def steps_per_second(self) -> float:
-        spec, emulator, dice = self._spec, self._emulator, random.Random(0)
+        spec, emulator, rng = self._spec, self._emulator, random.Random(0)
         pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip)
         steps, began = 0, time.monotonic()
         while time.monotonic() - began < _SECONDS:
             if steps % _STEPS_BETWEEN_RESTARTS == 0:
                 emulator.restore(spec.integration.states[0])
-            action = dice.randrange(len(spec.actions))
+            action = rng.randrange(len(spec.actions))
             for _ in range(spec.env.frame_skip):
                 emulator.press(pad.next_frame(action))
                 emulator.run_frame()
@@ -42,12 +43,10 @@ class BareEmulator:
 
 
 def _emulators(spec: GameSpec) -> float:
-    children = [Child(BareEmulator, spec) for _ in range(usable_cores())]
-    for child in children:
-        child.wait_until_built()
-    for child in children:
-        child.send("steps_per_second")
-    return sum(child.receive(10 * _SECONDS) for child in children)
+    workers = [WorkerProcess(BareEmulator, spec) for _ in range(usable_cores())]
+    for worker in workers:
+        worker.send("steps_per_second")
+    return sum(worker.receive(10 * _SECONDS) for worker in workers)
 
 
 def filled_agent(
@@ -56,34 +55,34 @@ def filled_agent(
     """On one thread, with noise in its replay."""
     import torch
 
-    from retro_dqn.training.build import build_agent
+    from retro_dqn.setup.agents import build_agent
 
     torch.set_num_threads(1)
     workers = np.arange(50)
     env = {"workers": len(workers), "actions": spec.env.actions}
     own = flags_layer(seed=0, warmup_steps=0, env=env, replay=replay)
     config = merge_layers([file_layer(preset), own])
-    agent, dice = (
+    agent, rng = (
         build_agent(config, spec.frame_shape, torch.device(device)),
         np.random.default_rng(0),
     )
-    for turn in range(steps // len(workers)):
-        frames = dice.integers(256, size=(len(workers), *spec.frame_shape), dtype="u1")
-        for worker in () if turn else workers:
-            agent.begin_episode(worker, frames[worker])
-        agent.remember(workers, 0 * workers, [Step(0, 0, False, False, False, 1)] * 50, frames)
+    for batch in range(steps // len(workers)):
+        frames = rng.integers(256, size=(len(workers), *spec.frame_shape), dtype="u1")
+        envs, started = (workers, []) if batch else (workers[:0], workers.tolist())
+        results = np.zeros(len(envs), RESULT)
+        agent.observe(Steps(envs, 0 * envs, results, frames[envs], {}, started, frames[started]))
     return agent, config
 
 
 def _learner(spec: GameSpec, preset: str, device: str) -> float:
     agent = filled_agent(spec, preset, device, {}, steps=2000)[0]
     first = step = 1000
-    agent.learn(step)
+    agent.update(step)
     began = time.monotonic()
     while time.monotonic() - began < _SECONDS:
         step += 1000
-        agent.learn(step)
-        agent.take_statistics()  # waits for the device
+        agent.update(step)
+        agent.take_metrics(0)  # waits for the device
     return (step - first) / (time.monotonic() - began)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from retro_dqn.agents.players import Player
 from retro_dqn.config.layers import dotted_layer, file_layer
-from retro_dqn.envs.pool import EmulatorPool
 from retro_dqn.envs.spec import Spec
-from retro_dqn.training.evaluation import Player, play_episodes
-from retro_dqn.training.request import GameRequest, open_requested
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
+from retro_dqn.training.evaluation import score_player
 
 GAMES = {
     "boss": "CryptWarden-GbAdvance",
@@ -25,10 +26,9 @@ _SCORING_SEED = 10**9  # no training run uses it
 
 def spec_of(game: str, settings: Mapping[str, Any], preset: str = "cpu") -> Spec:
     layers = [dotted_layer("the benchmark", key, value) for key, value in settings.items()]
-    return open_requested(GameRequest(GAMES[game]), file_layer(preset), layers)[1]
+    return resolve(Request(GAMES[game], layers=layers), defaults=file_layer(preset))[1]
 
 
 def fresh_score(spec: Spec, player: Player) -> Result:
-    with EmulatorPool(spec, spec.env.workers or 1) as pool:
-        score = play_episodes(pool, player, EPISODES, _SCORING_SEED).as_json()
+    score = score_player(spec, player, EPISODES, _SCORING_SEED).as_json()
     return {key: score[key] for key in ("mean_return", "ci95", "win_rate", "endings")}

@@ -13,8 +13,8 @@ import retro_dqn
 from benchmarks.ceilings import filled_agent
 from benchmarks.common import Result, fresh_score, spec_of
 from retro_dqn.runs.history import read_history
-from retro_dqn.training.players import open_player
-from retro_dqn.training.request import GameRequest
+from retro_dqn.setup.models import open_player
+from retro_dqn.setup.request import Request
 from retro_dqn.training.result import TrainResult
 
 SPARSE_STEPS = 40_000
@@ -32,7 +32,7 @@ def reach(env: str, preset: str, goal: float) -> Result:
     seeds = []
     for seed in (1, 2, 3):
         with _run(env=env, config=preset, seed=seed, stop_at=goal, steps=300_000) as run:
-            spec, player, _ = open_player(str(run.run_dir), None, GameRequest(), [], "cpu", None)
+            spec, player, _ = open_player(str(run.run_dir), Request(), device="cpu")
             score = fresh_score(spec, player)["mean_return"]
             seeds.append({"steps": run.steps, "mean_return": score})
     return {"goal": goal, "seeds": seeds}
@@ -58,17 +58,17 @@ def priorities(device: str = "cpu") -> Result:
         began = time.monotonic()
         for _ in range(200):
             work()
-        agent.take_statistics()  # waits for the device
+        agent.take_metrics(0)  # waits for the device
         return (time.monotonic() - began) / 200
 
     agent, config = filled_agent(spec, preset, device, {"prioritised": True}, steps=100_000)
-    agent.learn(1000)
-    table, dice, size = agent.replay.priorities, np.random.default_rng(0), config.agent.batch_size
-    batch, errors = agent.replay.sample(size), dice.random(size)
-    seconds["update_seconds"] = seconds_each(lambda: agent.update(*batch))
+    agent.update(1000)
+    table, rng, size = agent.replay.priorities, np.random.default_rng(0), config.agent.batch_size
+    batch, errors = agent.replay.sample(size), rng.random(size)
+    seconds["update_seconds"] = seconds_each(lambda: agent.gradient_step(*batch))
 
     def serve_one_update() -> None:
-        table.admit(table.draw(size, 0.5, dice)[0])
+        table.admit(table.draw(size, 0.5, rng)[0])
         table.revise(errors)
 
     return seconds | {"priority_seconds": seconds_each(serve_one_update)}

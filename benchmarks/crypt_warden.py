@@ -11,11 +11,10 @@ from pathlib import Path
 
 import retro_dqn
 from retro_dqn.envs.gym_env import GameEnv
-from retro_dqn.envs.pool import EmulatorPool
-from retro_dqn.locations import DEFAULT_GAME, INTEGRATIONS
-from retro_dqn.training.evaluation import play_episodes
-from retro_dqn.training.players import open_player
-from retro_dqn.training.request import GameRequest
+from retro_dqn.setup.models import open_player
+from retro_dqn.setup.request import Request
+from retro_dqn.system.locations import DEFAULT_GAME, INTEGRATIONS
+from retro_dqn.training.evaluation import score_player
 
 # Word offsets in `struct Fight`, which link.ld puts at the start of work RAM.
 _FIGHT_ADDRESS = 0x02000000
@@ -82,9 +81,8 @@ def main(fights: int) -> None:
         f"seconds (median {statistics.median(seconds):.0f})"
     )
     for policy in ["random", *(f"hold:{name}" for name in env.action_names)]:
-        spec, player, _ = open_player(None, policy, GameRequest(), [], "cpu", None)
-        with EmulatorPool(spec, spec.env.workers or 1) as pool:
-            print(f"{policy}: {play_episodes(pool, player, fights, seed=0)}", flush=True)
+        spec, player, _ = open_player(None, Request(), policy)
+        print(f"{policy}: {score_player(spec, player, fights, seed=0)}", flush=True)
 
 
 if __name__ == "__main__":

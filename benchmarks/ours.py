@@ -10,10 +10,10 @@ from typing import Any
 
 import retro_dqn
 from benchmarks.common import CURVE_SECONDS, GAMES, NATURE_FRAMES, Result, fresh_score
-from retro_dqn.records import Moment
-from retro_dqn.training.players import open_player
+from retro_dqn.records.steps import StepView
+from retro_dqn.setup.models import open_player
+from retro_dqn.setup.request import Request
 from retro_dqn.training.progress import Progress
-from retro_dqn.training.request import GameRequest
 
 _SB3_NETWORK = NATURE_FRAMES | {
     "network.convolutions": [
@@ -45,7 +45,7 @@ class Curve(retro_dqn.Callback):
     def __init__(self) -> None:
         self.points: list[tuple[int, int, float | None]] = []
 
-    def on_steps(self, progress: Progress, look: Callable[[], Moment]) -> None:
+    def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
         if progress.seconds >= CURVE_SECONDS * (len(self.points) + 1):
             self.points.append((round(progress.seconds), progress.steps, progress.mean_return))
 
@@ -60,9 +60,6 @@ def train(
     preset: str | tuple[()] = (),
 ) -> Result:
     """The run stays in runs/, where `retro-dqn play` finds it."""
-    import torch
-
-    torch.set_num_threads(1)  # for scoring, as in `retro-dqn eval`
     curve, settings = Curve(), {**(settings or {}), **({} if scored else NO_EVALUATION)}
     run = retro_dqn.train(
         GAMES[game],
@@ -78,7 +75,7 @@ def train(
     if not scored:
         shutil.rmtree(run.run_dir)
         return result
-    spec, player, _ = open_player(str(run.run_dir), None, GameRequest(), [], device, None)
+    spec, player, _ = open_player(str(run.run_dir), Request(), device=device)
     return result | fresh_score(spec, player) | {"curve": curve.points}
 
 

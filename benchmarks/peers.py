@@ -21,10 +21,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from benchmarks.common import CURVE_SECONDS, NATURE_FRAMES, Result, fresh_score, spec_of
+from retro_dqn.agents.players import Player
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.integration.actions import Gamepad
-from retro_dqn.training.evaluation import Player
 
 _WARMUP_STEPS, _EXPLORING_STEPS, _ENDLESS = 2_000, 10_000, 10**9
 
@@ -40,7 +40,7 @@ class SameControls(gymnasium.Wrapper):
             )
         )
         console = spec.integration.rom.console
-        self._settings, self._dice = spec.env, random.Random()
+        self._settings, self._rng = spec.env, random.Random()
         self._pad = Gamepad(spec.actions, console, spec.env.frame_skip)
         self._process = FrameProcessor(spec.env, spec.screen_shape)
         self.action_space = gymnasium.spaces.Discrete(len(spec.actions))
@@ -48,11 +48,11 @@ class SameControls(gymnasium.Wrapper):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
-            self._dice.seed(seed)
+            self._rng.seed(seed)
         screen, info = self.env.reset()
         self._buttons, self._steps_unpaid = np.zeros(self.env.action_space.shape, np.uint8), 0
         self._pad.restart()
-        for _ in range(self._dice.randint(0, self._settings.idle_frames)):
+        for _ in range(self._rng.randint(0, self._settings.idle_frames)):
             screen, *_, info = self.env.step(self._buttons)
         return self._process(screen)[0], info
 
@@ -60,7 +60,7 @@ class SameControls(gymnasium.Wrapper):
         total, screen = 0.0, None
         for _ in range(self._settings.frame_skip):
             buttons = self._pad.next_frame(action)
-            if self._dice.random() >= self._settings.sticky:
+            if self._rng.random() >= self._settings.sticky:
                 self._buttons = buttons
             previous = screen
             screen, reward, done, _, info = self.env.step(self._buttons)

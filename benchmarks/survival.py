@@ -52,7 +52,7 @@ def _column(run: RunFolder, name: str) -> list[float]:
 
 def kills(count: int = 50) -> Result:
     """Every other kill waits for a save to begin."""
-    dice, shared_before = random.Random(0), set(Path("/dev/shm").iterdir())
+    rng, shared_before = random.Random(0), set(Path("/dev/shm").iterdir())
     sets = ("env.workers=2", "warmup_steps=200", "checkpoint.every_minutes=0.001")
     sets += ("replay.capacity_steps=4000", "evaluation.episodes=1")
     saved_at, during_a_save, workers_left = [], 0, 0
@@ -69,7 +69,7 @@ def kills(count: int = 50) -> Result:
         for number in range(count):
             with _training(*options) as process:
                 _wait_for(lambda: newest() > max(saved_at, default=0), process)
-                time.sleep(dice.random() / 2)
+                time.sleep(rng.random() / 2)
                 workers = process.children(recursive=True)
                 if number % 2:
                     _wait_for(is_saving, process)

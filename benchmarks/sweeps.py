@@ -16,9 +16,9 @@ import psutil
 import retro_dqn
 from benchmarks.common import Result
 from benchmarks.isolation import ISOLATED
-from retro_dqn.locations import PRESETS
-from retro_dqn.machine import usable_cores
-from retro_dqn.records import Moment
+from retro_dqn.records.steps import StepView
+from retro_dqn.system.locations import PRESETS
+from retro_dqn.system.machine import usable_cores
 from retro_dqn.training.progress import Progress
 
 _COMMAND = [sys.executable, "-m", "retro_dqn"]
@@ -73,7 +73,7 @@ class _Shares(retro_dqn.Callback):
     def __init__(self) -> None:
         self.marks: list[tuple[int, float, float]] = []
 
-    def on_steps(self, progress: Progress, look: Callable[[], Moment]) -> None:
+    def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
         if progress.steps >= 5000 + 10_000 * len(self.marks):
             own = psutil.Process()
             emulators = _cpu_seconds(own.children(recursive=True))
@@ -92,7 +92,7 @@ def learner(folder: Path) -> Result:
 
 def head(folder: Path) -> Result:
     """The command's processor time and that of Ray's control store, for trials that only report."""
-    from retro_dqn.distributed.connection import local_ray
+    from retro_dqn.sweeps.cluster.connection import local_ray
     from retro_dqn.sweeps.folders import SweepFolders
     from retro_dqn.sweeps.plan import make_plan
     from retro_dqn.sweeps.record import Record
@@ -100,7 +100,7 @@ def head(folder: Path) -> Result:
     def cost(trials: int, reports: int) -> float:
         from ray import tune
 
-        from retro_dqn.distributed.tuning import run_trials
+        from retro_dqn.sweeps.cluster.tuning import run_trials
 
         class Reporter(tune.Trainable):
             def setup(self, config: Any, **_: Any) -> None:

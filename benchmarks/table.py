@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.common import GAMES, Result
 from benchmarks.rows import PAGES, ROWS
-from retro_dqn.machine import usable_cores
+from retro_dqn.system.machine import usable_cores
 
 RESULTS = Path(__file__).parent / "results"
 _DOCS = Path(__file__).parent.parent / "docs"

@@ -1,5 +1,5 @@
 # Bootstrapped DQN (Osband et al., 2016), with the original Castlevania project's heads and masks.
-# It changes the default preset, or the one before it, in these keys alone.
+# It names no preset to extend, so that a game's own settings and an earlier --config stay.
 version: 1
 warmup_steps: 2000
 network:

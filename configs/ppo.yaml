@@ -1,4 +1,5 @@
-# PPO (Schulman et al., 2017), with the frames, layers and discount of the default preset.
+# PPO (Schulman et al., 2017), with the frames, layers and discount of the settings below it.
+# It names no preset to extend, so that a game's own settings and an earlier --config stay.
 version: 1
 warmup_steps: 0
 network:

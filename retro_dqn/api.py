@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,10 @@ from retro_dqn.config.layers import Layer, dotted_layer, file_layer, flags_layer
 from retro_dqn.envs.gym_env import GameEnv
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
-from retro_dqn.training.progress import Callback
-from retro_dqn.training.request import GameRequest, open_requested
+from retro_dqn.setup.models import open_player
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
+from retro_dqn.training.callbacks import Callback
 
 if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
@@ -35,10 +38,11 @@ def _request(
     data: Name | None,
     integrations: Name | None,
     env: str | None,
-) -> GameRequest:
+    layers: Sequence[Layer],
+) -> Request:
     game, rom, scenario, data = (str(n) if n else None for n in (game, rom, scenario, data))
     folder = Path(integrations) if integrations else None
-    return GameRequest(game, rom, _listed(state), scenario, data, folder, env)
+    return Request(game, rom, _listed(state), scenario, data, folder, env, layers)
 
 
 def _layers(config: Names, settings: Mapping[str, Any] | None) -> list[Layer]:
@@ -66,13 +70,9 @@ def make_env(
     `env` names a Gymnasium environment in place of a game. With `model`, the game, actions and
     frames are those that the model was trained on.
     """
-    request = _request(game, rom, state, scenario, data, integrations, env)
     layers = _layers(config, settings)
-    if model:
-        from retro_dqn.training.models import open_model
-
-        return GameEnv(open_model(model, request, "cpu", layers).spec, render_mode)
-    return GameEnv(open_requested(request, file_layer("cpu"), layers)[1], render_mode)
+    request = _request(game, rom, state, scenario, data, integrations, env, layers)
+    return GameEnv(open_player(model, request).spec if model else resolve(request)[1], render_mode)
 
 
 def train(
@@ -98,26 +98,25 @@ def train(
     integrations: Name | None = None,
 ) -> TrainResult:
     """As `retro-dqn train`. Ctrl-C saves, then raises a KeyboardInterrupt that has `result`."""
-    from retro_dqn.training import resuming, start
+    started = time.monotonic()
+    if resume and (run_dir or init_from):
+        raise UserError("resume goes with neither run_dir nor init_from.")
+    from retro_dqn.training.trainer import train_request
 
     flags = flags_layer(
         steps=steps, episodes=episodes, minutes=minutes, stop_at=stop_at, seed=seed, device=device
     )
-    request = _request(game, rom, state, scenario, data, integrations, env)
     layers = [*_layers(config, settings), flags]
-    if not resume:
-        folder = Path(run_dir).expanduser() if run_dir else None
-        return start.train(request, layers, folder, init_from, callbacks)
-    if run_dir or init_from:
-        raise UserError("resume goes with neither run_dir nor init_from.")
-    return resuming.resume(Path(resume).expanduser(), request, layers, callbacks)
+    request = _request(game, rom, state, scenario, data, integrations, env, layers)
+    folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
+    return train_request(request, folder, init_from, resumed, callbacks, started)
 
 
 def load(model: Name | None = None, *, device: str = "cpu") -> Policy:
     """A run folder's best weights, or a weights file. It needs no ROM."""
     from retro_dqn.agents.device import choose_device
     from retro_dqn.runs.weights import load_weights
-    from retro_dqn.training.build import load_policy
+    from retro_dqn.setup.agents import load_policy
 
     path = find_weights(model, None)
     return load_policy(load_weights(path), path, choose_device(device))

@@ -9,6 +9,10 @@ class UserError(Exception):
     """Says what is wrong and what to do about it."""
 
 
+class EnvFailure(UserError):
+    """An env could not go on. What has been learned from it is sound."""
+
+
 class FileError(UserError):
     """One or more problems in one file."""
 

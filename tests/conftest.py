@@ -30,7 +30,7 @@ def empty_surroundings(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
     """Tests run side by side, and threads that spin for each other would take the cores."""
-    monkeypatch.setattr("retro_dqn.training.start.usable_cores", lambda: 1)
+    monkeypatch.setattr("retro_dqn.setup.new_run.usable_cores", lambda: 1)
     torch.set_num_threads(1)
 
 

@@ -1,6 +1,7 @@
 """Real files and processes for the tests to work on."""
 
 import gzip
+import io
 import json
 import shutil
 import subprocess
@@ -12,10 +13,13 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from retro_dqn import locations
 from retro_dqn.config.layers import dotted_layer, file_layer, merge_layers
-from retro_dqn.envs.child import Child
-from retro_dqn.training.request import GameRequest, open_requested
+from retro_dqn.envs.process import WorkerProcess
+from retro_dqn.envs.vector.backend import RESULT
+from retro_dqn.records.steps import Steps
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
+from retro_dqn.system import locations
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -28,7 +32,6 @@ BOSS_ADDRESS, HERO_ADDRESS = 0x02001514, 0x02001068
 BOSS_HEALTH, HERO_HEALTH = 320, 100
 AT_START = {"boss": BOSS_HEALTH, "hero": HERO_HEALTH}
 ARIA_TITLE = b"CASTLEVANIA2A2CE"
-FIRST_WORKER = np.array([0])
 
 # A run that is over in seconds, and still updates and evaluates.
 QUICK = {
@@ -84,8 +87,29 @@ def config_with(settings, preset="cpu"):
 
 
 def spec_of(game=GAME, settings=None, **files):
-    request = GameRequest(game and str(game), **files)
-    return open_requested(request, file_layer("cpu"), layers_of(settings))[1]
+    return resolve(Request(game and str(game), **files, layers=layers_of(settings)))[1]
+
+
+def observe(agent, actions, outcomes, frames):
+    """One step of each of the first envs. An outcome is (reward, terminated, life lost)."""
+    results = np.zeros(len(actions), RESULT)
+    results[["learning_reward", "terminated", "life_lost"]] = outcomes
+    envs = np.arange(len(actions))
+    agent.observe(Steps(envs, np.array(actions), results, np.array(frames), {}, [], ()))
+
+
+def begin_episode(agent, frame, env=0):
+    none = np.zeros(0, int)
+    agent.observe(Steps(none, none, np.zeros(0, RESULT), frame[None][:0], {}, [env], [frame]))
+
+
+def replay_frames(replay):
+    return b"".join(replay.state_dict()["frames"])
+
+
+def as_loaded(replay):
+    """Its state as a checkpoint gives it back."""
+    return replay.state_dict() | {"frames": io.BytesIO(replay_frames(replay))}
 
 
 class _Caller:
@@ -93,9 +117,9 @@ class _Caller:
         return function(*args)
 
 
-def in_child(function, *args):
+def in_worker(function, *args):
     """A process holds one emulator, so a test that needs its own makes it in a child."""
-    with Child(_Caller) as child:
+    with WorkerProcess(_Caller) as child:
         return child.call("run", function, *args, seconds=300)
 
 
@@ -127,7 +151,7 @@ def wait_for(condition, seconds=90):
 
 
 def workers_of(pid=None):
-    """They are the nursery's children."""
+    """They are the fork server's children."""
     owner = psutil.Process(pid)
     return set(owner.children(recursive=True)) - set(owner.children())
 
@@ -139,12 +163,12 @@ def is_gone(pid):
         return True
 
 
-def mutations(data, dice, count, within=None):
+def mutations(data, rng, count, within=None):
     """Copies of a file, cut short or with a few bytes changed."""
     for _ in range(count):
-        changed = bytearray(data[: dice.randrange(len(data))] if dice.random() < 0.3 else data)
-        for _ in range(dice.randint(1, 4) if len(changed) == len(data) else 0):
-            span = within if within and dice.random() < 0.7 else len(data)
-            place = dice.randrange(min(span, len(data)))
-            changed[-1 - place if dice.random() < 0.5 else place] = dice.randrange(256)
+        changed = bytearray(data[: rng.randrange(len(data))] if rng.random() < 0.3 else data)
+        for _ in range(rng.randint(1, 4) if len(changed) == len(data) else 0):
+            span = within if within and rng.random() < 0.7 else len(data)
+            place = rng.randrange(min(span, len(data)))
+            changed[-1 - place if rng.random() < 0.5 else place] = rng.randrange(256)
         yield bytes(changed)

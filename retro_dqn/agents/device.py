@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import torch
 
 from retro_dqn.errors import UserError
-from retro_dqn.machine import memory_bytes
+from retro_dqn.system.machine import memory_bytes
 
 
 def choose_device(name: str, key: str = "device") -> torch.device:

@@ -1,92 +1,78 @@
 """DQN. The form of its values, its layers, its heads and its target rule are chosen apart."""
 
 import copy
+import logging
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from retro_dqn.agents.agent import Agent
+from retro_dqn.agents.base import SCALER_SAMPLES, BaseAgent
 from retro_dqn.agents.cuda_graph import Graphed
 from retro_dqn.agents.exploration import Explorer
 from retro_dqn.agents.optimiser import Optimiser
 from retro_dqn.agents.policy import QPolicy
+from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config
 from retro_dqn.losses.categorical import categorical_loss
 from retro_dqn.losses.munchausen import munchausen_bonus, soft_choice
 from retro_dqn.losses.quantile import quantile_loss
 from retro_dqn.losses.td import of_actions, td_loss
-from retro_dqn.records import SavedState, Step
+from retro_dqn.records.steps import SavedState, Steps
 from retro_dqn.replay.frame_replay import FrameReplay
-from retro_dqn.schedules import value_at
-from retro_dqn.transfer import to_device
+from retro_dqn.system.transfer import to_device
 
-_STACKS_MEASURED = 256
+log = logging.getLogger("retro_dqn")
 
 
-class DqnAgent(Agent):
-    policy: QPolicy
-
+class DqnAgent(BaseAgent):
     def __init__(self, config: Config, policy: QPolicy, replay: FrameReplay, seed: int) -> None:
         super().__init__(config, policy, ("loss", "mean_q"))
-        self.online = policy.network
-        self.target = copy.deepcopy(self.online).requires_grad_(False)
-        self.replay = replay
-        self._config, self._network = config.agent, config.network
-        self._importance = config.replay.importance
-        self._warmup_steps = self.learning_from_step = config.warmup_steps
-        self._steps_not_learned_from = config.warmup_steps
-        self._optimiser = Optimiser(config.agent, self.online)
-        workers = config.env.workers or 1
-        self._explorer = Explorer(workers, config.agent.longest_random_steps, seed)
-        self._dice = np.random.default_rng([seed, 1])
-        self._episode_heads = np.zeros(workers, np.int64)
+        self.online, self._by_head, self.replay = policy.network, policy.by_head, replay
+        self.networks["target"] = self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.warm_at_step = self._steps_not_learned_from = config.warmup_steps
+        self._config, self._optimiser = config.agent, Optimiser(config.agent, self.online)
+        envs = config.env.workers or 1
+        self._explorer = Explorer(envs, config.agent.longest_random_steps, seed)
+        self._rng = np.random.default_rng([seed, 1])
+        self._episode_heads = np.zeros(envs, np.int64)
         # These two keep their memory, which a CUDA graph reads and writes.
         batch, quantiles = config.agent.batch_size, config.network.quantiles
-        self._fractions = torch.zeros(2, batch, quantiles, device=self.device)
+        self._taus = torch.zeros(2, batch, quantiles, device=self.device)
         self._errors = torch.zeros(batch, device=self.device)
-        self.update: Callable[..., None] = self._update
+        self.gradient_step: Callable[..., None] = self._gradient_step
         if self.device.type == "cuda" and config.agent.cuda_graph:
-            self.update = Graphed(self._update, self.device)
+            self.gradient_step = Graphed(self._gradient_step, self.device)
 
-    def networks(self) -> dict[str, torch.nn.Module]:
-        return {"online": self.online, "target": self.target}
+    def take_metrics(self, step: int) -> dict[str, float]:
+        return super().take_metrics(step) | {"epsilon": value_at(self._config.epsilon, step)}
 
-    def scheduled(self, step: int) -> dict[str, float]:
-        return {"epsilon": value_at(self._config.epsilon, step)}
-
-    def explore(
-        self, observations: np.ndarray, step: int, first_worker: int = 0
-    ) -> tuple[np.ndarray, np.ndarray]:
-        self.online.draw_noise(self._dice)
-        rows = np.arange(len(observations))
-        by_head = self.policy.by_head(observations, noisy=True)
-        q_values = by_head[rows, self._episode_heads[first_worker + rows]]
+    def act(self, obs: np.ndarray, envs: Sequence[int], step: int) -> tuple[np.ndarray, np.ndarray]:
+        self.online.draw_noise(self._rng)
+        q_values = self._by_head(obs, noisy=True)[np.arange(len(obs)), self._episode_heads[envs]]
         epsilon = value_at(self._config.epsilon, step)
-        return self._explorer.choose(q_values, epsilon, first_worker), q_values
+        return self._explorer.choose(q_values, epsilon, envs[0]), q_values
 
-    def begin_episode(self, worker: int, frame: np.ndarray) -> None:
-        self._explorer.begin_episode(worker)
-        self._episode_heads[worker] = self._dice.integers(self.online.heads)
-        self.replay.begin_episode(worker, frame)
+    def observe(self, steps: Steps) -> None:
+        rewards = steps.results["learning_reward"]
+        self.replay.add(steps.envs, steps.actions, rewards, self._terminal(steps), steps.frames)
+        for env, frame in zip(steps.started, steps.first_frames, strict=True):
+            self._explorer.begin_episode(env)
+            self._episode_heads[env] = self._rng.integers(self.online.heads)
+            self.replay.begin_episode(env, frame)
 
-    def remember(
-        self, workers: np.ndarray, actions: np.ndarray, steps: Sequence[Step], frames: np.ndarray
-    ) -> None:
-        self.replay.add(workers, actions, *self._outcomes(steps), frames)
-
-    def learn(self, step: int) -> None:
+    def update(self, step: int) -> None:
         due = int((step - self._steps_not_learned_from) / self._config.steps_per_update)
         if self.updates >= due or not self.replay.can_sample:
             return
         if self.needs_centring:
             self._centre_and_sync(step)
         self._optimiser.set_rate(value_at(self._config.learning_rate, step))
-        importance = value_at(self._importance, step)
+        importance = value_at(self.config.replay.importance, step)
         while self.updates < due:
             self._draw_for_update()
-            self.update(*self.replay.sample(self._config.batch_size, importance))
+            self.gradient_step(*self.replay.sample(self._config.batch_size, importance))
             if self.replay.priorities:
                 self.replay.priorities.revise(self._errors.cpu().numpy())
             self.updates += 1
@@ -94,72 +80,66 @@ class DqnAgent(Agent):
             if self.updates % self._config.target_sync_updates == 0:
                 self._centre_and_sync(step)
 
-    def warm_up_again(self, step: int) -> None:
-        """Fill an empty replay before the next update, and owe no updates for that time."""
-        self.learning_from_step = step + self._warmup_steps
-        learned_from = round(self.updates * self._config.steps_per_update)
-        self._steps_not_learned_from = self.learning_from_step - learned_from
-
     def _centre_and_sync(self, step: int) -> None:
         if self.needs_centring or self._centres_on:
-            self._centre_input(self.replay.sample(_STACKS_MEASURED).stacks[0].movedim(-1, 1), step)
+            self._centre_input(self.replay.sample(SCALER_SAMPLES).stacks[0].movedim(-1, 1), step)
         self.target.load_state_dict(self.online.state_dict())
 
     def _draw_for_update(self) -> None:
-        self.online.draw_noise(self._dice)
-        self.target.draw_noise(self._dice)
+        self.online.draw_noise(self._rng)
+        self.target.draw_noise(self._rng)
         if self.online.quantiles is not None:
-            fractions = self._dice.random(self._fractions.shape, np.float32)
-            self._fractions.copy_(to_device(fractions, self.device))
+            taus = self._rng.random(self._taus.shape, np.float32)
+            self._taus.copy_(to_device(taus, self.device))
 
     @torch.no_grad()
-    def _target_parts(
-        self, before: Tensor, after: Tensor, actions: Tensor, returns: Tensor, discounts: Tensor
+    def _targets(
+        self, obs: Tensor, next_obs: Tensor, actions: Tensor, returns: Tensor, discounts: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """What is earned on the way [row], and the distribution of what follows [row, atom]."""
-        config, target, fractions = self._config, self.target, self._fractions[1]
-        valued = target.outputs(after, fractions, noisy=True)
+        """The n-step rewards [row], and the distribution of the next value [row, atom]."""
+        config, target, taus = self._config, self.target, self._taus[1]
+        next_outputs = target.outputs(next_obs, taus, noisy=True)
         if config.munchausen:
             temperature = config.munchausen_temperature
-            q_values = target.q_values(target.outputs(before, noisy=True))
+            q_values = target.q_values(target.outputs(obs, noisy=True))
             bonus = munchausen_bonus(
                 q_values, actions, config.munchausen_scale, temperature, config.munchausen_floor
             )
-            chances, entropy = soft_choice(target.q_values(valued), temperature)
-            following = (chances[..., None] * target.distributions(valued)).sum(dim=1)
-            return returns + bonus + discounts * entropy, following
+            probs, entropy = soft_choice(target.q_values(next_outputs), temperature)
+            next_dist = (probs[..., None] * target.distributions(next_outputs)).sum(dim=1)
+            return returns + bonus + discounts * entropy, next_dist
         # Double DQN: the online network chooses the action that the target one values.
-        chooser = self.online.outputs(after, noisy=True) if config.double else valued
-        best = target.q_values(chooser).argmax(dim=1)
-        return returns, target.distributions(of_actions(valued, best))
+        selecting = self.online.outputs(next_obs, noisy=True) if config.double else next_outputs
+        best = target.q_values(selecting).argmax(dim=1)
+        return returns, target.distributions(of_actions(next_outputs, best))
 
     def _losses(
-        self, taken: Tensor, following: Tensor, returns: Tensor, discounts: Tensor
+        self, taken: Tensor, next_dist: Tensor, returns: Tensor, discounts: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each row's loss, and the error that sets its priority."""
         if self.online.atoms is not None:
-            losses = categorical_loss(taken, following, returns, discounts, self.online.atoms)
+            losses = categorical_loss(taken, next_dist, returns, discounts, self.online.atoms)
             return losses, losses.detach()
-        targets = returns[:, None] + discounts[:, None] * following
+        targets = returns[:, None] + discounts[:, None] * next_dist
         if self.online.quantiles is None:
             losses = td_loss(taken[:, 0], targets[:, 0], self._config.loss)
         else:
-            losses = quantile_loss(taken, self._for_each_head(self._fractions[0]), targets)
+            losses = quantile_loss(taken, self._for_each_head(self._taus[0]), targets)
         return losses, (targets.mean(dim=1) - taken.detach().mean(dim=1)).abs()
 
     def _for_each_head(self, rows: Tensor) -> Tensor:
         return rows if self.online.heads == 1 else rows.repeat_interleave(self.online.heads, dim=0)
 
-    def _update(
+    def _gradient_step(
         self, stacks: Tensor, actions: Tensor, returns: Tensor, discounts: Tensor, weights: Tensor
     ) -> None:
-        before, after = (self.online.scaler(half.movedim(-1, 1)) for half in stacks)
+        obs, next_obs = (self.online.scaler(half.movedim(-1, 1)) for half in stacks)
         actions, returns, discounts = map(self._for_each_head, (actions, returns, discounts))
         self.online.refine_spectral_norms()
         with self._precision():
-            returns, following = self._target_parts(before, after, actions, returns, discounts)
-            taken = of_actions(self.online.outputs(before, self._fractions[0], noisy=True), actions)
-        losses, errors = self._losses(taken, following, returns, discounts)
+            returns, next_dist = self._targets(obs, next_obs, actions, returns, discounts)
+            taken = of_actions(self.online.outputs(obs, self._taus[0], noisy=True), actions)
+        losses, errors = self._losses(taken, next_dist, returns, discounts)
         loss = (losses * weights.flatten()).mean()
         self._optimiser.minimise(loss)
         if self.replay.priorities:
@@ -171,13 +151,20 @@ class DqnAgent(Agent):
         return super().state_dict() | {
             "optimiser": self._optimiser.state_dict(),
             "explorer": self._explorer.state_dict(),
-            "dice": self._dice.bit_generator.state,
+            "dice": self._rng.bit_generator.state,  # the generator's key in stored checkpoints
             "steps_not_learned_from": self._steps_not_learned_from,
+            "replay": self.replay.state_dict() if self.config.checkpoint.replay else None,
         }
 
-    def load_state_dict(self, state: SavedState) -> None:
-        super().load_state_dict(state)
+    def load_state_dict(self, state: SavedState, step: int) -> None:
+        super().load_state_dict(state, step)
         self._optimiser.load_state_dict(state["optimiser"])
         self._explorer.load_state_dict(state["explorer"])
-        self._dice.bit_generator.state = state.get("dice", self._dice.bit_generator.state)
+        self._rng.bit_generator.state = state.get("dice", self._rng.bit_generator.state)
         self._steps_not_learned_from = int(state["steps_not_learned_from"])
+        if state["replay"]:
+            return self.replay.load_state_dict(state["replay"])
+        log.info("Its replay was not saved, so it warms up again.")
+        self.warm_at_step = step + self.config.warmup_steps
+        learned_from = round(self.updates * self._config.steps_per_update)
+        self._steps_not_learned_from = self.warm_at_step - learned_from

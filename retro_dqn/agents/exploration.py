@@ -6,27 +6,27 @@ One random step rarely crosses a room or holds a crouch. With lengths drawn in p
 
 import numpy as np
 
-from retro_dqn.records import SavedState
+from retro_dqn.records.steps import SavedState
 
 
 class Explorer:
-    def __init__(self, workers: int, longest_steps: int, seed: int) -> None:
-        self._random = np.random.default_rng(seed)
+    def __init__(self, envs: int, longest_steps: int, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
         lengths = np.arange(1, longest_steps + 1)
-        chances = lengths**-2.0 / (lengths**-2.0).sum()
-        self._cumulative = np.cumsum(chances)[:-1]
-        self._mean_length = float(chances @ lengths)
-        self._action = np.zeros(workers, np.int64)
-        self._steps_left = np.zeros(workers, np.int64)
+        probs = lengths**-2.0 / (lengths**-2.0).sum()
+        self._cumulative = np.cumsum(probs)[:-1]
+        self._mean_length = float(probs @ lengths)
+        self._action = np.zeros(envs, np.int64)
+        self._steps_left = np.zeros(envs, np.int64)
 
-    def choose(self, q_values: np.ndarray, epsilon: float, first_worker: int = 0) -> np.ndarray:
-        """[worker, action] to [worker]. Epsilon is the share of all steps that are random."""
-        workers, actions = q_values.shape
-        rows = slice(first_worker, first_worker + workers)
+    def choose(self, q_values: np.ndarray, epsilon: float, first_env: int = 0) -> np.ndarray:
+        """[env, action] to [env]. Epsilon is the share of all steps that are random."""
+        envs, actions = q_values.shape
+        rows = slice(first_env, first_env + envs)
         action, steps_left = self._action[rows], self._steps_left[rows]
-        start_chance = epsilon / (epsilon + (1 - epsilon) * self._mean_length)
-        start, which, length = self._random.random((3, workers))
-        starts = (steps_left == 0) & (start < start_chance)
+        start_prob = epsilon / (epsilon + (1 - epsilon) * self._mean_length)
+        start, which, length = self._rng.random((3, envs))
+        starts = (steps_left == 0) & (start < start_prob)
         if starts.any():
             action[starts] = which[starts] * actions
             steps_left[starts] = 1 + np.searchsorted(self._cumulative, length[starts])
@@ -34,11 +34,11 @@ class Explorer:
         steps_left -= at_random
         return np.where(at_random, action, q_values.argmax(axis=1))
 
-    def begin_episode(self, worker: int) -> None:
-        self._steps_left[worker] = 0
+    def begin_episode(self, env: int) -> None:
+        self._steps_left[env] = 0
 
     def state_dict(self) -> SavedState:
-        return {"random": self._random.bit_generator.state}
+        return {"random": self._rng.bit_generator.state}
 
     def load_state_dict(self, state: SavedState) -> None:
-        self._random.bit_generator.state = state["random"]
+        self._rng.bit_generator.state = state["random"]

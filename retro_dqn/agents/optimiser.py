@@ -11,7 +11,7 @@ from torch.optim.adam import adam
 from torch.optim.rmsprop import rmsprop
 
 from retro_dqn.config.schema import AgentConfig
-from retro_dqn.records import SavedState
+from retro_dqn.records.steps import SavedState
 
 _MOMENTS = {
     "adam": ("exp_avg", "exp_avg_sq"),

@@ -8,12 +8,13 @@ from torch import Tensor
 
 from retro_dqn.networks.actor_critic import ActorCritic
 from retro_dqn.networks.q_network import QNetwork
-from retro_dqn.spaces import ActionSpace, Move, frame_dtype
-from retro_dqn.transfer import to_device
+from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype
+from retro_dqn.records.steps import released_value_kind
+from retro_dqn.system.transfer import to_device
 
 
 class Policy(ABC):
-    values_are = "Q-values"
+    value_kind = "Q-values"
 
     def __init__(
         self,
@@ -25,6 +26,10 @@ class Policy(ABC):
         self.actions, self.action_names = actions, actions.names
         self.device = next(network.parameters()).device
 
+    @property
+    def values_are(self) -> str:
+        return released_value_kind(self.value_kind)
+
     def inputs(self, observations: np.ndarray) -> Tensor:
         return self.network.scaler(to_device(observations, self.device))
 
@@ -35,10 +40,10 @@ class Policy(ABC):
     def q_values(self, observations: np.ndarray) -> np.ndarray:
         """Observations [batch, ...] to float32 [batch, action]."""
         raise TypeError(
-            "A PPO model has no Q-values. decide() gives its actions and their chances."
+            "A PPO model has no Q-values. decide() gives its actions and their probabilities."
         )
 
-    def act(self, observation: np.ndarray) -> Move:
+    def act(self, observation: np.ndarray) -> Action:
         """The best action for one observation of `retro_dqn.make_env`."""
         if np.shape(observation) != self.observation_shape:
             raise ValueError(
@@ -46,7 +51,7 @@ class Policy(ABC):
                 f"{np.shape(observation)}. Make its env with retro_dqn.make_env(model=...)."
             )
         batch = np.array([observation], frame_dtype(self.observation_shape))
-        return self.actions.moves(self.decide(batch)[0])[0]
+        return self.actions.unbatch(self.decide(batch)[0])[0]
 
 
 class QPolicy(Policy):
@@ -76,7 +81,7 @@ class ActorPolicy(Policy):
         self, network: ActorCritic, observation_shape: tuple[int, ...], actions: ActionSpace
     ) -> None:
         super().__init__(network, observation_shape, actions)
-        self.values_are = "Controls" if actions.bounds else "Chances"
+        self.value_kind = "Controls" if actions.bounds else "Probabilities"
 
     def decide(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with torch.inference_mode():

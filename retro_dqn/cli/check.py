@@ -7,9 +7,10 @@ from typer import Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
-from retro_dqn.locations import DEFAULT_GAME
+from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
+    from retro_dqn.setup.request import Request
     from retro_dqn.workbench.check import CheckReport
 
 
@@ -46,28 +47,20 @@ def _print_report(report: "CheckReport") -> None:
     print(f"Not ready to train ({counts})." if errors else f"Ready to train ({counts}).")
 
 
+@options.takes_request("config", "sets", game=options.GameArgument, default=DEFAULT_GAME)
 def check(
-    game: options.GameArgument = DEFAULT_GAME,
+    request: "Request",
     steps: Annotated[
         int, Option(min=0, max=10**6, metavar="N", help="Steps of random play. 0 only loads.")
     ] = 1_500,
     png: Annotated[
         Path | None, Option(metavar="FILE", help="Save the screen beside what the agent sees.")
     ] = None,
-    config: options.Configs = None,
-    sets: options.Sets = None,
-    rom: options.Rom = None,
-    state: options.States = None,
-    scenario: options.Scenario = None,
-    data: options.Data = None,
-    integrations: options.Integrations = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Find what is wrong with a game's folder, and try it out."""
     from retro_dqn.workbench.check import check_game
 
-    request = options.game_request(game, rom, state, scenario, data, integrations)
-    report = check_game(request, options.config_layers(config, sets), steps, png)
+    report = check_game(request, steps, png)
     _print_report(report)
     is_ok = not report.findings.errors
     if png and is_ok:

@@ -1,17 +1,20 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
 
+if TYPE_CHECKING:
+    from retro_dqn.setup.request import Request
 
+
+@options.takes_request("env", "sets")
 def dataset(
+    request: "Request",
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     model: options.Model = None,
-    game: options.Game = None,
-    env: options.Env = None,
     policy: options.SimplePolicy = None,
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many to play.")] = 10,
     epsilon: Annotated[
@@ -20,26 +23,17 @@ def dataset(
     ] = None,
     seed: options.Seed = None,
     device: options.Device = "cpu",
-    sets: options.Sets = None,
-    rom: options.Rom = None,
-    state: options.States = None,
-    scenario: options.Scenario = None,
-    data: options.Data = None,
-    integrations: options.Integrations = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Write a model's play as PNG frames with their actions and rewards."""
     if model and policy:
         raise BadParameter("give a MODEL or --policy, not both.")
+    from retro_dqn.config.seeds import fresh_seed
     from retro_dqn.playback.dataset import refuse_used_folder, write_dataset
-    from retro_dqn.training.players import open_player
-    from retro_dqn.training.seeds import fresh_seed
+    from retro_dqn.setup.models import open_player
 
     refuse_used_folder(out)
-    request = options.game_request(game, rom, state, scenario, data, integrations, env)
-    layers = options.config_layers(None, sets)
     epsilon = 0.3 if epsilon is None and not policy else epsilon
-    spec, player, path = open_player(model, policy, request, layers, device or "cpu", epsilon)
+    spec, player, path = open_player(model, request, policy, device, epsilon)
     seed = fresh_seed() if seed is None else seed
     score = write_dataset(spec, player, episodes, seed, out, path)
 

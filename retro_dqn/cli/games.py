@@ -11,7 +11,6 @@ def list_games(
         bool, Option("--all", help="Include stable-retro's games that have no ROM here.")
     ] = False,
     integrations: options.Integrations = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """List the games, and what each still needs."""
     from retro_dqn.workbench import listing

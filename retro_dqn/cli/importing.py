@@ -16,7 +16,6 @@ def import_files(
         str | None, Option(metavar="G", help="Keep them for this game, whatever their hash.")
     ] = None,
     integrations: options.Integrations = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Keep ROMs and states of known games in your own store, where every command finds them."""
     from retro_dqn.integration import store

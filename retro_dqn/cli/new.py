@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
 
 if TYPE_CHECKING:
-    from retro_dqn.workbench.search.boss import Suspect, Verdict
+    from retro_dqn.workbench.ram_search.boss import Suspect, Verdict
 
 _RUNNERS_UP = 5
 
@@ -53,7 +52,6 @@ def new(
     player_hp: Annotated[
         int | None, Option(min=1, metavar="N", help="A hint: the player's health at the start.")
     ] = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Write an integration folder for a ROM. It overwrites nothing."""
     from retro_dqn.workbench.new import Hints, create_game

@@ -1,13 +1,15 @@
 """Options that several commands share."""
 
+import functools
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 if TYPE_CHECKING:
-    from retro_dqn.config.layers import Layer
-    from retro_dqn.training.request import GameRequest
+    from retro_dqn.setup.request import Request
 
 _GAME_HELP = "A game's name or folder."
 
@@ -52,9 +54,7 @@ Sets = Annotated[
 Seed = Annotated[
     int | None, Option("--seed", min=0, metavar="S", help="Default: a fresh one, which is printed.")
 ]
-Device = Annotated[
-    str | None, Option("--device", metavar="auto|cpu|cuda[:N]", help="Where to run.")
-]
+Device = Annotated[str, Option("--device", metavar="auto|cpu|cuda[:N]", help="Where to run.")]
 Scale = Annotated[
     int | None, Option("--scale", min=1, max=8, metavar="N", help="Enlarge the picture.")
 ]
@@ -63,23 +63,58 @@ Epsilon = Annotated[
 ]
 
 
-def game_request(
-    game: str | None,
-    rom: str | None,
-    states: list[str] | None,
-    scenario: str | None,
-    data: str | None,
-    integrations: Path | None,
-    env: str | None = None,
-) -> "GameRequest":
-    if game and env:
+Command = Callable[..., Any]
+# Each becomes a part of the request. The first three only for the commands that name them.
+_REQUEST_OPTIONS: dict[str, Any] = {
+    "env": Env,
+    "config": Configs,
+    "sets": Sets,
+    "rom": Rom,
+    "state": States,
+    "scenario": Scenario,
+    "data": Data,
+    "integrations": Integrations,
+}
+
+
+def option(name: str, annotation: Any, default: Any = None) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def with_options(wrapper: Command, first: list[Parameter], last: list[Parameter]) -> Command:
+    """Add to the options that typer reads off a wrapped command, which takes no `request`."""
+    own = signature(wrapper).parameters.values()
+    listed = [*first, *(p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name != "request"), *last]
+    wrapper.__dict__["__signature__"] = Signature(listed)
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
+    return wrapper
+
+
+def _request(given: dict[str, Any]) -> "Request":
+    if given["game"] and given["env"]:
         raise BadParameter("give --game or --env, not both.")
-    from retro_dqn.training.request import GameRequest
-
-    return GameRequest(game, rom, states or [], scenario, data, integrations, env)
-
-
-def config_layers(configs: list[str] | None, sets: list[str] | None) -> "list[Layer]":
     from retro_dqn.config.layers import assignment_layer, file_layer
+    from retro_dqn.setup.request import Request
 
-    return [*map(file_layer, configs or []), *map(assignment_layer, sets or [])]
+    layers = [*map(file_layer, given["config"] or []), *map(assignment_layer, given["sets"] or [])]
+    files = given["rom"], given["state"] or [], given["scenario"], given["data"]
+    return Request(given["game"], *files, given["integrations"], given["env"], layers)
+
+
+def takes_request(
+    *named: str, game: Any = Game, default: Any = None
+) -> Callable[[Command], Command]:
+    """The command's first argument is made from the options that choose a game."""
+    names = [*named, *list(_REQUEST_OPTIONS)[3:]]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**options: Any) -> Any:
+            given = {name: options.pop(name, None) for name in ("game", *_REQUEST_OPTIONS)}
+            return command(_request(given), **options)
+
+        shared = [option(name, _REQUEST_OPTIONS[name]) for name in names]
+        first = [option("game", game, default), *shared[: len(named)]]
+        return with_options(run, first, shared[len(named) :])
+
+    return decorate

@@ -11,6 +11,7 @@ from typing import Any
 
 import typer
 
+from retro_dqn.cli.options import AsJson, option, with_options
 from retro_dqn.errors import UserError
 
 
@@ -51,11 +52,11 @@ def _failure(message: str, status: int = 1) -> Outcome:
 
 def reporting_failures(command: Callable[..., Outcome]) -> Callable[..., None]:
     @functools.wraps(command)
-    def run(**options: Any) -> None:
+    def run(as_json: bool, **options: Any) -> None:
         log = logging.getLogger("retro_dqn")
         log.setLevel(logging.INFO)
         log.handlers = [_Notices()]
-        with redirect_stdout(sys.stderr if options["as_json"] else sys.stdout):
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
             try:
                 outcome = command(**options)
             except UserError as error:
@@ -67,8 +68,8 @@ def reporting_failures(command: Callable[..., Outcome]) -> Callable[..., None]:
                 outcome = _failure(f"Error: {place}{error.strerror or error}.")
             except KeyboardInterrupt:
                 outcome = _failure("Interrupted.", 130)
-        if options["as_json"]:
+        if as_json:
             print(json.dumps(outcome.report))
         raise typer.Exit(outcome.status)
 
-    return run
+    return with_options(run, [], [option("as_json", AsJson, False)])

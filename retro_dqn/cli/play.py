@@ -1,16 +1,19 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
 
+if TYPE_CHECKING:
+    from retro_dqn.setup.request import Request
 
+
+@options.takes_request("env", "sets")
 def play(
+    request: "Request",
     model: options.Model = None,
-    game: options.Game = None,
-    env: options.Env = None,
     render: Annotated[bool, Option("--render", help="Show the game in a window.")] = False,
     video: Annotated[
         Path | None, Option(metavar="FILE.mp4|FILE.gif", help="Write a video.")
@@ -23,23 +26,14 @@ def play(
     scale: options.Scale = None,
     seed: options.Seed = None,
     device: options.Device = "cpu",
-    sets: options.Sets = None,
-    rom: options.Rom = None,
-    state: options.States = None,
-    scenario: options.Scenario = None,
-    data: options.Data = None,
-    integrations: options.Integrations = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Watch a model play, in a window or as a video."""
+    from retro_dqn.config.seeds import fresh_seed
     from retro_dqn.playback.show import Outputs, show
-    from retro_dqn.training.players import open_player
-    from retro_dqn.training.seeds import fresh_seed
+    from retro_dqn.setup.models import open_player
 
     outputs = Outputs(render, video, bk2, scale)
-    request = options.game_request(game, rom, state, scenario, data, integrations, env)
-    layers = options.config_layers(None, sets)
-    spec, player, path = open_player(model, None, request, layers, device or "cpu", epsilon)
+    spec, player, path = open_player(model, request, None, device, epsilon)
     seed = fresh_seed() if seed is None else seed
     score, files = show(spec, player, episodes, seed, outputs)
 

@@ -6,10 +6,11 @@ from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
-from retro_dqn.locations import DEFAULT_GAME
+from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
-    from retro_dqn.workbench.search.ram import Candidate
+    from retro_dqn.setup.request import Request
+    from retro_dqn.workbench.ram_search.ram import Candidate
 
 
 class Direction(str, Enum):
@@ -30,8 +31,9 @@ def _print_candidates(candidates: "dict[str, Candidate]") -> None:
         print(f"  {entries[name]:{width}}   read {values}{notes[candidate.confirmed]}")
 
 
+@options.takes_request(game=options.GameOrRom, default=DEFAULT_GAME)
 def ram(
-    game: options.GameOrRom = DEFAULT_GAME,
+    request: "Request",
     value: Annotated[
         list[int] | None,
         Option(min=0, max=2**32, metavar="N", help="Its value at the start; one for each --state."),
@@ -46,33 +48,27 @@ def ram(
         float, Option(min=1, max=600, metavar="S", help="Game time of each automatic play.")
     ] = 60,
     limit: Annotated[int, Option(min=1, max=200, metavar="N", help="How many to list.")] = 20,
-    rom: options.Rom = None,
-    state: options.States = None,
-    scenario: options.Scenario = None,
-    data: options.Data = None,
-    integrations: options.Integrations = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Search RAM for a variable, over automatic play or several --state in order."""
-    if len(value or []) > max(len(state or []), 1):
+    if len(value or []) > max(len(request.states), 1):
         raise BadParameter("give one --value for each --state.")
     from retro_dqn.integration.schema import Variable
     from retro_dqn.workbench import watching
-    from retro_dqn.workbench.cartridge import Cartridge
-    from retro_dqn.workbench.search.ram import Query, search_ram
+    from retro_dqn.workbench.game_files import GameFiles
+    from retro_dqn.workbench.ram_search.ram import Query, search_ram
 
-    cartridge = Cartridge.open(options.game_request(game, rom, state, scenario, data, integrations))
-    states = cartridge.states()
-    states = states if state else states[:1]
+    game_files = GameFiles.open(request)
+    states = game_files.states()
+    states = states if request.states else states[:1]
     found: dict[str, Candidate] = {}
     if watch and not (value or moves):
-        variables = cartridge.variables(states)
+        variables = game_files.variables(states)
     else:
         direction = {Direction.up: 1, Direction.down: -1, None: 0}[moves]
         query = Query(value or [], direction, seconds, limit)
         found = {
             f"{c.place.type.format}{c.place.type.width}_at_{c.place.address:X}": c
-            for c in search_ram(cartridge.rom, states, query)
+            for c in search_ram(game_files.rom, states, query)
         }
         _print_candidates(found)
         variables = {name: Variable(**c.entry) for name, c in found.items()}
@@ -84,5 +80,5 @@ def ram(
     if not watch:
         return Outcome(report)
     return Outcome(
-        report | {"variables": watching.watch(cartridge.rom, states[0], variables, seconds)}
+        report | {"variables": watching.watch(game_files.rom, states[0], variables, seconds)}
     )

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome, print_table
 from retro_dqn.errors import FileError, UserError
 
@@ -33,7 +32,6 @@ def _print_table(groups: "list[Group]") -> None:
 def report(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or folders of runs.")],
     out: Annotated[Path, Option(metavar="FILE.png", help="The picture.")] = Path("report.png"),
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Compare runs in a table and a picture, with seeds grouped."""
     if out.suffix.lower() != ".png":

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from retro_dqn import locations
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome, print_table
+from retro_dqn.system import locations
 
 if TYPE_CHECKING:
     from retro_dqn.sweeps.ranking import Entry
@@ -50,13 +50,12 @@ def sweep(
         Path, Option(metavar="DIR", help="Where the run folders and the results go.")
     ] = locations.RUNS,
     integrations: options.Integrations = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Train many seeds, settings and games on Ray, and rank them. Repeat it to go on."""
-    from retro_dqn.distributed.connection import require_ray
+    from retro_dqn.sweeps.cluster.connection import require_ray
 
     require_ray()
-    from retro_dqn.distributed.sweep import run_sweep
+    from retro_dqn.sweeps.cluster.sweep import run_sweep
     from retro_dqn.sweeps.folders import SweepFolders
     from retro_dqn.sweeps.plan import make_plan
     from retro_dqn.sweeps.ranking import rank

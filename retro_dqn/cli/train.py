@@ -1,5 +1,6 @@
 import shlex
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
 
 if TYPE_CHECKING:
+    from retro_dqn.setup.request import Request
     from retro_dqn.training.result import TrainResult
 
 
@@ -24,11 +26,9 @@ def _print_result(result: "TrainResult") -> None:
     print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render")
 
 
+@options.takes_request("env", "config", "sets")
 def train(
-    game: options.Game = None,
-    env: options.Env = None,
-    config: options.Configs = None,
-    sets: options.Sets = None,
+    request: "Request",
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Stop at this step.")] = None,
     episodes: Annotated[
         int | None, Option(min=1, metavar="N", help="Stop at this episode.")
@@ -41,7 +41,7 @@ def train(
         Option(metavar="MEAN_RETURN", help="Stop when the last 100 episodes reach this mean."),
     ] = None,
     seed: options.Seed = None,
-    device: options.Device = None,
+    device: options.Device = "",
     run_dir: Annotated[
         Path | None, Option(metavar="DIR", help="Default: runs/<game>_<time>.")
     ] = None,
@@ -55,42 +55,38 @@ def train(
     videos: Annotated[
         bool, Option("--videos", help="Save up to 20 seconds of each evaluation as a video.")
     ] = False,
-    rom: options.Rom = None,
-    state: options.States = None,
-    scenario: options.Scenario = None,
-    data: options.Data = None,
-    integrations: options.Integrations = None,
-    as_json: options.AsJson = False,
 ) -> Outcome:
     """Train an agent. The first limit reached ends the run."""
     started = time.monotonic()
     if resume and (run_dir or init_from):
         raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
-    from retro_dqn.cli.progress import terminal_progress
     from retro_dqn.config.layers import dotted_layer, flags_layer
+    from retro_dqn.playback.progress import terminal_progress
 
     flags = flags_layer(
-        steps=steps, episodes=episodes, minutes=minutes, stop_at=stop_at, seed=seed, device=device
+        steps=steps,
+        episodes=episodes,
+        minutes=minutes,
+        stop_at=stop_at,
+        seed=seed,
+        device=device or None,
     )
-    layers = [*options.config_layers(config, sets), flags]
+    layers = [*request.layers, flags]
     if videos:
         layers.append(dotted_layer("--videos", "evaluation.video_seconds", 20))
-    request = options.game_request(game, rom, state, scenario, data, integrations, env)
     callbacks = [terminal_progress()]
     if render:
         from retro_dqn.playback.viewer import TrainingViewer
 
         callbacks.append(TrainingViewer())
 
-    from retro_dqn.training import resuming, start
     from retro_dqn.training.result import Interrupted
+    from retro_dqn.training.trainer import train_request
 
     status = 0
     try:
-        if resume:
-            result = resuming.resume(resume, request, layers, callbacks, started)
-        else:
-            result = start.train(request, layers, run_dir, init_from, callbacks, started)
+        request = replace(request, layers=layers)
+        result = train_request(request, run_dir, init_from, resume, callbacks, started)
     except Interrupted as interrupted:
         result, status = interrupted.result, 128 + interrupted.signal
         print(f"Interrupted. The run is saved in {result.run_dir}.")

@@ -5,35 +5,59 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retro_dqn import locations
-from retro_dqn.config.schema import CONFIG_VERSION, Config
-from retro_dqn.documents import parse_yaml, read_yaml_mapping, require_known_version, validate
+from retro_dqn.config.documents import (
+    parse_yaml,
+    read_yaml_mapping,
+    require_known_version,
+    validate,
+)
+from retro_dqn.config.schema import CONFIG_VERSION, Config, GameChoice
 from retro_dqn.errors import FileError, UserError, suggestion
+from retro_dqn.system import locations
 
 # These mappings are one value: a later layer replaces them, and does not add to them.
 _WHOLE_VALUES = {"actions", "default_length"}
 # The kinds of Gymnasium environment for which a layer can hold further settings, under `when`.
 CASES = ("vector_env", "picture_env", "atari_env")
+_GAME_FILES = ("rom", "states", "scenario", "data")
+_OF_THE_MACHINE = {"env": {"workers", "backend"}, "agent": {"threads"}, "ppo": {"threads"}}
+MOST_EXTENSIONS = 8
 
 
 @dataclass(frozen=True)
 class Layer:
     source: str
     values: Mapping[str, Any]
+    extends: "Layer | None" = None
 
 
 def preset_names() -> list[str]:
     return sorted(path.stem for path in locations.PRESETS.glob("*.yaml"))
 
 
-def file_layer(preset_or_file: str | Path) -> Layer:
+def file_layer(preset_or_file: str | Path, extended_by: tuple[Path, ...] = ()) -> Layer:
+    """A file that another `extends` is looked for beside that one."""
     name = str(preset_or_file)
-    path = Path(name).expanduser()
+    path = (extended_by[-1].parent if extended_by else Path()) / Path(name).expanduser()
     if name.lower() in preset_names():
         path = locations.PRESETS / f"{name.lower()}.yaml"
     elif not path.exists():
-        raise UserError(f"'{name}' is no file and no preset. {suggestion(name, preset_names())}")
-    return Layer(str(path), read_yaml_mapping(path))
+        problem = f"'{name}' is no file and no preset. {suggestion(name, preset_names())}"
+        raise (
+            FileError(extended_by[-1], f"extends: {problem}") if extended_by else UserError(problem)
+        )
+    values = read_yaml_mapping(path)
+    if (base := values.pop("extends", None)) is None:
+        return Layer(str(path), values)
+    if len(extended_by) == MOST_EXTENSIONS:
+        raise FileError(path, f"extends: goes round in a circle, or past {MOST_EXTENSIONS} files.")
+    return Layer(str(path), values, file_layer(base, (*extended_by, path)))
+
+
+def model_layer(source: object, config: Config, keys: Iterable[str] | None = None) -> Layer:
+    """A model's settings, without the workers and threads of the machine that trained it."""
+    include = None if keys is None else set(keys)
+    return Layer(str(source), config.model_dump(include=include, exclude=_OF_THE_MACHINE))
 
 
 def dotted_layer(source: str, key: str, value: Any) -> Layer:
@@ -73,6 +97,7 @@ def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
 
 def _for_case(layers: Iterable[Layer], case: str | None) -> Iterator[Layer]:
     for layer in layers:
+        yield from _for_case([layer.extends] if layer.extends else [], case)
         yield Layer(layer.source, {k: v for k, v in layer.values.items() if k != "when"})
         cases = layer.values.get("when", {})
         for name, values in cases.items() if isinstance(cases, Mapping) else [(cases, None)]:
@@ -84,19 +109,43 @@ def _for_case(layers: Iterable[Layer], case: str | None) -> Iterator[Layer]:
                 yield Layer(f"{layer.source}, under when.{name}", values)
 
 
+def _overlaid(values: dict[str, Any], layer: Layer) -> dict[str, Any]:
+    version = layer.values.get("version", CONFIG_VERSION)
+    require_known_version(version, CONFIG_VERSION, layer.source)
+    if "game" in layer.values:
+        # Another game's ROM and states make no sense for this one.
+        dropped = _GAME_FILES if layer.values["game"] != values.get("game") else ()
+        values = {k: v for k, v in values.items() if k not in (*dropped, "env_id")}
+    return _merged(values, layer.values)
+
+
+def last_value(layers: Iterable[Layer], key: str) -> Any:
+    """One key, unchecked, for what must be known before the layers can be merged."""
+    found: Any = {}
+    for layer in _for_case(layers, None):
+        found = _overlaid(found, layer)
+    for part in key.split("."):
+        found = found.get(part) if isinstance(found, Mapping) else None
+    return found
+
+
+def sets_any(layers: Iterable[Layer], keys: Iterable[str]) -> bool:
+    return any(layer.values.keys() & keys for layer in _for_case(layers, None))
+
+
+def game_choice(layers: Iterable[Layer]) -> GameChoice:
+    values: dict[str, Any] = {}
+    choice = GameChoice()
+    for layer in _for_case(layers, None):
+        values = {k: v for k, v in _overlaid(values, layer).items() if k in GameChoice.model_fields}
+        choice = validate(GameChoice, values, layer.source)
+    return choice
+
+
 def merge_layers(layers: Iterable[Layer], case: str | None = None) -> Config:
     """The first layer is complete. Checking after each one blames the layer at fault."""
     values: dict[str, Any] = {}
     for layer in _for_case(layers, case):
-        version = layer.values.get("version", CONFIG_VERSION)
-        require_known_version(version, CONFIG_VERSION, layer.source)
-        # Another game's ROM and states make no sense for this one.
-        if "game" in layer.values and layer.values["game"] != values.get("game"):
-            values = {
-                k: v for k, v in values.items() if k not in ("rom", "states", "scenario", "data")
-            }
-        if "game" in layer.values:
-            values.pop("env_id", None)
-        values = _merged(values, layer.values)
+        values = _overlaid(values, layer)
         config = validate(Config, values, layer.source)
     return config

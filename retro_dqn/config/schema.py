@@ -14,8 +14,8 @@ from pydantic import (
     field_validator,
 )
 
-from retro_dqn.locations import DEFAULT_GAME
-from retro_dqn.spaces import ActionSpace
+from retro_dqn.records.spaces import ActionSpace
+from retro_dqn.system.locations import DEFAULT_GAME
 
 CONFIG_VERSION = 1
 MOST_FEATURES = 1 << 16
@@ -80,6 +80,7 @@ class Section(BaseModel):
 
 class EnvConfig(Section):
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
+    backend: Literal["subprocess", "serial"] = "subprocess"
     actions: Actions | None = None
     action_bounds: Annotated[list[tuple[float, float]], Field(max_length=256)] | None = None
     observation: Literal["pixels", "variables", "ram"] = "pixels"
@@ -119,7 +120,7 @@ class Convolution(Section):
 
 
 class Atoms(Section):
-    """The returns that C51 gives a chance to."""
+    """The returns that C51 gives a probability to."""
 
     count: Annotated[int, Field(ge=2, le=1001)] = 51
     range: tuple[float, float] = (-10, 10)

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from retro_dqn.envs.frames import FrameProcessor
+from retro_dqn.envs.game import GameStep, Start
 from retro_dqn.envs.gym_game import make
-from retro_dqn.envs.ledger import Ledger
 from retro_dqn.envs.spec import GymSpec
-from retro_dqn.records import Step
-from retro_dqn.spaces import Move
+from retro_dqn.records.spaces import Action
 
 RAM_BYTES = 128
 FRAMES_PER_SECOND = 60.0
@@ -20,7 +19,7 @@ class AtariGame:
     """It drives the emulator itself, since the environment would copy the screen on every frame."""
 
     def __init__(self, spec: GymSpec) -> None:
-        self._spec, self._config = spec, spec.env
+        self._config = spec.env
         sticky = spec.env.sticky
         env: Any = make(spec.registration, True, repeat_action_probability=sticky).unwrapped
         self._env, self._ale = env, env.ale
@@ -29,22 +28,21 @@ class AtariGame:
         self._actions = [self._kinds.__members__[name] for name in spec.action_names]
         self._by_name = dict(zip(spec.action_names, self._actions, strict=True))
         self._process = FrameProcessor(spec.env, spec.screen_shape)
-        self._random = random.Random()
+        self._rng = random.Random()
 
-    def reset(self, seed: int | None = None) -> np.ndarray:
-        if seed is not None:
-            self._random.seed(seed)
-        self._env.reset(seed=seed)
-        for _ in range(self._random.randint(0, self._config.idle_frames)):
+    def reset(self, start: Start) -> np.ndarray:
+        if start.seed is not None:
+            self._rng.seed(start.seed)
+        self._env.reset(seed=start.seed)
+        for _ in range(self._rng.randint(0, self._config.idle_frames)):
             self._ale.act(self._kinds.NOOP)
         self._fire()
         if self._ale.game_over():
             self._env.reset()
         self._lives = self._ale.lives()
-        self._ledger = Ledger(self._spec, self._spec.name, lambda: None)
         return self._frame([self.screen()])
 
-    def step(self, action: Move, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
+    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
         ale, config = self._ale, self._config
         first_kept = 0 if keep_screens else config.frame_skip - 2
         screens: list[np.ndarray] = []
@@ -60,12 +58,11 @@ class AtariGame:
         before, self._lives = self._lives, ale.lives()
         if self._lives < before and not is_over:
             reward += self._fire()
-        return seen, self._ledger.enter(
-            *(reward, frame + 1, screens if keep_screens else None),
-            done=ale.game_over(with_truncation=False),
-            life_lost=self._lives < before,
-            timed_out=ale.game_truncated(),
-        )
+        ends = ale.game_over(with_truncation=False), ale.game_truncated()
+        return GameStep(seen, reward, frame + 1, screens, *ends, life_lost=self._lives < before)
+
+    def finish(self) -> None:
+        pass
 
     def variables(self) -> dict[str, int]:
         return {"lives": self._ale.lives()}

@@ -1,4 +1,4 @@
-"""The one module that touches stable-retro. A process can hold one emulator."""
+"""The one module that touches stable-retro. A process can hold one core."""
 
 import json
 import os
@@ -29,29 +29,38 @@ def _temporary_file(content: bytes, suffix: str) -> Iterator[str]:
         yield file.name
 
 
+def _load_core(rom: Rom) -> tuple[Any, Path]:
+    # stable-retro takes only a path, and picks the core by its exact extension.
+    with _temporary_file(rom.data, rom.console.extensions[0]) as path:
+        try:
+            return stable_retro.RetroEmulator(path), Path(path)
+        except RuntimeError:
+            raise FileError(
+                rom.path, f"the {rom.console.name} emulator cannot load it. Copy the ROM again."
+            ) from None
+
+
 class Emulator:
     def __init__(self, rom: Rom) -> None:
-        self.console = rom.console
-        # stable-retro takes only a path, and picks the core by its exact extension.
-        with _temporary_file(rom.data, rom.console.extensions[0]) as path:
-            self._rom, self._rom_path = rom, Path(path)
-            try:
-                self._core = stable_retro.RetroEmulator(path)
-            except RuntimeError:
-                raise FileError(
-                    rom.path, f"the {rom.console.name} emulator cannot load it. Copy the ROM again."
-                ) from None
+        self.console, self._rom = rom.console, rom
         self._data = stable_retro.data.GameData()
-        self._core.configure_data(self._data)
-        self._core.step()
         self._movie: Any = None
-        self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
-        self._buttons = self.no_buttons
+        self._buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
+        self._attach_core()
+        self._core.step()
         self.frames_per_second: float = self._core.get_screen_rate()
-        self.screen: Callable[[], np.ndarray] = self._core.get_screen
-        self.snapshot: Callable[[], bytes] = self._core.get_state
         self.read: Callable[[str], int] = self._data.lookup_value
         self.read_all: Callable[[], dict[str, int]] = self._data.lookup_all
+
+    def _attach_core(self) -> None:
+        self._core, self._rom_path = _load_core(self._rom)
+        self._core.configure_data(self._data)
+
+    def screen(self) -> np.ndarray:
+        return self._core.get_screen()
+
+    def snapshot(self) -> bytes:
+        return self._core.get_state()
 
     def press(self, buttons: np.ndarray) -> None:
         """Unfiltered, so that START and SELECT arrive."""
@@ -151,3 +160,37 @@ class Emulator:
         if self._movie:
             self._movie.close()
             self._movie = None
+
+
+class SharedEmulator(Emulator):
+    """One of several in a process. Each swaps its state into the one core before it is used."""
+
+    _active: "SharedEmulator | None" = None
+    _paused: tuple[State, np.ndarray] | None = None
+
+    def _attach_core(self) -> None:
+        other, SharedEmulator._active = SharedEmulator._active, None
+        if other:
+            other._paused = State(other._rom.path, other.snapshot()), other.screen()
+            self._core, self._rom_path, other._core = other._core, other._rom_path, None
+        if other and other._rom.data == self._rom.data:
+            self._core.configure_data(self._data)
+        else:
+            self._core = None  # frees the old core
+            super()._attach_core()
+        SharedEmulator._active = self
+
+    def activate(self) -> None:
+        if SharedEmulator._active is not self:
+            assert self._paused
+            buttons = self._buttons
+            self._attach_core()
+            self.restore(self._paused[0])
+            self.press(buttons)
+
+    def run_frame(self) -> None:
+        self._paused = None
+        super().run_frame()
+
+    def screen(self) -> np.ndarray:
+        return self._paused[1] if self._paused else super().screen()

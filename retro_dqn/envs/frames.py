@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from retro_dqn.config.schema import EnvConfig
-from retro_dqn.opencv import cv2
-from retro_dqn.spaces import frame_dtype
+from retro_dqn.records.spaces import frame_dtype
+from retro_dqn.system.opencv import cv2
 
 _REC_709 = np.array([[0.2125, 0.7154, 0.0721]], np.float32)
 
@@ -59,16 +59,16 @@ class FrameProcessor:
 
 
 class FrameStacks:
-    """Each worker's latest frames, oldest first. An episode's first frame fills its stack."""
+    """Each env's latest frames, oldest first. An episode's first frame fills its stack."""
 
-    def __init__(self, workers: int, depth: int, frame_shape: tuple[int, ...]) -> None:
-        self._stacks = np.zeros((workers, depth, *frame_shape), frame_dtype(frame_shape))
-        # A view: [worker, depth * channel, ...].
-        self.observations = self._stacks.reshape(workers, -1, *frame_shape[1:])
+    def __init__(self, envs: int, depth: int, frame_shape: tuple[int, ...]) -> None:
+        self._stacks = np.zeros((envs, depth, *frame_shape), frame_dtype(frame_shape))
+        # A view: [env, depth * channel, ...].
+        self.observations = self._stacks.reshape(envs, -1, *frame_shape[1:])
 
-    def begin(self, worker: int, frame: np.ndarray) -> None:
-        self._stacks[worker] = frame
+    def begin(self, env: int, frame: np.ndarray) -> None:
+        self._stacks[env] = frame
 
-    def push(self, workers: Sequence[int] | np.ndarray, frames: np.ndarray) -> None:
-        self._stacks[workers, :-1] = self._stacks[workers, 1:]
-        self._stacks[workers, -1] = frames
+    def push(self, envs: Sequence[int] | np.ndarray, frames: np.ndarray) -> None:
+        self._stacks[envs, :-1] = self._stacks[envs, 1:]
+        self._stacks[envs, -1] = frames

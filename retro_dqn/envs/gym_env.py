@@ -6,12 +6,12 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from retro_dqn.envs.frames import FrameStacks
-from retro_dqn.envs.pool import EmulatorPool
+from retro_dqn.envs.game import Start
 from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
-from retro_dqn.records import Episode
-from retro_dqn.spaces import is_vector
+from retro_dqn.records.spaces import is_vector
+from retro_dqn.records.steps import Episode
 
 
 class GameEnv(gymnasium.Env[np.ndarray, Any]):
@@ -41,18 +41,16 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             Box(-np.inf, np.inf, shape) if is_vector(shape) else Box(0, 255, shape, np.uint8)
         )
         self.episode: Episode | None = None  # once it has ended
-        self._pool = EmulatorPool(game, 1)
-        self._stacks = FrameStacks(1, game.env.frame_stack, game.frame_shape)
+        self._envs = VectorEnv(game, 1)
         self._has_begun = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        variables = self._pool.reset(0, int(self.np_random.integers(2**63)))
-        self._stacks.begin(0, self._pool.first_frames[0])
+        self._envs.reset({0: Start(int(self.np_random.integers(2**63)))})
         self._has_begun, self.episode = True, None
-        return self._stacks.observations[0].copy(), variables
+        return self._envs.observations[0].copy(), self._envs.variables(0)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._has_begun:
@@ -63,23 +61,17 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             action = int(action)
         else:
             raise ValueError(f"The actions are 0 to {len(self.action_names) - 1}, not {action}.")
-        self._pool.send(0, action, variables=True)
-        step = self._pool.receive(0)
-        self.episode = step.episode
-        self._stacks.push([0], self._pool.frames)
-        info: dict[str, Any] = dict(step.variables or {})
-        if step.episode and step.episode.won is not None:
-            info.setdefault("is_success", step.episode.won)
-        return (
-            self._stacks.observations[0].copy(),
-            step.reward,
-            step.terminated,
-            step.truncated,
-            info,
-        )
+        steps = self._envs.step([0], action)
+        self.episode = steps.episodes.get(0)
+        info: dict[str, Any] = self._envs.variables(0)
+        if self.episode and self.episode.won is not None:
+            info.setdefault("is_success", self.episode.won)
+        result = steps.results[0]
+        ends = bool(result["terminated"]), bool(result["truncated"])
+        return self._envs.observations[0].copy(), float(result["reward"]), *ends, info
 
     def render(self) -> Any:
-        return self._pool.screen(0) if self.render_mode else None
+        return self._envs.screen(0) if self.render_mode else None
 
     def close(self) -> None:
-        self._pool.close()
+        self._envs.close()

@@ -11,11 +11,10 @@ import numpy as np
 from gymnasium import spaces
 
 from retro_dqn.envs.frames import FrameProcessor
-from retro_dqn.envs.ledger import Ledger
+from retro_dqn.envs.game import GameStep, Start
 from retro_dqn.envs.spec import GymSpec
 from retro_dqn.errors import UserError
-from retro_dqn.records import Step
-from retro_dqn.spaces import ActionSpace, Move, is_vector
+from retro_dqn.records.spaces import Action, ActionSpace, is_vector
 
 MOST_ACTIONS = 256
 _SMALLEST_PICTURE_SIDE = 32
@@ -70,7 +69,7 @@ class Description:
 
 
 class Describer:
-    """Runs in a child, since making or drawing an environment can crash."""
+    """Runs in a worker, since making or drawing an environment can crash."""
 
     def __init__(self, name: str, registration: bytes, is_atari: bool) -> None:
         self._name, self._recipe = name, (registration, is_atari)
@@ -109,23 +108,21 @@ class GymGame:
 
     def __init__(self, spec: GymSpec) -> None:
         options = {"render_mode": "rgb_array"} if spec.screen_shape else {}
-        self._spec, self._env = spec, make(spec.registration, False, **options)
+        self._env = make(spec.registration, False, **options)
         self._sides, shape = _sides(self._env.action_space), self._env.observation_space.shape
         self._process = (
             None if is_vector(spec.frame_shape) else FrameProcessor(spec.env, shape or ())
         )
         self._info: dict[str, Any] = {}
 
-    def reset(self, seed: int | None = None) -> np.ndarray:
-        observation, self._info = self._env.reset(seed=seed)
-        self._ledger = Ledger(self._spec, self._spec.name, self._has_won)
+    def reset(self, start: Start) -> np.ndarray:
+        observation, self._info = self._env.reset(seed=start.seed)
         return self._frame(observation)
 
-    def step(self, action: Move, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
+    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
         observation, reward, done, timed_out, self._info = self._env.step(self._its_own(action))
-        screens = [self.screen()] if keep_screens else None
-        step = self._ledger.enter(float(reward), 1, screens, done=bool(done), timed_out=timed_out)
-        return self._frame(observation), step
+        screens = [self.screen()] if keep_screens else []
+        return GameStep(self._frame(observation), float(reward), 1, screens, bool(done), timed_out)
 
     def screen(self) -> np.ndarray:
         return np.array(self._env.render(), np.uint8)
@@ -133,7 +130,7 @@ class GymGame:
     def variables(self) -> dict[str, int]:
         return {}
 
-    def _its_own(self, action: Move) -> Any:
+    def _its_own(self, action: Action) -> Any:
         space = self._env.action_space
         if isinstance(space, spaces.Discrete):
             return int(space.start + action)
@@ -146,5 +143,5 @@ class GymGame:
         picture = np.atleast_3d(observation)
         return self._process(picture.repeat(3 // picture.shape[2], axis=2))
 
-    def _has_won(self) -> bool | None:
+    def finish(self) -> bool | None:
         return bool(self._info["is_success"]) if "is_success" in self._info else None

@@ -1,12 +1,12 @@
-"""The quick load checks that need an emulator. They run in a child, under a time limit."""
+"""The quick load checks that need an emulator. They run in a worker, under a time limit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_dqn.envs.child import Child, ChildLost
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.lua import check_scripts
+from retro_dqn.envs.process import WorkerLost, WorkerProcess
 from retro_dqn.envs.scoring import make_scorer
 from retro_dqn.errors import FileError
 from retro_dqn.integration.findings import Findings
@@ -43,7 +43,7 @@ def _outside_ram(variable: Variable, blocks: Mapping[int, int]) -> str | None:
 
 
 class Prober:
-    """The part that runs in the child."""
+    """The part that runs in the worker."""
 
     def __init__(self, integration: Integration) -> None:
         self._integration = integration
@@ -94,20 +94,20 @@ def probe(integration: Integration, findings: Findings) -> Probe | None:
     suspect: Path | str = integration.rom.path
     fix = "Copy the ROM again."
     try:
-        with findings.catching(), Child(Prober, integration) as child:
-            unreadable = child.call("unreadable_variables", seconds=PROBE_SECONDS)
+        with findings.catching(), WorkerProcess(Prober, integration) as worker:
+            unreadable = worker.call("unreadable_variables", seconds=PROBE_SECONDS)
             for name, problem in unreadable.items():
                 findings.error(integration.data_path, f"info.{name}: {problem}")
             for index, state in enumerate(integration.states):
                 with findings.catching():
                     suspect, fix = state.path, "Is it a state of this console and game?"
-                    loaded = child.call("load_state", index, seconds=PROBE_SECONDS)
+                    loaded = worker.call("load_state", index, seconds=PROBE_SECONDS)
                     first = first or loaded
                     if integration.scenario.uses_lua:
                         suspect = ", ".join(map(str, integration.scripts))
                         fix = "Look for a loop that never ends."
                     if not unreadable:
-                        child.call("try_scenario", index, seconds=PROBE_SECONDS)
-    except ChildLost as lost:
+                        worker.call("try_scenario", index, seconds=PROBE_SECONDS)
+    except WorkerLost as lost:
         findings.error(suspect, f"the emulator {lost.how} when it tried this. {fix}")
     return first

@@ -1,12 +1,14 @@
 """Everything that a worker needs to run a game."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from retro_dqn.config.schema import EnvConfig, RewardConfig
 from retro_dqn.errors import UserError
-from retro_dqn.integration.actions import Action
+from retro_dqn.integration.actions import ButtonCombo
+from retro_dqn.integration.consoles import ATARI
 from retro_dqn.integration.loader import Integration
-from retro_dqn.spaces import ActionSpace
+from retro_dqn.records.spaces import ActionSpace
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,14 @@ class Spec:
     def observation_shape(self) -> tuple[int, ...]:
         return self.env.frame_stack * self.frame_shape[0], *self.frame_shape[1:]
 
+    @property
+    def reward_source(self) -> Path | str:
+        return self.name
+
+    @property
+    def leaks_memory(self) -> bool:
+        return False
+
     def require_screen(self, wanted_by: str) -> None:
         if not self.screen_shape:
             raise UserError(
@@ -40,7 +50,15 @@ class Spec:
 @dataclass(frozen=True)
 class GameSpec(Spec):
     integration: Integration
-    actions: tuple[Action, ...]
+    actions: tuple[ButtonCombo, ...]
+
+    @property
+    def reward_source(self) -> Path:
+        return self.integration.scenario_path
+
+    @property
+    def leaks_memory(self) -> bool:
+        return self.integration.rom.console.name == ATARI
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _TURBO_FRAMES = 8
 
 
 @dataclass(frozen=True)
-class Action:
+class ButtonCombo:
     """Button slots that stay down, are let go halfway through a step, or pulse at a steady rate."""
 
     name: str
@@ -22,7 +22,7 @@ class Action:
     turbo: frozenset[int]
 
 
-def parse_action(name: str, buttons: str, console: Console) -> Action:
+def parse_action(name: str, buttons: str, console: Console) -> ButtonCombo:
     """Raises ValueError, with the valid buttons, for one that the console lacks."""
     slots: dict[str, set[int]] = {"": set(), "TAP ": set(), "TURBO ": set()}
     for part in map(str.strip, buttons.upper().split("+")):
@@ -36,10 +36,12 @@ def parse_action(name: str, buttons: str, console: Console) -> Action:
                 f"'{button}' is not a button of the {console.name}. {suggestion(button, valid)}"
             )
         slots[manner].add(console.buttons.index(button))
-    return Action(name, *map(frozenset, slots.values()))
+    return ButtonCombo(name, *map(frozenset, slots.values()))
 
 
-def parse_actions(actions: Mapping[str, str], console: Console, source: str) -> tuple[Action, ...]:
+def parse_actions(
+    actions: Mapping[str, str], console: Console, source: str
+) -> tuple[ButtonCombo, ...]:
     parsed, problems = [], []
     for name, buttons in actions.items():
         try:
@@ -51,7 +53,9 @@ def parse_actions(actions: Mapping[str, str], console: Console, source: str) -> 
     return tuple(parsed)
 
 
-def button_cycle(action: Action, console: Console, frame_skip: int, tap: bool = True) -> np.ndarray:
+def button_cycle(
+    action: ButtonCombo, console: Console, frame_skip: int, tap: bool = True
+) -> np.ndarray:
     """The buttons on each frame: uint8 [frame, button].
 
     Games that read the pad on every other frame miss a shorter tap, so a cycle may span steps.
@@ -69,7 +73,7 @@ class Gamepad:
     """The buttons of each frame. A new action taps at once, and turbo keeps its beat."""
 
     def __init__(
-        self, actions: Sequence[Action], console: Console, frame_skip: int, tap: bool = True
+        self, actions: Sequence[ButtonCombo], console: Console, frame_skip: int, tap: bool = True
     ) -> None:
         self._actions = actions
         self._cycles = [list(button_cycle(action, console, frame_skip, tap)) for action in actions]

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
-from retro_dqn.documents import read_limited, size_text
+from retro_dqn.config.documents import read_limited, size_text
 from retro_dqn.errors import FileError
 
 MAX_ZIP_BYTES = 128 << 20

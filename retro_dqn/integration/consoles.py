@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cache
 
-from retro_dqn.locations import stable_retro_folder
+from retro_dqn.system.locations import stable_retro_folder
 
 GBA = "GbAdvance"
 ATARI = "Atari2600"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from retro_dqn.documents import read_json, read_limited
+from retro_dqn.config.documents import read_json, read_limited
 from retro_dqn.errors import FileError, nearest, suggestion
 from retro_dqn.integration import store
 from retro_dqn.integration.finder import GameFolder

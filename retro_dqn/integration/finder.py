@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_dqn import locations
 from retro_dqn.errors import FileError, UserError, nearest
 from retro_dqn.integration.rom import looks_like_rom
 from retro_dqn.integration.schema import SETTINGS_FILE
+from retro_dqn.system import locations
 
 SEARCH_VARIABLE = "RETRO_DQN_INTEGRATIONS"
 

@@ -1,5 +1,6 @@
 """What is wrong with an integration, gathered so that all of it is reported at once."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -53,3 +54,14 @@ class Findings:
     def raise_errors(self) -> None:
         if self.errors:
             raise UserError("\n".join(map(str, self.errors)))
+
+
+@contextmanager
+def reporting() -> Iterator[Findings]:
+    """Log the block's warnings, and raise its errors."""
+    findings = Findings()
+    with findings.catching():
+        yield findings
+    for warning in findings.warnings:
+        logging.getLogger("retro_dqn").warning("%s", warning)
+    findings.raise_errors()

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from retro_dqn.documents import read_limited
+from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError, suggestion
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.findings import Findings

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retro_dqn.config.schema import Config, GameChoice
-from retro_dqn.documents import (
+from retro_dqn.config.documents import (
     read_json,
     read_yaml_mapping,
     require_known_version,
     size_text,
     validate,
 )
+from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import FileError
 from retro_dqn.integration import files
 from retro_dqn.integration.actions import parse_actions
@@ -129,7 +129,7 @@ def _settings_for(
 
 
 def read_integration(
-    folder: GameFolder, choice: GameChoice, findings: Findings
+    folder: GameFolder, choice: GameChoice, findings: Findings, needs_reward: bool = True
 ) -> Integration | None:
     """None without a ROM. After other errors it holds the parts that were sound."""
     settings, scenario = Settings(), Scenario()
@@ -152,9 +152,8 @@ def read_integration(
     with findings.catching():
         scenario_path = files.choose_json(folder, "scenario", choice.scenario, state_paths)
         read = validate(Scenario, read_json(scenario_path), scenario_path, variables=names)
-        is_curious = isinstance(choice, Config) and choice.curiosity.features
         console = rom.console if rom else None
-        lint_scenario(read, scenario_path, console, settings, findings, not is_curious)
+        lint_scenario(read, scenario_path, console, settings, findings, needs_reward)
         scripts = find_scripts(read, scenario_path)
         if names == set(variables):
             scenario = read

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
-from retro_dqn.documents import read_limited
+from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
 from retro_dqn.integration.archive import read_zip
 from retro_dqn.integration.consoles import GBA, Console, consoles

@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from retro_dqn.documents import read_limited, size_text
+from retro_dqn.config.documents import read_limited, size_text
 from retro_dqn.errors import FileError
 from retro_dqn.integration.consoles import GBA
 from retro_dqn.integration.findings import Findings

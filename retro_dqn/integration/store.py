@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from retro_dqn.integration.rom import looks_like_rom
-from retro_dqn.locations import package_folder
+from retro_dqn.system.locations import package_folder
 
 STORE_VARIABLE = "RETRO_DQN_STORE"
 

@@ -12,7 +12,7 @@ def munchausen_bonus(
 
 
 def soft_choice(q_values: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
-    """The policy's chances [batch, action], and what its entropy is worth [batch]."""
+    """The policy's probabilities [batch, action], and what its entropy is worth [batch]."""
     logs = (q_values / temperature).log_softmax(dim=1)
-    chances = logs.exp()
-    return chances, -temperature * (chances * logs).sum(dim=1)
+    probs = logs.exp()
+    return probs, -temperature * (probs * logs).sum(dim=1)

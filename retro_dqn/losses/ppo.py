@@ -27,5 +27,5 @@ def generalised_advantages(
 
 
 def clipped_loss(ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """`ratios` [batch] are of each action's chance now to its chance when it was taken."""
+    """`ratios` [batch] are of each action's probability now to that when it was taken."""
     return -torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages).mean()

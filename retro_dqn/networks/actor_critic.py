@@ -8,17 +8,18 @@ from torch import Tensor, nn
 from retro_dqn.config.schema import NetworkConfig
 from retro_dqn.networks.body import Body
 from retro_dqn.networks.scaler import InputScaler
-from retro_dqn.spaces import ActionSpace, is_vector
+from retro_dqn.networks.stored_names import store_as
+from retro_dqn.records.spaces import ActionSpace, is_vector
 
 _HALF_LOG_TAU = math.log(math.tau) / 2
-_SMALLEST_VALUE_SPREAD = 0.05
+_SMALLEST_VALUE_STD = 0.05
 
 
 class ActorCritic(nn.Module):
     """The actor gives logits or, for continuous actions, a Gaussian's means from -1 to 1."""
 
     value_mean: Tensor
-    value_spread: Tensor
+    value_std: Tensor
 
     def __init__(
         self, config: NetworkConfig, input_shape: tuple[int, ...], actions: ActionSpace
@@ -33,26 +34,27 @@ class ActorCritic(nn.Module):
         with torch.no_grad():  # so that play begins at random
             self.actor.weight.mul_(0.01)
             self.actor.bias.zero_()
-        self.log_spread = nn.Parameter(torch.full((count,), -0.5)) if actions.bounds else None
+        self.log_std = nn.Parameter(torch.full((count,), -0.5)) if actions.bounds else None
         self.register_buffer("value_mean", torch.zeros(()))
-        self.register_buffer("value_spread", torch.ones(()))
+        self.register_buffer("value_std", torch.ones(()))
+        store_as(self, log_std="log_spread", value_std="value_spread")
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The scaler's output to the actor's [batch, action], and values [batch]."""
         features = self.body(inputs)
         for_critic = features if self.critic_body is None else self.critic_body(inputs)
         with torch.autocast(inputs.device.type, enabled=False):
-            values = self.critic(for_critic.float())[:, 0] * self.value_spread + self.value_mean
+            values = self.critic(for_critic.float())[:, 0] * self.value_std + self.value_mean
             return self.actor(features.float()), values
 
-    def judge(self, outputs: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-        """The log-chance of each row's action, and the mean entropy."""
-        if self.log_spread is None:
+    def evaluate_actions(self, outputs: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probability of each row's action, and the mean entropy."""
+        if self.log_std is None:
             logs = outputs.log_softmax(dim=1)
             return logs.gather(1, actions[:, None])[:, 0], -(logs.exp() * logs).sum(dim=1).mean()
-        distances = (actions - outputs) / self.log_spread.exp()
-        logs = -distances.square() / 2 - self.log_spread - _HALF_LOG_TAU
-        return logs.sum(dim=1), (self.log_spread + _HALF_LOG_TAU + 0.5).sum()
+        distances = (actions - outputs) / self.log_std.exp()
+        logs = -distances.square() / 2 - self.log_std - _HALF_LOG_TAU
+        return logs.sum(dim=1), (self.log_std + _HALF_LOG_TAU + 0.5).sum()
 
     @torch.no_grad()
     def follow_returns(self, returns: Tensor, share: float) -> None:
@@ -61,9 +63,9 @@ class ActorCritic(nn.Module):
         Rewards of any size are then learned at one rate (van Hasselt et al., 2016, "PopArt").
         """
         mean = self.value_mean.lerp(returns.mean(), share)
-        spread = self.value_spread.lerp((returns - mean).square().mean().sqrt(), share)
-        spread = spread.clamp(min=_SMALLEST_VALUE_SPREAD)
-        self.critic.weight.mul_(self.value_spread / spread)
-        self.critic.bias.mul_(self.value_spread).add_(self.value_mean - mean).div_(spread)
+        std = self.value_std.lerp((returns - mean).square().mean().sqrt(), share)
+        std = std.clamp(min=_SMALLEST_VALUE_STD)
+        self.critic.weight.mul_(self.value_std / std)
+        self.critic.bias.mul_(self.value_std).add_(self.value_mean - mean).div_(std)
         self.value_mean.copy_(mean)
-        self.value_spread.copy_(spread)
+        self.value_std.copy_(std)

@@ -9,7 +9,7 @@ from torch.nn.utils.parametrize import ParametrizationList
 from retro_dqn.config.schema import Convolution, NetworkConfig
 from retro_dqn.errors import UserError
 from retro_dqn.networks.noisy import linear, through
-from retro_dqn.spaces import is_vector
+from retro_dqn.records.spaces import is_vector
 
 
 def _convolution(channels: int, layer: Convolution) -> nn.Conv2d:

@@ -1,4 +1,4 @@
-"""The intrinsic curiosity module (Pathak et al., 2017): surprise at what an action led to."""
+"""The intrinsic curiosity module (Pathak et al., 2017): a forward model's error as reward."""
 
 import torch
 from torch import Tensor, nn
@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from retro_dqn.config.schema import NetworkConfig
 from retro_dqn.networks.body import Body
-from retro_dqn.spaces import ActionSpace
+from retro_dqn.records.spaces import ActionSpace
 
 _HIDDEN = 256
 _FORWARD_SHARE = 0.2
@@ -32,21 +32,21 @@ class Curiosity(nn.Module):
         self.next_features = _predictor(features + len(actions.names), features)
         self.action = _predictor(2 * features, len(actions.names)) if learns_features else None
 
-    def forward(self, before: Tensor, actions: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
-        """Each step's surprise [batch], and the loss that trains the module."""
-        now, then = self.encoder(before).float(), self.encoder(after).float()
+    def forward(self, obs: Tensor, actions: Tensor, next_obs: Tensor) -> tuple[Tensor, Tensor]:
+        """Each step's intrinsic reward [batch], and the loss that trains the module."""
+        phi, next_phi = self.encoder(obs).float(), self.encoder(next_obs).float()
         taken = (
             functional.one_hot(actions, self._choices) if self._choices else actions.clamp(-1, 1)
         )
         # Detached, since features that were trained to be predictable would shrink to nothing.
-        change = self.next_features(torch.cat([now.detach(), taken], dim=1)).float()
-        surprise = (change - (then - now).detach()).square().mean(dim=1)
+        change = self.next_features(torch.cat([phi.detach(), taken], dim=1)).float()
+        errors = (change - (next_phi - phi).detach()).square().mean(dim=1)
         if self.action is None:
-            return surprise.detach(), surprise.mean()
-        guess = self.action(torch.cat([now, then], dim=1)).float()
-        miss = (
-            functional.cross_entropy(guess, actions)
+            return errors.detach(), errors.mean()
+        predicted = self.action(torch.cat([phi, next_phi], dim=1)).float()
+        inverse_loss = (
+            functional.cross_entropy(predicted, actions)
             if self._choices
-            else functional.mse_loss(guess, taken)
+            else functional.mse_loss(predicted, taken)
         )
-        return surprise.detach(), miss.lerp(surprise.mean(), _FORWARD_SHARE)
+        return errors.detach(), inverse_loss.lerp(errors.mean(), _FORWARD_SHARE)

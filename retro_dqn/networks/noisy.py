@@ -5,9 +5,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from retro_dqn.transfer import to_device
+from retro_dqn.networks.stored_names import store_as
+from retro_dqn.system.transfer import to_device
 
-_FIRST_SPREAD = 0.5
+_FIRST_STD = 0.5
 
 
 class NoisyLinear(nn.Linear):
@@ -17,19 +18,20 @@ class NoisyLinear(nn.Linear):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs)
-        spread = _FIRST_SPREAD / inputs**0.5
-        self.weight_spread = nn.Parameter(torch.full_like(self.weight, spread))
-        self.bias_spread = nn.Parameter(torch.full_like(self.bias, spread))
+        std = _FIRST_STD / inputs**0.5
+        self.weight_std = nn.Parameter(torch.full_like(self.weight, std))
+        self.bias_std = nn.Parameter(torch.full_like(self.bias, std))
         self.register_buffer("noise", torch.zeros(inputs + outputs), persistent=False)
+        store_as(self, weight_std="weight_spread", bias_std="bias_spread")
 
-    def draw_noise(self, dice: np.random.Generator) -> None:
-        normal = dice.standard_normal(len(self.noise), np.float32)
+    def draw_noise(self, rng: np.random.Generator) -> None:
+        normal = rng.standard_normal(len(self.noise), np.float32)
         self.noise.copy_(to_device(np.sign(normal) * np.sqrt(np.abs(normal)), self.noise.device))
 
     def with_noise(self, inputs: Tensor) -> Tensor:
         """Calling the layer itself leaves the noise out, as evaluation does."""
         noise_in, noise_out = self.noise.split([self.in_features, self.out_features])
-        jitter = functional.linear(inputs * noise_in, self.weight_spread, self.bias_spread)
+        jitter = functional.linear(inputs * noise_in, self.weight_std, self.bias_std)
         return self(inputs) + jitter * noise_out
 
 

@@ -34,10 +34,10 @@ class QuantileEmbedding(nn.Linear):
         midpoints = (torch.arange(quantiles)[None] + 0.5) / quantiles
         self.register_buffer("midpoints", midpoints, persistent=False)
 
-    def views(self, features: Tensor, fractions: Tensor | None) -> Tensor:
-        """[batch, feature] to [batch, quantile, feature]. Acting takes evenly spaced fractions."""
-        fractions = self.midpoints if fractions is None else fractions
-        return features[:, None] * self((fractions[..., None] * self.frequencies).cos()).relu()
+    def views(self, features: Tensor, taus: Tensor | None) -> Tensor:
+        """[batch, feature] to [batch, quantile, feature]. Acting takes evenly spaced taus."""
+        taus = self.midpoints if taus is None else taus
+        return features[:, None] * self((taus[..., None] * self.frequencies).cos()).relu()
 
 
 class QNetwork(Body):
@@ -61,17 +61,17 @@ class QNetwork(Body):
             else None
         )
 
-    def draw_noise(self, dice: np.random.Generator) -> None:
+    def draw_noise(self, rng: np.random.Generator) -> None:
         for layer in (*self.hidden, self.head):
             if isinstance(layer, NoisyLinear):
-                layer.draw_noise(dice)
+                layer.draw_noise(rng)
 
     def forward(self, inputs: Tensor, noisy: bool = False) -> Tensor:
         """The scaler's output to Q-values [batch, head, action]."""
         return self.q_values(self.outputs(inputs, None, noisy)).unflatten(0, (-1, self.heads))
 
     def distributions(self, outputs: Tensor) -> Tensor:
-        """Outputs in a form that can be averaged: C51's logits become chances."""
+        """Outputs in a form that can be averaged: C51's logits become probabilities."""
         return outputs if self.atoms is None else outputs.softmax(dim=-1)
 
     def q_values(self, outputs: Tensor) -> Tensor:
@@ -80,16 +80,14 @@ class QNetwork(Body):
             return outputs.mean(dim=2)
         return (outputs.softmax(dim=2) * self.atoms).sum(dim=2)
 
-    def outputs(
-        self, inputs: Tensor, fractions: Tensor | None = None, noisy: bool = False
-    ) -> Tensor:
-        """[batch * head, action, atom]: a Q-value, C51's logits, or quantiles at `fractions`."""
+    def outputs(self, inputs: Tensor, taus: Tensor | None = None, noisy: bool = False) -> Tensor:
+        """[batch * head, action, atom]: a Q-value, C51's logits, or quantiles at `taus`."""
         features = self.convolved(inputs)
         if self.quantiles is None:
             features = self.through_hidden(features, noisy=noisy)
         else:
             features = self.through_hidden(features, slice(self._shared_layers), noisy)
-            features = self.quantiles.views(features, fractions)
+            features = self.quantiles.views(features, taus)
             features = self.through_hidden(features, slice(self._shared_layers, None), noisy)
         # bf16 keeps three digits, too few for the gaps between actions.
         with torch.autocast(features.device.type, enabled=False):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from retro_dqn.spaces import is_vector
+from retro_dqn.records.spaces import is_vector
 
 
 class InputScaler(nn.Module):
@@ -11,7 +11,7 @@ class InputScaler(nn.Module):
 
     offset: Tensor
     scale: Tensor
-    _SMALLEST_PIXEL_SPREAD, _SMALLEST_FEATURE_SPREAD = 16.0, 1e-6
+    _SMALLEST_PIXEL_STD, _SMALLEST_FEATURE_STD = 16.0, 1e-6
     # A feature can go far beyond what random play showed, so past this it grows as its logarithm.
     _LINEAR_WITHIN = 5.0
 
@@ -31,10 +31,10 @@ class InputScaler(nn.Module):
             self.scale**-2 + share * (mean - old_mean).square()
         )
         if self._is_vector:
-            spread = variance.sqrt().where(variance > self._SMALLEST_FEATURE_SPREAD**2, 1.0)
+            std = variance.sqrt().where(variance > self._SMALLEST_FEATURE_STD**2, 1.0)
         else:
-            spread = variance.mean().sqrt().clamp(min=self._SMALLEST_PIXEL_SPREAD)
-        self.scale.copy_(1 / spread)
+            std = variance.mean().sqrt().clamp(min=self._SMALLEST_PIXEL_STD)
+        self.scale.copy_(1 / std)
         self.offset.copy_(-old_mean.lerp(mean, share) * self.scale)
 
     def forward(self, stacks: Tensor) -> Tensor:

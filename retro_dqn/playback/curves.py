@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from retro_dqn.runs.atomic import replacing
 from retro_dqn.runs.groups import Group
 from retro_dqn.runs.history import SMOOTHED_OVER_EPISODES
+from retro_dqn.system.atomic import replacing
 
 _POINTS = 400
 

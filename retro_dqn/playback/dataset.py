@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from retro_dqn.agents.players import Player
+from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.gym_env import GameEnv
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError
-from retro_dqn.opencv import cv2
-from retro_dqn.records import Episode
-from retro_dqn.runs.atomic import replacing, writing
-from retro_dqn.scores import Score
-from retro_dqn.training.evaluation import Player
-from retro_dqn.training.seeds import derive_seed
+from retro_dqn.records.scores import Score
+from retro_dqn.records.steps import Episode
+from retro_dqn.system.atomic import replacing, writing
+from retro_dqn.system.opencv import cv2
 
 log = logging.getLogger("retro_dqn")
 
@@ -53,13 +53,13 @@ class _Writer:
 
     def episode(self, folder: Path, seed: int) -> Episode:
         env, player, space = self._env, self._player, self._spec.action_space
-        dice = random.Random(derive_seed(seed, "dice"))
+        rng = random.Random(derive_seed(seed, "dice"))
         observation = env.reset(seed=seed)[0]
         self._save_screen(folder / f"{0:06}.png")
         rows: list[tuple[Any, ...]] = []
         while env.episode is None:
             best, values = player.decide(observation[None])
-            action = player.vary(space.moves(best)[0], values[0], space, dice)
+            action = player.choose(space.unbatch(best)[0], values[0], space, rng)
             observation, *outcome, _ = env.step(action)
             rows.append((action, *outcome))
             self._save_screen(folder / f"{len(rows):06}.png")

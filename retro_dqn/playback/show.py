@@ -5,14 +5,15 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_dqn.envs.pool import EmulatorPool
+from retro_dqn.agents.players import Player
 from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
 from retro_dqn.playback.viewer import Viewer
 from retro_dqn.playback.window import require_display
-from retro_dqn.runs.atomic import replacing, writing
+from retro_dqn.records.scores import Score
 from retro_dqn.runs.video import VideoWriter, require_video_name
-from retro_dqn.scores import Score
+from retro_dqn.system.atomic import replacing, writing
 from retro_dqn.training import evaluation
 
 
@@ -42,7 +43,7 @@ def _claim_movie(folder: Path, game: str) -> Path:
 
 
 def show(
-    spec: Spec, player: evaluation.Player, episodes: int, seed: int, outputs: Outputs
+    spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs
 ) -> tuple[Score, list[Path]]:
     """The score, and the files that were written."""
     if outputs.movie_folder and not isinstance(spec, GameSpec):
@@ -59,7 +60,7 @@ def show(
         return files[-1]
 
     with ExitStack() as opened:
-        pool = opened.enter_context(EmulatorPool(spec, 1))
+        envs = opened.enter_context(VectorEnv(spec, 1))
         if outputs.video:
             outputs.video.parent.mkdir(parents=True, exist_ok=True)
             file = opened.enter_context(replacing(outputs.video))
@@ -71,7 +72,7 @@ def show(
             window = opened.enter_context(closing(Viewer(spec, outputs.scale)))
             viewers.append(window)
         score = evaluation.play_episodes(
-            pool,
+            envs,
             player,
             episodes,
             seed,

@@ -9,8 +9,9 @@ import numpy as np
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
 from retro_dqn.playback.window import Pacer, Row, Window, require_display
-from retro_dqn.records import Moment
-from retro_dqn.training.progress import Callback, Progress
+from retro_dqn.records.steps import StepView
+from retro_dqn.training.callbacks import Callback
+from retro_dqn.training.progress import Progress
 
 _LAST_FRAME_SECONDS = 1.0
 
@@ -25,16 +26,16 @@ class Viewer:
         self.is_paused = False
         self.has_quit = False
 
-    def _rows(self, moment: Moment) -> list[Row]:
-        values = moment.q_values
+    def _rows(self, view: StepView) -> list[Row]:
+        values = view.q_values
         bars = np.nan_to_num((values - values.min()) / max(np.ptp(values), 1e-9))
-        ending = moment.episode.ending.replace("_", " ") if moment.episode else ""
-        chosen = moment.action if isinstance(moment.action, int) else None
+        ending = view.episode.ending.replace("_", " ") if view.episode else ""
+        chosen = view.action if isinstance(view.action, int) else None
         return [
-            Row("Return", f"{moment.return_so_far:,.6g}"),
+            Row("Return", f"{view.return_so_far:,.6g}"),
             Row() if chosen is None else Row("Action", self._names[chosen], marked=True),
             Row("Paused" if self.is_paused else "", ending),
-            Row(moment.values_are, dim=True),
+            Row(view.value_kind, dim=True),
             *(
                 Row(name[:11], f"{values[action]:.2f}", bars[action], action == chosen)
                 for action, name in enumerate(self._names)
@@ -54,25 +55,25 @@ class Viewer:
             self.is_paused = wants_step or self.is_paused != (key in ("space", "p"))
         return wants_step
 
-    def show_at_once(self, moment: Moment) -> None:
+    def show_at_once(self, view: StepView) -> None:
         """Draw the last screen, and stay on it for as long as the viewer pauses."""
-        self._window.draw(moment.screens[-1], self._rows(moment))
+        self._window.draw(view.screens[-1], self._rows(view))
         while not self._obey_keys() and self.is_paused and not self.has_quit:
-            self._window.draw(moment.screens[-1], self._rows(moment))
+            self._window.draw(view.screens[-1], self._rows(view))
             time.sleep(0.03)
 
-    def __call__(self, moment: Moment) -> None:
+    def __call__(self, view: StepView) -> None:
         """Show a decision's frames at the game's own speed."""
-        rows = self._rows(moment)
-        for screen in moment.screens[:-1]:
+        rows = self._rows(view)
+        for screen in view.screens[:-1]:
             self._pacer.wait()
             self._window.draw(screen, rows)
         self._pacer.wait()
-        self.show_at_once(moment)
+        self.show_at_once(view)
         until = time.monotonic() + _LAST_FRAME_SECONDS
-        while moment.episode and not self.has_quit and time.monotonic() < until:
+        while view.episode and not self.has_quit and time.monotonic() < until:
             time.sleep(0.03)
-            self.show_at_once(moment)
+            self.show_at_once(view)
 
     def close(self) -> None:
         self._window.close()
@@ -91,7 +92,7 @@ class TrainingViewer(Callback):
     def on_start(self, config: Config, spec: Spec, run_dir: Path) -> None:
         self._viewer = Viewer(spec, quit_label="close, train on")
 
-    def on_steps(self, progress: Progress, look: Callable[[], Moment]) -> None:
+    def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
         viewer = self._viewer
         if viewer and (viewer.is_paused or time.monotonic() - self._shown_at > self._EVERY_SECONDS):
             viewer.show_at_once(look())

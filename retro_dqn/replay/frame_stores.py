@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from retro_dqn.opencv import cv2
-from retro_dqn.spaces import frame_dtype, is_vector
-from retro_dqn.transfer import to_device
+from retro_dqn.records.spaces import frame_dtype, is_vector
+from retro_dqn.system.opencv import cv2
+from retro_dqn.system.transfer import to_device
 
 
 class FrameStore(Protocol):

@@ -21,10 +21,10 @@ class Priorities:
         self.tree[slots] = self.highest
 
     def draw(
-        self, count: int, importance: float, dice: np.random.Generator
+        self, count: int, importance: float, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Slots, one from each equal part of the total, and their weights, the largest being 1."""
-        self._drawn = self.tree.find((np.arange(count) + dice.random(count)) / count)
+        self._drawn = self.tree.find((np.arange(count) + rng.random(count)) / count)
         priorities = self.tree[self._drawn]
         return self._drawn, ((priorities.min() / priorities) ** importance).astype(np.float32)
 

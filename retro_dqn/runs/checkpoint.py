@@ -16,12 +16,12 @@ import safetensors.torch
 from pydantic import BaseModel
 from torch import Tensor
 
+from retro_dqn.config.documents import require_known_version, validate
 from retro_dqn.config.schema import Config
-from retro_dqn.documents import require_known_version, validate
 from retro_dqn.errors import FileError
-from retro_dqn.records import SavedState
-from retro_dqn.runs.atomic import replacing, writing
+from retro_dqn.records.steps import SavedState
 from retro_dqn.runs.folder import RunFolder
+from retro_dqn.system.atomic import replacing, writing
 
 log = logging.getLogger("retro_dqn")
 

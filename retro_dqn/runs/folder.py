@@ -12,11 +12,11 @@ from typing import Any
 import filelock
 import yaml
 
-from retro_dqn import locations
+from retro_dqn.config.documents import read_yaml_mapping
 from retro_dqn.config.schema import Config
-from retro_dqn.documents import read_yaml_mapping
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.runs.atomic import replacing, writing
+from retro_dqn.system import locations
+from retro_dqn.system.atomic import replacing, writing
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from retro_dqn.config.schema import Limits
+from retro_dqn.records.scores import interval_95
 from retro_dqn.runs.history import History
-from retro_dqn.scores import interval_95
 
 # These change where or how long a run goes on, and not what it learns in a step.
 _INCIDENTAL = {

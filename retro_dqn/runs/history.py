@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from retro_dqn.config.documents import read_limited
 from retro_dqn.config.layers import file_layer, merge_layers
 from retro_dqn.config.schema import Config
-from retro_dqn.documents import read_limited
 from retro_dqn.errors import FileError
 from retro_dqn.runs.folder import RunFolder
 

@@ -12,9 +12,9 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from retro_dqn.records import Episode, SavedState
-from retro_dqn.runs.atomic import replacing, writing
+from retro_dqn.records.steps import Episode, SavedState
 from retro_dqn.runs.folder import RunFolder
+from retro_dqn.system.atomic import replacing, writing
 
 TRAIN_RETURN = "Performance/episodic_return"
 TEST_RETURN = "TestPerformance/episodic_return"

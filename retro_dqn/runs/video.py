@@ -9,8 +9,8 @@ import av.filter
 import numpy as np
 
 from retro_dqn.errors import FileError
-from retro_dqn.opencv import cv2
-from retro_dqn.records import Moment
+from retro_dqn.records.steps import StepView
+from retro_dqn.system.opencv import cv2
 
 # A GIF counts in hundredths of a second, and browsers slow down its shortest delays.
 _GIF_RATE = 25
@@ -79,8 +79,8 @@ class VideoWriter:
             frame = self._graph.pull()
         self._container.mux(self._stream.encode(frame))
 
-    def __call__(self, moment: Moment) -> None:
-        for screen in moment.screens:
+    def __call__(self, view: StepView) -> None:
+        for screen in view.screens:
             self.add(screen)
 
     def close(self) -> None:

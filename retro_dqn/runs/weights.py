@@ -13,12 +13,12 @@ import torch
 from pydantic import BaseModel, Field
 from torch import Tensor
 
+from retro_dqn.config.documents import require_known_version, size_text, validate
 from retro_dqn.config.layers import Layer, file_layer, merge_layers
 from retro_dqn.config.schema import MOST_FEATURES, Config, Side
-from retro_dqn.documents import require_known_version, size_text, validate
 from retro_dqn.errors import FileError
-from retro_dqn.runs.atomic import replacing
-from retro_dqn.scores import Score
+from retro_dqn.records.scores import Score
+from retro_dqn.system.atomic import replacing
 
 WEIGHTS_VERSION = 1
 MAX_WEIGHTS_BYTES = 1 << 30

@@ -1,1 +1,1 @@
-"""What a sweep is made of and what it comes to. Running one is the job of `distributed`."""
+"""From a sweep's file to its trials, which `cluster` runs, and from their scores to a ranking."""

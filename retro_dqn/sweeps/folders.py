@@ -9,8 +9,8 @@ from pathlib import Path
 import filelock
 
 from retro_dqn.errors import FileError
-from retro_dqn.runs.atomic import writing
 from retro_dqn.runs.folder import RunFolder, wait_until_free
+from retro_dqn.system.atomic import writing
 
 # On NFS, a dead node's lock lasts until its lease runs out, which takes 90 seconds.
 LOCK_WAIT_SECONDS = 150

@@ -13,19 +13,25 @@ from pathlib import Path
 from typing import Any
 
 from retro_dqn.config.combinations import conflicts
-from retro_dqn.config.layers import Layer, dotted_keys_layer, file_layer, flags_layer, merge_layers
+from retro_dqn.config.layers import (
+    Layer,
+    dotted_keys_layer,
+    file_layer,
+    flags_layer,
+    game_choice,
+    merge_layers,
+)
 from retro_dqn.config.schema import Config, GameChoice
-from retro_dqn.envs.probe import Probe
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.integration.loader import Integration
 from retro_dqn.runs.folder import folder_name
+from retro_dqn.setup.games import OpenGame, default_workers
+from retro_dqn.setup.gym_envs import OpenGymEnv
+from retro_dqn.setup.new_run import with_choices_made
+from retro_dqn.setup.provenance import game_hashes
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import configure, needs_reward, open_chosen
 from retro_dqn.sweeps.schema import SweepFile, config_names, read_sweep
-from retro_dqn.training.games import check_game, configure_game, default_workers, find_chosen_game
-from retro_dqn.training.gym_games import open_gym
-from retro_dqn.training.provenance import game_hashes
-from retro_dqn.training.request import GameRequest
-from retro_dqn.training.start import with_choices_made
 
 log = logging.getLogger("retro_dqn")
 
@@ -86,10 +92,14 @@ class _Planner:
         self._cores = math.ceil(file.resources.cpus)
         preset = file_layer("gpu" if file.resources.gpus else "cpu")
         workers = default_workers(self._cores)
-        share = {"env": preset.values["env"] | {"workers": workers}, "checkpoint": {"keep": 1}}
-        self._defaults = Layer(preset.source, {**preset.values, **share})
+        # The preset's own count for small environments holds on any share.
+        vector_workers = {"env": {"workers": merge_layers([preset], "vector_env").env.workers}}
+        share = {"env": {"workers": workers}, "checkpoint": {"keep": 1}}
+        self._defaults = Layer(
+            preset.source, share | {"when": {"vector_env": vector_workers}}, preset
+        )
         self._files: dict[str, Layer] = {}
-        self._checked: dict[str, tuple[Integration, Probe, dict[str, str]]] = {}
+        self._games: dict[tuple[str, bool], tuple[OpenGame | OpenGymEnv, dict[str, str]]] = {}
 
     def _config_files(self, names: Any) -> list[Layer]:
         try:
@@ -115,19 +125,17 @@ class _Planner:
             return layers
         files = game.rom, game.states, game.scenario, game.data
         name = None if game.env_id else game.game
-        request = GameRequest(name, *files, self._integrations, game.env_id)
-        return [*layers, request.layer(merge_layers([self._defaults, *layers]))]
+        request = Request(name, *files, self._integrations, game.env_id)
+        return request.over(layers)
 
     def _open(self, layers: Sequence[Layer]) -> tuple[Config, Spec, dict[str, str]]:
-        chosen = merge_layers([self._defaults, *layers])
-        if chosen.env_id:
-            return *open_gym(chosen.env_id, False, self._defaults, layers), {}
-        key = chosen.model_dump_json(include={*GameChoice.model_fields, "curiosity"})
-        if key not in self._checked:
-            game, probed = check_game(find_chosen_game(chosen.game, self._integrations), chosen)
-            self._checked[key] = game, probed, game_hashes(game)
-        game, probed, hashes = self._checked[key]
-        return *configure_game(game, probed, self._defaults, layers), hashes
+        key = game_choice(layers).model_dump_json(), needs_reward(layers)
+        if key not in self._games:
+            game = open_chosen(Request(integrations=self._integrations), layers)
+            hashes = game_hashes(game.integration) if isinstance(game, OpenGame) else {}
+            self._games[key] = game, hashes
+        game, hashes = self._games[key]
+        return *configure(game, layers, self._defaults), hashes
 
     def variant(self, settings: dict[str, Any]) -> Variant | None:
         """None for settings that make no sense together, as the corners of a grid can."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from retro_dqn.scores import interval_95
+from retro_dqn.records.scores import interval_95
 from retro_dqn.sweeps.plan import Variant
 from retro_dqn.sweeps.record import Record
 

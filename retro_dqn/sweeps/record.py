@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from retro_dqn.documents import read_json, require_known_version, validate
+from retro_dqn.config.documents import read_json, require_known_version, validate
 from retro_dqn.errors import FileError
-from retro_dqn.runs.atomic import replacing
 from retro_dqn.sweeps.schema import SweepFile
+from retro_dqn.system.atomic import replacing
 
 RECORD_VERSION = 1
 _NAME = "trial.json"

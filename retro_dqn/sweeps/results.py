@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from retro_dqn.playback.curves import draw_curves
-from retro_dqn.runs.atomic import replacing
 from retro_dqn.runs.folder import write_settings
 from retro_dqn.runs.groups import Group, told_apart
 from retro_dqn.runs.history import read_history
@@ -15,6 +14,7 @@ from retro_dqn.sweeps.folders import SweepFolders
 from retro_dqn.sweeps.plan import Variant
 from retro_dqn.sweeps.ranking import Entry
 from retro_dqn.sweeps.record import Record
+from retro_dqn.system.atomic import replacing
 
 _DRAWN_VARIANTS = 8
 _OF_ONE_RUN = {"seed": True, "device": True, "agent": {"threads"}, "ppo": {"threads"}}

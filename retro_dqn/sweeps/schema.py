@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from retro_dqn.config.documents import read_yaml_mapping, require_known_version, validate
 from retro_dqn.config.schema import Count, GameChoice, Positive, Section
-from retro_dqn.documents import read_yaml_mapping, require_known_version, validate
 from retro_dqn.errors import FileError
 
 SWEEP_VERSION = 1
@@ -47,7 +47,7 @@ Choices = Annotated[list[Any], Field(min_length=1)]
 Game = Annotated[GameChoice, BeforeValidator(lambda v: {"game": v} if isinstance(v, str) else v)]
 
 
-class Spread(Section):
+class Distribution(Section):
     """What one key is drawn from."""
 
     choice: Choices | None = None
@@ -61,7 +61,7 @@ class Spread(Section):
         return {"choice": value} if isinstance(value, list) else value
 
     @model_validator(mode="after")
-    def _is_one_kind(self) -> "Spread":
+    def _is_one_kind(self) -> "Distribution":
         if len(self.model_dump(exclude_none=True)) != 1:
             raise ValueError("should be a list, or one of uniform, log_uniform and integer.")
         ends = self.uniform or self.log_uniform or self.integer
@@ -69,13 +69,13 @@ class Spread(Section):
             raise ValueError("should be [lowest, highest].")
         return self
 
-    def draw(self, dice: random.Random) -> Any:
+    def draw(self, rng: random.Random) -> Any:
         if self.choice:
-            return dice.choice(self.choice)
+            return rng.choice(self.choice)
         if self.integer:
-            return dice.randint(*self.integer)
+            return rng.randint(*self.integer)
         low, high = self.uniform or self.log_uniform or (0, 0)
-        share = dice.random()
+        share = rng.random()
         value = low + share * (high - low) if self.uniform else low ** (1 - share) * high**share
         return min(max(float(f"{value:.4g}"), low), high)  # short enough to read in a table
 
@@ -83,13 +83,13 @@ class Spread(Section):
 class RandomSearch(Section):
     samples: Count
     seed: int = 0
-    keys: Annotated[dict[str, Spread], Field(min_length=1)]
+    keys: Annotated[dict[str, Distribution], Field(min_length=1)]
 
     def draw(self, sample: int) -> dict[str, Any]:
         """More samples or another key leave each earlier draw as it was."""
         return {
-            key: spread.draw(random.Random(f"{self.seed}/{sample}/{key}"))
-            for key, spread in self.keys.items()
+            key: distribution.draw(random.Random(f"{self.seed}/{sample}/{key}"))
+            for key, distribution in self.keys.items()
         }
 
 

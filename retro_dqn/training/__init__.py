@@ -1,1 +1,1 @@
-"""From a config to parts; the training loop; evaluation."""
+"""The training loop, with its evaluations, checkpoints and logs."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from retro_dqn.envs.spec import Spec
-from retro_dqn.records import Moment
-from retro_dqn.runs.atomic import replacing
+from retro_dqn.records.steps import StepView
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.runs.video import VideoWriter
+from retro_dqn.system.atomic import replacing
 from retro_dqn.training.evaluation import Viewer
 
 _TAG = "TestPerformance/video"
@@ -24,12 +24,12 @@ def filming(
     mp4, gif = io.BytesIO(), io.BytesIO()
     frames_left, has_filmed = max(round(seconds * rate), 1), False
 
-    def film(moment: Moment) -> None:
+    def film(view: StepView) -> None:
         nonlocal frames_left, has_filmed
-        for screen in moment.screens[:frames_left]:
+        for screen in view.screens[:frames_left]:
             for_folder.add(screen)
             for_board.add(screen)
-        frames_left = 0 if moment.episode else max(frames_left - len(moment.screens), 0)
+        frames_left = 0 if view.episode else max(frames_left - len(view.screens), 0)
         has_filmed = True
 
     with (

@@ -1,16 +1,12 @@
-"""How far a run has come, and the callbacks that follow it."""
+"""How far a run has come."""
 
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
-from retro_dqn import scores
-from retro_dqn.config.schema import Config, Limits
-from retro_dqn.envs.spec import Spec
-from retro_dqn.records import Episode, Moment, SavedState
-from retro_dqn.scores import Score
+from retro_dqn.config.schema import Limits
+from retro_dqn.records import scores
+from retro_dqn.records.steps import Episode, SavedState
 
 RECENT_EPISODES = 100
 _SAVED_COUNTS = ("steps", "frames", "episodes", "evaluated_at")
@@ -65,6 +61,9 @@ class Progress:
     def measure_pace_from_here(self) -> None:
         self.pace_from = (self.seconds, self.steps)
 
+    def steps_left(self, in_flight: int) -> int | None:
+        return self.limits.steps and self.limits.steps - self.steps - in_flight
+
     def limit_reached(self) -> str | None:
         limits = self.limits
         if limits.steps and self.steps >= limits.steps:
@@ -90,23 +89,3 @@ class Progress:
             length = sum(episode.steps for episode in self.recent) / len(self.recent)
             estimates.append((limits.episodes - self.episodes) * length / pace)
         return max(min(estimates), 0) if estimates else None
-
-
-class Callback:
-    """Follows a run. Override what you need."""
-
-    def on_start(self, config: Config, spec: Spec, run_dir: Path) -> None:
-        pass
-
-    def on_steps(self, progress: Progress, look: Callable[[], Moment]) -> None:
-        """After each step of the first worker, whose screen `look` fetches."""
-
-    def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
-        pass
-
-    def should_stop(self) -> bool:
-        """True saves the run and ends it, with no last evaluation."""
-        return False
-
-    def on_end(self) -> None:
-        """After the last step, however the run ends."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retro_dqn.scores import Score
+from retro_dqn.records.scores import Score
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,20 @@
-"""Save a run's weights and checkpoints, and tell when the next checkpoint is due."""
+"""Save a run's weights and checkpoints when they are due, and load a checkpoint."""
 
 import logging
 import time
 from pathlib import Path
 
-from retro_dqn.agents.agent import Agent
-from retro_dqn.agents.dqn import DqnAgent
-from retro_dqn.config.schema import Config
-from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import FileError
+from retro_dqn.records.scores import Score
+from retro_dqn.records.steps import SavedState
 from retro_dqn.runs.checkpoint import Description, save_checkpoint
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.runs.weights import Weights, load_weights, save_weights
-from retro_dqn.scores import Score
+from retro_dqn.setup.new_run import Run
+from retro_dqn.setup.provenance import game_hashes
 from retro_dqn.training.progress import Progress
-from retro_dqn.training.provenance import game_hashes
 
 log = logging.getLogger("retro_dqn")
 
@@ -32,20 +31,28 @@ def best_score(run: RunFolder) -> Score | None:
         return None
 
 
+def restore(run: Run, progress: Progress) -> SavedState | None:
+    """Load the run's checkpoint, if it has one, and return what its logs had saved."""
+    if not run.checkpoint:
+        return None
+    with run.checkpoint.contents() as (state, frames):
+        progress.load_state_dict(state["progress"], run.has_new_limits)
+        replay = state["replay"] and state["replay"] | {"frames": frames}
+        run.agent.load_state_dict(state["agent"] | {"replay": replay}, progress.steps)
+        saved_metrics = state["metrics"]
+    run.folder.write_config(run.config)
+    at = f"{progress.steps:,}"
+    log.info("Resuming %s at step %s on %s", run.folder.path, at, run.agent.policy.device)
+    if progress.limit_reached():
+        log.info("It has reached its limit. To go on, give a higher --steps, or --minutes.")
+    return saved_metrics
+
+
 class Saver:
-    def __init__(
-        self,
-        config: Config,
-        spec: Spec,
-        agent: Agent,
-        run: RunFolder,
-        progress: Progress,
-        metrics: Metrics,
-    ) -> None:
-        self._config, self._shape, self._agent = config, spec.observation_shape, agent
-        self._run, self._progress, self._metrics = run, progress, metrics
-        hashes = game_hashes(spec.integration) if isinstance(spec, GameSpec) else {}
-        self.description = Description(config=config, game_hashes=hashes)
+    def __init__(self, run: Run, progress: Progress, metrics: Metrics) -> None:
+        self._run, self._config, self._progress, self._metrics = run, run.config, progress, metrics
+        hashes = game_hashes(run.spec.integration) if isinstance(run.spec, GameSpec) else {}
+        self.description = Description(config=run.config, game_hashes=hashes)
         self._wait(0)
 
     def _wait(self, save_seconds: float) -> None:
@@ -56,27 +63,19 @@ class Saver:
         return time.monotonic() >= self._due_at
 
     def weights(self, path: Path, score: Score | None = None) -> None:
-        agent, steps = self._agent, self._progress.steps
-        agent.require_finite()
-        states = {name: network.state_dict() for name, network in agent.networks().items()}
-        online, target = states["online"], states.get("target", {})
-        save_weights(path, Weights(self._config, self._shape, steps, online, target, score))
+        state, shape = self._run.agent.state_dict(), self._run.spec.observation_shape
+        networks = state["online"], state.get("target", {})
+        save_weights(path, Weights(self._config, shape, self._progress.steps, *networks, score))
 
     def checkpoint(self) -> None:
-        began, agent, steps = time.monotonic(), self._agent, self._progress.steps
-        is_kept = self._config.checkpoint.replay
-        replay = agent.replay if isinstance(agent, DqnAgent) and is_kept else None
-        agent.require_finite()
-        state = {
-            "progress": self._progress.state_dict(),
-            "agent": agent.state_dict(),
-            "replay": replay.state_dict() if replay else None,
-            "metrics": self._metrics.state_dict(),
-        }
-        frames = replay.saved_frames() if replay else ()
-        save_checkpoint(self._run, steps, self.description, state, frames)
+        began, steps, agent = time.monotonic(), self._progress.steps, self._run.agent.state_dict()
+        replay = agent.pop("replay", None)
+        frames = replay.pop("frames") if replay else ()
+        state = {"agent": agent, "replay": replay, "progress": self._progress.state_dict()}
+        state["metrics"] = self._metrics.state_dict()
+        save_checkpoint(self._run.folder, steps, self.description, state, frames)
         if steps:
-            self.weights(self._run.last_weights)
+            self.weights(self._run.folder.last_weights)
         seconds = time.monotonic() - began
         self._metrics.note("checkpoint", steps, seconds=round(seconds, 3))
         self._wait(seconds)

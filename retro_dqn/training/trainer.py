@@ -1,171 +1,184 @@
 """A whole run: the loop, with its evaluations, checkpoints and result."""
 
+import math
 import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
 
-from retro_dqn.agents.agent import Agent
-from retro_dqn.config.schema import Config
-from retro_dqn.envs.child import ChildLost
-from retro_dqn.envs.pool import EmulatorPool
-from retro_dqn.envs.spec import Spec
-from retro_dqn.errors import UserError
-from retro_dqn.records import SavedState
-from retro_dqn.runs.folder import RunFolder
+from retro_dqn.agents.players import Player, policy_player, simple_player
+from retro_dqn.config.seeds import derive_seed
+from retro_dqn.envs.vector.restarts import Restarts
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.errors import EnvFailure, UserError
+from retro_dqn.records.scores import Score
 from retro_dqn.runs.metrics import TEST_RETURN, Metrics
-from retro_dqn.training.evaluation import Viewer, policy_player, simple_player
-from retro_dqn.training.evaluator import Evaluator
-from retro_dqn.training.loop import Loop
-from retro_dqn.training.progress import Callback, Progress
-from retro_dqn.training.provenance import package_versions
-from retro_dqn.training.recorder import Recorder, WorkersKeepFailing
+from retro_dqn.setup.new_run import Run, new_run
+from retro_dqn.setup.provenance import package_versions
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resumed_run import resumed_run
+from retro_dqn.system.signals import StopRequest
+from retro_dqn.training.callbacks import Callback, Callbacks
+from retro_dqn.training.evaluation import Viewer, play_episodes
+from retro_dqn.training.logger import Logger
+from retro_dqn.training.loop import run_loop
+from retro_dqn.training.progress import Progress
 from retro_dqn.training.result import Interrupted, TrainResult
-from retro_dqn.training.saver import Saver, best_score
-from retro_dqn.training.signals import StopRequest
+from retro_dqn.training.saver import Saver, best_score, restore
 
 
-class Trainer:
+def train_request(
+    request: Request,
+    run_dir: Path | None,
+    init_from: str | Path | None,
+    resume: Path | None,
+    callbacks: Sequence[Callback],
+    started: float,
+) -> TrainResult:
+    with resumed_run(resume, request) if resume else new_run(request, run_dir, init_from) as run:
+        return train_run(run, callbacks, started)
+
+
+def train_run(run: Run, callbacks: Sequence[Callback], started: float) -> TrainResult:
+    """`started`, by time.monotonic, is when a new limit in minutes began to count."""
+    with ExitStack() as opened:
+        trainer = _Trainer(run, Callbacks(callbacks), Progress(run.config.limits, started), opened)
+        result = trainer.train()
+    if trainer.signals.signal:
+        raise Interrupted(trainer.signals.signal, result)
+    return result
+
+
+class _Trainer:
     def __init__(
-        self,
-        config: Config,
-        spec: Spec,
-        agent: Agent,
-        run: RunFolder,
-        progress: Progress,
-        callbacks: Sequence[Callback],
+        self, run: Run, callbacks: Callbacks, progress: Progress, opened: ExitStack
     ) -> None:
-        assert config.seed is not None and config.env.workers
-        self._config, self._spec, self._agent = config, spec, agent
-        self._run, self._progress, self._callbacks = run, progress, callbacks
-        self._seed, self._workers = config.seed, config.env.workers
-        self._signals = StopRequest()
-        self._best = best_score(run)
-        self._pace = 0.0
+        self._run, self._config, self._opened = run, run.config, opened
+        self._callbacks, self._progress = callbacks, progress
+        self._seed, self._env_count = run.config.seed or 0, run.config.env.workers or 1
+        saved_metrics = restore(run, progress)
+        self.signals = opened.enter_context(StopRequest())
+        metrics = Metrics(run.folder, progress.steps, progress.episodes, saved_metrics)
+        self._metrics = opened.enter_context(closing(metrics))
+        self._saver = Saver(run, progress, metrics)
+        self._logger = Logger(run.agent, metrics, progress, callbacks)
+        self._restarts = Restarts(self._note, self._stop)
+        self._best, self._pace = best_score(run.folder), 0.0
 
-    def train(self, saved_metrics: SavedState | None = None) -> TrainResult:
-        """A resumed run gives its checkpoint's metrics."""
-        config, spec, progress = self._config, self._spec, self._progress
-        with (
-            self._signals,
-            closing(
-                Metrics(self._run, progress.steps, progress.episodes, saved_metrics)
-            ) as metrics,
-        ):
-            self._metrics = metrics
-            self._saver = Saver(config, spec, self._agent, self._run, progress, metrics)
-            self._recorder = Recorder(self._agent, metrics, progress)
-            self._evaluator = Evaluator(config, spec, self._stop, self._worker_lost)
-            metrics.note(
-                "resume" if saved_metrics else "start",
-                progress.steps,
-                seed=self._seed,
-                device=str(self._agent.device),
-                packages=package_versions(),
-                hashes=self._saver.description.game_hashes,
-            )
-            if not saved_metrics:
-                self._saver.checkpoint()
-            with closing(self._evaluator):
-                result = self._train_and_save()
-        if self._signals.signal:
-            raise Interrupted(self._signals.signal, result)
-        return result
+    def _note(self, event: str, **details: object) -> None:
+        self._metrics.note(event, self._progress.steps, **details)
 
     def _stop(self) -> bool:
-        return self._signals() or any(callback.should_stop() for callback in self._callbacks)
+        return self.signals() or any(callback.should_stop() for callback in self._callbacks)
 
-    def _train_and_save(self) -> TrainResult:
-        progress = self._progress
+    def train(self) -> TrainResult:
+        run, progress = self._run, self._progress
+        self._note(
+            "resume" if run.checkpoint else "start",
+            seed=self._seed,
+            device=str(run.agent.policy.device),
+            packages=package_versions(),
+            hashes=self._saver.description.game_hashes,
+        )
+        if not run.checkpoint:
+            self._saver.checkpoint()
         stopped_by, random_play, failure = progress.limit_reached(), None, None
         try:
-            if not stopped_by:
-                stopped_by = self._learn()
+            stopped_by = stopped_by or self._learn()
             self._evaluate()
-            player = simple_player("random", self._spec.action_space)
-            random_play = self._evaluator.play(player, "random", progress.steps)
-        except (ChildLost, WorkersKeepFailing) as error:
+            random_play = self._play(simple_player("random", run.spec.action_space), "random")
+        except EnvFailure as error:
             failure = error
         self._saver.checkpoint()
         if failure and not self._stop():
-            command = f"retro-dqn train --resume {shlex.quote(str(self._run.path))}"
+            command = f"retro-dqn train --resume {shlex.quote(str(run.folder.path))}"
             raise UserError(f"{failure} The run is saved, and goes on with: {command}")
         return TrainResult(
-            run_dir=self._run.path,
+            run_dir=run.folder.path,
             seed=self._seed,
             steps=progress.steps,
             frames=progress.frames,
-            updates=self._agent.updates,
+            updates=run.agent.updates,
             episodes=progress.episodes,
             seconds=progress.seconds,
             steps_per_second=self._pace,
             mean_return=progress.mean_return,
             win_rate=progress.win_rate,
-            stopped_by=stopped_by or ("signal" if self._signals() else "callback"),
+            stopped_by=stopped_by or ("signal" if self.signals() else "callback"),
             best_evaluation=self._best,
             random_play=random_play,
         )
 
-    def _worker_lost(self, lost: ChildLost) -> None:
-        """A system that shuts down signals every process, and none is then worth restarting."""
-        if self._stop():
-            raise lost
-        self._recorder.worker_lost(lost)
-
     def _learn(self) -> str | None:
         """Returns the limit that was reached."""
-        progress, every = self._progress, self._config.evaluation.every_steps
-
-        def is_over() -> bool:
-            return self._stop() or progress.limit_reached() is not None
-
-        def evaluation_is_due() -> bool:
-            return every is not None and progress.steps // every > progress.evaluated_at // every
-
-        with EmulatorPool(self._spec, self._workers) as pool, ExitStack() as started:
+        run = self._run
+        with VectorEnv(run.spec, self._env_count, 2, self._restarts) as envs, ExitStack() as ends:
             for callback in self._callbacks:
-                started.callback(callback.on_end)
-                callback.on_start(self._config, self._spec, self._run.path)
-            loop = Loop(
-                self._config, self._agent, pool, self._recorder, self._callbacks, self._worker_lost
-            )
-            while not is_over():
-                if evaluation_is_due():
-                    self._evaluate()
-                elif self._saver.is_due():
-                    self._saver.checkpoint()
-                else:
-                    loop.advance()
-            self._pace = progress.steps_per_second
-            self._recorder.summarise()
-        return progress.limit_reached()
+                ends.callback(callback.on_end)
+                callback.on_start(run.config, run.spec, run.folder.path)
+            run_loop(envs, run.agent, self._logger, self._seed, self._keep_going)
+            self._pace = self._progress.steps_per_second
+            self._logger.summarise()
+        return self._progress.limit_reached()
 
-    def _films(self, opened: ExitStack) -> list[Viewer]:
-        if not (seconds := self._config.evaluation.video_seconds):
-            return []
-        from retro_dqn.training.clips import filming  # the encoder is slow to import
+    def _keep_going(self) -> bool:
+        """After the evaluation or checkpoint that is due."""
+        progress, every = self._progress, self._config.evaluation.every_steps
+        while not (self._stop() or progress.limit_reached()):
+            if every and progress.steps // every > progress.evaluated_at // every:
+                self._evaluate()
+            elif self._saver.is_due():
+                self._saver.checkpoint()
+            else:
+                return True
+        return False
 
-        clip = filming(self._spec, seconds, self._run, self._metrics, self._progress.steps)
-        return [opened.enter_context(clip)]
+    @cached_property
+    def _evaluation_envs(self) -> VectorEnv:
+        """Few, because each one's episode is finished even past the step budget."""
+        count = min(math.ceil(self._env_count / 4), self._config.evaluation.episodes)
+        return self._opened.enter_context(VectorEnv(self._run.spec, count, 1, self._restarts))
+
+    def _play(self, player: Player, purpose: str, viewers: Sequence[Viewer] = ()) -> Score | None:
+        """None if the run is asked to stop."""
+        if self._stop():
+            return None
+        settings, steps = self._config.evaluation, self._progress.steps
+        score = play_episodes(
+            self._evaluation_envs,
+            player,
+            settings.episodes,
+            derive_seed(self._seed, purpose, steps),
+            step_budget=max(min(settings.step_budget, steps), 1),
+            viewers=viewers,
+            should_stop=self._stop,
+        )
+        return None if self._stop() else score
 
     def _evaluate(self) -> None:
-        progress = self._progress
+        run, progress, settings = self._run, self._progress, self._config.evaluation
         if progress.steps == progress.evaluated_at and self._best:
             return
-        self._saver.weights(self._run.last_weights)
-        player = policy_player(self._agent.policy, self._config.evaluation)
+        self._saver.weights(run.folder.last_weights)
         with ExitStack() as opened:
-            score = self._evaluator.play(player, "evaluation", progress.steps, self._films(opened))
+            viewers = []
+            if seconds := settings.video_seconds:
+                from retro_dqn.training.clips import filming  # the encoder is slow to import
+
+                clip = filming(run.spec, seconds, run.folder, self._metrics, progress.steps)
+                viewers.append(opened.enter_context(clip))
+            score = self._play(policy_player(run.agent.policy, settings), "evaluation", viewers)
         if score is None or score.mean_return is None:
             return
         progress.evaluated_at = progress.steps
         values = {TEST_RETURN: score.mean_return}
         if score.win_rate is not None:
             values["TestPerformance/win_rate"] = score.win_rate
-        self._metrics.scalars(progress.steps, values)
+        self._logger.scalars(values)
         # A tie goes to the longer-trained weights.
         is_best = self._best is None or score.mean_return >= (self._best.mean_return or 0)
         if is_best:
             self._best = score
-            self._saver.weights(self._run.best_weights, score)
-        for callback in self._callbacks:
-            callback.on_evaluation(progress, score, is_best)
+            self._saver.weights(run.folder.best_weights, score)
+        self._callbacks.emit("on_evaluation", progress, score, is_best)

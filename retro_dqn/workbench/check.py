@@ -2,25 +2,25 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
-from retro_dqn.config.layers import Layer, file_layer, merge_layers
-from retro_dqn.envs.child import Child, ChildLost
-from retro_dqn.envs.probe import PROBE_SECONDS, probe
+from retro_dqn.config.layers import game_choice
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.probe import probe
+from retro_dqn.envs.process import WorkerLost
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
 from retro_dqn.integration.finder import find_game
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration, read_integration
-from retro_dqn.spaces import is_vector
-from retro_dqn.training.games import make_spec, settings_layer
-from retro_dqn.training.request import GameRequest
+from retro_dqn.records.spaces import is_vector
+from retro_dqn.setup.games import OpenGame
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import configure, needs_reward
 from retro_dqn.workbench.explain import explain_scenario
 from retro_dqn.workbench.pictures import frame_as_rgb, save_png
-from retro_dqn.workbench.trials import Trial, TrialRunner
-
-_HELD_STEPS = 200
-# A slow game gets fewer steps, and not a longer wait.
-_LEAST_SECONDS, _SECONDS_PER_STEP = 4, 0.008
+from retro_dqn.workbench.trials import Trial, run_trials
 
 
 @dataclass
@@ -39,22 +39,18 @@ class CheckReport:
 
 
 def _run_trials(spec: GameSpec, steps: int, findings: Findings) -> list[Trial]:
-    """Random play goes on beside the held actions, in a second process."""
-    integration, seconds = spec.integration, _LEAST_SECONDS + steps * _SECONDS_PER_STEP
-    held = [(action, min(steps, _HELD_STEPS)) for action in range(len(spec.actions))]
-    with findings.catching(), Child(TrialRunner, spec) as first, Child(TrialRunner, spec) as second:
+    integration = spec.integration
+    with findings.catching():
         try:
-            first.send("run", [(None, steps)], seconds)
-            second.send("run", held, seconds)
-            return first.receive(seconds + PROBE_SECONDS) + second.receive(seconds + PROBE_SECONDS)
-        except ChildLost as lost:
+            return run_trials(spec, steps)
+        except WorkerLost as lost:
             suspect = ", ".join(map(str, integration.scripts)) or integration.rom.path
             fix = "Look for a loop that never ends." if integration.scripts else "Is the ROM whole?"
             findings.error(suspect, f"the emulator {lost.how} during play. {fix}")
     return []
 
 
-def _judge_trials(report: CheckReport, integration: Integration) -> None:
+def _review_trials(report: CheckReport, integration: Integration) -> None:
     if report.trials and not any(trial.was_paid for trial in report.trials):
         still = [
             name for name in report.never_moved if name in integration.scenario.payment.variables
@@ -67,38 +63,35 @@ def _judge_trials(report: CheckReport, integration: Integration) -> None:
         )
 
 
-def _load(request: GameRequest, layers: list[Layer], report: CheckReport) -> None:
-    defaults, findings = file_layer("cpu"), report.findings
+def _load(request: Request, report: CheckReport) -> None:
+    findings = report.findings
     try:
         folder = find_game(request.game or "", request.integrations)
     except UserError as error:
         findings.error(request.game or "", str(error))
         return
-    layers = [*layers, request.layer(merge_layers([defaults, *layers]))]
-    integration = read_integration(folder, merge_layers([defaults, *layers]), findings)
+    layers = request.over()
+    integration = read_integration(folder, game_choice(layers), findings, needs_reward(layers))
     if integration is None:
         return
     report.integration = integration
     probed = probe(integration, findings)
     report.variables = probed.variables if probed else {}
     with findings.catching():
-        config = merge_layers([defaults, settings_layer(integration), *layers])
         if probed:
-            report.spec = make_spec(config, integration, probed)[1]
+            report.spec = cast(GameSpec, configure(OpenGame(integration, probed), layers)[1])
 
 
-def check_game(
-    request: GameRequest, layers: list[Layer], steps: int, picture: Path | None = None
-) -> CheckReport:
+def check_game(request: Request, steps: int, picture: Path | None = None) -> CheckReport:
     report = CheckReport()
-    _load(request, layers, report)
+    _load(request, report)
     integration, spec = report.integration, report.spec
     if integration and spec and not report.findings.errors:
         report.explanation = explain_scenario(integration.scenario, integration.settings.win)
         report.trials = _run_trials(spec, steps, report.findings) if steps else []
-        _judge_trials(report, integration)
+        _review_trials(report, integration)
     if picture and spec and not report.findings.errors:
-        with Child(TrialRunner, spec) as child:
-            screen, frame = child.call("first_view")
+        with VectorEnv(spec, 1) as envs:
+            frame, screen = envs.reset({0: Start(0)}).first_frames[0], envs.screen(0)
         save_png(picture, screen, *([] if is_vector(frame.shape) else [frame_as_rgb(frame)]))
     return report

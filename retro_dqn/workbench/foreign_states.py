@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from retro_dqn.documents import read_limited
+from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
 from retro_dqn.integration.consoles import GBA, Console
 from retro_dqn.integration.state import (

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from retro_dqn.documents import read_limited
+from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
 from retro_dqn.integration import files, store
 from retro_dqn.integration.archive import read_zip
@@ -18,7 +18,7 @@ from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.rom import MAX_ROM_BYTES, read_rom, rom_from_bytes, rom_suffixes
 from retro_dqn.integration.schema import Sources
 from retro_dqn.integration.state import check_state_fits, pack_state, state_from_bytes
-from retro_dqn.runs.atomic import replacing
+from retro_dqn.system.atomic import replacing
 
 MAX_FILES = 100_000
 

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_dqn import locations
 from retro_dqn.errors import FileError
 from retro_dqn.integration import files
 from retro_dqn.integration.finder import GameFolder, all_games
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.schema import Sources
+from retro_dqn.system import locations
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from retro_dqn.opencv import cv2
-from retro_dqn.runs.atomic import replacing
+from retro_dqn.system.atomic import replacing
+from retro_dqn.system.opencv import cv2
 
 _SCALE = 2
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from retro_dqn.envs.child import Child
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.probe import PROBE_SECONDS
+from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.scoring import Scorer, make_scorer
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.finder import GameFolder
@@ -17,7 +17,7 @@ from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import State
 from retro_dqn.playback.window import Pacer, Row, Window
-from retro_dqn.workbench.cartridge import Cartridge
+from retro_dqn.workbench.game_files import GameFiles
 from retro_dqn.workbench.states import MadeState, adopt_as_default, save_state, state_path
 
 log = logging.getLogger("retro_dqn")
@@ -35,8 +35,8 @@ class Frame:
     done: bool
 
 
-class Cabinet:
-    """Runs in a child process. With no integration, there are no variables and no reward."""
+class FrameStepper:
+    """Runs in a worker process. With no integration, there are no variables and no reward."""
 
     def __init__(self, rom: Rom, integration: Integration | None) -> None:
         self._emulator = Emulator(rom)
@@ -64,7 +64,7 @@ class Cabinet:
 
 
 @dataclass
-class Sitting:
+class Recording:
     """What has happened since the window opened."""
 
     start: State | None
@@ -81,19 +81,19 @@ def _keys_of(console: Console) -> list[str | None]:
     return [key if button else None for key, button in zip(keys, console.buttons, strict=False)]
 
 
-def _rows(sitting: Sitting, frame: Frame, console: Console) -> list[Row]:
+def _rows(recording: Recording, frame: Frame, console: Console) -> list[Row]:
     legend = [
         f"{key.upper()}: {button}"
         for key, button in zip(_keys_of(console), console.buttons, strict=False)
         if key and key not in ("up", "down", "left", "right")
     ]
-    status = "Paused" if sitting.is_paused else "The scenario is done" if frame.done else ""
+    status = "Paused" if recording.is_paused else "The scenario is done" if frame.done else ""
     variables = sorted(frame.variables.items())[:_SHOWN_VARIABLES]
     return [
-        Row("Return", f"{sitting.return_so_far:,.6g}"),
-        Row("Last reward", f"{sitting.last_reward:+,.6g}"),
+        Row("Return", f"{recording.return_so_far:,.6g}"),
+        Row("Last reward", f"{recording.last_reward:+,.6g}"),
         *(Row(name[:22], f"{value:,}") for name, value in variables),
-        Row(status or sitting.notice, marked=True),
+        Row(status or recording.notice, marked=True),
         Row("F2: save a state", "F4: back to it", dim=True),
         Row("Space: pause", "Esc: quit", dim=True),
         Row("Arrows: move", dim=True),
@@ -101,45 +101,49 @@ def _rows(sitting: Sitting, frame: Frame, console: Console) -> list[Row]:
     ]
 
 
-def _save(sitting: Sitting, folder: GameFolder, name: str, made: MadeState) -> None:
+def _save(recording: Recording, folder: GameFolder, name: str, made: MadeState) -> None:
     paths = (state_path(folder, f"{name}{number}") for number in itertools.count(1))
     path = next(p for p in paths if not p.exists() and not p.with_suffix(".png").exists())
     save_state(path, made)
     is_default = adopt_as_default(folder, path)
-    sitting.saved.append(path)
-    sitting.start, sitting.notice = State(path, made.data), f"Saved {path.name}"
+    recording.saved.append(path)
+    recording.start, recording.notice = State(path, made.data), f"Saved {path.name}"
     log.info("Wrote %s%s", path, ", now the default state" * is_default)
 
 
-def record(cartridge: Cartridge, from_power_on: bool, name: str, scale: int | None) -> Sitting:
-    folder, rom = cartridge.folder, cartridge.rom
+def record_play(
+    game_files: GameFiles, from_power_on: bool, name: str, scale: int | None
+) -> Recording:
+    folder, rom = game_files.folder, game_files.rom
     state_path(folder, name)  # a bad name is refused before any play is lost to it
-    start = cartridge.states()[0] if cartridge.has_states() and not from_power_on else None
-    sitting, keys = Sitting(start), _keys_of(rom.console)
+    start = game_files.states()[0] if game_files.has_states() and not from_power_on else None
+    recording, keys = Recording(start), _keys_of(rom.console)
     buttons = np.zeros(len(rom.console.buttons), np.uint8)
-    with Child(Cabinet, rom, cartridge.integration()) as cabinet:
-        pacer = Pacer(cabinet.call("restart", start, seconds=PROBE_SECONDS))
-        frame = cabinet.call("advance", buttons, seconds=PROBE_SECONDS)
-        rows = len(_rows(sitting, frame, rom.console))
+    with WorkerProcess(FrameStepper, rom, game_files.integration()) as stepper:
+        pacer = Pacer(stepper.call("restart", start, seconds=PROBE_SECONDS))
+        frame = stepper.call("advance", buttons, seconds=PROBE_SECONDS)
+        rows = len(_rows(recording, frame, rom.console))
         window = Window(f"retro-dqn record: {folder.name}", frame.screen.shape, rows, scale)
         try:
             while "escape" not in (pressed := window.keys_pressed()):
-                sitting.is_paused ^= "space" in pressed
+                recording.is_paused ^= "space" in pressed
                 if "f2" in pressed:
-                    _save(sitting, folder, name, MadeState(cabinet.call("snapshot"), frame.screen))
+                    _save(
+                        recording, folder, name, MadeState(stepper.call("snapshot"), frame.screen)
+                    )
                 if "f4" in pressed:
-                    cabinet.call("restart", sitting.start, seconds=PROBE_SECONDS)
-                    sitting.return_so_far = sitting.last_reward = 0.0
-                if not sitting.is_paused:
+                    stepper.call("restart", recording.start, seconds=PROBE_SECONDS)
+                    recording.return_so_far = recording.last_reward = 0.0
+                if not recording.is_paused:
                     # A quick tap may be down and up again within one frame.
                     for slot, key in enumerate(keys):
                         buttons[slot] = bool(key and (key in pressed or window.is_held(key)))
-                    frame = cabinet.call("advance", buttons, seconds=PROBE_SECONDS)
-                    sitting.frames += 1
-                    sitting.return_so_far += frame.reward
-                    sitting.last_reward = frame.reward or sitting.last_reward
-                window.draw(frame.screen, _rows(sitting, frame, rom.console))
+                    frame = stepper.call("advance", buttons, seconds=PROBE_SECONDS)
+                    recording.frames += 1
+                    recording.return_so_far += frame.reward
+                    recording.last_reward = frame.reward or recording.last_reward
+                window.draw(frame.screen, _rows(recording, frame, rom.console))
                 pacer.wait()
         finally:
             window.close()
-    return sitting
+    return recording

@@ -10,8 +10,8 @@ from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
 from retro_dqn.integration.state import State, pack_state, read_state
-from retro_dqn.runs.atomic import replacing, writing
-from retro_dqn.workbench.search.boss import Suspect
+from retro_dqn.system.atomic import replacing, writing
+from retro_dqn.workbench.ram_search.boss import Suspect
 from retro_dqn.workbench.states import POWER_ON, json_bytes, metadata_bytes
 
 RULE_FILES = ("data.json", "scenario.json", SETTINGS_FILE)

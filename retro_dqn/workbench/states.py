@@ -8,18 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from retro_dqn.envs.child import Child, ChildLost
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.probe import PROBE_SECONDS
+from retro_dqn.envs.process import WorkerLost, WorkerProcess
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
 from retro_dqn.integration.files import state_name
 from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.findings import reporting
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import State, check_state_fits, pack_state
-from retro_dqn.runs.atomic import replacing
-from retro_dqn.workbench.cartridge import Cartridge, reporting
+from retro_dqn.system.atomic import replacing
 from retro_dqn.workbench.foreign_states import read_foreign_state
+from retro_dqn.workbench.game_files import GameFiles
 from retro_dqn.workbench.inputs import parse_inputs
 from retro_dqn.workbench.pictures import save_png
 
@@ -41,7 +42,7 @@ class MadeState:
 
 
 class StateMaker:
-    """Runs in a child process."""
+    """Runs in a worker process."""
 
     def __init__(self, rom: Rom) -> None:
         self._emulator = Emulator(rom)
@@ -81,9 +82,9 @@ def _converted(path: Path, rom: Rom) -> State:
 def make_state(rom: Rom, start: State | None, inputs: np.ndarray) -> MadeState:
     seconds = PROBE_SECONDS + len(inputs) / _SLOWEST_FRAMES_PER_SECOND
     try:
-        with Child(StateMaker, rom) as child:
-            return child.call("make", start, inputs, seconds=seconds)
-    except ChildLost as lost:
+        with WorkerProcess(StateMaker, rom) as worker:
+            return worker.call("make", start, inputs, seconds=seconds)
+    except WorkerLost as lost:
         raise FileError(
             start.path if start else rom.path,
             f"the emulator {lost.how} when it tried this. Is it of this console and game?",
@@ -130,14 +131,14 @@ def adopt_as_default(folder: GameFolder, path: Path) -> bool:
 
 
 def create_state(
-    cartridge: Cartridge, name: str, script: str | None, from_file: Path | None, overwrite: bool
+    game_files: GameFiles, name: str, script: str | None, from_file: Path | None, overwrite: bool
 ) -> tuple[Path, Path, bool]:
     """The state's file, its picture, and whether it became the game's default."""
-    rom, path = cartridge.rom, state_path(cartridge.folder, name)
+    rom, path = game_files.rom, state_path(game_files.folder, name)
     for taken in (path, path.with_suffix(".png")):
         if taken.exists() and not overwrite:
             raise FileError(taken, "exists. Choose another name, or give --force to replace it.")
-    start = cartridge.states()[0] if cartridge.request.states else None
+    start = game_files.states()[0] if game_files.request.states else None
     if from_file:
         start = _converted(from_file.expanduser(), rom)
     script = script or ("" if start else POWER_ON_INPUTS)
@@ -149,4 +150,4 @@ def create_state(
             from_file,
         )
     picture = save_state(path, made)
-    return path, picture, adopt_as_default(cartridge.folder, path)
+    return path, picture, adopt_as_default(game_files.folder, path)

@@ -3,15 +3,21 @@
 import random
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from retro_dqn.envs.game import Game
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.game import Start
 from retro_dqn.envs.lua import explain_failure, guarded
+from retro_dqn.envs.probe import PROBE_SECONDS
 from retro_dqn.envs.scoring import LuaFailure
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.vector.vector_env import VectorEnv
+
+_HELD_STEPS = 200
+# A slow game gets fewer steps, and not a longer wait.
+_LEAST_SECONDS, _SECONDS_PER_STEP = 4, 0.008
 
 
 @dataclass
@@ -26,51 +32,46 @@ class Trial:
     moved: set[str] = field(default_factory=set)
 
 
-class TrialRunner:
-    """Runs in a child process."""
+def _try(env: Env, held: int | None, steps: int, seconds: float) -> Trial:
+    """Hold an action, or with None play at random."""
+    names, rng = env.spec.action_names, random.Random(0)
+    trial = Trial("random" if held is None else f"hold:{names[held]}")
+    deadline = time.monotonic() + seconds
+    is_over = True
+    while trial.steps < steps and (not trial.steps or time.monotonic() < deadline):
+        if is_over:
+            env.reset(Start(seed=len(trial.returns)))
+            at_start = env.game.variables()
+            trial.returns.append(0.0)
+        step = env.step(rng.randrange(len(names)) if held is None else held)[1]
+        trial.steps += 1
+        trial.returns[-1] += step.reward
+        trial.was_paid |= step.reward != 0
+        trial.moved |= {name for name, _ in env.game.variables().items() - at_start.items()}
+        is_over = step.episode is not None
+        if step.episode:
+            trial.endings[step.episode.ending] += 1
+            if held is not None:
+                break
+    if not is_over:
+        trial.endings["unfinished"] += 1
+    return trial
 
-    def __init__(self, spec: GameSpec) -> None:
-        self._spec = spec
 
-    def run(self, plan: list[tuple[int | None, int]], seconds: float) -> list[Trial]:
-        """For each (action, steps): hold the action, or with None play at random."""
-        with ExitStack() as guard:
-            integration = self._spec.integration
-            if integration.scenario.uses_lua:
-                integration = guard.enter_context(guarded(integration))
-            self._game = Game(replace(self._spec, integration=integration))
-            all_steps = sum(steps for _, steps in plan)
-            try:
-                return [self._try(a, steps, seconds * steps / all_steps) for a, steps in plan]
-            except LuaFailure as failure:
-                raise explain_failure(failure.message, self._spec.integration) from None
+def _try_each(env: Env, policies: Sequence[int | None], steps: int, seconds: float) -> list[Trial]:
+    return [_try(env, held, steps, seconds / len(policies)) for held in policies]
 
-    def _try(self, held: int | None, steps: int, seconds: float) -> Trial:
-        names, game, dice = self._spec.action_names, self._game, random.Random(0)
-        trial = Trial("random" if held is None else f"hold:{names[held]}")
-        deadline = time.monotonic() + seconds
-        is_over = True
-        while trial.steps < steps and (not trial.steps or time.monotonic() < deadline):
-            if is_over:
-                game.reset(seed=len(trial.returns))
-                at_start = game.emulator.read_all()
-                trial.returns.append(0.0)
-            step = game.step(dice.randrange(len(names)) if held is None else held)[1]
-            trial.steps += 1
-            trial.returns[-1] += step.reward
-            trial.was_paid |= step.reward != 0
-            trial.moved |= {name for name, _ in game.emulator.read_all().items() - at_start.items()}
-            is_over = step.episode is not None
-            if step.episode:
-                trial.endings[step.episode.ending] += 1
-                if held is not None:
-                    break
-        if not is_over:
-            trial.endings["unfinished"] += 1
-        return trial
 
-    def first_view(self) -> tuple[np.ndarray, np.ndarray]:
-        """The start state's screen, and the frame that the agent gets of it."""
-        game = Game(self._spec)
-        frame = game.reset(seed=0)
-        return game.emulator.screen(), frame
+def run_trials(spec: GameSpec, steps: int) -> list[Trial]:
+    """Random play goes on beside the held actions, in a second env."""
+    integration, seconds = spec.integration, _LEAST_SECONDS + steps * _SECONDS_PER_STEP
+    with ExitStack() as opened:
+        if integration.scenario.uses_lua:
+            spec = replace(spec, integration=opened.enter_context(guarded(integration)))
+        envs = opened.enter_context(VectorEnv(spec, 2))
+        envs.submit(0, _try_each, [None], steps, seconds)
+        envs.submit(1, _try_each, range(len(spec.actions)), min(steps, _HELD_STEPS), seconds)
+        try:
+            return [trial for env in (0, 1) for trial in envs.result(env, seconds + PROBE_SECONDS)]
+        except LuaFailure as failure:
+            raise explain_failure(failure.message, integration) from None

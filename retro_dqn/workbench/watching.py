@@ -9,13 +9,13 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from retro_dqn.envs.child import Child
 from retro_dqn.envs.probe import PROBE_SECONDS
+from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.errors import UserError
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
-from retro_dqn.workbench.search.ram import RamSearch
+from retro_dqn.workbench.ram_search.ram import RamSearch
 
 Values = dict[str, int]
 
@@ -46,11 +46,15 @@ def watch(rom: Rom, state: State, variables: dict[str, Variable], seconds: float
             "There is nothing to watch. Search with --value or --moves, or fill data.json."
         )
     values: Values = {}
-    with Child(RamSearch, rom, [state]) as child, _display() as show, suppress(KeyboardInterrupt):
-        samples, rate = child.call("begin_watching", seconds, seconds=PROBE_SECONDS)
+    with (
+        WorkerProcess(RamSearch, rom, [state]) as worker,
+        _display() as show,
+        suppress(KeyboardInterrupt),
+    ):
+        samples, rate = worker.call("begin_watching", seconds, seconds=PROBE_SECONDS)
         began = time.monotonic()
         for sample in range(samples):
             time.sleep(max(began + sample / rate - time.monotonic(), 0))
-            before, values = values, child.call("watch", sample, variables, seconds=PROBE_SECONDS)
+            before, values = values, worker.call("watch", sample, variables, seconds=PROBE_SECONDS)
             show(sample / rate, values, before)
     return values

@@ -1,7 +1,6 @@
 """The GPU path. `make gpu` runs those marked cuda; the others hold what a CPU can of it."""
 
 import contextlib
-import io
 from unittest import mock
 
 import numpy as np
@@ -11,9 +10,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import retro_dqn
 from retro_dqn.agents.cuda_graph import Graphed
-from retro_dqn.records import Step
-from retro_dqn.training.build import build_agent
-from tests.support import FIRST_WORKER, QUICK, config_with
+from retro_dqn.setup.agents import build_agent
+from tests.support import QUICK, as_loaded, begin_episode, config_with, observe
 
 FRAME = (1, 40, 60)
 SETTINGS = {
@@ -49,20 +47,19 @@ EVERY_CHOICE = {
 
 def agent_with_replay(device, settings=None):
     agent = build_agent(config_with(SETTINGS | (settings or {})), FRAME, torch.device(device))
-    agent.begin_episode(0, FRAMES[0])
+    begin_episode(agent, FRAMES[0])
     for n in range(1, len(FRAMES)):
-        step = Step(0, n % 3, n % 20 == 0, False, False, 1)
-        agent.remember(FIRST_WORKER, np.array([n % 3]), [step], FRAMES[n : n + 1])
+        observe(agent, [n % 3], [(n % 3, n % 20 == 0, False)], FRAMES[n : n + 1])
     return agent
 
 
 def change_in_q(agent):
     """Over updates that span the capture, two target copies and a falling rate."""
     observations = FRAMES[:32].reshape(8, 4, *FRAME[1:])
-    agent.learn(1)
+    agent.update(1)
     before = agent.policy.q_values(observations)
     for step in range(2, 16):
-        agent.learn(step)
+        agent.update(step)
     change = agent.policy.q_values(observations) - before
     assert np.abs(change).mean() > 0.02
     return change
@@ -82,8 +79,8 @@ def test_the_graphed_update_equals_the_eager_one(settings, exact_convolutions):
     eager = agent_with_replay("cuda", settings | {"agent.cuda_graph": False})
     tolerance = 0.03 if "agent.precision" in settings else 0.002
     assert change_in_q(graphed) == pytest.approx(change_in_q(eager), abs=tolerance)
-    assert graphed.update.graph is not None
-    assert graphed.take_statistics() == pytest.approx(eager.take_statistics(), rel=0.02)
+    assert graphed.gradient_step.graph is not None
+    assert graphed.take_metrics(0) == pytest.approx(eager.take_metrics(0), rel=0.02)
 
 
 @pytest.mark.cuda
@@ -111,10 +108,8 @@ def test_a_restored_agent_learns_on_as_the_saved_one(device, settings, exact_con
 
     settings = settings | {"agent.target_sync_updates": 4}
     saved, restored = agent_with_replay(device, settings), agent_with_replay("cpu", settings)
-    saved.learn(6)
-    restored.load_state_dict(as_stored(saved.state_dict()))
-    frames = io.BytesIO(b"".join(saved.replay.saved_frames()))
-    restored.replay.load_state_dict(saved.replay.state_dict(), frames)
+    saved.update(6)
+    restored.load_state_dict(as_stored(saved.state_dict()) | {"replay": as_loaded(saved.replay)}, 6)
     assert change_in_q(restored) == pytest.approx(change_in_q(saved), abs=0.005 * (device != "cpu"))
 
 
@@ -138,10 +133,10 @@ class OperationLog(TorchDispatchMode):
 )
 def test_an_update_reads_nothing_to_the_host(settings):
     agent = agent_with_replay("cpu", settings | {"agent.batch_size": 8})
-    agent.learn(1)
+    agent.update(1)
     batch = agent.replay.sample(8)
     with OperationLog() as log:
-        agent.update(*batch)
+        agent.gradient_step(*batch)
     assert {"convolution_backward", "_fused_adam_"} <= log.names
     assert not log.names & {"_local_scalar_dense", "item", "nonzero", "masked_select", "equal"}
 

@@ -4,9 +4,8 @@ import torch
 
 from retro_dqn.agents.exploration import Explorer
 from retro_dqn.envs.frames import FrameStacks
-from retro_dqn.records import Step
-from retro_dqn.training.build import build_agent
-from tests.support import FIRST_WORKER, config_with
+from retro_dqn.setup.agents import build_agent
+from tests.support import begin_episode, config_with, observe
 
 ROOMS = 4
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -45,18 +44,13 @@ def learn(agent, world, steps=900):
     for step in range(steps):
         if is_over:
             room = age = 0
-            agent.begin_episode(0, picture(room))
+            begin_episode(agent, picture(room))
         stacks.begin(0, picture(room))
-        actions, _ = agent.explore(stacks.observations, step)
-        agent.learn(step)
+        actions, _ = agent.act(stacks.observations, [0], step)
+        agent.update(step)
         age += 1
         room, reward, terminated, truncated = world(room, actions[0], age)
-        agent.remember(
-            FIRST_WORKER,
-            actions,
-            [Step(0, reward, terminated, truncated, False, 1)],
-            picture(room)[None],
-        )
+        observe(agent, actions, [(reward, terminated, False)], [picture(room)])
         is_over = terminated or truncated
     return agent.policy.q_values(np.array([picture(room) for room in range(ROOMS - 1)]))
 
@@ -102,9 +96,9 @@ def test_munchausen_keeps_the_best_values_and_widens_the_gaps(value):
 
 
 def test_iqn_learns_the_spread_of_a_gamble():
-    dice = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     agent = small_agent({"network.value": "iqn"})
-    learn(agent, lambda *_: (0, dice.choice([-5, 5]), True, False), steps=600)
+    learn(agent, lambda *_: (0, rng.choice([-5, 5]), True, False), steps=600)
     inputs = agent.policy.inputs(picture(0)[None])
     low, high = agent.online.outputs(inputs, torch.tensor([[0.15, 0.85]]))[0, 0].tolist()
     assert (low, high) == pytest.approx((-5, 5), abs=1)
@@ -122,7 +116,7 @@ def test_the_impala_network_learns_with_its_norms_held_at_one():
 def test_noise_explores_and_is_left_out_of_evaluation():
     agent, seen = small_agent({"network.noisy": True, "agent.epsilon": 0}), picture(0)[None]
     before = agent.policy.q_values(seen)
-    assert {agent.explore(seen, 0)[0].item() for _ in range(50)} == {0, 1}
+    assert {agent.act(seen, [0], 0)[0].item() for _ in range(50)} == {0, 1}
     assert np.array_equal(agent.policy.q_values(seen), before)
 
 
@@ -146,18 +140,16 @@ def test_one_head_plays_each_whole_episode():
     agent = agent_whose_heads_value([[0, 1], [1, 0]], {"agent.epsilon": 0})
     episodes = set()
     for _ in range(20):
-        agent.begin_episode(0, picture(0))
-        episodes.add(tuple(agent.explore(picture(0)[None], 0)[0].item() for _ in range(5)))
+        begin_episode(agent, picture(0))
+        episodes.add(tuple(agent.act(picture(0)[None], [0], 0)[0].item() for _ in range(5)))
     assert episodes == {(0,) * 5, (1,) * 5}
 
 
 def test_a_head_learns_only_from_the_steps_that_its_masks_allow():
     agent = agent_whose_heads_value([[0, 0]] * 10, {"warmup_steps": 0})
-    agent.begin_episode(0, picture(0))
-    agent.remember(
-        FIRST_WORKER, np.array([0]), [Step(0, 1, True, False, False, 1)], picture(0)[None]
-    )
-    agent.learn(3)
+    begin_episode(agent, picture(0))
+    observe(agent, [0], [(1, True, False)], [picture(0)])
+    agent.update(3)
     masks = agent.replay.sample(1).weights[0].bool()
     assert 0 < masks.sum() < 10 and torch.equal(agent.online.head.bias[::2] > 0, masks)
 
@@ -177,23 +169,19 @@ def test_the_agent_takes_the_target_that_its_config_names(double, target):
         for network, values in ((agent.online, [0.0, -1.0]), (agent.target, [1.0, 5.0])):
             network.head.weight.zero_()
             network.head.bias.copy_(torch.tensor(values))
-    agent.begin_episode(0, picture(0))
+    begin_episode(agent, picture(0))
     for _ in range(5):
-        agent.remember(
-            FIRST_WORKER, np.array([0]), [Step(0, 0, False, False, False, 1)], picture(0)[None]
-        )
-    agent.learn(1)
-    assert agent.take_statistics()["loss"] == pytest.approx((0.8 * target) ** 2)
+        observe(agent, [0], [(0, False, False)], [picture(0)])
+    agent.update(1)
+    assert agent.take_metrics(0)["loss"] == pytest.approx((0.8 * target) ** 2)
 
 
 @pytest.mark.parametrize(("ends_return", "discount"), [(True, 0), (False, 0.8)])
 def test_a_lost_life_ends_the_return_only_if_asked(ends_return, discount):
     agent = small_agent({"reward.life_loss_ends_return": ends_return})
-    agent.begin_episode(0, picture(0))
+    begin_episode(agent, picture(0))
     for _ in range(5):
-        agent.remember(
-            FIRST_WORKER, np.array([0]), [Step(0, 0, False, False, True, 1)], picture(0)[None]
-        )
+        observe(agent, [0], [(0, False, True)], [picture(0)])
     assert agent.replay.sample(8).discounts.tolist() == pytest.approx([discount] * 8)
 
 

@@ -4,9 +4,8 @@ import torch
 
 from retro_dqn.config.layers import file_layer, merge_layers
 from retro_dqn.networks.scaler import InputScaler
-from retro_dqn.records import Step
-from retro_dqn.training.build import build_agent
-from tests.support import layers_of
+from retro_dqn.setup.agents import build_agent
+from tests.support import begin_episode, layers_of, observe
 
 WORKERS, ROOMS = 16, 4
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -30,16 +29,15 @@ def learn(world, settings=None, preset="ppo", device="cpu", steps=4000):
     agent = build_agent(merge_layers(layers, "vector_env"), (ROOMS,), torch.device(device))
     rooms, ages = np.zeros((2, WORKERS), int)
     for step in range(0, steps, WORKERS):
-        actions = agent.explore(SEEN[rooms], step)[0]
-        agent.learn(step)
+        actions = agent.act(SEEN[rooms], range(WORKERS), step)[0]
+        agent.update(step)
         ages += 1
         results = [world(*now) for now in zip(rooms, actions, ages, strict=True)]
         rooms = np.array([result[0] for result in results])
-        outcomes = [Step(0, *result[1:], False, 1) for result in results]
-        agent.remember(np.arange(WORKERS), actions, outcomes, SEEN[rooms])
-        for worker in np.flatnonzero([step.terminated or step.truncated for step in outcomes]):
+        observe(agent, actions, [(*result[1:3], False) for result in results], SEEN[rooms])
+        for worker in np.flatnonzero([any(result[2:]) for result in results]):
             rooms[worker] = ages[worker] = 0
-            agent.begin_episode(worker, SEEN[0])
+            begin_episode(agent, SEEN[0], worker)
     return agent
 
 
@@ -69,7 +67,7 @@ def test_it_learns_continuous_actions_within_their_bounds(device):
     agent = learn(aim, {"env.action_bounds": [[10, 30], [-1, 0]]}, device=device)
     far, near = agent.policy.act(SEEN[0])
     assert (far, near) == (pytest.approx(25, abs=1.5), pytest.approx(-0.8, abs=0.08))
-    assert agent.network.log_spread.max() < -0.7
+    assert agent.network.log_std.max() < -0.7
 
 
 def test_a_time_limit_is_bootstrapped_and_an_ending_is_not():
@@ -84,11 +82,11 @@ def test_the_entropy_bonus_keeps_a_choice_open():
     assert agent.policy.decide(SEEN[:3])[1].max() < 0.7
 
 
-def test_gaussian_chances_equal_torchs_own():
+def test_gaussian_log_probs_equal_torchs_own():
     network = learn(corridor, {"env.action_bounds": [[-1, 1]] * 2}, steps=0).network
     means, actions = torch.randn(2, 5, 2)
-    logs, entropy = network.judge(means, actions)
-    theirs = torch.distributions.Normal(means, network.log_spread.exp())
+    logs, entropy = network.evaluate_actions(means, actions)
+    theirs = torch.distributions.Normal(means, network.log_std.exp())
     torch.testing.assert_close(logs, theirs.log_prob(actions).sum(dim=1))
     torch.testing.assert_close(entropy, theirs.entropy()[0].sum())
 
@@ -96,29 +94,29 @@ def test_gaussian_chances_equal_torchs_own():
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("features", ["learned", "random"])
 def test_curiosity_alone_seeks_what_it_cannot_predict(features, device):
-    dice = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
     def two_doors(room, action, age):  # only the dull one pays
-        return (dice.integers(2, ROOMS), 0, True, False) if action else (1, 100, True, False)
+        return (rng.integers(2, ROOMS), 0, True, False) if action else (1, 100, True, False)
 
     settings = {"curiosity.features": features, "curiosity.game_reward": 0}
     agent = learn(two_doors, settings, "curiosity", device, steps=2500)
     assert agent.policy.decide(SEEN[:1])[1][0, 1] > 0.9
-    assert agent.take_statistics()["intrinsic_reward"] > 0
+    assert agent.take_metrics(0)["intrinsic_reward"] > 0
     untrained = learn(two_doors, settings, "curiosity", device, steps=0)
     weights = (a.state_dict()["curiosity"]["encoder.hidden.0.weight"] for a in (agent, untrained))
     assert torch.equal(*weights) == (features == "random")
 
 
 def test_running_measures_equal_those_of_all_that_was_seen():
-    dice = np.random.default_rng(0)
-    parts = [torch.tensor(dice.normal(n * 10, n, (n * 20, 3))).float() for n in (1, 2, 3)]
+    rng = np.random.default_rng(0)
+    parts = [torch.tensor(rng.normal(n * 10, n, (n * 20, 3))).float() for n in (1, 2, 3)]
     scaler, seen = InputScaler((3,), True), 0
     for part in parts:
         seen += len(part)
         scaler.fit(part, len(part) / seen)
-    spread, mean = torch.std_mean(torch.cat(parts), dim=0, keepdim=True, correction=0)
-    torch.testing.assert_close((1 / scaler.scale, -scaler.offset / scaler.scale), (spread, mean))
+    std, mean = torch.std_mean(torch.cat(parts), dim=0, keepdim=True, correction=0)
+    torch.testing.assert_close((1 / scaler.scale, -scaler.offset / scaler.scale), (std, mean))
 
 
 @pytest.mark.parametrize(("measured", "moves_on"), [("random_play", False), ("running", True)])

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from retro_dqn import locations
 from retro_dqn.config.schema import Config
 from retro_dqn.sweeps.plan import make_plan
 from retro_dqn.sweeps.schema import SweepFile
+from retro_dqn.system import locations
 from tests.support import ROOT, config_with
 
 PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(ROOT.glob("docs/*.md"))]

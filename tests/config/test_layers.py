@@ -9,11 +9,12 @@ from retro_dqn.config.layers import (
     assignment_layer,
     file_layer,
     flags_layer,
+    last_value,
     merge_layers,
     preset_names,
 )
 from retro_dqn.errors import UserError
-from tests.support import config_with, game_copy, spec_of
+from tests.support import config_with, game_copy, spec_of, write_files
 
 
 def with_sets(*assignments):
@@ -25,7 +26,7 @@ def with_sets(*assignments):
 def test_every_preset_makes_sense_and_names_its_warm_up(preset, case):
     for default in ("cpu", "gpu"):
         require_sensible(merge_layers([file_layer(default), file_layer(preset)], case))
-    assert "warmup_steps" in file_layer(preset).values
+    assert last_value([file_layer(preset)], "warmup_steps") is not None
 
 
 @pytest.mark.parametrize("preset", ["cpu", "gpu", "classic", "nature", "rainbow", "btr"])
@@ -43,9 +44,29 @@ def test_nature_has_the_papers_settings():
     assert agent.target_sync_updates * agent.steps_per_update == 10_000
 
 
-def test_curiosity_is_ppo_in_all_else():
-    curious = dict(file_layer("curiosity").values)
-    assert curious.pop("curiosity") and curious == file_layer("ppo").values
+@pytest.mark.parametrize("case", [None, *CASES])
+def test_curiosity_is_ppo_in_all_else(case):
+    curious, plain = (
+        merge_layers([file_layer("cpu"), file_layer(name)], case).model_dump()
+        for name in ("curiosity", "ppo")
+    )
+    assert curious.pop("curiosity") != plain.pop("curiosity") and curious == plain
+
+
+def test_a_file_extends_a_preset_or_a_file_beside_it():
+    files = {"a/mine.yaml": "extends: base.yaml\nseed: 2", "a/base.yaml": "extends: PPO\nseed: 1"}
+    write_files(Path(), files)
+    config = merge_layers([file_layer("cpu"), file_layer("a/mine.yaml")], "vector_env")
+    assert (config.seed, config.agent.algorithm, config.ppo.epochs) == (2, "ppo", 8)
+
+
+@pytest.mark.parametrize(
+    ("base", "words"), [("mine.yaml", "circle"), ("ppoo", "Did you mean 'ppo'"), ("[1]", "no file")]
+)
+def test_a_base_that_cannot_be_is_named(base, words):
+    Path("mine.yaml").write_text(f"extends: {base}")
+    with pytest.raises(UserError, match=f"mine.yaml: extends: .*{words}"):
+        file_layer("mine.yaml")
 
 
 def test_settings_under_when_hold_for_their_case_alone_and_yield_to_later_layers():

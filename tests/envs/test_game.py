@@ -8,7 +8,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import retro_dqn
-from retro_dqn.envs.game import Game
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.game import Start
 from retro_dqn.integration.actions import Gamepad, button_cycle, parse_action
 from retro_dqn.integration.consoles import GBA, consoles
 from tests.support import (
@@ -18,7 +19,7 @@ from tests.support import (
     FIXTURES,
     HERO_HEALTH,
     game_copy,
-    in_child,
+    in_worker,
     spec_of,
     warden_state,
 )
@@ -36,10 +37,10 @@ def state_with_boss_health(health):
 
 def play(spec, actions, seed=0):
     """The frames and steps up to the episode's end."""
-    game, results = Game(spec), []
-    game.reset(seed)
+    env, results = Env(spec), []
+    env.reset(Start(seed))
     for action in actions:
-        results.append(game.step(action))
+        results.append(env.step(action))
         if results[-1][1].episode:
             break
     return tuple(zip(*results, strict=True))
@@ -80,7 +81,7 @@ def test_a_new_action_taps_at_once_and_turbo_keeps_its_beat():
 def test_airstriker_scores_with_the_defaults_and_not_with_fire_held(tap, frame_skip):
     settings = EXACT | {"env.tap": tap, "env.frame_skip": frame_skip}
     actions = [[0, 1, 2, 2, 1][frame // 60 % 5] for frame in range(0, 900, frame_skip)]
-    _, steps = in_child(play, spec_of("Airstriker-Genesis", settings), actions)
+    _, steps = in_worker(play, spec_of("Airstriker-Genesis", settings), actions)
     assert (sum(step.reward for step in steps) > 0) == tap
 
 
@@ -89,17 +90,17 @@ def test_start_reaches_the_game_when_it_is_listed(tmp_path, cli):
     assert cli("state", game, "Title", "--inputs", "wait 200").status == 0
     spec = spec_of(game, {"env.actions": ["NOOP", "START"]}, states=["Title"])
     for action, begins in ((0, False), (1, True)):
-        _, steps = in_child(play, spec, [action] * 100)
+        _, steps = in_worker(play, spec, [action] * 100)
         assert any(step.life_lost for step in steps) == begins
 
 
 def test_the_killing_blow_is_paid_and_ends_the_step_at_once(tmp_path):
     game = game_copy(tmp_path / "g", {"Fight.state": state_with_boss_health(5)})
-    _, steps = in_child(play, spec_of(game, EXACT | {"env.frame_skip": 7}), [THROW] * 20)
+    _, steps = in_worker(play, spec_of(game, EXACT | {"env.frame_skip": 7}), [THROW] * 20)
     last = steps[-1]
     assert (last.reward, last.terminated, last.truncated) == (5, True, False)
     assert (last.episode.raw_return, last.episode.ending, last.episode.won) == (5, "won", True)
-    assert last.frames < 7
+    assert last.frame_count < 7
 
 
 @pytest.mark.parametrize(
@@ -111,14 +112,14 @@ def test_the_killing_blow_is_paid_and_ends_the_step_at_once(tmp_path):
     ],
 )
 def test_caps_truncate(settings, action, ending, length):
-    _, steps = in_child(play, spec_of(settings=settings), [action] * 100)
+    _, steps = in_worker(play, spec_of(settings=settings), [action] * 100)
     assert (steps[-1].truncated, steps[-1].terminated) == (True, False)
     assert steps[-1].episode.ending == ending and len(steps) in length
 
 
 def test_shaping_changes_the_learning_reward_alone():
     shaping = {"reward.scale": 0.5, "reward.clip": 3, "reward.life_loss_penalty": 2}
-    _, steps = in_child(play, spec_of(settings=shaping), [THROW] * 999)
+    _, steps = in_worker(play, spec_of(settings=shaping), [THROW] * 999)
     seen = {(step.reward, step.life_lost, step.learning_reward) for step in steps}
     assert seen - {(8, True, 1)} == {(0, False, 0), (8, False, 3), (0, True, -2)}
     assert steps[-1].episode.raw_return == sum(step.reward for step in steps)
@@ -127,20 +128,20 @@ def test_shaping_changes_the_learning_reward_alone():
 
 def presses(spec):
     """For each frame, whether the emulator got the buttons of the step's own action."""
-    game, given = Game(spec), []
-    game.reset(0)
-    press = game.emulator.press
-    game.emulator.press = lambda buttons: (given.append(buttons), press(buttons))
+    env, given = Env(spec), []
+    env.reset(Start(0))
+    press = env.game.emulator.press
+    env.game.emulator.press = lambda buttons: (given.append(buttons), press(buttons))
     screens_fetched = itertools.count()
-    screen = game.emulator.screen
-    game.emulator.screen = lambda: (next(screens_fetched), screen())[1]
-    frames = sum(game.step(UP)[1].frames for _ in range(100))
+    screen = env.game.emulator.screen
+    env.game.emulator.screen = lambda: (next(screens_fetched), screen())[1]
+    frames = sum(env.step(UP)[1].frame_count for _ in range(100))
     return len(given) / frames, next(screens_fetched)
 
 
 @pytest.mark.parametrize(("pooling", "screens"), [("last", 100), ("max", 200)])
 def test_a_quarter_of_frames_are_sticky_and_only_used_screens_are_fetched(pooling, screens):
-    share, fetched = in_child(presses, spec_of(settings={"env.pooling": pooling}))
+    share, fetched = in_worker(presses, spec_of(settings={"env.pooling": pooling}))
     assert share == pytest.approx(0.75, abs=0.06)
     assert fetched == screens
 

@@ -9,9 +9,10 @@ import pytest
 from gymnasium import spaces
 
 import retro_dqn
-from retro_dqn.envs.atari_game import AtariGame
-from retro_dqn.opencv import cv2
-from retro_dqn.training.games import default_workers
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.game import Start
+from retro_dqn.setup.games import default_workers
+from retro_dqn.system.opencv import cv2
 from tests.support import (
     AT_START,
     QUICK,
@@ -146,7 +147,7 @@ def test_bad_options_get_one_message(cli, options, status, words):
     [([], (4, 8)), (["--set", "agent.threads=1"], (1, 1)), (["--env", "CartPole-v1"], (1, 1))],
 )
 def test_only_pictures_get_many_threads(cli, monkeypatch, options, threads):
-    monkeypatch.setattr("retro_dqn.training.start.usable_cores", lambda: 16)
+    monkeypatch.setattr("retro_dqn.setup.new_run.usable_cores", lambda: 16)
     cli("train", "--config", "ppo", "--steps", 1, *QUICK_SETS, *options, "--run-dir", RUN)
     config = config_with({}, RUN / "config.yaml")
     assert (config.agent.threads, config.ppo.threads) == threads
@@ -173,13 +174,13 @@ def test_atari_frames_are_the_pooled_screens_and_fire_starts_each_life():
     spec = spec_of(None, {"env.size": [84, 84], "env.whole_factors": False}, env_id=BREAKOUT)
     assert spec.reward.life_loss_ends_return and spec.env.workers == default_workers()
     assert (spec.env.idle_frames, spec.env.sticky, spec.reward.clip) == (30, 0.25, 1)
-    game, steps = AtariGame(spec), []
-    game.reset(seed=0)
+    env, steps = Env(spec), []
+    env.reset(Start(0))
     while not (steps and steps[-1].episode):
-        frame, step = game.step(spec.action_names.index("NOOP"), keep_screens=True)
+        frame, step = env.step(spec.action_names.index("NOOP"), keep_screens=True)
         steps.append(step)
         if not step.episode:
-            grey = cv2.cvtColor(np.maximum(*step.screens[2:]), cv2.COLOR_RGB2GRAY)
+            grey = cv2.cvtColor(np.maximum(*env.screens[2:]), cv2.COLOR_RGB2GRAY)
             assert np.array_equal(
                 frame[0], cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA)
             )
@@ -187,9 +188,9 @@ def test_atari_frames_are_the_pooled_screens_and_fire_starts_each_life():
 
 
 def test_atari_logs_raw_rewards_and_learns_clipped_ones():
-    game = AtariGame(spec_of(None, env_id="ALE/SpaceInvaders-v5"))
-    game.reset(seed=0)
-    paid = [step for step in (game.step(1)[1] for _ in range(200)) if step.reward]
+    env = Env(spec_of(None, env_id="ALE/SpaceInvaders-v5"))
+    env.reset(Start(0))
+    paid = [step for step in (env.step(1)[1] for _ in range(200)) if step.reward]
     assert min(step.reward for step in paid) >= 5 and {s.learning_reward for s in paid} == {1}
 
 

@@ -8,7 +8,7 @@ import pytest
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.scoring import EngineScorer, LiveScorer, make_scorer
 from retro_dqn.integration.schema import Op, Scenario, Variable
-from tests.support import game_copy, in_child, spec_of
+from tests.support import game_copy, in_worker, spec_of
 
 OPS = [None, *typing.get_args(Op)]
 MEASUREMENTS = [None, "absolute", "delta"]
@@ -22,50 +22,50 @@ VARIABLES = {
 }
 
 
-def random_test(dice, op="any", measurement="any"):
+def random_test(rng, op="any", measurement="any"):
     test = {
-        "op": dice.choice(OPS) if op == "any" else op,
-        "measurement": dice.choice(MEASUREMENTS) if measurement == "any" else measurement,
-        "reference": dice.choice([None, -2, 0, 1, 2]),
+        "op": rng.choice(OPS) if op == "any" else op,
+        "measurement": rng.choice(MEASUREMENTS) if measurement == "any" else measurement,
+        "reference": rng.choice([None, -2, 0, 1, 2]),
     }
     return {key: value for key, value in test.items() if value is not None}
 
 
-def random_payment(dice, *fixed):
-    coefficients = {key: dice.choice([-1, 0.1, 2]) for key in ("reward", "penalty")}
-    return random_test(dice, *fixed) | coefficients
+def random_payment(rng, *fixed):
+    coefficients = {key: rng.choice([-1, 0.1, 2]) for key in ("reward", "penalty")}
+    return random_test(rng, *fixed) | coefficients
 
 
-def random_group(dice, depth):
-    names = dice.sample(sorted(VARIABLES), dice.randint(0, 2))
+def random_group(rng, depth):
+    names = rng.sample(sorted(VARIABLES), rng.randint(0, 2))
     return {
-        "condition": dice.choice(["any", "all"]),
-        "variables": {name: random_test(dice) for name in names},
+        "condition": rng.choice(["any", "all"]),
+        "variables": {name: random_test(rng) for name in names},
         "nodes": {
-            f"n{n}": random_group(dice, depth - 1) for n in range(dice.randint(0, min(depth, 2)))
+            f"n{n}": random_group(rng, depth - 1) for n in range(rng.randint(0, min(depth, 2)))
         },
     }
 
 
-def scenarios(dice):
+def scenarios(rng):
     for op in OPS:
         for measurement in MEASUREMENTS:
             yield {
-                "reward": {"variables": {"a": random_payment(dice, op, measurement)}},
-                "done": {"variables": {"b": random_test(dice, op, measurement)}},
+                "reward": {"variables": {"a": random_payment(rng, op, measurement)}},
+                "done": {"variables": {"b": random_test(rng, op, measurement)}},
             }
     for _ in range(80):
         reward = {
-            "variables": {name: random_payment(dice) for name in dice.sample(sorted(VARIABLES), 2)}
+            "variables": {name: random_payment(rng) for name in rng.sample(sorted(VARIABLES), 2)}
         }
-        reward |= dice.choice([{}, {"time": random_payment(dice)}])
-        form = dice.choice([{"reward": reward}, {"rewards": [reward, {"time": {"reward": 9}}]}])
-        yield form | {"done": random_group(dice, 3)}
+        reward |= rng.choice([{}, {"time": random_payment(rng)}])
+        form = rng.choice([{"reward": reward}, {"rewards": [reward, {"time": {"reward": 9}}]}])
+        yield form | {"done": random_group(rng, 3)}
 
 
 def score_both_ways(integration, seed):
-    dice, emulator, frames = random.Random(seed), Emulator(integration.rom), []
-    for document in scenarios(dice):
+    rng, emulator, frames = random.Random(seed), Emulator(integration.rom), []
+    for document in scenarios(rng):
         scenario = Scenario.model_validate(document)
         # stable-retro keeps a scenario's nodes when it loads another, so each gets a new emulator.
         del emulator
@@ -79,9 +79,9 @@ def score_both_ways(integration, seed):
                 live.restart()
                 engine.restart()
             for variable in VARIABLES.values():
-                if dice.random() < 0.4:
+                if rng.random() < 0.4:
                     low = -3 if "i" in variable.type else 0
-                    emulator.poke(variable.address, variable.type, dice.randint(low, 4))
+                    emulator.poke(variable.address, variable.type, rng.randint(low, 4))
             emulator.run_frame()
             frames.append((document, live.score_frame(), engine.score_frame()))
         del live, engine
@@ -90,7 +90,7 @@ def score_both_ways(integration, seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_the_fast_path_equals_the_engine_on_every_frame(seed):
-    frames = in_child(score_both_ways, spec_of().integration, seed)
+    frames = in_worker(score_both_ways, spec_of().integration, seed)
     for document, (reward, done), (their_reward, their_done) in frames:
         assert (reward, done) == (pytest.approx(their_reward, abs=1e-5), their_done), document
     assert 0.2 < sum(done for _, (_, done), _ in frames) / len(frames) < 0.8
@@ -106,5 +106,5 @@ def test_only_lua_leaves_the_fast_path(tmp_path):
     lua = game_copy(
         tmp_path / "g", {"scenario.json": scenario, "s.lua": "function pay() return 1 end"}
     )
-    assert in_child(scorer_name, spec_of().integration) == "LiveScorer"
-    assert in_child(scorer_name, spec_of(lua).integration) == "EngineScorer"
+    assert in_worker(scorer_name, spec_of().integration) == "LiveScorer"
+    assert in_worker(scorer_name, spec_of(lua).integration) == "EngineScorer"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import retro_dqn
-from retro_dqn.locations import INTEGRATIONS
+from retro_dqn.system.locations import INTEGRATIONS
 from tests.support import (
     ARIA_TITLE,
     BOSS_HEALTH,

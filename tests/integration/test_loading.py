@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
+from retro_dqn.config.documents import read_json, validate
 from retro_dqn.config.schema import GameChoice
-from retro_dqn.documents import read_json, validate
 from retro_dqn.errors import UserError
 from retro_dqn.integration.finder import find_game
 from retro_dqn.integration.findings import Findings

@@ -22,12 +22,12 @@ def projected_by_loop(total, discount, chances, atoms):
 
 @pytest.mark.parametrize("even_within", [None, 2])
 def test_the_projection_equals_a_plain_loops(even_within):
-    dice = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     atoms = spaced_atoms(Atoms(count=11, range=(-5, 5), even_within=even_within))
     assert atoms[[0, 5, 10]].tolist() == pytest.approx([-5, 0, 5], abs=1e-5)
     # Whole numbers land exactly on even atoms, and the largest land beyond them all.
-    returns = [*dice.uniform(-7, 7, 40), *range(-10, 10)]
-    rows = (returns, dice.choice([0, 0.9, 1], 60), dice.dirichlet(np.ones(11), 60))
+    returns = [*rng.uniform(-7, 7, 40), *range(-10, 10)]
+    rows = (returns, rng.choice([0, 0.9, 1], 60), rng.dirichlet(np.ones(11), 60))
     targets = categorical_targets(*(torch.tensor(part).float() for part in rows), atoms)
     expected = [projected_by_loop(*row, atoms.tolist()) for row in zip(*rows, strict=True)]
     assert targets.numpy() == pytest.approx(np.array(expected), abs=1e-5)

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from retro_dqn.losses.ppo import clipped_loss, generalised_advantages
+from retro_dqn.records.spaces import ActionSpace
 from retro_dqn.replay.rollout import Rollout
-from retro_dqn.spaces import ActionSpace
 
 
 @pytest.mark.parametrize(("terminal", "last"), [(True, 2 - 1), (False, 2 + 0.5 * 8 - 1)])
@@ -19,19 +19,19 @@ def test_advantages_as_by_hand_stop_at_an_ending_and_count_what_a_limit_cut(term
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_rollouts_advantages_equal_a_plain_sum_along_each_episode(seed):
-    dice, rollout = random.Random(seed), Rollout(60, 3, (1,), 2, ActionSpace(["A"]))
+    rng, rollout = random.Random(seed), Rollout(60, 3, (1,), 2, ActionSpace(["A"]))
     episodes = {worker: [] for worker in range(3)}
     steps = []  # each with its episode, and its place there
     while not rollout.is_full:
-        worker = dice.randrange(3)
-        value, reward, following, terminal = *(dice.random() for _ in "abc"), dice.random() < 0.15
+        worker = rng.randrange(3)
+        value, reward, following, terminal = *(rng.random() for _ in "abc"), rng.random() < 0.15
         rollout.decided(worker, observation=np.array([[0, value]]), value=np.array([value]))
         rollout.add(*(np.array([part]) for part in (worker, reward, terminal, [following])))
         steps.append((episodes[worker], len(episodes[worker])))
         episodes[worker].append((reward + 0.9 * following * (not terminal) - value, terminal))
-        if dice.random() < 0.15:
+        if rng.random() < 0.15:
             episodes[worker] = []
-            rollout.begin_episode(worker)
+            rollout.begin_episodes([worker])
 
     def by_loop(episode, start):
         total = 0

@@ -7,8 +7,8 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import retro_dqn
-from retro_dqn.opencv import cv2
 from retro_dqn.playback import dataset
+from retro_dqn.system.opencv import cv2
 from tests.support import FIXTURES, QUICK, ROOT
 from tests.survival.runs import RUN, same_weights
 

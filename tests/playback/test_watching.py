@@ -5,15 +5,15 @@ import av
 import numpy as np
 import pytest
 
+from retro_dqn.agents.players import simple_player
 from retro_dqn.playback import window
 from retro_dqn.playback.show import Outputs, show
-from retro_dqn.training.evaluation import simple_player
 from tests.support import (
     BOSS_HEALTH,
     QUICK_SETS,
     finish,
     game_copy,
-    in_child,
+    in_worker,
     spec_of,
     start,
     wait_for,
@@ -70,7 +70,7 @@ def test_movies_replay_to_the_same_returns(game):
     score, files = show(spec, player, 2, 1, Outputs(movie_folder=Path("new/movies")))
     assert any(score.returns)
     for episode, path in zip(score.episodes, files, strict=True):
-        total, frames = in_child(replay, path, spec.integration.folder.path)
+        total, frames = in_worker(replay, path, spec.integration.folder.path)
         assert (total, -(-frames // 4)) == (episode.raw_return, episode.steps)
 
 
@@ -78,7 +78,7 @@ def test_the_shipped_models_movie_replays_a_whole_fight_and_overwrites_none(cli)
     first, second = (cli("play", "--bk2", "movies", "--seed", n, "--json").json for n in range(2))
     assert first["files"] != second["files"]
     folder = spec_of().integration.folder.path
-    assert in_child(replay, first["files"][0], folder)[0] == first["mean_return"] > 100
+    assert in_worker(replay, first["files"][0], folder)[0] == first["mean_return"] > 100
 
 
 def test_the_pacer_does_not_drift(monkeypatch):

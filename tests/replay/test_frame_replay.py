@@ -1,4 +1,3 @@
-import io
 import random
 from collections import Counter
 
@@ -7,6 +6,7 @@ import pytest
 import torch
 
 from retro_dqn.replay.frame_replay import Batch, FrameReplay
+from tests.support import as_loaded, replay_frames
 
 DISCOUNT = 0.9
 
@@ -58,9 +58,9 @@ class NaiveReplay:
 
 @pytest.mark.parametrize("seed", range(40))
 def test_samples_equal_a_naive_twins(seed):
-    dice = random.Random(seed)
-    workers, depth, n_step, channels = (dice.randint(1, most) for most in (4, 4, 6, 3))
-    capacity, end_chance = dice.choice([30, 100, 5000]), dice.choice([0.02, 0.2, 0.9])
+    rng = random.Random(seed)
+    workers, depth, n_step, channels = (rng.randint(1, most) for most in (4, 4, 6, 3))
+    capacity, end_chance = rng.choice([30, 100, 5000]), rng.choice([0.02, 0.2, 0.9])
     layout = (workers, (channels, 2, 3), depth, n_step, DISCOUNT, seed)
     exponents = [None, 0.5] if seed % 2 else [None]
     replay = FrameReplay(capacity, *layout, priority_exponent=exponents[-1])
@@ -76,28 +76,28 @@ def test_samples_equal_a_naive_twins(seed):
         begin(worker)
     compared = 0
     for _ in range(150):
-        moving = sorted(dice.sample(range(workers), dice.randint(1, workers)))
+        moving = sorted(rng.sample(range(workers), rng.randint(1, workers)))
         # A terminal step that ends no episode is a lost life; the reverse is a truncation.
         steps = [
-            (dice.randrange(8), dice.uniform(-1, 1), dice.random() < 0.15, next(frames))
+            (rng.randrange(8), rng.uniform(-1, 1), rng.random() < 0.15, next(frames))
             for _ in moving
         ]
         replay.add(np.array(moving), *map(np.array, zip(*steps, strict=True)))
         for worker, step in zip(moving, steps, strict=True):
             naive.add(worker, *step)
-            if dice.random() < end_chance:
+            if rng.random() < end_chance:
                 begin(worker)
-        if dice.random() < 0.03:  # a resume, perhaps with another capacity
-            saved, capacity = replay, dice.choice([30, 100, 5000])
-            replay = FrameReplay(capacity, *layout, priority_exponent=dice.choice(exponents))
-            replay.load_state_dict(saved.state_dict(), io.BytesIO(b"".join(saved.saved_frames())))
+        if rng.random() < 0.03:  # a resume, perhaps with another capacity
+            saved, capacity = replay, rng.choice([30, 100, 5000])
+            replay = FrameReplay(capacity, *layout, priority_exponent=rng.choice(exponents))
+            replay.load_state_dict(as_loaded(saved))
             for worker in range(workers):
                 begin(worker)
         if not replay.can_sample:
             continue
         batch = sample(replay, 6)
         if replay.priorities:
-            replay.priorities.revise(np.array([dice.expovariate(1) for _ in range(6)]))
+            replay.priorities.revise(np.array([rng.expovariate(1) for _ in range(6)]))
         for row in range(6):
             stacks, action, total, discount = naive.transition(number_of(batch.stacks[0, row]))
             assert np.array_equal(batch.stacks[:, row], stacks)
@@ -121,19 +121,19 @@ def test_samples_equal_a_naive_twins(seed):
 )
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_sharded_replay_samples_as_the_plain_one(learner, devices, channels):
-    dice, shape = np.random.default_rng(0), (channels, 7, 5)
+    rng, shape = np.random.default_rng(0), (channels, 7, 5)
     places = (torch.device(learner), [*map(torch.device, devices)])
     plain, sharded = (FrameReplay(60, 2, shape, 3, 2, DISCOUNT, 0, *p) for p in ((), places))
     for turn in range(100):
-        frames = dice.integers(256, size=(3, *shape), dtype=np.uint8)
-        step = (np.arange(2), dice.integers(8, size=2), dice.random(2), dice.random(2) < 0.1)
+        frames = rng.integers(256, size=(3, *shape), dtype=np.uint8)
+        step = (np.arange(2), rng.integers(8, size=2), rng.random(2), rng.random(2) < 0.1)
         for replay in (plain, sharded):
             for worker in {0: [0, 1], 40: [1]}.get(turn % 50, []):
                 replay.begin_episode(worker, frames[2])
             replay.add(*step, frames[:2])
         if plain.can_sample:
             assert all(map(np.array_equal, sample(plain, 9), sample(sharded, 9)))
-    assert b"".join(plain.saved_frames()) == b"".join(sharded.saved_frames())
+    assert replay_frames(plain) == replay_frames(sharded)
     assert sharded.sample(1).stacks.device.type == learner
 
 

@@ -1,20 +1,19 @@
-import io
-
 import numpy as np
 import pytest
 
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.replay.sum_tree import SumTree
+from tests.support import as_loaded
 
 
 @pytest.mark.parametrize("slots", [1, 16, 17, 300, 5000])
 def test_the_tree_finds_what_a_running_sum_does(slots):
-    dice, tree, weights = np.random.default_rng(slots), SumTree(slots), np.zeros(slots)
+    rng, tree, weights = np.random.default_rng(slots), SumTree(slots), np.zeros(slots)
     for _ in range(20):
-        changed = np.unique(dice.integers(slots, size=8))
-        tree[changed] = weights[changed] = dice.random(len(changed)) * (dice.random() < 0.8)
+        changed = np.unique(rng.integers(slots, size=8))
+        tree[changed] = weights[changed] = rng.random(len(changed)) * (rng.random() < 0.8)
         if weights.any():
-            fractions = np.append(dice.random(50), 0)
+            fractions = np.append(rng.random(50), 0)
             expected = np.searchsorted(weights.cumsum(), fractions * weights.sum(), side="right")
             assert tree.find(fractions).tolist() == expected.tolist()
             assert weights[tree.find(np.ones(1))] > 0
@@ -38,7 +37,7 @@ def test_frequencies_follow_the_errors_and_the_weights_undo_them():
     replay = numbered_replay(4, priority_exponent=0.5)
     replay.priorities.revise(np.array([1.0, 4, 9, 16])[draw(replay, 4)[0]])
     restored = numbered_replay(0, priority_exponent=0.5)
-    restored.load_state_dict(replay.state_dict(), io.BytesIO(b"".join(replay.saved_frames())))
+    restored.load_state_dict(as_loaded(replay))
     for sampled in (replay, restored):
         numbers = np.concatenate([draw(sampled, 3)[0] for _ in range(1500)])
         assert np.bincount(numbers) / len(numbers) == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=0.02)
@@ -57,9 +56,9 @@ def test_a_new_step_is_as_likely_as_the_likeliest_and_no_error_silences_one():
 
 
 def test_a_steps_masks_are_drawn_once_and_kept():
-    replay = numbered_replay(1000, heads=10, mask_chance=0.4)
-    restored = numbered_replay(0, heads=10, mask_chance=0.4)
-    restored.load_state_dict(replay.state_dict(), io.BytesIO(b"".join(replay.saved_frames())))
+    replay = numbered_replay(1000, heads=10, mask_prob=0.4)
+    restored = numbered_replay(0, heads=10, mask_prob=0.4)
+    restored.load_state_dict(as_loaded(replay))
     masks = {}
     for sampled in (replay, restored):
         for number, mask in zip(*draw(sampled, 3000), strict=True):

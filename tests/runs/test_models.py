@@ -11,9 +11,9 @@ import safetensors.torch
 import torch
 
 import retro_dqn
-from retro_dqn import locations
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
+from retro_dqn.system import locations
 from tests.support import FIXTURES, GAME, QUICK_SETS, mutations
 
 STORED = FIXTURES / "formats" / "v1"

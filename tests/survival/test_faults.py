@@ -13,11 +13,10 @@ import psutil
 import pytest
 
 import retro_dqn
-from retro_dqn import machine
-from retro_dqn.envs import pool
+from retro_dqn.envs.vector.restarts import MOST_RESTARTS
 from retro_dqn.errors import UserError
 from retro_dqn.runs.weights import load_weights
-from retro_dqn.training.recorder import MOST_RESTARTS
+from retro_dqn.system import machine
 from tests.support import (
     COMMAND,
     QUICK,
@@ -86,10 +85,10 @@ def test_a_second_ctrl_c_quits_at_once_and_harms_nothing():
 
 
 def test_every_kill_resumes_from_a_whole_checkpoint_and_leaves_nothing():
-    dice, shared_before = random.Random(0), set(Path("/dev/shm").iterdir())
+    rng, shared_before = random.Random(0), set(Path("/dev/shm").iterdir())
 
     def kill(process, during_a_save):
-        time.sleep(dice.random())
+        time.sleep(rng.random())
         workers = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
         # Shared frames have no name, so even a container's small /dev/shm is no limit.
         assert not [m for m in psutil.Process(process.pid).memory_maps() if "/dev/shm" in m.path]
@@ -140,7 +139,7 @@ class Saboteur(retro_dqn.Callback):
     ("number", "how"), [(signal.SIGSEGV, "died of signal 11"), (signal.SIGSTOP, "gave no answer")]
 )
 def test_a_crashed_or_hung_worker_is_restarted(number, how, monkeypatch, caplog):
-    monkeypatch.setattr(pool, "HANG_SECONDS", 4)
+    monkeypatch.setattr("retro_dqn.envs.vector.subprocess.HANG_SECONDS", 2)
     saboteur = Saboteur(number, [110])
     result = retro_dqn.train(steps=400, settings=QUICK, run_dir=RUN, callbacks=[saboteur])
     (lost,) = journal("worker_lost")
@@ -162,7 +161,7 @@ def test_workers_that_keep_failing_save_the_run_and_stop_it():
 
 
 def test_atari_workers_are_recycled_before_their_leak_matters(monkeypatch):
-    monkeypatch.setattr(pool, "ATARI_EPISODES_PER_PROCESS", 3)
+    monkeypatch.setattr("retro_dqn.envs.vector.vector_env.EPISODES_PER_LEAKING_ENV", 3)
     seen = set()
 
     class Census(retro_dqn.Callback):

@@ -1,17 +1,18 @@
 import pytest
 
 import retro_dqn
-from retro_dqn.envs.pool import EmulatorPool
-from retro_dqn.records import Episode
-from retro_dqn.scores import Score
-from retro_dqn.training.evaluation import play_episodes, simple_player
+from retro_dqn.agents.players import simple_player
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.records.scores import Score
+from retro_dqn.records.steps import Episode
+from retro_dqn.training.evaluation import play_episodes
 from tests.support import BOSS_HEALTH, game_copy, spec_of
 
 
 def random_score(spec, workers, episodes, seed=0, **options):
-    with EmulatorPool(spec, workers) as pool:
+    with VectorEnv(spec, workers) as envs:
         return play_episodes(
-            pool, simple_player("random", spec.action_space), episodes, seed, **options
+            envs, simple_player("random", spec.action_space), episodes, seed, **options
         )
 
 

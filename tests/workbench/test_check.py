@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from retro_dqn.integration.schema import Scenario
-from retro_dqn.opencv import cv2
+from retro_dqn.system.opencv import cv2
 from retro_dqn.workbench.explain import explain_scenario
 from tests.integration.test_loading import DATA, ROM, SCENARIO, STATE
 from tests.support import AIRSTRIKER, AT_START, GAME, game_copy, warden_state

@@ -8,7 +8,7 @@ import pytest
 
 from retro_dqn.errors import UserError
 from retro_dqn.integration.consoles import consoles
-from retro_dqn.opencv import cv2
+from retro_dqn.system.opencv import cv2
 from retro_dqn.workbench.inputs import parse_inputs
 from tests.integration.test_loading import ROM, STATE, zipped
 from tests.support import (
@@ -18,7 +18,7 @@ from tests.support import (
     FIXTURES,
     WARDEN,
     game_copy,
-    in_child,
+    in_worker,
     write_files,
 )
 
@@ -55,11 +55,11 @@ def test_a_bad_script_says_why(script, words):
 
 
 def test_any_script_is_parsed_or_refused():
-    dice, parsed = random.Random(0), 0
+    rng, parsed = random.Random(0), 0
     pieces = ["wait", "B", "UP", "tap", "+", ",", " ", " ", " 7", "²", "-", "\n"]
     for _ in range(2000):
         try:
-            frames = parse_inputs("".join(dice.choices(pieces, k=dice.randint(0, 5))), GBA)
+            frames = parse_inputs("".join(rng.choices(pieces, k=rng.randint(0, 5))), GBA)
         except UserError:
             continue
         assert frames.shape[1] == 12
@@ -167,11 +167,11 @@ def test_new_writes_a_folder_that_stable_retro_opens_too(tmp_path, cli, rom):
     assert report["ok"] and any(
         "whatever the agent does" in f["message"] for f in report["findings"]
     )
-    assert in_child(open_with_stable_retro, tmp_path / "my game")[:2] == (1, False)
+    assert in_worker(open_with_stable_retro, tmp_path / "my game")[:2] == (1, False)
 
 
 def test_our_own_folder_opens_in_stable_retro():
-    assert in_child(open_with_stable_retro, WARDEN) == (0, False, False, AT_START)
+    assert in_worker(open_with_stable_retro, WARDEN) == (0, False, False, AT_START)
 
 
 def test_new_overwrites_nothing(tmp_path, cli):

@@ -1,0 +1,89 @@
+"""What DQN and PPO have in common: precision, input scaling, metrics and saved networks."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from retro_dqn.agents.device import has_fast_bf16
+from retro_dqn.agents.policy import Policy
+from retro_dqn.config.schedules import value_at
+from retro_dqn.config.schema import Config
+from retro_dqn.errors import UserError
+from retro_dqn.records.steps import SavedState, Steps
+
+SCALER_SAMPLES = 256
+
+
+class BaseAgent:
+    def __init__(self, config: Config, policy: Policy, metrics: Sequence[str]) -> None:
+        """The first of the metrics is the loss."""
+        self.config, self.policy, self.device = config, policy, policy.device
+        self.networks: dict[str, torch.nn.Module] = {"online": policy.network}
+        self.updates = self.warm_at_step = 0
+        precision = config.agent.precision
+        self._bf16 = precision == "bf16" or (precision == "auto" and has_fast_bf16(self.device))
+        self.needs_centring = config.network.centre_input
+        self._centres_on = config.network.centre_input and config.network.centre_from == "running"
+        self._steps_measured = self._measured_until = 0
+        self._metrics = metrics
+        # Summed on the device, so that an update waits for no read.
+        self._sums = torch.zeros(len(metrics), device=self.device)
+        self._updates_summed = 0
+
+    def _terminal(self, steps: Steps) -> np.ndarray:
+        """Whether each step ends the return."""
+        ends_return = self.config.reward.life_loss_ends_return
+        return steps.results["terminated"] | (steps.results["life_lost"] & ends_return)
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, self._bf16, cache_enabled=False)
+
+    def keep_centring(self, steps_measured: int) -> None:
+        """For weights whose inputs were measured in another run."""
+        self.needs_centring, self._steps_measured = False, steps_measured
+
+    def _centre_input(self, obs: Tensor, step: int) -> None:
+        """`obs` stand for the steps since the last call."""
+        new = max(step - self._measured_until, 1)
+        self._steps_measured += new
+        self.policy.network.scaler.fit(obs, new / self._steps_measured)
+        self._measured_until, self.needs_centring = step, False
+
+    def take_metrics(self, step: int) -> dict[str, float]:
+        values = {"learning_rate": value_at(self.config.agent.learning_rate, step)}
+        if self._updates_summed:
+            self._require_finite()
+            values |= zip(self._metrics, (self._sums / self._updates_summed).tolist(), strict=True)
+            self._sums.zero_()
+            self._updates_summed = 0
+        return values
+
+    def _require_finite(self) -> None:
+        loss = self._sums[0].item()
+        if not math.isfinite(loss):
+            cause = f"The loss became {loss}"
+        elif not all(weights.isfinite().all() for weights in self.policy.network.parameters()):
+            cause = "The weights became nan or infinite"
+        else:
+            return
+        raise UserError(
+            f"{cause} by update {self.updates:,}. The last checkpoint is kept: resume it with a "
+            "lower agent.learning_rate, or start again with reward.clip set."
+        )
+
+    def state_dict(self) -> SavedState:
+        self._require_finite()
+        return {name: network.state_dict() for name, network in self.networks.items()} | {
+            "updates": self.updates,
+            "needs_centring": self.needs_centring,
+            "measured": [self._steps_measured, self._measured_until],
+        }
+
+    def load_state_dict(self, state: SavedState, step: int) -> None:
+        for name, network in self.networks.items():
+            network.load_state_dict(state[name])
+        self.updates, self.needs_centring = int(state["updates"]), bool(state["needs_centring"])
+        self._steps_measured, self._measured_until = map(int, state.get("measured", (0, 0)))

@@ -1,0 +1,89 @@
+"""One game's pipeline: its episodes, their limits, and the reward that is learned from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from retro_dqn.envs.atari_game import AtariGame
+from retro_dqn.envs.emulator import Emulator
+from retro_dqn.envs.game import Game, GameStep, Start
+from retro_dqn.envs.gym_game import GymGame
+from retro_dqn.envs.retro_game import RetroGame
+from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
+from retro_dqn.errors import FileError
+from retro_dqn.records.spaces import Action
+from retro_dqn.records.steps import Ending, Episode, Step
+
+LARGEST_REWARD = 1e30  # sums of these still fit a float32
+
+
+@dataclass
+class EpisodeStats:
+    steps: int = 0
+    steps_unpaid: int = 0
+    raw_return: float = 0.0
+
+
+def open_game(spec: Spec, emulator: Emulator | None = None) -> Game:
+    if isinstance(spec, GymSpec):
+        return AtariGame(spec) if spec.is_atari else GymGame(spec)
+    assert isinstance(spec, GameSpec)
+    return RetroGame(spec, emulator or Emulator(spec.integration.rom))
+
+
+class Env:
+    def __init__(self, spec: Spec, emulator: Emulator | None = None) -> None:
+        self.spec, self.game = spec, open_game(spec, emulator)
+        self.screens: list[np.ndarray] = []  # of the last step
+
+    def reset(self, start: Start) -> np.ndarray:
+        self.stats = EpisodeStats()
+        return self.game.reset(start)
+
+    def step(self, action: Action, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
+        step, stats = self.game.step(action, keep_screens), self.stats
+        self.screens = step.screens
+        stats.steps += 1
+        stats.raw_return += step.reward
+        stats.steps_unpaid = 0 if step.reward else stats.steps_unpaid + 1
+        episode = self._ended_episode(step)
+        return step.frame, Step(
+            reward=step.reward,
+            learning_reward=self._learning_reward(step.reward, step.life_lost),
+            terminated=step.terminated,
+            truncated=episode is not None and not step.terminated,
+            life_lost=step.life_lost,
+            frame_count=step.frame_count,
+            return_so_far=stats.raw_return,
+            episode=episode,
+        )
+
+    def _learning_reward(self, raw: float, life_lost: bool) -> float:
+        shaping = self.spec.reward
+        reward = raw * shaping.scale
+        if shaping.clip:
+            reward = min(max(reward, -shaping.clip), shaping.clip)
+        reward -= life_lost * shaping.life_loss_penalty
+        if not (abs(raw) < LARGEST_REWARD and abs(reward) < LARGEST_REWARD):
+            raise FileError(
+                self.spec.reward_source,
+                f"a step's reward was {raw:g}, and {reward:g} to learn from: too large to use. "
+                "Lower the scenario's numbers, or reward.scale.",
+            )
+        return reward
+
+    def _ended_episode(self, step: GameStep) -> Episode | None:
+        stats, limits = self.stats, self.spec.env
+        ending: Ending
+        if step.terminated:
+            ending = "done"
+        elif step.timed_out or stats.steps >= limits.max_steps:
+            ending = "step_cap"
+        elif stats.steps_unpaid == limits.no_progress_steps:
+            ending = "no_progress"
+        else:
+            return None
+        won = self.game.finish()
+        if step.terminated and won is not None:
+            ending = "won" if won else "lost"
+        return Episode(stats.raw_return, stats.steps, ending, won)

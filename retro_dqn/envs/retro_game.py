@@ -1,0 +1,78 @@
+"""A console's game: from an action to button presses, and from screens to a frame and a reward."""
+
+import random
+
+import numpy as np
+
+from retro_dqn.envs.emulator import Emulator
+from retro_dqn.envs.frames import FrameProcessor
+from retro_dqn.envs.game import GameStep, Start
+from retro_dqn.envs.scoring import make_scorer
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.integration.actions import Gamepad
+from retro_dqn.integration.rules import holds
+from retro_dqn.records.spaces import Action
+
+
+class RetroGame:
+    def __init__(self, spec: GameSpec, emulator: Emulator) -> None:
+        self._integration, self._env, self.emulator = spec.integration, spec.env, emulator
+        self._life = spec.integration.settings.life
+        self.screen, self.variables = emulator.screen, emulator.read_all
+        self._scorer = make_scorer(emulator, spec.integration)
+        self._process = FrameProcessor(spec.env, spec.screen_shape)
+        self._pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
+        self._rng = random.Random()
+
+    def reset(self, start: Start) -> np.ndarray:
+        if start.seed is not None:
+            self._rng.seed(start.seed)
+        emulator = self.emulator
+        emulator.stop_movie()
+        emulator.restore(start.state or self._rng.choice(self._integration.states))
+        for _ in range(self._rng.randint(0, self._env.idle_frames)):
+            emulator.run_frame()
+        # From here this is stable-retro's own reset, so a movie replays to the same return.
+        if start.movie:
+            emulator.start_movie(start.movie, self._integration.folder.path.name)
+        emulator.run_frame()
+        self._scorer.restart()
+        self._start_values = emulator.read_all()
+        self._lives = emulator.read(self._life) if self._life else 0
+        self._pad.restart()
+        return self._frame(emulator.screen())
+
+    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
+        emulator, env = self.emulator, self._env
+        first_kept = 0 if keep_screens else env.frame_skip - (1 if env.pooling == "last" else 2)
+        screens: list[np.ndarray] = []
+        reward = 0.0
+        for frame in range(env.frame_skip):
+            buttons = self._pad.next_frame(int(action))
+            if self._rng.random() >= env.sticky:
+                emulator.press(buttons)
+            emulator.run_frame()
+            frame_reward, done = self._scorer.score_frame()
+            reward += frame_reward
+            if frame >= first_kept or done:
+                screens.append(emulator.screen())
+            if done:
+                break
+        seen = self._frame(screens[-1], screens[-2] if screens[1:] and not done else None)
+        return GameStep(seen, reward, frame + 1, screens, done, life_lost=self._note_lives())
+
+    def finish(self) -> bool | None:
+        self.emulator.stop_movie()
+        win = self._integration.settings.win
+        return holds(win, self.variables(), self._start_values) if win else None
+
+    def _frame(self, last: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
+        if self._env.observation == "variables":
+            return np.array([value for _, value in sorted(self.variables().items())], np.float32)
+        return self._process(last, previous)
+
+    def _note_lives(self) -> bool:
+        if not self._life:
+            return False
+        before, self._lives = self._lives, self.emulator.read(self._life)
+        return self._lives < before

@@ -1,0 +1,88 @@
+"""What a vector env and its back ends share: one row of arrays for each env."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, get_args
+
+import numpy as np
+
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.process import WorkerLost
+from retro_dqn.envs.spec import Spec
+from retro_dqn.records.spaces import frame_dtype
+from retro_dqn.records.steps import Ending, Episode
+
+_ENDINGS = (None, *get_args(Ending))
+_WINS = (None, False, True)
+# Step's fields, with its episode as three numbers.
+RESULT = np.dtype(
+    [
+        *((name, float) for name in ("reward", "learning_reward")),
+        *((name, bool) for name in ("terminated", "truncated", "life_lost")),
+        ("frame_count", int),
+        ("return_so_far", float),
+        *((name, int) for name in ("episode_steps", "ending", "won")),
+    ],
+    align=True,
+)
+
+
+def row_dtype(spec: Spec) -> np.dtype:
+    frame = (frame_dtype(spec.frame_shape), spec.frame_shape)
+    fields = [("action", spec.action_space.dtype), ("result", RESULT)]
+    fields += [(name, np.dtype(bool)) for name in ("autoreset", "keep_screens", "failed")]
+    return np.dtype([*fields, ("frame", *frame), ("first_frame", *frame)], align=True)
+
+
+def ended_episodes(results: np.ndarray) -> dict[int, Episode]:
+    rows = np.flatnonzero(results["ending"])
+    return {
+        row: Episode(raw_return, steps, _ENDINGS[ending], _WINS[won])
+        for row, (*_, raw_return, steps, ending, won) in zip(
+            rows.tolist(), results[rows].tolist(), strict=True
+        )
+    }
+
+
+class RowEnv:
+    """An env that takes its action from its row, and writes its results there."""
+
+    def __init__(self, env: Env, row: np.void) -> None:
+        self.env, self._row = env, row
+
+    def reset(self, start: Start) -> None:
+        self._row["first_frame"] = self.env.reset(start)
+
+    def step(self) -> None:
+        row = self._row
+        row["frame"], step = self.env.step(row["action"].copy(), row["keep_screens"])
+        end = step.episode
+        codes = (end.steps, _ENDINGS.index(end.ending), _WINS.index(end.won)) if end else (0, 0, 0)
+        row["result"] = (*step[:-1], *codes)
+        if end and row["autoreset"]:
+            self.reset(Start())
+
+    def apply(self, function: Callable[..., Any], *args: Any) -> Any:
+        return function(self.env, *args)
+
+
+class Backend(Protocol):
+    """Runs RowEnvs. An env takes no other call between `send` and `wait`."""
+
+    rows: np.ndarray
+
+    def send(self, envs: Sequence[int]) -> None:
+        """Begin a step."""
+
+    def wait(self, envs: Sequence[int]) -> dict[int, WorkerLost]:
+        """Finish the step that these envs were sent, and return those that were lost in it."""
+
+    def submit(self, env: int, method: str, *args: Any) -> None:
+        """Begin a call of a RowEnv's method."""
+
+    def result(self, env: int, seconds: float | None = None) -> Any: ...
+
+    def replace(self, env: int) -> None:
+        """Make the env anew. It then needs a reset."""
+
+    def close(self) -> None: ...

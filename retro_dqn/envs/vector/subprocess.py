@@ -1,0 +1,170 @@
+"""The back end that gives each env a worker process.
+
+Actions and results cross in shared rows. One byte wakes a whole batch, and one read collects all
+of its answers, so a step costs the owner three system calls however many workers take it.
+"""
+
+import mmap
+import os
+import select
+import socket
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import numpy as np
+
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.process import WorkerLost, WorkerProcess, limit_waits
+from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.vector.backend import RowEnv, row_dtype
+from retro_dqn.envs.vector.shared_files import nameless_file, read_spec, write_spec
+
+HANG_SECONDS = 30.0
+_CHECK_SECONDS = 0.1
+_ANSWER = np.dtype(np.uint16)  # an env's number plus 1
+
+
+def _map_rows(spec: Spec, fd: int) -> np.ndarray:
+    return np.frombuffer(mmap.mmap(fd, 0), row_dtype(spec))
+
+
+class _Worker(RowEnv):
+    """The part that runs in the worker process."""
+
+    def __init__(
+        self, index: int, gate: int, spec_fd: int, rows_fd: int, answers_fd: int, *gates: int
+    ) -> None:
+        spec = read_spec(spec_fd)
+        super().__init__(Env(spec), _map_rows(spec, rows_fd)[index])
+        self._answers_fd, self._answer = answers_fd, np.array(index + 1, _ANSWER).tobytes()
+        self._gates, self._gate = gates, gate
+        # A batch process does not push the learner off its core on waking.
+        with suppress(AttributeError, OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+    def work_until_readable(self, fd: int) -> None:
+        polls = [select.poll() for _ in self._gates]
+        for poll, gate in zip(polls, self._gates, strict=True):
+            poll.register(fd, select.POLLIN)
+            poll.register(gate, select.POLLIN)
+        while fd not in dict(polls[self._gate].poll()):
+            try:
+                self.step()
+            except Exception as error:
+                self._failure, self._row["failed"] = error, True
+            self._gate ^= 1
+            os.write(self._answers_fd, self._answer)
+
+    def raise_failure(self) -> None:
+        self._row["failed"] = False
+        raise self._failure
+
+
+class _Batch:
+    """Workers step when a gate is readable, and do not read it, so one byte wakes them all.
+
+    Two gates alternate, or a quick worker would pass twice before the owner closes one.
+    """
+
+    def __init__(self, envs: range, opened: ExitStack) -> None:
+        pairs = [[*map(opened.enter_context, socket.socketpair())] for _ in range(3)]
+        (self._answers, _), *self._gates = pairs
+        self.worker_fds = [theirs.fileno() for _, theirs in pairs]
+        pairs[0][1].setblocking(True)
+        limit_waits(self._answers, _CHECK_SECONDS)
+        self.envs, self.gate = envs, 0
+        self._answered = np.zeros(len(envs), _ANSWER)
+
+    def open_gate(self) -> None:
+        self._answered[:] = 0
+        self._gates[self.gate][0].send(b"s")
+
+    def collect(self, count: int) -> int:
+        """Wait briefly for this many answers in all, and return how many are still missing."""
+        # Counted in the buffer itself, so that Ctrl-C during the read loses none.
+        have = np.count_nonzero(self._answered)
+        if have < count:
+            with suppress(BlockingIOError):
+                self._answers.recv_into(self._answered[have:count].data, 0, socket.MSG_WAITALL)
+        return max(count - int(np.count_nonzero(self._answered)), 0)
+
+    def unanswered(self) -> set[int]:
+        return set(self.envs) - {answer - 1 for answer in self._answered.tolist()}
+
+    def close_gate(self) -> None:
+        self._gates[self.gate][1].recv(1)
+        self.gate ^= 1
+
+
+class SubprocessBackend:
+    def __init__(self, spec: Spec, batches: Sequence[range]) -> None:
+        count = batches[-1].stop
+        with ExitStack() as opened:
+            self._files = [opened.enter_context(nameless_file()) for _ in range(2)]
+            write_spec(spec, self._files[0])
+            self._files[1].truncate(count * row_dtype(spec).itemsize)
+            self.rows = _map_rows(spec, self._files[1].fileno())
+            self._batch_of = [b for envs in batches for b in [_Batch(envs, opened)] * len(envs)]
+            self.workers = [self._new_worker(env) for env in range(count)]
+            self._opened = opened.pop_all()
+
+    def _new_worker(self, env: int) -> WorkerProcess:
+        batch = self._batch_of[env]
+        fds = [*(file.fileno() for file in self._files), *batch.worker_fds]
+        return WorkerProcess(_Worker, env, batch.gate, fds=fds)
+
+    def _whole_batch(self, envs: Sequence[int]) -> _Batch | None:
+        batch = self._batch_of[envs[0]]
+        return batch if len(envs) == len(batch.envs) else None
+
+    def send(self, envs: Sequence[int]) -> None:
+        if batch := self._whole_batch(envs):
+            return batch.open_gate()
+        for env in envs:  # as when an evaluation's last episodes end, and the rest may sleep
+            self.submit(env, "step")
+
+    def wait(self, envs: Sequence[int]) -> dict[int, WorkerLost]:
+        if batch := self._whole_batch(envs):
+            return self._wait_for_batch(batch)
+        lost = {}
+        for env in envs:
+            try:
+                self.result(env)
+            except WorkerLost as error:
+                lost[env] = error
+        return lost
+
+    def _wait_for_batch(self, batch: _Batch) -> dict[int, WorkerLost]:
+        lost: dict[int, WorkerLost] = {}
+        expected, waited = len(batch.envs), 0.0
+        while batch.collect(expected):
+            waited += _CHECK_SECONDS  # not the clock, which runs on while a laptop sleeps
+            for env in batch.unanswered() - lost.keys():
+                worker = self.workers[env]
+                if worker.connection.poll():
+                    lost[env] = worker.died()
+                elif waited >= HANG_SECONDS:
+                    lost[env] = worker.hung(HANG_SECONDS)
+            if lost:
+                batch.collect(len(batch.envs))  # one may have answered just before it ended
+                expected = len(batch.envs) - len(batch.unanswered() & lost.keys())
+        batch.close_gate()
+        for row in np.flatnonzero(self.rows["failed"][batch.envs.start : batch.envs.stop]):
+            self.workers[batch.envs[row]].call("raise_failure")
+        return lost
+
+    def submit(self, env: int, method: str, *args: Any) -> None:
+        self.workers[env].send(method, *args)
+
+    def result(self, env: int, seconds: float | None = None) -> Any:
+        return self.workers[env].receive(seconds or HANG_SECONDS)
+
+    def replace(self, env: int) -> None:
+        self.workers[env].close()
+        self.workers[env] = self._new_worker(env)
+
+    def close(self) -> None:
+        for worker in self.workers:
+            worker.close()
+        self._opened.close()

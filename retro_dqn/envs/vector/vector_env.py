@@ -1,0 +1,173 @@
+"""A batch of actions in, arrays out. Everything that steps a game goes through this."""
+
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter, methodcaller
+from typing import Any
+
+import numpy as np
+
+from retro_dqn.config.seeds import derive_seed
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.frames import FrameStacks
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.process import WorkerLost
+from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.vector.backend import Backend, ended_episodes
+from retro_dqn.envs.vector.restarts import Restarts
+from retro_dqn.envs.vector.serial import SerialBackend
+from retro_dqn.envs.vector.subprocess import SubprocessBackend
+from retro_dqn.records.steps import Steps
+
+# stable-retro's Atari core leaks up to 200 KiB each time that it loads a state.
+EPISODES_PER_LEAKING_ENV = 64
+
+
+def _of_game(env: Env, method: str) -> Any:
+    return methodcaller(method)(env.game)
+
+
+class VectorEnv:
+    """`observations` holds each env's stacked frames [env, ...], and is overwritten in place.
+
+    Its `batches` step independently, so one can run while the caller works on another.
+    Without `restarts`, a lost worker is an error.
+    """
+
+    def __init__(
+        self, spec: Spec, count: int, batches: int = 1, restarts: Restarts | None = None
+    ) -> None:
+        parts = np.array_split(np.arange(count), min(batches, count))
+        self.spec, self.batches = spec, [range(part[0], part[-1] + 1) for part in parts]
+        kind = SerialBackend if spec.env.backend == "serial" else SubprocessBackend
+        self.backend: Backend = kind(spec, self.batches)
+        self._rows, self._restarts = self.backend.rows, restarts
+        self._stacks = FrameStacks(count, spec.env.frame_stack, spec.frame_shape)
+        self.observations = self._stacks.observations
+        self._sent: deque[Sequence[int]] = deque()
+        self._episodes = [0] * count  # since each env was made
+        self._seed = self._steps = 0
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __enter__(self) -> "VectorEnv":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.backend.close()
+
+    @property
+    def steps_in_flight(self) -> int:
+        return sum(map(len, self._sent))
+
+    def start(self, seed: int, step: int = 0, starts: Mapping[int, Start] | None = None) -> Steps:
+        """Reset every env, and from here on each one whose episode ends. `step` counts on."""
+        self._seed, self._steps, self._rows["autoreset"] = seed, step, True
+        return self.reset(starts or {env: self._fresh_start(env) for env in range(len(self))})
+
+    def reset(self, starts: Mapping[int, Start]) -> Steps:
+        while self._sent:  # left by an interrupt
+            self.recv()
+        self._reset(starts)
+        return self._collect(np.zeros(0, int), list(starts))
+
+    def send(self, envs: Sequence[int], actions: Any, film: bool = False) -> None:
+        """Begin a step of envs of one batch. With `film`, env 0 keeps its `screens`."""
+        self._rows["action"][envs] = actions
+        self._rows["keep_screens"][0] = film
+        self.backend.send(envs)
+        self._sent.append(envs)
+
+    def recv(self) -> Steps:
+        """Finish the oldest step that was sent. A lost env has no row, and has started anew."""
+        try:
+            lost = self.backend.wait(self._sent[0])
+        except Exception:  # the step is over, as it is not after Ctrl-C
+            self._sent.popleft()
+            raise
+        envs = np.array(self._sent.popleft())
+        for env, error in lost.items():
+            self._replace(env, error)
+            self._reset({env: self._fresh_start(env)})
+        envs = envs[~np.isin(envs, list(lost))] if lost else envs
+        started = list(lost)
+        for row in np.flatnonzero(self._rows["result"]["ending"][envs]).tolist():
+            if self._rows["autoreset"][env := int(envs[row])]:
+                started.append(env)
+                self._episodes[env] += 1
+                if self._has_leaked(env):
+                    self._reset({env: self._fresh_start(env, row + 1)})
+        self._steps += len(envs)
+        return self._collect(envs, started)
+
+    def step(self, envs: Sequence[int], actions: Any, film: bool = False) -> Steps:
+        while self._sent:  # left by an interrupt
+            self.recv()
+        self.send(envs, actions, film)
+        return self.recv()
+
+    def _collect(self, envs: np.ndarray, started: list[int]) -> Steps:
+        rows = self._rows
+        results, frames = rows["result"][envs], rows["frame"][envs]
+        first_frames = rows["first_frame"][started]
+        self._stacks.push(envs, frames)
+        for env, frame in zip(started, first_frames, strict=True):
+            self._stacks.begin(env, frame)
+        episodes = ended_episodes(results)
+        return Steps(envs, rows["action"][envs], results, frames, episodes, started, first_frames)
+
+    def _fresh_start(self, env: int, steps_ahead: int = 0) -> Start:
+        return Start(derive_seed(self._seed, "training", env, self._steps + steps_ahead))
+
+    def _has_leaked(self, env: int) -> bool:
+        return self.spec.leaks_memory and self._episodes[env] >= EPISODES_PER_LEAKING_ENV
+
+    def _reset(self, starts: Mapping[int, Start]) -> None:
+        for env, start in starts.items():
+            if self._has_leaked(env):
+                self._replace(env)
+            self._episodes[env] += 1
+            self.backend.submit(env, "reset", start)
+        for env, start in starts.items():
+            try:
+                self.backend.result(env)
+            except WorkerLost as lost:
+                self._replace(env, lost)
+                self._reset({env: start})
+
+    def _replace(self, env: int, lost: WorkerLost | None = None) -> None:
+        self.backend.replace(env)
+        self._episodes[env] = 0
+        if lost:
+            if not self._restarts:
+                raise lost
+            self._restarts.allow(lost)
+
+    def submit(self, env: int, function: Callable[..., Any], *args: Any) -> None:
+        """Begin `function(the Env, *args)` where that env lives."""
+        self.backend.submit(env, "apply", function, *args)
+
+    def result(self, env: int, seconds: float | None = None) -> Any:
+        return self.backend.result(env, seconds)
+
+    def call(self, env: int, function: Callable[..., Any], *args: Any) -> Any:
+        self.submit(env, function, *args)
+        return self.result(env)
+
+    def screen(self, env: int) -> np.ndarray:
+        return self.call(env, _of_game, "screen")
+
+    def screens(self) -> list[np.ndarray]:
+        """Every screen of env 0's last filmed step."""
+        return self.call(0, attrgetter("screens"))
+
+    def variables(self, env: int) -> dict[str, int]:
+        return self.call(env, _of_game, "variables")
+
+    def abandon(self, env: int) -> None:
+        """End an unfinished episode, which completes its movie."""
+        self.call(env, _of_game, "finish")

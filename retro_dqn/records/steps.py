@@ -1,0 +1,72 @@
+"""Steps and episodes, as envs give them and agents, logs and viewers take them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# "done" is the scenario's ending where no win is defined. The last two are truncations.
+Ending = Literal["won", "lost", "done", "step_cap", "no_progress"]
+TRUNCATIONS = ("step_cap", "no_progress")
+# What a part keeps in a checkpoint: JSON values, tensors, and further such mappings.
+SavedState = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Episode:
+    raw_return: float
+    steps: int
+    ending: Ending
+    won: bool | None
+
+
+class Step(NamedTuple):
+    """What followed one action."""
+
+    reward: float
+    learning_reward: float
+    terminated: bool
+    truncated: bool
+    life_lost: bool
+    frame_count: int
+    return_so_far: float
+    episode: Episode | None
+
+
+class Steps(NamedTuple):
+    """One step of each of `envs`, and then the first frame of each episode that has `started`.
+
+    An env that starts with no ended episode has been reset, which truncates its last one.
+    """
+
+    envs: np.ndarray
+    actions: np.ndarray
+    results: np.ndarray  # a structured array with the numeric fields of Step
+    frames: np.ndarray
+    episodes: dict[int, Episode]  # by row
+    started: list[int]
+    first_frames: np.ndarray
+
+
+@dataclass(frozen=True)
+class StepView:
+    """One step as a viewer sees it. From PPO, `q_values` holds probabilities or controls."""
+
+    screens: list[np.ndarray]
+    action: int | np.ndarray
+    q_values: np.ndarray
+    return_so_far: float
+    episode: Episode | None
+    value_kind: str = "Q-values"
+
+    @property
+    def values_are(self) -> str:
+        return released_value_kind(self.value_kind)
+
+
+def released_value_kind(kind: str) -> str:
+    """As the first release named it, under `values_are`."""
+    return "Chances" if kind == "Probabilities" else kind

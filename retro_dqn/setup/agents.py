@@ -1,0 +1,169 @@
+"""From a config to networks and an agent."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+
+from retro_dqn.agents.device import choose_device, room_bytes
+from retro_dqn.agents.dqn import DqnAgent
+from retro_dqn.agents.policy import ActorPolicy, Policy, QPolicy
+from retro_dqn.agents.ppo import PpoAgent
+from retro_dqn.config.documents import size_text
+from retro_dqn.config.schema import Config, ReplayConfig
+from retro_dqn.config.seeds import derive_seed
+from retro_dqn.envs.spec import Spec
+from retro_dqn.errors import FileError, UserError
+from retro_dqn.networks.actor_critic import ActorCritic
+from retro_dqn.networks.curiosity import Curiosity
+from retro_dqn.networks.q_network import QNetwork
+from retro_dqn.records.spaces import is_vector
+from retro_dqn.replay.frame_replay import FrameReplay
+from retro_dqn.replay.rollout import Rollout
+from retro_dqn.runs.weights import Weights
+from retro_dqn.system.machine import memory_bytes
+
+_USABLE_SHARE_OF_MEMORY = 0.85
+_LEARNER_BYTES, _WORKER_BYTES = 500 << 20, 30 << 20  # a worker's includes its share of evaluation's
+
+
+Network = TypeVar("Network", bound=torch.nn.Module)
+
+
+def _placed(network: Network, device: torch.device) -> Network:
+    return network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _policy(config: Config, shape: tuple[int, ...], device: torch.device) -> Policy:
+    actions = config.env.action_space
+    if config.agent.algorithm == "ppo":
+        actor_critic = ActorCritic(config.network, shape, actions)
+        return ActorPolicy(_placed(actor_critic, device), shape, actions)
+    q_network = QNetwork(config.network, shape, len(actions.names))
+    return QPolicy(_placed(q_network, device), shape, actions)
+
+
+def _shapes(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in state.items()}
+
+
+def _require_same_layers(config: Config, weights: Weights, path: Path) -> None:
+    theirs, ours = weights.config.agent.algorithm, config.agent.algorithm
+    if theirs != ours:
+        raise FileError(path, f"is a {theirs} model, and agent.algorithm is {ours}. Use its own.")
+    with torch.device("meta") as meta:  # no memory is taken for what a file merely claims
+        layers = _shapes(_policy(config, weights.observation_shape, meta).network.state_dict())
+    if layers != _shapes(weights.online) or (ours == "dqn" and layers != _shapes(weights.target)):
+        raise FileError(
+            path, "has other layers than the 'network' settings describe. Use the model's own."
+        )
+
+
+def require_fit(weights: Weights, path: Path, spec: Spec) -> None:
+    theirs = weights.config.env.actions or {}
+    if list(theirs.values()) != list((spec.env.actions or {}).values()):
+        raise FileError(
+            path,
+            f"was trained for the actions {', '.join(theirs.values())}, and the config has "
+            f"{', '.join((spec.env.actions or {}).values())}. Keep the model's env.actions.",
+        )
+    if weights.observation_shape != spec.observation_shape:
+        raise FileError(
+            path,
+            f"sees frames of shape {weights.observation_shape}, and {spec.name} gives "
+            f"{spec.observation_shape}. Use a game with the same screen, and the model's settings.",
+        )
+
+
+def load_policy(weights: Weights, path: Path, device: torch.device) -> Policy:
+    _require_same_layers(weights.config, weights, path)
+    with torch.random.fork_rng([]):
+        policy = _policy(weights.config, weights.observation_shape, device)
+    policy.network.load_state_dict(weights.online)
+    return policy
+
+
+def _replay_devices(
+    config: ReplayConfig, workers: int, frame_shape: tuple[int, ...], learner: torch.device
+) -> list[torch.device]:
+    """Host memory is taken as replay fills, so the system would end the run only hours later."""
+    devices = [choose_device(name, "replay.devices") for name in config.devices or []] or [learner]
+    devices = [torch.device("cpu")] if is_vector(frame_shape) else devices
+    for device in dict.fromkeys(devices):
+        step_bytes = FrameReplay.bytes_per_step(frame_shape) * devices.count(device) / len(devices)
+        room = room_bytes(device) * _USABLE_SHARE_OF_MEMORY
+        if device.type == "cpu":
+            room -= _LEARNER_BYTES + workers * _WORKER_BYTES
+        if room < step_bytes:
+            raise UserError(
+                f"env.workers: {workers} emulators leave no room for replay in the "
+                f"{size_text(room_bytes(device))} of {device}. Give a lower --set env.workers."
+            )
+        if config.capacity_steps * step_bytes > room:
+            in_host = ", or --set 'replay.devices=[cpu]'" * (device.type == "cuda")
+            raise UserError(
+                f"replay.capacity_steps: {config.capacity_steps:,} steps take "
+                f"{size_text(config.capacity_steps * step_bytes)}, and {device} has room for "
+                f"{size_text(room)}. Give --set replay.capacity_steps={room // step_bytes:.0f}"
+                f"{in_host}."
+            )
+    return devices
+
+
+def _replay(config: Config, frame_shape: tuple[int, ...], device: torch.device) -> FrameReplay:
+    assert config.seed is not None and config.env.workers
+    return FrameReplay(
+        config.replay.capacity_steps,
+        config.env.workers,
+        frame_shape,
+        config.env.frame_stack,
+        config.agent.n_step,
+        config.agent.discount,
+        derive_seed(config.seed, "replay"),
+        device,
+        _replay_devices(config.replay, config.env.workers, frame_shape, device),
+        heads=config.network.heads,
+        mask_prob=config.agent.mask_chance,
+        priority_exponent=config.replay.priority_exponent if config.replay.prioritised else None,
+    )
+
+
+def _rollout(config: Config, frame_shape: tuple[int, ...]) -> Rollout:
+    steps, depth, workers = (
+        config.ppo.rollout_steps,
+        config.env.frame_stack,
+        config.env.workers or 1,
+    )
+    needed, room = steps * Rollout.bytes_per_step(frame_shape, depth), memory_bytes()
+    if needed + _LEARNER_BYTES + workers * _WORKER_BYTES > room * _USABLE_SHARE_OF_MEMORY:
+        raise UserError(
+            f"ppo.rollout_steps: {steps:,} steps take {size_text(needed)}, which with {workers} "
+            f"emulators is too much for {size_text(room)}. Lower it, or env.workers."
+        )
+    return Rollout(steps, workers, frame_shape, depth, config.env.action_space)
+
+
+def build_agent(
+    config: Config, frame_shape: tuple[int, ...], device: torch.device
+) -> DqnAgent | PpoAgent:
+    assert config.seed is not None
+    shape = (config.env.frame_stack * frame_shape[0], *frame_shape[1:])
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
+        policy, curiosity = _policy(config, shape, device), None
+        if features := config.curiosity.features:
+            curiosity = Curiosity(config.network, shape, policy.actions, features == "learned")
+    seed = derive_seed(config.seed, "exploration")
+    if isinstance(policy, QPolicy):
+        return DqnAgent(config, policy, _replay(config, frame_shape, device), seed)
+    assert isinstance(policy, ActorPolicy)
+    curiosity = curiosity and _placed(curiosity, device)
+    return PpoAgent(config, policy, _rollout(config, frame_shape), curiosity, seed)
+
+
+def start_from(agent: DqnAgent | PpoAgent, config: Config, weights: Weights, path: Path) -> None:
+    _require_same_layers(config, weights, path)
+    for name, network in agent.networks.items():
+        network.load_state_dict(getattr(weights, name))
+    agent.keep_centring(weights.steps)

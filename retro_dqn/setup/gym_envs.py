@@ -1,0 +1,137 @@
+"""From an ID to a Gymnasium environment that envs can run. Imports no torch."""
+
+import importlib
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+import cloudpickle
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from retro_dqn.config.layers import Layer, dotted_layer
+from retro_dqn.config.schema import MOST_FEATURES, Config, EnvConfig
+from retro_dqn.envs.atari_game import FRAMES_PER_SECOND, RAM_BYTES
+from retro_dqn.envs.frames import FrameProcessor
+from retro_dqn.envs.gym_game import Describer, Description
+from retro_dqn.envs.process import WorkerLost, WorkerProcess
+from retro_dqn.envs.spec import GymSpec
+from retro_dqn.errors import UserError, nearest
+from retro_dqn.records.spaces import is_vector
+from retro_dqn.setup.games import default_workers
+
+_ATARI = "atari_env"
+_RAM_IN_ID = re.compile(r"(?<=\w)-ram(?=-v\d+$)")  # as older ale-py named its RAM versions
+
+
+def _import_module_of(env_id: str, may_import: bool) -> None:
+    """Importing runs code, so a model or a config cannot ask for it."""
+    module, _, name = env_id.rpartition(":")
+    if module and may_import:
+        try:
+            importlib.import_module(module)
+        except (ImportError, TypeError) as error:
+            raise UserError(f"--env: {error}. Install it, or put it on PYTHONPATH.") from None
+    elif module and name not in gymnasium.registry:
+        raise UserError(
+            f"env_id: '{env_id}' would import the module '{module}', which a file may not ask "
+            "for. If you trust it, give that ID as --env."
+        )
+
+
+def _registration(name: str) -> EnvSpec:
+    if name not in gymnasium.registry:
+        with suppress(ImportError):
+            importlib.import_module("ale_py")  # which registers its games
+    versions = [spec for spec in gymnasium.registry.values() if spec.id.lower() == name.lower()]
+    if name in gymnasium.registry or len(versions) == 1:
+        return gymnasium.registry.get(name) or versions[0]
+    if name.upper().startswith("ALE/") and "ALE/Pong-v5" not in gymnasium.registry:
+        raise UserError(f"{name} needs ale-py. Install it with: pip install 'retro-dqn[atari]'")
+    match = nearest(name, gymnasium.registry)
+    guess = f"Did you mean '{match}'? " if match else ""
+    raise UserError(
+        f"Gymnasium has no environment '{name}'. {guess}For one of your own, give --env MODULE:ID."
+    )
+
+
+def _describe(
+    name: str, registration: bytes, is_atari: bool
+) -> tuple[Description, tuple[int, ...]]:
+    with WorkerProcess(Describer, name, registration, is_atari) as worker:
+        description = worker.call("describe")
+        try:
+            return description, worker.call("screen_shape")
+        except WorkerLost:
+            return description, ()
+
+
+@dataclass(frozen=True)
+class OpenGymEnv:
+    name: str
+    registration: bytes
+    description: Description
+    screen_shape: tuple[int, ...]
+    case: str
+    own_settings: dict[str, object]
+
+    def settings(self) -> Layer:
+        """What the ID itself settles."""
+        return dotted_layer(self.name, "env", self.own_settings)
+
+    def _refuse_what_only_games_have(self, config: Config) -> None:
+        keys = [key for key in ("rom", "states", "scenario", "data") if getattr(config, key)]
+        if config.env.actions and list(config.env.actions) != self.description.actions.names:
+            keys.append("env.actions")
+        if config.env.observation not in ("pixels", "ram" if self.case == _ATARI else "pixels"):
+            keys.append(f"env.observation={config.env.observation}")
+        if keys:
+            raise UserError(
+                f"{', '.join(keys)}: cannot go with {config.env_id}, which has its own actions, "
+                "observations and rewards. Leave it out, or give --game."
+            )
+
+    def _frame_shape(self, env: EnvConfig) -> tuple[int, ...]:
+        shape = self.description.shape
+        if env.observation == "ram":
+            return (RAM_BYTES,)
+        if not is_vector(shape):
+            try:
+                return FrameProcessor(env, shape).shape
+            except ValueError as error:
+                raise UserError(f"env.{error}") from None
+        if shape[0] * env.frame_stack > MOST_FEATURES:
+            raise UserError(f"{self.name} shows more numbers than the limit of {MOST_FEATURES:,}.")
+        return shape
+
+    def settle(self, config: Config) -> tuple[Config, GymSpec]:
+        self._refuse_what_only_games_have(config)
+        actions, is_atari = self.description.actions, self.case == _ATARI
+        decided: dict[str, object] = {
+            "actions": {action: action for action in actions.names},
+            "action_bounds": actions.bounds,
+            "workers": config.env.workers or default_workers(),
+        }
+        if not is_atari:
+            decided |= {"frame_skip": 1, "sticky": 0.0, "idle_frames": 0}
+        env = config.env.model_copy(update=decided)
+        rate = FRAMES_PER_SECOND if is_atari else self.description.frames_per_second
+        shapes = self.screen_shape, self._frame_shape(env)
+        spec = GymSpec(self.name, env, config.reward, *shapes, rate, self.registration, is_atari)
+        return config.model_copy(update={"env": env}), spec
+
+
+def open_gym_env(env_id: str, may_import: bool) -> OpenGymEnv:
+    _import_module_of(env_id, may_import)
+    name = env_id.rpartition(":")[2]
+    found = _registration(name if name in gymnasium.registry else _RAM_IN_ID.sub("", name))
+    is_atari = str(found.entry_point).startswith("ale_py.")
+    registration = cloudpickle.dumps(found)
+    description, screen_shape = _describe(name, registration, is_atari)
+    case = "vector_env" if is_vector(description.shape) else "picture_env"
+    own: dict[str, object] = {}
+    if is_atari:
+        case, own["sticky"] = _ATARI, found.kwargs.get("repeat_action_probability", 0.25)
+        if _RAM_IN_ID.search(name) or found.kwargs.get("obs_type") == "ram":
+            own["observation"] = "ram"
+    return OpenGymEnv(name, registration, description, screen_shape, case, own)

@@ -1,0 +1,57 @@
+"""Open a trained model, or a simple policy, together with the game that it is to play."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from retro_dqn.agents.players import Player, policy_player, simple_player
+from retro_dqn.config.layers import model_layer
+from retro_dqn.envs.spec import Spec
+from retro_dqn.runs.folder import find_weights
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
+
+log = logging.getLogger("retro_dqn")
+
+
+class OpenPlayer(NamedTuple):
+    spec: Spec
+    player: Player
+    weights: Path | None
+
+
+def _open_model(model: str | Path | None, request: Request, device: str) -> OpenPlayer:
+    from retro_dqn.agents.device import choose_device, torch_threads  # these load torch
+    from retro_dqn.runs.weights import load_weights
+    from retro_dqn.setup.agents import load_policy, require_fit
+
+    path = find_weights(model, request.game_name())
+    log.info("Model: %s", path)
+    weights = load_weights(path)
+    policy = load_policy(weights, path, choose_device(device))
+    if weights.is_original and not request.game:
+        log.warning(
+            "%s names no game, so it plays %s. Give --game.", path.name, weights.config.game
+        )
+    config, spec = resolve(request, [model_layer(path, weights.config)])
+    require_fit(weights, path, spec)
+    player = policy_player(policy, config.evaluation)
+    # The emulators need the other cores more.
+    return OpenPlayer(spec, replace(player, decide=torch_threads(1)(player.decide)), path)
+
+
+def open_player(
+    model: str | Path | None,
+    request: Request,
+    policy: str | None = None,
+    device: str = "cpu",
+    epsilon: float | None = None,
+) -> OpenPlayer:
+    if policy:
+        spec = resolve(request)[1]
+        opened = OpenPlayer(spec, simple_player(policy, spec.action_space), None)
+    else:
+        opened = _open_model(model, request, device)
+    player = opened.player if epsilon is None else replace(opened.player, epsilon=epsilon)
+    return opened._replace(player=player)

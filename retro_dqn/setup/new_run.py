@@ -1,0 +1,99 @@
+"""Set a new run up: resolve its config, build its agent, make its folder."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_dqn.agents.agent import Agent
+from retro_dqn.agents.device import choose_device, torch_threads
+from retro_dqn.config.layers import Layer, file_layer, last_value, model_layer
+from retro_dqn.config.schema import Config, GameChoice
+from retro_dqn.config.seeds import fresh_seed
+from retro_dqn.envs.spec import Spec
+from retro_dqn.records.spaces import is_vector
+from retro_dqn.runs.checkpoint import Checkpoint
+from retro_dqn.runs.folder import RunFolder, create_run, find_weights, refuse_used_folder
+from retro_dqn.runs.weights import Weights, load_weights
+from retro_dqn.setup.agents import build_agent, require_fit, start_from
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
+from retro_dqn.system.machine import usable_cores
+
+log = logging.getLogger("retro_dqn")
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that training takes. A run that resumes has a checkpoint."""
+
+    config: Config
+    spec: Spec
+    agent: Agent
+    folder: RunFolder
+    checkpoint: Checkpoint | None = None
+    has_new_limits: bool = False
+
+
+def _inherited_layer(weights: Weights, path: Path) -> Layer:
+    keys = [*GameChoice.model_fields, "env", "network"]
+    if weights.config.agent.algorithm == "ppo":  # the default preset has only DQN's settings
+        keys += ["agent", "ppo", "curiosity", "evaluation"]
+    return model_layer(path, weights.config, None if weights.is_original else keys)
+
+
+def with_choices_made(config: Config, spec: Spec, cores: int) -> Config:
+    """With the seed and the threads that the user left open."""
+    if config.network.value == "c51" and config.reward.clip is None:
+        log.warning(
+            "reward.clip is null, and returns beyond network.atoms.range (%g to %g) are all "
+            "learned as its ends. Widen it to suit the game, or lower reward.scale.",
+            *config.network.atoms.range,
+        )
+    # A vector's layers are so small that threads would mostly wait for each other.
+    cores = 1 if is_vector(spec.frame_shape) else cores
+    # Half of the cores are left to the emulators, and small networks gain nothing past four.
+    threads = config.agent.threads or min(max(cores // 2, 1), 4)
+    chosen = {
+        "seed": fresh_seed() if config.seed is None else config.seed,
+        "agent": config.agent.model_copy(update={"threads": threads}),
+    }
+    if config.agent.algorithm == "ppo":  # the emulators wait while it learns
+        threads = config.ppo.threads or config.agent.threads or min(cores, 8)
+        chosen["ppo"] = config.ppo.model_copy(update={"threads": threads})
+    return config.model_copy(update=chosen)
+
+
+def new_run(
+    request: Request, run_dir: Path | None = None, init_from: str | Path | None = None
+) -> AbstractContextManager[Run]:
+    if run_dir:
+        refuse_used_folder(run_dir)
+    device = choose_device(str(last_value(request.layers, "device") or "auto"))
+    path = find_weights(init_from, None) if init_from else None
+    model = (load_weights(path), path) if path else None
+    below = [_inherited_layer(*model)] if model else []
+    config, spec = resolve(request, below, file_layer("gpu" if device.type == "cuda" else "cpu"))
+    return begin_run(with_choices_made(config, spec, usable_cores()), spec, run_dir, model)
+
+
+@contextmanager
+def begin_run(
+    config: Config, spec: Spec, run_dir: Path | None, model: tuple[Weights, Path] | None = None
+) -> Iterator[Run]:
+    """From a config that is resolved, and a game that is checked."""
+    device = choose_device(config.device)
+    with torch_threads(config.agent.threads or 1):
+        agent = build_agent(config, spec.frame_shape, device)
+        if model:
+            require_fit(*model, spec)
+            start_from(agent, config, *model)
+            log.info("Starting from %s", model[1])
+        log.info(
+            "Training %s on %s with %d emulators, seed %d",
+            *(spec.name, device, config.env.workers, config.seed),
+        )
+        with create_run(spec.name, run_dir) as folder:
+            folder.write_config(config)
+            yield Run(config, spec, agent, folder)

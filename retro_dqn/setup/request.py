@@ -1,0 +1,47 @@
+"""What a user asked for."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_dqn.config.layers import Layer, flags_layer, game_choice
+from retro_dqn.errors import UserError
+from retro_dqn.integration.finder import GameFolder, find_game
+
+
+@dataclass(frozen=True)
+class Request:
+    """--game with the options that go with it, or --env; and the user's config layers."""
+
+    game: str | None = None
+    rom: str | None = None
+    states: Sequence[str] = ()
+    scenario: str | None = None
+    data: str | None = None
+    integrations: Path | None = None
+    env_id: str | None = None
+    layers: Sequence[Layer] = ()
+
+    def __post_init__(self) -> None:
+        if self.game and self.env_id:
+            raise UserError("Give a game or a Gymnasium env, not both.")
+
+    def game_name(self) -> str | None:
+        return find_game(self.game, self.integrations).name if self.game else self.env_id
+
+    def find_stored_game(self, game: str) -> GameFolder:
+        """A stored path that is gone, as on another machine, is looked up by its last part."""
+        is_gone = Path(game).is_absolute() and not Path(game).exists()
+        return find_game(Path(game).name if is_gone else game, self.integrations)
+
+    def over(self, below: Sequence[Layer] = ()) -> list[Layer]:
+        """All layers, in order. Naming the game that is already chosen keeps its chosen files."""
+        layers, game = [*below, *self.layers], self.game
+        if game:
+            named, chosen = find_game(game, self.integrations), game_choice(layers).game
+            with suppress(UserError):
+                game = chosen if named.path == self.find_stored_game(chosen).path else game
+        files = {"rom": self.rom, "scenario": self.scenario, "data": self.data}
+        own = flags_layer(game=game, env_id=self.env_id, states=list(self.states), **files)
+        return [*layers, own]

@@ -1,0 +1,95 @@
+"""Keep each trial's record as Tune reports on it, and tell the user."""
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ray import tune
+
+from retro_dqn.sweeps.folders import SweepFolders
+from retro_dqn.sweeps.plan import Plan
+from retro_dqn.sweeps.record import Record, write_record
+
+log = logging.getLogger("retro_dqn")
+
+_STATUS_SECONDS = 30
+
+
+class TrialTracker(tune.Callback):
+    def __init__(
+        self,
+        plan: Plan,
+        records: dict[str, Record],
+        folders: SweepFolders,
+        on_ended: Callable[[str], object],
+    ) -> None:
+        self._records, self._folders, self._on_ended = records, folders, on_ended
+        self._labels = {
+            trial.name: f"{trial.game}, seed {trial.config.seed}, {variant.label}"
+            for variant in plan.variants
+            for trial in variant.trials
+        }
+        self._running: set[str] = set()
+        self._shown_at = time.monotonic()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Tune pickles its callbacks into a file that a sweep never reads."""
+        return tune.Callback, ()
+
+    def _count(self) -> str:
+        ended = sum(record.status != "unfinished" for record in self._records.values())
+        return f"[{ended}/{len(self._records)}]"
+
+    def _update(self, name: str, **changes: Any) -> Record:
+        record = self._records[name] = self._records[name].model_copy(update=changes)
+        if (run_dir := self._folders.shared / name).is_dir() and record.steps:
+            write_record(run_dir, record)
+        return record
+
+    def _end(self, name: str, **outcome: Any) -> None:
+        self._running.discard(name)
+        record, label = self._update(name, **outcome), self._labels[name]
+        if record.status == "failed":
+            log.warning("%s Failed: %s. %s", self._count(), label, record.error)
+            return
+        how = "Finished" if record.status == "finished" else "Stopped early"
+        score = f"{record.mean_return:.1f} after {record.steps:,} steps"
+        log.info("%s %s: %s: %s", self._count(), how, label, score)
+        self._on_ended(name)
+
+    def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
+        name = trial.config["point"]["name"]
+        record = self._records[name]
+        record.steps = result["steps"] or record.steps
+        if node := result.get("began_on"):
+            self._running.add(name)
+            record.nodes.append(node)
+            how = "Going on" if record.steps else "Started"
+            log.info("%s %s on %s: %s", self._count(), how, result["hostname"], self._labels[name])
+        elif "outcome" in result:
+            self._end(name, **result["outcome"])
+        elif "rung" in result:
+            self._update(name, rungs=record.rungs | {result["rung"]: result["mean_return"]})
+            if result["done"]:
+                score = {key: result[key] for key in ("mean_return", "win_rate")}
+                self._end(name, status="stopped", **score)
+
+    def on_trial_recover(self, trial: Any, **_: Any) -> None:
+        name = trial.config["point"]["name"]
+        self._running.discard(name)
+        log.warning("Lost %s. It goes on from its checkpoint.", self._labels[name])
+
+    def on_trial_error(self, trial: Any, **_: Any) -> None:
+        last_words = Path(trial.error_file).read_text().strip().splitlines()[-1]
+        error = f"It was lost, and has no restarts left. Ray says: {last_words:.400}"
+        self._end(trial.config["point"]["name"], status="failed", error=error)
+
+    def on_step_end(self, **_: Any) -> None:
+        if time.monotonic() - self._shown_at >= _STATUS_SECONDS:
+            self._shown_at = time.monotonic()
+            steps = sum(record.steps for record in self._records.values())
+            log.info(
+                "%s %d running, %s steps in all", self._count(), len(self._running), f"{steps:,}"
+            )
