@@ -1,19 +1,23 @@
-"""Teach an agent a piece of a retro game. See `retro_dqn.api`."""
+"""Teach an agent a piece of a retro game. docs/python.md has an example of each name."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from retro_dqn.errors import UserError
 
 if TYPE_CHECKING:
-    from retro_dqn.api import Callback, load, make_env, train
+    from retro_dqn.api import Callback, evaluate, load, make_env, make_vec_env, train
 
-__all__ = ["Callback", "UserError", "load", "make_env", "train"]
+__all__ = ["Callback", "UserError", "evaluate", "load", "make_env", "make_vec_env", "train"]
+
+if "gymnasium" in sys.modules:  # as in gymnasium.make("retro_dqn:..."); --help cannot afford it
+    import retro_dqn.envs.registration  # noqa: F401
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, which keeps --help and the emulator workers quick.
     if name not in __all__:
         raise AttributeError(f"module 'retro_dqn' has no attribute '{name}'")
-    import retro_dqn.api
+    import retro_dqn.api as api
 
-    return getattr(retro_dqn.api, name)
+    return getattr(api, name)

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from retro_dqn.config.layers import Layer, dotted_layer, file_layer, flags_layer
-from retro_dqn.envs.gym_env import GameEnv
+import retro_dqn.envs.registration  # noqa: F401
+from retro_dqn.config.hooks import NetworkHook, RewardHook, Wrapper, checked_hooks
+from retro_dqn.config.layers import dotted_layer, file_layer, flags_layer
+from retro_dqn.envs.gym_env import GameEnv, GameVectorEnv
+from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
-from retro_dqn.setup.models import open_player
+from retro_dqn.setup.models import model_spec, open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.training.callbacks import Callback
+from retro_dqn.training.evaluation import Evaluation, evaluate_player
 
 if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
     from retro_dqn.training.result import TrainResult
 
-__all__ = ["Callback", "load", "make_env", "train"]
+__all__ = ["Callback", "evaluate", "load", "make_env", "make_vec_env", "train"]
 
 Name = str | Path
 Names = Name | Sequence[Name]
@@ -31,23 +36,32 @@ def _listed(names: Names) -> list[str]:
 
 
 def _request(
-    game: Name | None,
-    rom: Name | None,
-    state: Names,
-    scenario: Name | None,
-    data: Name | None,
-    integrations: Name | None,
-    env: str | None,
-    layers: Sequence[Layer],
+    game: Name | None = None,
+    env: str | None = None,
+    config: Names = (),
+    settings: Mapping[str, Any] | None = None,
+    rom: Name | None = None,
+    state: Names = (),
+    scenario: Name | None = None,
+    data: Name | None = None,
+    integrations: Name | None = None,
+    *,
+    reward: RewardHook | None = None,
+    network: NetworkHook | None = None,
+    wrappers: Sequence[Wrapper] = (),
 ) -> Request:
     game, rom, scenario, data = (str(n) if n else None for n in (game, rom, scenario, data))
-    folder = Path(integrations) if integrations else None
-    return Request(game, rom, _listed(state), scenario, data, folder, env, layers)
-
-
-def _layers(config: Names, settings: Mapping[str, Any] | None) -> list[Layer]:
     changes = [dotted_layer("settings", key, value) for key, value in (settings or {}).items()]
-    return [*map(file_layer, _listed(config)), *changes]
+    layers, hooks = (
+        [*map(file_layer, _listed(config)), *changes],
+        checked_hooks(reward, network, wrappers),
+    )
+    folder = Path(integrations) if integrations else None
+    return Request(game, rom, _listed(state), scenario, data, folder, env, layers, hooks)
+
+
+def _spec(request: Request, model: Name | None) -> Spec:
+    return model_spec(model, request) if model else resolve(request)[1]
 
 
 def make_env(
@@ -57,6 +71,7 @@ def make_env(
     config: Names = (),
     settings: Mapping[str, Any] | None = None,
     model: Name | None = None,
+    wrappers: Sequence[Wrapper] = (),
     render_mode: str | None = None,
     rom: Name | None = None,
     state: Names = (),
@@ -70,9 +85,21 @@ def make_env(
     `env` names a Gymnasium environment in place of a game. With `model`, the game, actions and
     frames are those that the model was trained on.
     """
-    layers = _layers(config, settings)
-    request = _request(game, rom, state, scenario, data, integrations, env, layers)
-    return GameEnv(open_player(model, request).spec if model else resolve(request)[1], render_mode)
+    files = rom, state, scenario, data, integrations
+    request = _request(game, env, config, settings, *files, wrappers=wrappers)
+    return GameEnv(_spec(request, model), render_mode)
+
+
+def make_vec_env(
+    game: Name | None = None,
+    num_envs: int = 1,
+    *,
+    model: Name | None = None,
+    render_mode: str | None = None,
+    **options: Any,
+) -> GameVectorEnv:
+    """A Gymnasium vector env of `num_envs` worker processes. It takes `make_env`'s keywords."""
+    return GameVectorEnv(_spec(_request(game, **options), model), num_envs, render_mode)
 
 
 def train(
@@ -90,33 +117,66 @@ def train(
     run_dir: Name | None = None,
     init_from: Name | None = None,
     resume: Name | None = None,
+    reward: RewardHook | None = None,
+    network: NetworkHook | None = None,
+    wrappers: Sequence[Wrapper] = (),
     callbacks: Sequence[Callback] = (),
+    progress: bool | None = None,
+    videos: bool = False,
+    render: bool = False,
     rom: Name | None = None,
     state: Names = (),
     scenario: Name | None = None,
     data: Name | None = None,
     integrations: Name | None = None,
 ) -> TrainResult:
-    """As `retro-dqn train`. Ctrl-C saves, then raises a KeyboardInterrupt that has `result`."""
+    """As `retro-dqn train`. Ctrl-C saves, then raises a KeyboardInterrupt that has `result`.
+
+    Progress is shown in a terminal or a notebook, unless `progress` says otherwise.
+    """
     started = time.monotonic()
     if resume and (run_dir or init_from):
         raise UserError("resume goes with neither run_dir nor init_from.")
-    from retro_dqn.training.trainer import train_request
+    from retro_dqn.playback.progress import displays
 
+    files, hooks = (rom, state, scenario, data, integrations), (reward, network, wrappers)
     flags = flags_layer(
         steps=steps, episodes=episodes, minutes=minutes, stop_at=stop_at, seed=seed, device=device
     )
-    layers = [*_layers(config, settings), flags]
-    request = _request(game, rom, state, scenario, data, integrations, env, layers)
+    request = replace(_request(game, env, config, settings, *files), hooks=checked_hooks(*hooks))
+    callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
+    from retro_dqn.training.trainer import train_request
+
+    request = request.with_flags(flags, videos)
     return train_request(request, folder, init_from, resumed, callbacks, started)
 
 
-def load(model: Name | None = None, *, device: str = "cpu") -> Policy:
+def evaluate(
+    model: Name | None = None,
+    *,
+    episodes: int = 100,
+    seed: int | None = None,
+    policy: str | None = None,
+    epsilon: float | None = None,
+    device: str = "auto",
+    **options: Any,
+) -> Evaluation:
+    """As `retro-dqn eval`. It takes `game`, and `train`'s keywords for its files and hooks."""
+    if episodes < 1 or (model and policy):
+        raise UserError("evaluate needs at least 1 episode, and a model or a policy, not both.")
+    return evaluate_player(
+        open_player(model, _request(**options), policy, device, epsilon), episodes, seed
+    )
+
+
+def load(
+    model: Name | None = None, *, device: str = "cpu", network: NetworkHook | None = None
+) -> Policy:
     """A run folder's best weights, or a weights file. It needs no ROM."""
     from retro_dqn.agents.device import choose_device
     from retro_dqn.runs.weights import load_weights
     from retro_dqn.setup.agents import load_policy
 
-    path = find_weights(model, None)
-    return load_policy(load_weights(path), path, choose_device(device))
+    path, hooks = find_weights(model, None), checked_hooks(network=network)
+    return load_policy(load_weights(path), path, choose_device(device), hooks)

@@ -42,6 +42,9 @@ class Optimiser:
         for parameter in self._parameters:
             parameter.grad = None
         loss.backward()
+        for parameter in self._parameters:
+            if parameter.grad is None:  # a user's network may leave a layer unused
+                parameter.grad = torch.zeros_like(parameter)
         if limit := self._config.max_gradient_norm:
             torch.nn.utils.clip_grad_norm_(self._parameters, limit, foreach=True)
         self._step()

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Player:
     # Observations [batch, ...] to the greedy actions, and the values [batch, action] behind them.
-    decide: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    decide: Callable[[Any], tuple[np.ndarray, np.ndarray]]
     epsilon: float
     value_kind: str = "Q-values"
     samples: bool = False

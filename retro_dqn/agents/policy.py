@@ -1,6 +1,8 @@
 """A trained network, ready to act."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,30 +10,39 @@ from torch import Tensor
 
 from retro_dqn.networks.actor_critic import ActorCritic
 from retro_dqn.networks.q_network import QNetwork
-from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype
+from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype, pack
 from retro_dqn.records.steps import released_value_kind
 from retro_dqn.system.transfer import to_device
 
 
 class Policy(ABC):
-    value_kind = "Q-values"
-
     def __init__(
         self,
         network: QNetwork | ActorCritic,
         observation_shape: tuple[int, ...],
         actions: ActionSpace,
+        variables: int = 0,
     ) -> None:
+        self._variables = variables
         self.network, self.observation_shape = network, observation_shape
         self.actions, self.action_names = actions, actions.names
         self.device = next(network.parameters()).device
 
     @property
+    def value_kind(self) -> str:
+        return "Q-values"
+
+    @property
     def values_are(self) -> str:
         return released_value_kind(self.value_kind)
 
+    def _packed(self, observations: Any) -> np.ndarray:
+        if self._variables and isinstance(observations, Mapping):
+            return pack(observations["pixels"], observations["variables"], self._variables)
+        return observations
+
     def inputs(self, observations: np.ndarray) -> Tensor:
-        return self.network.scaler(to_device(observations, self.device))
+        return self.network.scaler(to_device(self._packed(observations), self.device))
 
     @abstractmethod
     def decide(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -45,6 +56,7 @@ class Policy(ABC):
 
     def act(self, observation: np.ndarray) -> Action:
         """The best action for one observation of `retro_dqn.make_env`."""
+        observation = self._packed(observation)
         if np.shape(observation) != self.observation_shape:
             raise ValueError(
                 f"This model sees frames of shape {self.observation_shape}, not "
@@ -77,11 +89,9 @@ class QPolicy(Policy):
 class ActorPolicy(Policy):
     network: ActorCritic
 
-    def __init__(
-        self, network: ActorCritic, observation_shape: tuple[int, ...], actions: ActionSpace
-    ) -> None:
-        super().__init__(network, observation_shape, actions)
-        self.value_kind = "Controls" if actions.bounds else "Probabilities"
+    @property
+    def value_kind(self) -> str:
+        return "Controls" if self.actions.bounds else "Probabilities"
 
     def decide(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with torch.inference_mode():

@@ -10,6 +10,7 @@ from retro_dqn.cli.output import Outcome
 from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
+    from retro_dqn.envs.spec import Spec
     from retro_dqn.setup.request import Request
     from retro_dqn.workbench.check import CheckReport
 
@@ -19,13 +20,22 @@ def _section(title: str, lines: list[str]) -> None:
         print(f"\n{title}", *lines, sep="\n  ")
 
 
+def _seen(spec: "Spec") -> str:
+    from retro_dqn.records.spaces import is_vector, pixel_shape
+
+    if is_vector(spec.frame_shape):
+        return f"{spec.frame_shape[0]:,} numbers ({spec.env.observation})"
+    _, height, width = pixel_shape(spec.frame_shape, spec.packed_variables)
+    return f"{width}x{height} {spec.env.colour}" + " and variables" * bool(spec.packed_variables)
+
+
 def _print_report(report: "CheckReport") -> None:
     if integration := report.integration:
         print(f"{integration.name} ({integration.rom.console.name}), in {integration.folder.path}")
         print("Starts from:", ", ".join(state.path.name for state in integration.states) or "none")
     if spec := report.spec:
         print("Actions:", ", ".join((spec.env.actions or {}).values()))
-        print("The agent sees: {1}x{0}".format(*spec.frame_shape[1:]), spec.env.colour)
+        print("The agent sees:", _seen(spec))
     _section("Variables at the start", [f"{k} = {v}" for k, v in report.variables.items()])
     _section("Scenario", report.explanation)
     width = max((len(trial.policy) for trial in report.trials), default=0)
@@ -47,7 +57,7 @@ def _print_report(report: "CheckReport") -> None:
     print(f"Not ready to train ({counts})." if errors else f"Ready to train ({counts}).")
 
 
-@options.takes_request("config", "sets", game=options.GameArgument, default=DEFAULT_GAME)
+@options.takes_request("config", "sets", "hooks", game=options.GameArgument, default=DEFAULT_GAME)
 def check(
     request: "Request",
     steps: Annotated[

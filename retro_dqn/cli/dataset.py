@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
 
 
-@options.takes_request("env", "sets")
+@options.takes_request("env", "sets", "hooks")
 def dataset(
     request: "Request",
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
@@ -27,17 +28,15 @@ def dataset(
     """Write a model's play as PNG frames with their actions and rewards."""
     if model and policy:
         raise BadParameter("give a MODEL or --policy, not both.")
-    from retro_dqn.config.seeds import fresh_seed
     from retro_dqn.playback.dataset import refuse_used_folder, write_dataset
     from retro_dqn.setup.models import open_player
+    from retro_dqn.training.evaluation import evaluate_player
 
     refuse_used_folder(out)
     epsilon = 0.3 if epsilon is None and not policy else epsilon
-    spec, player, path = open_player(model, request, policy, device, epsilon)
-    seed = fresh_seed() if seed is None else seed
-    score = write_dataset(spec, player, episodes, seed, out, path)
-
+    opened = open_player(model, request, policy, device, epsilon)
+    write = partial(write_dataset, folder=out, model=opened.weights)
+    score = evaluate_player(opened, episodes, seed, write)
     steps = sum(episode.steps for episode in score.episodes)
-    print(f"{spec.name}, seed {seed}: {score}\nWrote {steps:,} steps to {out}")
-    about = {"game": spec.name, "model": path and str(path), "seed": seed, "out": str(out)}
-    return Outcome(about | {"episodes": episodes, "steps": steps} | score.as_json())
+    print(f"{score}\nWrote {steps:,} steps to {out}")
+    return Outcome(score.as_json() | {"out": str(out), "episodes": episodes, "steps": steps})

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
 
 
-@options.takes_request("env", "sets")
+@options.takes_request("env", "sets", "hooks")
 def evaluate(
     request: "Request",
     model: options.Model = None,
@@ -22,17 +22,12 @@ def evaluate(
     """Score a model or a simple policy on fresh episodes."""
     if model and policy:
         raise BadParameter("give a MODEL or --policy, not both.")
-    from retro_dqn.config.seeds import fresh_seed
     from retro_dqn.setup.models import open_player
-    from retro_dqn.training.evaluation import score_player
+    from retro_dqn.training.evaluation import evaluate_player
 
-    spec, player, path = open_player(model, request, policy, device, epsilon)
-    seed = fresh_seed() if seed is None else seed
-    score = score_player(spec, player, episodes, seed)
-
-    print(f"{spec.name}, seed {seed}: {score}")
+    score = evaluate_player(open_player(model, request, policy, device, epsilon), episodes, seed)
+    print(score)
     print("Endings:", ", ".join(f"{name} {count}" for name, count in score.endings.items()))
     if counts := score.action_counts:
         print("Actions:", ", ".join(f"{name} {count:,}" for name, count in counts.items()))
-    about = {"game": spec.name, "model": path and str(path), "seed": seed}
-    return Outcome(about | score.as_json())
+    return Outcome(score.as_json())

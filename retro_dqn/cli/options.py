@@ -51,6 +51,12 @@ Sets = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change one config key, as in env.sticky=0."),
 ]
+HooksFile = Annotated[
+    Path | None,
+    Option(
+        "--hooks", metavar="FILE.py", help="Run this file for your reward, network or wrappers."
+    ),
+]
 Seed = Annotated[
     int | None, Option("--seed", min=0, metavar="S", help="Default: a fresh one, which is printed.")
 ]
@@ -64,11 +70,12 @@ Epsilon = Annotated[
 
 
 Command = Callable[..., Any]
-# Each becomes a part of the request. The first three only for the commands that name them.
+# Each becomes a part of the request. The first four only for the commands that name them.
 _REQUEST_OPTIONS: dict[str, Any] = {
     "env": Env,
     "config": Configs,
     "sets": Sets,
+    "hooks": HooksFile,
     "rom": Rom,
     "state": States,
     "scenario": Scenario,
@@ -93,19 +100,21 @@ def with_options(wrapper: Command, first: list[Parameter], last: list[Parameter]
 def _request(given: dict[str, Any]) -> "Request":
     if given["game"] and given["env"]:
         raise BadParameter("give --game or --env, not both.")
+    from retro_dqn.config.hooks import NO_HOOKS, read_hooks
     from retro_dqn.config.layers import assignment_layer, file_layer
     from retro_dqn.setup.request import Request
 
     layers = [*map(file_layer, given["config"] or []), *map(assignment_layer, given["sets"] or [])]
+    hooks = read_hooks(given["hooks"].expanduser()) if given["hooks"] else NO_HOOKS
     files = given["rom"], given["state"] or [], given["scenario"], given["data"]
-    return Request(given["game"], *files, given["integrations"], given["env"], layers)
+    return Request(given["game"], *files, given["integrations"], given["env"], layers, hooks)
 
 
 def takes_request(
     *named: str, game: Any = Game, default: Any = None
 ) -> Callable[[Command], Command]:
     """The command's first argument is made from the options that choose a game."""
-    names = [*named, *list(_REQUEST_OPTIONS)[3:]]
+    names = [*named, *list(_REQUEST_OPTIONS)[4:]]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

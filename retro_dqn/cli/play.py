@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
 
 
-@options.takes_request("env", "sets")
+@options.takes_request("env", "sets", "hooks")
 def play(
     request: "Request",
     model: options.Model = None,
@@ -28,19 +29,16 @@ def play(
     device: options.Device = "cpu",
 ) -> Outcome:
     """Watch a model play, in a window or as a video."""
-    from retro_dqn.config.seeds import fresh_seed
     from retro_dqn.playback.show import Outputs, show
     from retro_dqn.setup.models import open_player
+    from retro_dqn.training.evaluation import evaluate_player
 
     outputs = Outputs(render, video, bk2, scale)
-    spec, player, path = open_player(model, request, None, device, epsilon)
-    seed = fresh_seed() if seed is None else seed
-    score, files = show(spec, player, episodes, seed, outputs)
-
-    print(f"{spec.name}, seed {seed}: {score}")
-    for file in files:
+    opened = open_player(model, request, None, device, epsilon)
+    score = evaluate_player(opened, episodes, seed, partial(show, outputs=outputs))
+    print(score)
+    for file in outputs.files:
         print(f"Wrote {file}")
-    if not (render or files):
+    if not (render or outputs.files):
         print("To see it, add --render or --video FILE.mp4.")
-    about = {"game": spec.name, "model": str(path), "seed": seed}
-    return Outcome(about | {"files": list(map(str, files))} | score.as_json())
+    return Outcome(score.as_json() | {"files": list(map(str, outputs.files))})

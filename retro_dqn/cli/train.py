@@ -1,6 +1,5 @@
 import shlex
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from retro_dqn.training.result import TrainResult
 
 
-def _print_result(result: "TrainResult") -> None:
+def _print_result(result: "TrainResult", again: str) -> None:
     print(
         f"\n{result.steps:,} steps and {result.episodes:,} episodes in "
         f"{result.seconds / 60:.1f} minutes, at {result.steps_per_second:,.0f} steps/s."
@@ -23,10 +22,10 @@ def _print_result(result: "TrainResult") -> None:
         print(f"Best weights: {result.best_evaluation}")
     if result.random_play:
         print(f"Random play:  {result.random_play}")
-    print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render")
+    print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render{again}")
 
 
-@options.takes_request("env", "config", "sets")
+@options.takes_request("env", "config", "sets", "hooks")
 def train(
     request: "Request",
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Stop at this step.")] = None,
@@ -60,8 +59,8 @@ def train(
     started = time.monotonic()
     if resume and (run_dir or init_from):
         raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
-    from retro_dqn.config.layers import dotted_layer, flags_layer
-    from retro_dqn.playback.progress import terminal_progress
+    from retro_dqn.config.layers import flags_layer
+    from retro_dqn.playback.progress import displays
 
     flags = flags_layer(
         steps=steps,
@@ -71,26 +70,17 @@ def train(
         seed=seed,
         device=device or None,
     )
-    layers = [*request.layers, flags]
-    if videos:
-        layers.append(dotted_layer("--videos", "evaluation.video_seconds", 20))
-    callbacks = [terminal_progress()]
-    if render:
-        from retro_dqn.playback.viewer import TrainingViewer
-
-        callbacks.append(TrainingViewer())
-
+    request, callbacks = request.with_flags(flags, videos), displays(True, render)
     from retro_dqn.training.result import Interrupted
     from retro_dqn.training.trainer import train_request
 
     status = 0
     try:
-        request = replace(request, layers=layers)
         result = train_request(request, run_dir, init_from, resume, callbacks, started)
     except Interrupted as interrupted:
         result, status = interrupted.result, 128 + interrupted.signal
         print(f"Interrupted. The run is saved in {result.run_dir}.")
-    _print_result(result)
+    _print_result(result, again := request.code_flags)
     if status:
-        print(f"Go on:        retro-dqn train --resume {shlex.quote(str(result.run_dir))}")
+        print(f"Go on:        retro-dqn train --resume {shlex.quote(str(result.run_dir))}{again}")
     return Outcome(result.as_json(), status)

@@ -45,6 +45,8 @@ def conflicts(config: Config) -> Iterator[str]:
             )
     if not curiosity.game_reward and not curiosity.features:
         yield "curiosity.game_reward: 0 leaves nothing to learn from. Give --config curiosity."
+    if "network" in config.hooks and config.network.spectral_norm:
+        yield "network.spectral_norm: is for the layers that your network hook replaces."
     if config.network.spectral_norm and config.network.torso != "impala":
         yield "network.spectral_norm: is for the residual layers of network.torso impala."
 

@@ -19,12 +19,14 @@ from retro_dqn.system.locations import DEFAULT_GAME
 
 CONFIG_VERSION = 1
 MOST_FEATURES = 1 << 16
+MOST_RAM_BYTES = 2048
 
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Pixels = Annotated[int, Field(ge=0, le=4096)]
+Address = Annotated[int, Field(ge=0, lt=2**32)]
 Side = Annotated[int, Field(ge=1, le=4096)]
 
 
@@ -83,7 +85,11 @@ class EnvConfig(Section):
     backend: Literal["subprocess", "serial"] = "subprocess"
     actions: Actions | None = None
     action_bounds: Annotated[list[tuple[float, float]], Field(max_length=256)] | None = None
-    observation: Literal["pixels", "variables", "ram"] = "pixels"
+    observation: Literal["pixels", "variables", "pixels+variables", "ram"] = "pixels"
+    variables: Annotated[list[str], Field(min_length=1, max_length=4096)] | None = None
+    ram_addresses: (
+        Annotated[list[Address], Field(min_length=1, max_length=MOST_RAM_BYTES)] | None
+    ) = None
     tap: bool
     frame_skip: Annotated[int, Field(ge=1, le=240)]
     frame_stack: Annotated[int, Field(ge=1, le=16)]
@@ -101,6 +107,11 @@ class EnvConfig(Section):
     def action_space(self) -> ActionSpace:
         assert self.actions, "a game or a model has settled them"
         return ActionSpace(list(self.actions), self.action_bounds)
+
+    @property
+    def packed_variables(self) -> int:
+        """How many a frame holds beside its pixels."""
+        return len(self.variables or ()) if self.observation == "pixels+variables" else 0
 
 
 class RewardConfig(Section):
@@ -244,6 +255,7 @@ class Config(Limits, GameChoice):
     version: int = CONFIG_VERSION
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     device: str = "auto"
+    hooks: list[Literal["reward", "network", "wrappers"]] = []
     default_length: Limits
     warmup_steps: Annotated[int, Field(ge=0)]
     env: EnvConfig

@@ -33,7 +33,7 @@ class AtariGame:
     def reset(self, start: Start) -> np.ndarray:
         if start.seed is not None:
             self._rng.seed(start.seed)
-        self._env.reset(seed=start.seed)
+        self._env.reset(seed=start.seed, options=start.options)
         for _ in range(self._rng.randint(0, self._config.idle_frames)):
             self._ale.act(self._kinds.NOOP)
         self._fire()
@@ -60,6 +60,9 @@ class AtariGame:
             reward += self._fire()
         ends = ale.game_over(with_truncation=False), ale.game_truncated()
         return GameStep(seen, reward, frame + 1, screens, *ends, life_lost=self._lives < before)
+
+    def snapshot(self) -> None:
+        pass
 
     def finish(self) -> None:
         pass

@@ -1,6 +1,7 @@
 """The one module that touches stable-retro. A process can hold one core."""
 
 import json
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,6 +19,7 @@ from retro_dqn.integration.schema import Scenario, Variable
 from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, State
 
 _GBA_WORK_RAM_ADDRESS = 0x02000000
+_GBA_WORK_RAM_END = 0x04000000
 _GBA_SPRITE_TABLE_ADDRESS = 0x07000000
 
 
@@ -115,6 +117,16 @@ class Emulator:
     def ram(self) -> dict[int, bytes]:
         """A copy of every block, by its first address."""
         return self._data.memory.blocks
+
+    def work_ram(self) -> dict[int, bytes]:
+        """Without the GBA's video memory and registers."""
+        end = _GBA_WORK_RAM_END if self.console.name == GBA else math.inf
+        return {start: data for start, data in sorted(self.ram().items()) if start < end}
+
+    def work_bytes(self) -> np.ndarray:
+        """Work RAM as one array, in the order of its addresses."""
+        data = np.frombuffer(b"".join(self.work_ram().values()), np.uint8)
+        return data.view(np.uint16).byteswap().view(np.uint8) if self.console.swaps_bytes else data
 
     def peek(self, address: int, type_: str) -> int:
         return self._data.memory.extract(address, type_)

@@ -1,6 +1,6 @@
 """One game's pipeline: its episodes, their limits, and the reward that is learned from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from retro_dqn.envs.game import Game, GameStep, Start
 from retro_dqn.envs.gym_game import GymGame
 from retro_dqn.envs.retro_game import RetroGame
 from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
+from retro_dqn.envs.wrapped_game import WrappedGame
 from retro_dqn.errors import FileError
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Ending, Episode, Step
@@ -25,6 +26,9 @@ class EpisodeStats:
 
 
 def open_game(spec: Spec, emulator: Emulator | None = None) -> Game:
+    if spec.wrapping:
+        bare = replace(spec, wrapping=None, frame_shape=spec.wrapping.bare_frame_shape)
+        return WrappedGame(open_game(bare, emulator), bare, spec.wrapping.wrappers)
     if isinstance(spec, GymSpec):
         return AtariGame(spec) if spec.is_atari else GymGame(spec)
     assert isinstance(spec, GameSpec)
@@ -45,11 +49,12 @@ class Env:
         self.screens = step.screens
         stats.steps += 1
         stats.raw_return += step.reward
-        stats.steps_unpaid = 0 if step.reward else stats.steps_unpaid + 1
+        reward = step.reward if step.wrapped_reward is None else step.wrapped_reward
+        stats.steps_unpaid = 0 if step.reward or reward else stats.steps_unpaid + 1
         episode = self._ended_episode(step)
         return step.frame, Step(
-            reward=step.reward,
-            learning_reward=self._learning_reward(step.reward, step.life_lost),
+            reward=reward,
+            learning_reward=self._learning_reward(reward, step.life_lost),
             terminated=step.terminated,
             truncated=episode is not None and not step.terminated,
             life_lost=step.life_lost,

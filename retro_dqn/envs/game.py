@@ -1,11 +1,11 @@
 """What an env asks of a game, be it a console's, ALE's or Gymnasium's."""
 
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from retro_dqn.integration.state import State
+from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.records.spaces import Action
 
 
@@ -13,8 +13,9 @@ class Start(NamedTuple):
     """How an episode begins. With no seed, the env's random stream runs on."""
 
     seed: int | None = None
-    state: State | None = None  # in place of one of the game's start states
+    state: State | str | Path | None = None  # a vector env finds one that is named
     movie: Path | None = None  # a .bk2 to record the episode into
+    options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
 
 
 class GameStep(NamedTuple):
@@ -25,6 +26,7 @@ class GameStep(NamedTuple):
     terminated: bool
     timed_out: bool = False
     life_lost: bool = False
+    wrapped_reward: float | None = None  # as a user's wrappers leave it
 
 
 class Game(Protocol):
@@ -39,3 +41,6 @@ class Game(Protocol):
     def screen(self) -> np.ndarray: ...
 
     def variables(self) -> dict[str, int]: ...
+
+    def snapshot(self) -> Snapshot | None:
+        """None for all but a console's game."""

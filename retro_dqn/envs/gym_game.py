@@ -116,7 +116,7 @@ class GymGame:
         self._info: dict[str, Any] = {}
 
     def reset(self, start: Start) -> np.ndarray:
-        observation, self._info = self._env.reset(seed=start.seed)
+        observation, self._info = self._env.reset(seed=start.seed, options=start.options)
         return self._frame(observation)
 
     def step(self, action: Action, keep_screens: bool = False) -> GameStep:
@@ -126,6 +126,9 @@ class GymGame:
 
     def screen(self) -> np.ndarray:
         return np.array(self._env.render(), np.uint8)
+
+    def snapshot(self) -> None:
+        pass
 
     def variables(self) -> dict[str, int]:
         return {}

@@ -1,17 +1,21 @@
 """A console's game: from an action to button presses, and from screens to a frame and a reward."""
 
 import random
+from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.game import GameStep, Start
+from retro_dqn.envs.ram import RamReader
 from retro_dqn.envs.scoring import make_scorer
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.rules import holds
-from retro_dqn.records.spaces import Action
+from retro_dqn.integration.state import Snapshot, State
+from retro_dqn.records.spaces import Action, pack
 
 
 class RetroGame:
@@ -23,14 +27,20 @@ class RetroGame:
         self._process = FrameProcessor(spec.env, spec.screen_shape)
         self._pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
         self._rng = random.Random()
+        self._observed = spec.env.variables or spec.variable_names
+        addresses = spec.env.ram_addresses if spec.env.observation == "ram" else None
+        self._ram = RamReader(emulator, addresses) if addresses else None
 
     def reset(self, start: Start) -> np.ndarray:
         if start.seed is not None:
             self._rng.seed(start.seed)
         emulator = self.emulator
         emulator.stop_movie()
-        emulator.restore(start.state or self._rng.choice(self._integration.states))
-        for _ in range(self._rng.randint(0, self._env.idle_frames)):
+        state = start.state or self._rng.choice(self._integration.states)
+        emulator.restore(cast(State, state))
+        for _ in range(
+            0 if isinstance(state, Snapshot) else self._rng.randint(0, self._env.idle_frames)
+        ):
             emulator.run_frame()
         # From here this is stable-retro's own reset, so a movie replays to the same return.
         if start.movie:
@@ -66,10 +76,18 @@ class RetroGame:
         win = self._integration.settings.win
         return holds(win, self.variables(), self._start_values) if win else None
 
+    def snapshot(self) -> Snapshot:
+        return Snapshot(Path("a snapshot"), self.emulator.snapshot())
+
     def _frame(self, last: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
+        if self._ram:
+            return self._ram().astype(np.float32)
+        if self._env.observation in ("pixels", "ram"):  # while its addresses are being chosen
+            return self._process(last, previous)
+        values = np.array([*map(self.emulator.read, self._observed)], np.float32)
         if self._env.observation == "variables":
-            return np.array([value for _, value in sorted(self.variables().items())], np.float32)
-        return self._process(last, previous)
+            return values
+        return pack(self._process(last, previous), values, len(values))
 
     def _note_lives(self) -> bool:
         if not self._life:

@@ -1,7 +1,8 @@
 """Everything that a worker needs to run a game."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_dqn.config.schema import EnvConfig, RewardConfig
 from retro_dqn.errors import UserError
@@ -9,6 +10,11 @@ from retro_dqn.integration.actions import ButtonCombo
 from retro_dqn.integration.consoles import ATARI
 from retro_dqn.integration.loader import Integration
 from retro_dqn.records.spaces import ActionSpace
+
+
+class Wrapping(NamedTuple):
+    wrappers: bytes  # pickled by their owner, for its own workers
+    bare_frame_shape: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,7 @@ class Spec:
     screen_shape: tuple[int, ...]  # empty for an environment that draws nothing
     frame_shape: tuple[int, ...]
     frames_per_second: float
+    wrapping: Wrapping | None = field(default=None, kw_only=True)
 
     @property
     def action_space(self) -> ActionSpace:
@@ -31,6 +38,14 @@ class Spec:
     @property
     def observation_shape(self) -> tuple[int, ...]:
         return self.env.frame_stack * self.frame_shape[0], *self.frame_shape[1:]
+
+    @property
+    def packed_variables(self) -> int:
+        return self.env.packed_variables
+
+    @property
+    def variable_names(self) -> list[str]:
+        return []
 
     @property
     def reward_source(self) -> Path | str:
@@ -53,6 +68,10 @@ class GameSpec(Spec):
     actions: tuple[ButtonCombo, ...]
 
     @property
+    def variable_names(self) -> list[str]:
+        return sorted(self.integration.variables)
+
+    @property
     def reward_source(self) -> Path:
         return self.integration.scenario_path
 
@@ -66,3 +85,7 @@ class GymSpec(Spec):
     # Gymnasium's own spec, pickled whole, so that a worker can make what only its owner registered.
     registration: bytes
     is_atari: bool
+
+    @property
+    def variable_names(self) -> list[str]:
+        return ["lives"] if self.is_atari else []

@@ -101,7 +101,8 @@ def lint_scenario(
         findings.error(
             path,
             "reward: nothing is ever paid, so there is nothing to learn. Add one, as in "
-            '"reward": {"variables": {"score": {"reward": 1}}}, or give --config curiosity.',
+            '"reward": {"variables": {"score": {"reward": 1}}}, or give --config curiosity '
+            "or a reward hook.",
         )
     _lint_done(scenario.done, path, findings)
     if scenario.payment.time and not scenario.variable_names and not scenario.uses_lua:

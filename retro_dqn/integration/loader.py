@@ -17,7 +17,7 @@ from retro_dqn.errors import FileError
 from retro_dqn.integration import files
 from retro_dqn.integration.actions import parse_actions
 from retro_dqn.integration.finder import GameFolder
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.findings import Findings, reporting
 from retro_dqn.integration.lint import find_scripts, lint_scenario
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import (
@@ -171,3 +171,14 @@ def read_integration(
     return Integration(
         folder, rom, states, variables, scenario, scripts, settings, data_path, scenario_path
     )
+
+
+def find_state(integration: Integration, name: str | Path) -> State:
+    """One that is loaded, or any other of the folder, or a file."""
+    for state in integration.states:
+        if str(name) in (state.path.stem, state.path.name):
+            return state
+    with reporting() as findings:
+        paths = files.choose_states(integration.folder, [str(name)], Sources(), findings)
+        states = load_states(paths, integration.rom, findings)
+    return states[0]

@@ -36,6 +36,10 @@ class State:
     data: bytes = field(repr=False)
 
 
+class Snapshot(State):
+    """Taken in play. An episode that starts from one has no idle frames."""
+
+
 def too_large(path: Path) -> FileError:
     limit = size_text(MAX_STATE_BYTES)
     return FileError(path, f"unpacks to more than the limit of {limit}. Is it a save state?")

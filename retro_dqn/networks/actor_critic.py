@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from retro_dqn.config.schema import NetworkConfig
-from retro_dqn.networks.body import Body
+from retro_dqn.networks.body import Body, Inputs
 from retro_dqn.networks.scaler import InputScaler
 from retro_dqn.networks.stored_names import store_as
 from retro_dqn.records.spaces import ActionSpace, is_vector
@@ -21,14 +21,12 @@ class ActorCritic(nn.Module):
     value_mean: Tensor
     value_std: Tensor
 
-    def __init__(
-        self, config: NetworkConfig, input_shape: tuple[int, ...], actions: ActionSpace
-    ) -> None:
+    def __init__(self, config: NetworkConfig, inputs: Inputs, actions: ActionSpace) -> None:
         super().__init__()
-        self.scaler = InputScaler(input_shape, config.centre_input)
-        self.body = Body(config, input_shape)
+        self.scaler = InputScaler(inputs.shape, config.centre_input, inputs.variables)
+        self.body = Body(config, inputs)
         # Convolutions cost enough to be worth sharing. Small layers learn better apart.
-        self.critic_body = Body(config, input_shape) if is_vector(input_shape) else None
+        self.critic_body = Body(config, inputs) if is_vector(inputs.shape) else None
         features, count = self.body.widths[-1], len(actions.names)
         self.actor, self.critic = nn.Linear(features, count), nn.Linear(features, 1)
         with torch.no_grad():  # so that play begins at random

@@ -1,15 +1,19 @@
 """What every network begins with: convolutions for a picture, then hidden layers."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 from torch.nn.utils.parametrize import ParametrizationList
 
+from retro_dqn.config.hooks import NetworkHook
 from retro_dqn.config.schema import Convolution, NetworkConfig
 from retro_dqn.errors import UserError
+from retro_dqn.networks.custom import CustomTorso
 from retro_dqn.networks.noisy import linear, through
-from retro_dqn.records.spaces import is_vector
+from retro_dqn.records.spaces import is_vector, pixel_shape
 
 
 def _convolution(channels: int, layer: Convolution) -> nn.Conv2d:
@@ -36,16 +40,28 @@ class ImpalaStage(nn.Module):
         return inputs
 
 
+class Inputs(NamedTuple):
+    shape: tuple[int, ...]
+    variables: int = 0  # packed into each channel of a picture
+    network: NetworkHook | None = None
+
+
 class Body(nn.Module):
     """`widths` has the number of features before each hidden layer, and after the last."""
 
-    def __init__(self, config: NetworkConfig, input_shape: tuple[int, ...]) -> None:
+    def __init__(self, config: NetworkConfig, inputs: Inputs) -> None:
         super().__init__()
         self._is_plain, self._pool_to = config.torso == "plain", config.pool_to
         self._is_normed = config.spectral_norm
         self.convolutions = nn.ModuleList()
-        first = input_shape[0] if is_vector(input_shape) else self._build(config, input_shape)
-        self.widths = [first, *config.hidden]
+        self._shape = shape = pixel_shape(inputs.shape, inputs.variables)
+        self._variables = inputs.variables
+        self.custom = CustomTorso(inputs.network, shape) if inputs.network else None
+        if self.custom:
+            first = self.custom.features
+        else:
+            first = shape[0] if is_vector(shape) else self._build(config, shape)
+        self.widths = [first + shape[0] * inputs.variables, *config.hidden]
         self.hidden, self.norms = nn.ModuleList(), nn.ModuleList()
         for features, size in zip(self.widths, config.hidden, strict=False):
             self.hidden.append(linear(features, size, config.noisy))
@@ -78,6 +94,16 @@ class Body(nn.Module):
 
     def convolved(self, inputs: Tensor) -> Tensor:
         """The scaler's output to [batch, feature]."""
+        if not self._variables:
+            return self._torso(inputs)
+        height = self._shape[1]
+        variables = inputs[:, :, height:].flatten(2)[..., : self._variables].flatten(1)
+        pixels = inputs[:, :, :height].contiguous(memory_format=torch.channels_last)
+        return torch.cat([self._torso(pixels), variables], dim=1)
+
+    def _torso(self, inputs: Tensor) -> Tensor:
+        if self.custom:
+            return self.custom(inputs)
         if inputs.ndim == 2:
             return inputs
         for convolution in self.convolutions:

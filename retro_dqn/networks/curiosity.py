@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from retro_dqn.config.schema import NetworkConfig
-from retro_dqn.networks.body import Body
+from retro_dqn.networks.body import Body, Inputs
 from retro_dqn.records.spaces import ActionSpace
 
 _HIDDEN = 256
@@ -22,12 +22,12 @@ class Curiosity(nn.Module):
     def __init__(
         self,
         config: NetworkConfig,
-        input_shape: tuple[int, ...],
+        inputs: Inputs,
         actions: ActionSpace,
         learns_features: bool,
     ) -> None:
         super().__init__()
-        self.encoder = Body(config, input_shape).requires_grad_(learns_features)
+        self.encoder = Body(config, inputs).requires_grad_(learns_features)
         features, self._choices = self.encoder.widths[-1], len(actions.choices)
         self.next_features = _predictor(features + len(actions.names), features)
         self.action = _predictor(2 * features, len(actions.names)) if learns_features else None

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from retro_dqn.config.schema import Atoms, NetworkConfig
-from retro_dqn.networks.body import Body
+from retro_dqn.networks.body import Body, Inputs
 from retro_dqn.networks.noisy import NoisyLinear, linear, through
 from retro_dqn.networks.scaler import InputScaler
 
@@ -45,16 +45,16 @@ class QNetwork(Body):
 
     atoms: Tensor | None
 
-    def __init__(self, config: NetworkConfig, input_shape: tuple[int, ...], actions: int) -> None:
-        super().__init__(config, input_shape)
-        self.scaler = InputScaler(input_shape, config.centre_input)
+    def __init__(self, config: NetworkConfig, inputs: Inputs, actions: int) -> None:
+        super().__init__(config, inputs)
+        self.scaler = InputScaler(inputs.shape, config.centre_input, inputs.variables)
         self.heads, self._dueling = config.heads, config.dueling
         self._streams = actions + config.dueling
         self.register_buffer("atoms", spaced_atoms(config.atoms) if config.value == "c51" else None)
         width = 1 if self.atoms is None else len(self.atoms)
         self.head = linear(self.widths[-1], self.heads * self._streams * width, config.noisy)
         # A raw vector has too few features to carry the quantile, so one layer goes first.
-        self._shared_layers = 0 if self.convolutions else min(len(self.hidden), 1)
+        self._shared_layers = 0 if self.convolutions or self.custom else min(len(self.hidden), 1)
         self.quantiles = (
             QuantileEmbedding(self.widths[self._shared_layers], config.quantiles)
             if config.value == "iqn"

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from retro_dqn.records.spaces import is_vector
+from retro_dqn.records.spaces import is_vector, pixel_shape
 
 
 class InputScaler(nn.Module):
@@ -15,15 +15,25 @@ class InputScaler(nn.Module):
     # A feature can go far beyond what random play showed, so past this it grows as its logarithm.
     _LINEAR_WITHIN = 5.0
 
-    def __init__(self, shape: tuple[int, ...], will_be_fitted: bool) -> None:
+    def __init__(self, shape: tuple[int, ...], will_be_fitted: bool, variables: int = 0) -> None:
         super().__init__()
+        self._variable_count, shape = variables, pixel_shape(shape, variables)
+        self.variables = InputScaler((shape[0] * variables,), will_be_fitted) if variables else None
         self._is_vector, self._squashes = is_vector(shape), will_be_fitted
         self.register_buffer("offset", torch.zeros(1, *shape))
         scale = torch.ones(1, *shape) if self._is_vector else torch.tensor(1 / 255)
         self.register_buffer("scale", scale)
 
+    def _unpacked(self, stacks: Tensor) -> tuple[Tensor, Tensor]:
+        height, size = self.offset.shape[2], 4 * self._variable_count
+        rows = stacks[:, :, height:].flatten(2)[..., :size]
+        return stacks[:, :, :height], rows.flatten(1).contiguous().view(torch.float32)
+
     def fit(self, stacks: Tensor, share: float = 1.0) -> None:
         """These stacks make up `share` of all that has been measured."""
+        if self.variables:
+            stacks, variables = self._unpacked(stacks)
+            self.variables.fit(variables, share)
         values = stacks.float()
         mean = values.mean(dim=0, keepdim=True)
         old_mean = -self.offset / self.scale
@@ -42,5 +52,18 @@ class InputScaler(nn.Module):
         if self._is_vector:
             inputs, within = torch.addcmul(self.offset, stacks, self.scale), self._LINEAR_WITHIN
             return within * (inputs / within).asinh() if self._squashes else inputs
+        if self.variables is None:
+            return self._scaled_pixels(stacks)
+        # The variables go on in the rows that held their bytes.
+        pixels, variables = self._unpacked(stacks)
+        rows = stacks[:, :, pixels.shape[2] :].float().flatten(2).contiguous()
+        rows[..., : self._variable_count] = self.variables(variables).unflatten(
+            1, (rows.shape[1], -1)
+        )
+        return torch.cat(
+            [self._scaled_pixels(pixels), rows.unflatten(2, (-1, stacks.shape[3]))], dim=2
+        )
+
+    def _scaled_pixels(self, stacks: Tensor) -> Tensor:
         pixels = stacks.to(torch.float32, memory_format=torch.channels_last)
         return torch.addcmul(self.offset, pixels, self.scale, out=pixels)

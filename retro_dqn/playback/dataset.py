@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from retro_dqn.agents.players import Player
 from retro_dqn.config.seeds import derive_seed
@@ -56,9 +57,10 @@ class _Writer:
         rng = random.Random(derive_seed(seed, "dice"))
         observation = env.reset(seed=seed)[0]
         self._save_screen(folder / f"{0:06}.png")
+        batch: Any = create_empty_array(env.observation_space)
         rows: list[tuple[Any, ...]] = []
         while env.episode is None:
-            best, values = player.decide(observation[None])
+            best, values = player.decide(concatenate(env.observation_space, [observation], batch))
             action = player.choose(space.unbatch(best)[0], values[0], space, rng)
             observation, *outcome, _ = env.step(action)
             rows.append((action, *outcome))

@@ -1,4 +1,4 @@
-"""A run's progress in the terminal: a bar, or plain lines for a log."""
+"""A run's progress as a bar in a terminal, a line in a notebook, or plain lines for a log."""
 
 import sys
 import time
@@ -88,5 +88,30 @@ class BarProgress(PlainProgress):
         self._bar.stop()
 
 
-def terminal_progress() -> Callback:
-    return BarProgress() if sys.stdout.isatty() else PlainProgress()
+class NotebookProgress(PlainProgress):
+    """One line that is written over, which needs no widgets."""
+
+    _every_seconds = 0.5
+
+    def _show(self, progress: Progress) -> None:
+        print(f"\r{_status(progress):80}", end="", flush=True)
+
+    def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
+        print()
+        super().on_evaluation(progress, score, is_best)
+
+
+def displays(progress: bool | None, render: bool) -> list[Callback]:
+    """With `progress` None, it is shown only where somebody is looking."""
+    shown: list[Callback] = []
+    if progress is not False and rich.console.Console().is_jupyter:
+        shown.append(NotebookProgress())
+    elif progress is not False and sys.stdout.isatty():
+        shown.append(BarProgress())
+    elif progress:
+        shown.append(PlainProgress())
+    if render:
+        from retro_dqn.playback.viewer import TrainingViewer  # it loads pygame
+
+        shown.append(TrainingViewer())
+    return shown

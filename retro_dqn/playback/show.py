@@ -2,7 +2,7 @@
 
 import itertools
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from retro_dqn.agents.players import Player
@@ -23,6 +23,7 @@ class Outputs:
     video: Path | None = None
     movie_folder: Path | None = None
     scale: int | None = None
+    files: list[Path] = field(default_factory=list)  # those written
 
     def __post_init__(self) -> None:
         if self.window:
@@ -42,15 +43,13 @@ def _claim_movie(folder: Path, game: str) -> Path:
     return path
 
 
-def show(
-    spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs
-) -> tuple[Score, list[Path]]:
-    """The score, and the files that were written."""
+def show(spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs) -> Score:
     if outputs.movie_folder and not isinstance(spec, GameSpec):
         raise UserError(f"--bk2 is stable-retro's format, and not for {spec.name}. Give --video.")
     if outputs.window or outputs.video:
         spec.require_screen("--render" if outputs.window else "--video")
-    files = [outputs.video] if outputs.video else []
+    files = outputs.files
+    files += [outputs.video] if outputs.video else []
     viewers: list[evaluation.Viewer] = []
     window = None
 
@@ -80,4 +79,4 @@ def show(
             movie_path=next_movie if outputs.movie_folder else None,
             should_stop=lambda: window is not None and window.has_quit,
         )
-    return score, files
+    return score

@@ -1,11 +1,14 @@
 """What an agent sees and does.
 
 A frame is a picture, uint8 [channel, height, width], or a vector, float32 [feature].
+A picture that comes with variables holds their float32 bytes in further rows of each channel, so
+that stacks, replay and shared memory need only one array.
 """
 
 import math
 import random
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +26,36 @@ def frame_dtype(shape: tuple[int, ...]) -> np.dtype:
 
 def frame_bytes(shape: tuple[int, ...]) -> int:
     return math.prod(shape) * frame_dtype(shape).itemsize
+
+
+def variable_rows(variables: int, width: int) -> int:
+    return math.ceil(4 * variables / width)
+
+
+def pixel_shape(shape: tuple[int, ...], variables: int) -> tuple[int, ...]:
+    return (
+        (shape[0], shape[1] - variable_rows(variables, shape[2]), shape[2]) if variables else shape
+    )
+
+
+def pack(pixels: np.ndarray, values: Any, variables: int) -> np.ndarray:
+    """[..., channel, height, width] and [..., depth * variable], as one array."""
+    *batch, channels, _, width = pixels.shape
+    by_frame = np.array(values, np.float32).reshape(*batch, -1, variables).view(np.uint8)
+    rows = np.zeros((*batch, channels, variable_rows(variables, width) * width), np.uint8)
+    rows[..., : 4 * variables] = by_frame.repeat(channels // by_frame.shape[-2], axis=-2)
+    return np.concatenate([pixels, rows.reshape(*batch, channels, -1, width)], axis=-2)
+
+
+def unpack(packed: np.ndarray, variables: int, depth: int = 1) -> Any:
+    """As users see it: with variables, a mapping of "pixels" and "variables"."""
+    if not variables:
+        return packed
+    *batch, channels, height, width = packed.shape
+    height -= variable_rows(variables, width)
+    rows = packed[..., :: channels // depth, height:, :].reshape(*batch, depth, -1)
+    values = rows[..., : 4 * variables].copy().view(np.float32).reshape(*batch, -1)
+    return {"pixels": packed[..., :height, :].copy(), "variables": values}
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Episode:
 
 
 class Step(NamedTuple):
-    """What followed one action."""
+    """What followed one action. `reward` is the raw one, or what a user's wrappers make of it."""
 
     reward: float
     learning_reward: float

@@ -42,7 +42,7 @@ def _part_tensors(state: SavedState, tensors: dict[str, Tensor], prefix: str = "
     rest = {}
     for key, value in state.items():
         if isinstance(value, Tensor):
-            tensors[prefix + key] = value.detach().cpu().contiguous()
+            tensors[prefix + key] = value.detach().cpu().contiguous().clone()
         elif isinstance(value, dict):
             rest[key] = _part_tensors(value, tensors, f"{prefix}{key}/")
         else:

@@ -58,7 +58,7 @@ class Weights:
 
 def save_weights(path: Path, weights: Weights) -> None:
     tensors = {
-        f"{network}.{name}": tensor.detach().cpu().contiguous()
+        f"{network}.{name}": tensor.detach().cpu().contiguous().clone()
         for network, state in (("online", weights.online), ("target", weights.target))
         for name, tensor in state.items()
     }

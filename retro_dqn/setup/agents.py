@@ -11,11 +11,13 @@ from retro_dqn.agents.dqn import DqnAgent
 from retro_dqn.agents.policy import ActorPolicy, Policy, QPolicy
 from retro_dqn.agents.ppo import PpoAgent
 from retro_dqn.config.documents import size_text
+from retro_dqn.config.hooks import NO_HOOKS, Hooks
 from retro_dqn.config.schema import Config, ReplayConfig
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.networks.actor_critic import ActorCritic
+from retro_dqn.networks.body import Inputs
 from retro_dqn.networks.curiosity import Curiosity
 from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.records.spaces import is_vector
@@ -31,32 +33,35 @@ _LEARNER_BYTES, _WORKER_BYTES = 500 << 20, 30 << 20  # a worker's includes its s
 Network = TypeVar("Network", bound=torch.nn.Module)
 
 
-def _placed(network: Network, device: torch.device) -> Network:
-    return network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+def _placed(network: Network, inputs: Inputs, device: torch.device) -> Network:
+    layout = torch.preserve_format if inputs.network else torch.channels_last
+    return network.eval().to(device, memory_format=layout)  # type: ignore[call-overload]
 
 
-def _policy(config: Config, shape: tuple[int, ...], device: torch.device) -> Policy:
+def _inputs(config: Config, shape: tuple[int, ...], hooks: Hooks) -> Inputs:
+    network = hooks.network if "network" in config.hooks else None
+    return Inputs(shape, config.env.packed_variables, network)
+
+
+def _policy(config: Config, inputs: Inputs, device: torch.device) -> Policy:
     actions = config.env.action_space
     if config.agent.algorithm == "ppo":
-        actor_critic = ActorCritic(config.network, shape, actions)
-        return ActorPolicy(_placed(actor_critic, device), shape, actions)
-    q_network = QNetwork(config.network, shape, len(actions.names))
-    return QPolicy(_placed(q_network, device), shape, actions)
+        actor_critic = _placed(ActorCritic(config.network, inputs, actions), inputs, device)
+        return ActorPolicy(actor_critic, inputs.shape, actions, inputs.variables)
+    q_network = _placed(QNetwork(config.network, inputs, len(actions.names)), inputs, device)
+    return QPolicy(q_network, inputs.shape, actions, inputs.variables)
 
 
 def _shapes(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:
     return {name: tensor.shape for name, tensor in state.items()}
 
 
-def _require_same_layers(config: Config, weights: Weights, path: Path) -> None:
-    theirs, ours = weights.config.agent.algorithm, config.agent.algorithm
-    if theirs != ours:
-        raise FileError(path, f"is a {theirs} model, and agent.algorithm is {ours}. Use its own.")
-    with torch.device("meta") as meta:  # no memory is taken for what a file merely claims
-        layers = _shapes(_policy(config, weights.observation_shape, meta).network.state_dict())
-    if layers != _shapes(weights.online) or (ours == "dqn" and layers != _shapes(weights.target)):
+def _require_layers(layers: Mapping[str, torch.Tensor], weights: Weights, path: Path) -> None:
+    stored = [weights.online, *[weights.target] * (weights.config.agent.algorithm == "dqn")]
+    if any(_shapes(layers) != _shapes(network) for network in stored):
         raise FileError(
-            path, "has other layers than the 'network' settings describe. Use the model's own."
+            path,
+            "has other layers than the 'network' settings or hook describe. Use the model's own.",
         )
 
 
@@ -76,10 +81,18 @@ def require_fit(weights: Weights, path: Path, spec: Spec) -> None:
         )
 
 
-def load_policy(weights: Weights, path: Path, device: torch.device) -> Policy:
-    _require_same_layers(weights.config, weights, path)
+def load_policy(
+    weights: Weights, path: Path, device: torch.device, hooks: Hooks = NO_HOOKS
+) -> Policy:
+    config = weights.config
+    hooks.require({"network"} & set(config.hooks), path)
+    inputs = _inputs(config, weights.observation_shape, hooks)
+    if not inputs.network:  # which runs, to tell its width
+        with torch.device("meta") as meta:  # no memory is taken for what a file merely claims
+            _require_layers(_policy(config, inputs, meta).network.state_dict(), weights, path)
     with torch.random.fork_rng([]):
-        policy = _policy(weights.config, weights.observation_shape, device)
+        policy = _policy(config, inputs, device)
+    _require_layers(policy.network.state_dict(), weights, path)
     policy.network.load_state_dict(weights.online)
     return policy
 
@@ -145,25 +158,28 @@ def _rollout(config: Config, frame_shape: tuple[int, ...]) -> Rollout:
 
 
 def build_agent(
-    config: Config, frame_shape: tuple[int, ...], device: torch.device
+    config: Config, frame_shape: tuple[int, ...], device: torch.device, hooks: Hooks = NO_HOOKS
 ) -> DqnAgent | PpoAgent:
     assert config.seed is not None
-    shape = (config.env.frame_stack * frame_shape[0], *frame_shape[1:])
+    inputs = _inputs(config, (config.env.frame_stack * frame_shape[0], *frame_shape[1:]), hooks)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
-        policy, curiosity = _policy(config, shape, device), None
+        policy, curiosity = _policy(config, inputs, device), None
         if features := config.curiosity.features:
-            curiosity = Curiosity(config.network, shape, policy.actions, features == "learned")
+            curiosity = Curiosity(config.network, inputs, policy.actions, features == "learned")
     seed = derive_seed(config.seed, "exploration")
     if isinstance(policy, QPolicy):
         return DqnAgent(config, policy, _replay(config, frame_shape, device), seed)
     assert isinstance(policy, ActorPolicy)
-    curiosity = curiosity and _placed(curiosity, device)
+    curiosity = curiosity and _placed(curiosity, inputs, device)
     return PpoAgent(config, policy, _rollout(config, frame_shape), curiosity, seed)
 
 
 def start_from(agent: DqnAgent | PpoAgent, config: Config, weights: Weights, path: Path) -> None:
-    _require_same_layers(config, weights, path)
+    theirs, ours = weights.config.agent.algorithm, config.agent.algorithm
+    if theirs != ours:
+        raise FileError(path, f"is a {theirs} model, and agent.algorithm is {ours}. Use its own.")
+    _require_layers(agent.policy.network.state_dict(), weights, path)
     for name, network in agent.networks.items():
         network.load_state_dict(getattr(weights, name))
     agent.keep_centring(weights.steps)

@@ -1,19 +1,21 @@
 """From a game's folder to a checked game that envs can run. Imports no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from retro_dqn.config.layers import Layer
-from retro_dqn.config.schema import Config, GameChoice
+from retro_dqn.config.schema import Config, EnvConfig, GameChoice
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.probe import Probe, probe
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.errors import FileError, UserError
+from retro_dqn.errors import FileError, suggestion
 from retro_dqn.integration.actions import parse_actions
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import reporting
 from retro_dqn.integration.loader import Integration, read_integration
+from retro_dqn.records.spaces import variable_rows
+from retro_dqn.setup.observations import choose_ram_addresses
 from retro_dqn.system.machine import usable_cores
 
 _MOST_DEFAULT_WORKERS = 64
@@ -30,6 +32,26 @@ def _lasting(name: str | None) -> str | None:
     return str(path.resolve()) if path.is_file() else name
 
 
+def _observation(spec: GameSpec) -> tuple[EnvConfig, tuple[int, ...]]:
+    """The settings with what is observed written out, and a frame's shape."""
+    env, (channels, height, width) = spec.env, spec.frame_shape
+    if env.observation == "pixels":
+        return env, spec.frame_shape
+    if env.observation == "ram":
+        addresses = env.ram_addresses or choose_ram_addresses(spec)
+        return env.model_copy(update={"ram_addresses": addresses}), (len(addresses),)
+    names, data_path = env.variables or spec.variable_names, spec.integration.data_path
+    if not names:
+        raise FileError(data_path, "has no variables to observe. Add some.")
+    for name in set(names) - set(spec.variable_names):
+        fix = suggestion(name, spec.variable_names)
+        raise FileError(data_path, f"has no '{name}', which env.variables names. {fix}")
+    if env.observation == "variables":
+        return env, (len(names),)
+    shape = channels, height + variable_rows(len(names), width), width
+    return env.model_copy(update={"variables": names}), shape
+
+
 @dataclass(frozen=True)
 class OpenGame:
     integration: Integration
@@ -39,14 +61,14 @@ class OpenGame:
     def settings(self) -> Layer:
         source = f"{next(iter(self.integration.folder.settings_files()), '')}, under 'config'"
         overrides = self.integration.settings.config
-        if chosen := set(overrides) & {*GameChoice.model_fields, "device"}:
+        if chosen := set(overrides) & {*GameChoice.model_fields, "device", "hooks"}:
             raise FileError(source, f"{min(chosen)}: is the user's to choose. Remove it.")
         return Layer(source, overrides)
 
     def settle(self, config: Config) -> tuple[Config, GameSpec]:
         """With what the game decides written out, so that a model knows it."""
         integration, probed, folder = self.integration, self.probed, self.integration.folder
-        crop, frame_shape = integration.scenario.crop, None
+        crop = integration.scenario.crop
         decided: dict[str, Any] = {
             "actions": config.env.actions or integration.actions,
             "action_bounds": None,
@@ -59,18 +81,14 @@ class OpenGame:
         except ValueError as error:
             source = "env" if config.env.crop else integration.scenario_path
             raise FileError(source, str(error)) from None
-        if env.observation == "ram":
-            raise UserError("env.observation: ram is for --env ALE/... A game has its 'variables'.")
-        if env.observation == "variables":
-            if not integration.variables:
-                raise FileError(integration.data_path, "has no variables to observe. Add some.")
-            frame_shape = (len(integration.variables),)
         spec = GameSpec(
             *(integration.name, env, config.reward),
-            *(probed.screen_shape, frame_shape or picture_shape, probed.frames_per_second),
+            *(probed.screen_shape, picture_shape, probed.frames_per_second),
             integration,
             parse_actions(env.actions or {}, integration.rom.console, "the config or model"),
         )
+        env, frame_shape = _observation(spec)
+        spec = replace(spec, env=env, frame_shape=frame_shape)
         chosen = {key: _lasting(getattr(config, key)) for key in ("rom", "scenario", "data")}
         game = folder.name if folder.is_bundled else str(folder.path)
         states = [_lasting(state) for state in config.states]

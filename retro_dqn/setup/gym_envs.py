@@ -83,6 +83,7 @@ class OpenGymEnv:
         keys = [key for key in ("rom", "states", "scenario", "data") if getattr(config, key)]
         if config.env.actions and list(config.env.actions) != self.description.actions.names:
             keys.append("env.actions")
+        keys += [f"env.{k}" for k in ("variables", "ram_addresses") if getattr(config.env, k)]
         if config.env.observation not in ("pixels", "ram" if self.case == _ATARI else "pixels"):
             keys.append(f"env.observation={config.env.observation}")
         if keys:

@@ -3,14 +3,18 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.layers import model_layer
+from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
 from retro_dqn.runs.folder import find_weights
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
+
+if TYPE_CHECKING:
+    from retro_dqn.runs.weights import Weights
 
 log = logging.getLogger("retro_dqn")
 
@@ -21,21 +25,40 @@ class OpenPlayer(NamedTuple):
     weights: Path | None
 
 
-def _open_model(model: str | Path | None, request: Request, device: str) -> OpenPlayer:
-    from retro_dqn.agents.device import choose_device, torch_threads  # these load torch
-    from retro_dqn.runs.weights import load_weights
-    from retro_dqn.setup.agents import load_policy, require_fit
+def _open_weights(model: str | Path | None, request: Request) -> tuple["Weights", Path]:
+    from retro_dqn.runs.weights import load_weights  # a simple policy needs no torch
 
     path = find_weights(model, request.game_name())
     log.info("Model: %s", path)
     weights = load_weights(path)
-    policy = load_policy(weights, path, choose_device(device))
     if weights.is_original and not request.game:
         log.warning(
             "%s names no game, so it plays %s. Give --game.", path.name, weights.config.game
         )
+    return weights, path
+
+
+def _resolve_for(weights: "Weights", path: Path, request: Request) -> tuple[Config, Spec]:
+    from retro_dqn.setup.agents import require_fit
+
     config, spec = resolve(request, [model_layer(path, weights.config)])
     require_fit(weights, path, spec)
+    return config, spec
+
+
+def model_spec(model: str | Path, request: Request) -> Spec:
+    """The game as the model saw it."""
+    return _resolve_for(*_open_weights(model, request), request)[1]
+
+
+def _open_model(model: str | Path | None, request: Request, device: str) -> OpenPlayer:
+    from retro_dqn.agents.device import choose_device, torch_threads
+    from retro_dqn.setup.agents import load_policy
+
+    weights, path = _open_weights(model, request)
+    request.hooks.require([name for name in weights.config.hooks if name != "reward"], path)
+    policy = load_policy(weights, path, choose_device(device), request.hooks)
+    config, spec = _resolve_for(weights, path, request)
     player = policy_player(policy, config.evaluation)
     # The emulators need the other cores more.
     return OpenPlayer(spec, replace(player, decide=torch_threads(1)(player.decide)), path)

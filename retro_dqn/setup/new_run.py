@@ -8,6 +8,7 @@ from pathlib import Path
 
 from retro_dqn.agents.agent import Agent
 from retro_dqn.agents.device import choose_device, torch_threads
+from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
 from retro_dqn.config.layers import Layer, file_layer, last_value, model_layer
 from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.config.seeds import fresh_seed
@@ -32,20 +33,28 @@ class Run:
     spec: Spec
     agent: Agent
     folder: RunFolder
+    hooks: Hooks
     checkpoint: Checkpoint | None = None
     has_new_limits: bool = False
 
 
 def _inherited_layer(weights: Weights, path: Path) -> Layer:
-    keys = [*GameChoice.model_fields, "env", "network"]
+    keys = [*GameChoice.model_fields, "env", "network", "hooks"]
     if weights.config.agent.algorithm == "ppo":  # the default preset has only DQN's settings
         keys += ["agent", "ppo", "curiosity", "evaluation"]
-    return model_layer(path, weights.config, None if weights.is_original else keys)
+    # Going on with another reward is what --init-from is for.
+    hooks = [name for name in weights.config.hooks if name != "reward"]
+    config = weights.config.model_copy(update={"hooks": hooks})
+    return model_layer(path, config, None if weights.is_original else keys)
 
 
 def with_choices_made(config: Config, spec: Spec, cores: int) -> Config:
     """With the seed and the threads that the user left open."""
-    if config.network.value == "c51" and config.reward.clip is None:
+    if (
+        config.network.value == "c51"
+        and config.reward.clip is None
+        and "reward" not in config.hooks
+    ):
         log.warning(
             "reward.clip is null, and returns beyond network.atoms.range (%g to %g) are all "
             "learned as its ends. Widen it to suit the game, or lower reward.scale.",
@@ -74,18 +83,25 @@ def new_run(
     path = find_weights(init_from, None) if init_from else None
     model = (load_weights(path), path) if path else None
     below = [_inherited_layer(*model)] if model else []
-    config, spec = resolve(request, below, file_layer("gpu" if device.type == "cuda" else "cpu"))
-    return begin_run(with_choices_made(config, spec, usable_cores()), spec, run_dir, model)
+    config, spec = resolve(
+        request, below, file_layer("gpu" if device.type == "cuda" else "cpu"), NAMES
+    )
+    config = with_choices_made(config, spec, usable_cores())
+    return begin_run(config, spec, run_dir, model, request.hooks)
 
 
 @contextmanager
 def begin_run(
-    config: Config, spec: Spec, run_dir: Path | None, model: tuple[Weights, Path] | None = None
+    config: Config,
+    spec: Spec,
+    run_dir: Path | None,
+    model: tuple[Weights, Path] | None = None,
+    hooks: Hooks = NO_HOOKS,
 ) -> Iterator[Run]:
     """From a config that is resolved, and a game that is checked."""
     device = choose_device(config.device)
     with torch_threads(config.agent.threads or 1):
-        agent = build_agent(config, spec.frame_shape, device)
+        agent = build_agent(config, spec.frame_shape, device, hooks)
         if model:
             require_fit(*model, spec)
             start_from(agent, config, *model)
@@ -96,4 +112,4 @@ def begin_run(
         )
         with create_run(spec.name, run_dir) as folder:
             folder.write_config(config)
-            yield Run(config, spec, agent, folder)
+            yield Run(config, spec, agent, folder, hooks)

@@ -1,18 +1,22 @@
 """What a user asked for."""
 
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from retro_dqn.config.layers import Layer, flags_layer, game_choice
+from retro_dqn.config.hooks import NO_HOOKS, Hooks
+from retro_dqn.config.layers import Layer, dotted_layer, flags_layer, game_choice, last_value
 from retro_dqn.errors import UserError
 from retro_dqn.integration.finder import GameFolder, find_game
+
+_VIDEO_SECONDS = 20
 
 
 @dataclass(frozen=True)
 class Request:
-    """--game with the options that go with it, or --env; and the user's config layers."""
+    """--game with the options that go with it, or --env; and the user's config layers and hooks."""
 
     game: str | None = None
     rom: str | None = None
@@ -22,10 +26,24 @@ class Request:
     integrations: Path | None = None
     env_id: str | None = None
     layers: Sequence[Layer] = ()
+    hooks: Hooks = NO_HOOKS
 
     def __post_init__(self) -> None:
         if self.game and self.env_id:
             raise UserError("Give a game or a Gymnasium env, not both.")
+
+    def with_flags(self, flags: Layer, videos: bool = False) -> "Request":
+        layers = [*self.layers, flags]
+        if videos and not last_value(layers, "evaluation.video_seconds"):
+            layers.append(dotted_layer("--videos", "evaluation.video_seconds", _VIDEO_SECONDS))
+        return replace(self, layers=layers)
+
+    @property
+    def code_flags(self) -> str:
+        """Those that run code, which no stored file may ask for, so later commands need them."""
+        flags = ["--hooks", str(self.hooks.file)] if self.hooks.file else []
+        flags += ["--env", self.env_id] if self.env_id and ":" in self.env_id else []
+        return f" {shlex.join(flags)}".rstrip()
 
     def game_name(self) -> str | None:
         return find_game(self.game, self.integrations).name if self.game else self.env_id

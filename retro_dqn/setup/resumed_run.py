@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from retro_dqn.agents.device import choose_device, torch_threads
+from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
 from retro_dqn.config.layers import Layer, file_layer, last_value, sets_any
 from retro_dqn.config.schema import Config, GameChoice, Limits
 from retro_dqn.envs.spec import GameSpec, Spec
@@ -64,7 +65,7 @@ def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
             below.append(Layer("the new limits", dict.fromkeys(Limits.model_fields)))
         checkpoint = newest_checkpoint(folder)
         saved, hashes = checkpoint.description.config, checkpoint.description.game_hashes
-        config, spec = resolve(request, below)
+        config, spec = resolve(request, below, uses=NAMES)
         instead = "or start a new run from its weights with --init-from"
         if isinstance(spec, GameSpec) and (changed := changed_files(spec.integration, hashes)):
             raise FileError(
@@ -77,7 +78,7 @@ def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
                 f"{', '.join(keys)}: cannot change when {folder.path} resumes. Keep the run's own, "
                 f"{instead}."
             )
-        with continue_run(config, spec, folder, checkpoint, has_new_limits) as run:
+        with continue_run(config, spec, folder, checkpoint, has_new_limits, request.hooks) as run:
             yield run
 
 
@@ -88,9 +89,10 @@ def continue_run(
     folder: RunFolder,
     checkpoint: Checkpoint,
     has_new_limits: bool = False,
+    hooks: Hooks = NO_HOOKS,
 ) -> Iterator[Run]:
     """From a config and a game that are known to fit the checkpoint."""
     has_new_limits |= config.limits != checkpoint.description.config.limits
     with torch_threads(config.agent.threads or 1):
-        agent = build_agent(config, spec.frame_shape, choose_device(config.device))
-        yield Run(config, spec, agent, folder, checkpoint, has_new_limits)
+        agent = build_agent(config, spec.frame_shape, choose_device(config.device), hooks)
+        yield Run(config, spec, agent, folder, hooks, checkpoint, has_new_limits)

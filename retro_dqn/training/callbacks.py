@@ -7,7 +7,7 @@ from typing import Any
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
 from retro_dqn.records.scores import Score
-from retro_dqn.records.steps import StepView
+from retro_dqn.records.steps import Episode, StepView
 from retro_dqn.training.progress import Progress
 
 
@@ -19,6 +19,12 @@ class Callback:
 
     def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
         """After each step of the first env, whose screen `look` fetches."""
+
+    def on_episode(self, progress: Progress, episode: Episode) -> None:
+        """After each training episode."""
+
+    def on_metrics(self, progress: Progress, values: dict[str, float]) -> None:
+        """With the values of each summary and evaluation, by their TensorBoard tags."""
 
     def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
         pass

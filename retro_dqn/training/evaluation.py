@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from retro_dqn.agents.players import Player
-from retro_dqn.config.seeds import derive_seed
+from retro_dqn.config.seeds import derive_seed, fresh_seed
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode, StepView
+from retro_dqn.setup.models import OpenPlayer
 
 # Is shown each step of the first env.
 Viewer = Callable[[StepView], None]
@@ -91,3 +93,28 @@ def score_player(
 ) -> Score:
     with VectorEnv(spec, min(spec.env.workers or 1, episodes)) as envs:
         return play_episodes(envs, player, episodes, seed, should_stop=should_stop)
+
+
+@dataclass(frozen=True)
+class Evaluation(Score):
+    game: str
+    model: Path | None
+    seed: int
+
+    def as_json(self) -> dict[str, Any]:
+        about = {"game": self.game, "model": self.model and str(self.model), "seed": self.seed}
+        return about | super().as_json()
+
+    def __str__(self) -> str:
+        return f"{self.game}, seed {self.seed}: {super().__str__()}"
+
+
+def evaluate_player(
+    opened: OpenPlayer,
+    episodes: int,
+    seed: int | None,
+    play: Callable[[Spec, Player, int, int], Score] = score_player,
+) -> Evaluation:
+    seed = fresh_seed() if seed is None else seed
+    score = play(opened.spec, opened.player, episodes, seed)
+    return Evaluation(score.episodes, score.action_counts, opened.spec.name, opened.weights, seed)

@@ -36,6 +36,7 @@ class Logger:
                 progress.episodes += 1
                 progress.recent.append(episode)
                 self._metrics.episode(progress.steps, progress.episodes, progress.seconds, episode)
+                self.callbacks.emit("on_episode", progress, episode)
         progress.steps = before + len(steps.envs)
         if progress.steps // _LOG_EVERY_STEPS > before // _LOG_EVERY_STEPS:
             self.summarise()
@@ -43,6 +44,7 @@ class Logger:
     def scalars(self, values: dict[str, float]) -> None:
         self._metrics.scalars(self.progress.steps, values)
         self._metrics.flush()
+        self.callbacks.emit("on_metrics", self.progress, values)
 
     def summarise(self) -> None:
         """Log the means since the last summary."""

@@ -93,7 +93,10 @@ class _Trainer:
         self._saver.checkpoint()
         if failure and not self._stop():
             command = f"retro-dqn train --resume {shlex.quote(str(run.folder.path))}"
-            raise UserError(f"{failure} The run is saved, and goes on with: {command}")
+            command += f" --hooks {shlex.quote(str(run.hooks.file))}" if run.hooks.file else ""
+            raise UserError(
+                f"{failure}\nThe run is saved, and goes on with: {command}"
+            ) from failure
         return TrainResult(
             run_dir=run.folder.path,
             seed=self._seed,
@@ -113,7 +116,8 @@ class _Trainer:
     def _learn(self) -> str | None:
         """Returns the limit that was reached."""
         run = self._run
-        with VectorEnv(run.spec, self._env_count, 2, self._restarts) as envs, ExitStack() as ends:
+        envs = VectorEnv(run.spec, self._env_count, 2, self._restarts, run.hooks.reward)
+        with envs, ExitStack() as ends:
             for callback in self._callbacks:
                 ends.callback(callback.on_end)
                 callback.on_start(run.config, run.spec, run.folder.path)

@@ -14,7 +14,7 @@ from retro_dqn.errors import UserError
 from retro_dqn.integration.finder import find_game
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration, read_integration
-from retro_dqn.records.spaces import is_vector
+from retro_dqn.records.spaces import is_vector, pixel_shape
 from retro_dqn.setup.games import OpenGame
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import configure, needs_reward
@@ -71,7 +71,9 @@ def _load(request: Request, report: CheckReport) -> None:
         findings.error(request.game or "", str(error))
         return
     layers = request.over()
-    integration = read_integration(folder, game_choice(layers), findings, needs_reward(layers))
+    integration = read_integration(
+        folder, game_choice(layers), findings, needs_reward(layers, request.hooks)
+    )
     if integration is None:
         return
     report.integration = integration
@@ -79,7 +81,8 @@ def _load(request: Request, report: CheckReport) -> None:
     report.variables = probed.variables if probed else {}
     with findings.catching():
         if probed:
-            report.spec = cast(GameSpec, configure(OpenGame(integration, probed), layers)[1])
+            game = OpenGame(integration, probed)
+            report.spec = cast(GameSpec, configure(game, layers, None, request.hooks, ())[1])
 
 
 def check_game(request: Request, steps: int, picture: Path | None = None) -> CheckReport:
@@ -93,5 +96,10 @@ def check_game(request: Request, steps: int, picture: Path | None = None) -> Che
     if picture and spec and not report.findings.errors:
         with VectorEnv(spec, 1) as envs:
             frame, screen = envs.reset({0: Start(0)}).first_frames[0], envs.screen(0)
+        frame = (
+            frame[:, : pixel_shape(frame.shape, spec.packed_variables)[1]]
+            if frame.ndim > 1
+            else frame
+        )
         save_png(picture, screen, *([] if is_vector(frame.shape) else [frame_as_rgb(frame)]))
     return report

@@ -134,7 +134,7 @@ def test_what_an_environment_cannot_do_is_named(register, cli, seen, taken, word
         (["--env", "CartPole-v1", "--game", "X"], 2, "not both"),
         (["--env", "CartPole-v1", "--rom", "x.gba"], 1, "rom: cannot go with"),
         (["--env", "CartPole-v1", "--set", "env.observation=ram"], 1, "env.observation=ram"),
-        (["--set", "env.observation=ram"], 1, "'variables'"),
+        (["--env", "CartPole-v1", "--set", "env.variables=[a]"], 1, "env.variables: cannot go"),
     ],
 )
 def test_bad_options_get_one_message(cli, options, status, words):

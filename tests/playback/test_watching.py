@@ -67,9 +67,9 @@ def replay(path, folder):
 def test_movies_replay_to_the_same_returns(game):
     spec = spec_of(game, {"env.max_steps": 300})
     player = simple_player("random", spec.action_space)
-    score, files = show(spec, player, 2, 1, Outputs(movie_folder=Path("new/movies")))
+    score = show(spec, player, 2, 1, outputs := Outputs(movie_folder=Path("new/movies")))
     assert any(score.returns)
-    for episode, path in zip(score.episodes, files, strict=True):
+    for episode, path in zip(score.episodes, outputs.files, strict=True):
         total, frames = in_worker(replay, path, spec.integration.folder.path)
         assert (total, -(-frames // 4)) == (episode.raw_return, episode.steps)
 

@@ -153,7 +153,7 @@ def test_a_crashed_or_hung_worker_is_restarted(number, how, monkeypatch, caplog)
 
 def test_workers_that_keep_failing_save_the_run_and_stop_it():
     saboteur = Saboteur(signal.SIGKILL, range(50, 1000, 20))
-    with pytest.raises(UserError, match=r"failed 5 times.*--resume run"):
+    with pytest.raises(UserError, match=r"failed 5 times.*\n.*--resume run"):
         retro_dqn.train(steps=1000, settings=QUICK, run_dir=RUN, callbacks=[saboteur])
     lost = journal("worker_lost")
     assert len(lost) == MOST_RESTARTS + 1 and saved_state()["progress"]["steps"] == lost[-1]["step"]

@@ -13,6 +13,7 @@ from retro_dqn.records.spaces import frame_dtype
 from retro_dqn.records.steps import Ending, Episode
 
 _ENDINGS = (None, *get_args(Ending))
+_FLAGS = ("steps", "autoreset", "keep_screens", "with_variables", "failed")
 _WINS = (None, False, True)
 # Step's fields, with its episode as three numbers.
 RESULT = np.dtype(
@@ -30,7 +31,9 @@ RESULT = np.dtype(
 def row_dtype(spec: Spec) -> np.dtype:
     frame = (frame_dtype(spec.frame_shape), spec.frame_shape)
     fields = [("action", spec.action_space.dtype), ("result", RESULT)]
-    fields += [(name, np.dtype(bool)) for name in ("autoreset", "keep_screens", "failed")]
+    fields += [(name, np.dtype(bool)) for name in _FLAGS]
+    values = np.dtype((np.int64, (len(spec.variable_names),)))
+    fields += [("values", values), ("first_values", values)]
     return np.dtype([*fields, ("frame", *frame), ("first_frame", *frame)], align=True)
 
 
@@ -48,10 +51,16 @@ class RowEnv:
     """An env that takes its action from its row, and writes its results there."""
 
     def __init__(self, env: Env, row: np.void) -> None:
-        self.env, self._row = env, row
+        self.env, self._row, self._names = env, row, env.spec.variable_names
+
+    def _write_variables(self, field: str) -> None:
+        if self._row["with_variables"]:
+            values = self.env.game.variables()
+            self._row[field] = [values[name] for name in self._names]
 
     def reset(self, start: Start) -> None:
         self._row["first_frame"] = self.env.reset(start)
+        self._write_variables("first_values")
 
     def step(self) -> None:
         row = self._row
@@ -59,6 +68,7 @@ class RowEnv:
         end = step.episode
         codes = (end.steps, _ENDINGS.index(end.ending), _WINS.index(end.won)) if end else (0, 0, 0)
         row["result"] = (*step[:-1], *codes)
+        self._write_variables("values")
         if end and row["autoreset"]:
             self.reset(Start())
 

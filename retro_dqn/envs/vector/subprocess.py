@@ -4,6 +4,7 @@ Actions and results cross in shared rows. One byte wakes a whole batch, and one 
 of its answers, so a step costs the owner three system calls however many workers take it.
 """
 
+import math
 import mmap
 import os
 import select
@@ -19,9 +20,11 @@ from retro_dqn.envs.process import WorkerLost, WorkerProcess, limit_waits
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.backend import RowEnv, row_dtype
 from retro_dqn.envs.vector.shared_files import nameless_file, read_spec, write_spec
+from retro_dqn.system.machine import usable_cores
 
 HANG_SECONDS = 30.0
 _CHECK_SECONDS = 0.1
+_WEIGHT_PER_NICE = 1.25  # in Linux's scheduler
 _ANSWER = np.dtype(np.uint16)  # an env's number plus 1
 
 
@@ -33,12 +36,20 @@ class _Worker(RowEnv):
     """The part that runs in the worker process."""
 
     def __init__(
-        self, index: int, gate: int, spec_fd: int, rows_fd: int, answers_fd: int, *gates: int
+        self,
+        index: int,
+        gate: int,
+        nice: int,
+        spec_fd: int,
+        rows_fd: int,
+        answers_fd: int,
+        *gates: int,
     ) -> None:
         spec = read_spec(spec_fd)
         super().__init__(Env(spec), _map_rows(spec, rows_fd)[index])
         self._answers_fd, self._answer = answers_fd, np.array(index + 1, _ANSWER).tobytes()
         self._gates, self._gate = gates, gate
+        os.nice(nice)
         # A batch process does not push the learner off its core on waking.
         with suppress(AttributeError, OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
@@ -50,7 +61,8 @@ class _Worker(RowEnv):
             poll.register(gate, select.POLLIN)
         while fd not in dict(polls[self._gate].poll()):
             try:
-                self.step()
+                if self._row["steps"]:
+                    self.step()
             except Exception as error:
                 self._failure, self._row["failed"] = error, True
             self._gate ^= 1
@@ -100,6 +112,9 @@ class _Batch:
 class SubprocessBackend:
     def __init__(self, spec: Spec, batches: Sequence[range]) -> None:
         count = batches[-1].stop
+        # Together they weigh as one process for each core. At equal weight they crowded the
+        # learner out and then waited for it, and 2 cores stood idle for 12 to 16% of a run.
+        self._nice = max(round(math.log(count / usable_cores(), _WEIGHT_PER_NICE)), 0)
         with ExitStack() as opened:
             self._files = [opened.enter_context(nameless_file()) for _ in range(2)]
             write_spec(spec, self._files[0])
@@ -112,20 +127,23 @@ class SubprocessBackend:
     def _new_worker(self, env: int) -> WorkerProcess:
         batch = self._batch_of[env]
         fds = [*(file.fileno() for file in self._files), *batch.worker_fds]
-        return WorkerProcess(_Worker, env, batch.gate, fds=fds)
+        return WorkerProcess(_Worker, env, batch.gate, self._nice, fds=fds)
 
-    def _whole_batch(self, envs: Sequence[int]) -> _Batch | None:
-        batch = self._batch_of[envs[0]]
-        return batch if len(envs) == len(batch.envs) else None
+    def _batch_to_wake(self, envs: Sequence[int]) -> _Batch | None:
+        """None for a few, as when an evaluation's last episodes end: the rest may sleep."""
+        batch = self._batch_of[envs[0]] if envs else None
+        return batch if batch and 2 * len(envs) > len(batch.envs) else None
 
     def send(self, envs: Sequence[int]) -> None:
-        if batch := self._whole_batch(envs):
+        if batch := self._batch_to_wake(envs):
+            self.rows["steps"][batch.envs.start : batch.envs.stop] = False
+            self.rows["steps"][envs] = True
             return batch.open_gate()
-        for env in envs:  # as when an evaluation's last episodes end, and the rest may sleep
+        for env in envs:
             self.submit(env, "step")
 
     def wait(self, envs: Sequence[int]) -> dict[int, WorkerLost]:
-        if batch := self._whole_batch(envs):
+        if batch := self._batch_to_wake(envs):
             return self._wait_for_batch(batch)
         lost = {}
         for env in envs:

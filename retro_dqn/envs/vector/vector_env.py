@@ -2,21 +2,27 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from operator import attrgetter, methodcaller
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from retro_dqn.config.hooks import HookError, RewardHook, calling
 from retro_dqn.config.seeds import derive_seed
-from retro_dqn.envs.env import Env
+from retro_dqn.envs.env import LARGEST_REWARD, Env
 from retro_dqn.envs.frames import FrameStacks
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.process import WorkerLost
-from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.backend import Backend, ended_episodes
 from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.serial import SerialBackend
 from retro_dqn.envs.vector.subprocess import SubprocessBackend
+from retro_dqn.errors import UserError
+from retro_dqn.integration.loader import find_state
+from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.records.steps import Steps
 
 # stable-retro's Atari core leaks up to 200 KiB each time that it loads a state.
@@ -24,18 +30,34 @@ EPISODES_PER_LEAKING_ENV = 64
 
 
 def _of_game(env: Env, method: str) -> Any:
-    return methodcaller(method)(env.game)
+    return getattr(env.game, method)()
+
+
+def _usable_reward(hook: RewardHook, *arguments: Any) -> float:
+    reward = hook(*arguments)
+    if not (hasattr(reward, "__float__") and abs(float(reward)) < LARGEST_REWARD):
+        raise HookError(
+            f"The reward hook gave {reward!r:.60} for {arguments!r:.300}. Return a finite number."
+        )
+    return float(reward)
 
 
 class VectorEnv:
     """`observations` holds each env's stacked frames [env, ...], and is overwritten in place.
 
     Its `batches` step independently, so one can run while the caller works on another.
-    Without `restarts`, a lost worker is an error.
+    Without `restarts`, a lost worker is an error. `reward` replaces the learning reward, and runs
+    in this process. With it or `with_variables`, `values` holds the variables [env, variable].
     """
 
     def __init__(
-        self, spec: Spec, count: int, batches: int = 1, restarts: Restarts | None = None
+        self,
+        spec: Spec,
+        count: int,
+        batches: int = 1,
+        restarts: Restarts | None = None,
+        reward: RewardHook | None = None,
+        with_variables: bool = False,
     ) -> None:
         parts = np.array_split(np.arange(count), min(batches, count))
         self.spec, self.batches = spec, [range(part[0], part[-1] + 1) for part in parts]
@@ -47,6 +69,8 @@ class VectorEnv:
         self._sent: deque[Sequence[int]] = deque()
         self._episodes = [0] * count  # since each env was made
         self._seed = self._steps = 0
+        self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
+        self.values = self._rows["values"].copy()
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -72,7 +96,7 @@ class VectorEnv:
     def reset(self, starts: Mapping[int, Start]) -> Steps:
         while self._sent:  # left by an interrupt
             self.recv()
-        self._reset(starts)
+        self._reset({env: self._with_state_found(start) for env, start in starts.items()})
         return self._collect(np.zeros(0, int), list(starts))
 
     def send(self, envs: Sequence[int], actions: Any, film: bool = False) -> None:
@@ -89,7 +113,7 @@ class VectorEnv:
         except Exception:  # the step is over, as it is not after Ctrl-C
             self._sent.popleft()
             raise
-        envs = np.array(self._sent.popleft())
+        envs = np.array(self._sent.popleft(), int)
         for env, error in lost.items():
             self._replace(env, error)
             self._reset({env: self._fresh_start(env)})
@@ -117,11 +141,38 @@ class VectorEnv:
         self._stacks.push(envs, frames)
         for env, frame in zip(started, first_frames, strict=True):
             self._stacks.begin(env, frame)
+        if self._reward:
+            results["learning_reward"] = self._hooked_rewards(self._reward, envs, results["reward"])
+        if rows["with_variables"][0]:
+            self.values[envs], self.values[started] = (
+                rows["values"][envs],
+                rows["first_values"][started],
+            )
         episodes = ended_episodes(results)
         return Steps(envs, rows["action"][envs], results, frames, episodes, started, first_frames)
 
+    def _hooked_rewards(self, hook: RewardHook, envs: np.ndarray, raw: np.ndarray) -> list[float]:
+        names = self.spec.variable_names
+        before, after = (
+            [dict(zip(names, row, strict=True)) for row in values[envs].tolist()]
+            for values in (self.values, self._rows["values"])
+        )
+        with calling("The reward hook"):
+            return list(map(partial(_usable_reward, hook), before, after, raw.tolist()))
+
     def _fresh_start(self, env: int, steps_ahead: int = 0) -> Start:
         return Start(derive_seed(self._seed, "training", env, self._steps + steps_ahead))
+
+    def _with_state_found(self, start: Start) -> Start:
+        if start.state is None:
+            return start
+        if not (isinstance(self.spec, GameSpec) and isinstance(start.state, State | str | Path)):
+            raise UserError(
+                f"state: {start.state!r:.60} is no state or snapshot of a console's game."
+            )
+        if isinstance(start.state, State):
+            return start
+        return start._replace(state=find_state(self.spec.integration, start.state))
 
     def _has_leaked(self, env: int) -> bool:
         return self.spec.leaks_memory and self._episodes[env] >= EPISODES_PER_LEAKING_ENV
@@ -167,6 +218,11 @@ class VectorEnv:
 
     def variables(self, env: int) -> dict[str, int]:
         return self.call(env, _of_game, "variables")
+
+    def snapshot(self, env: int) -> Snapshot:
+        if snapshot := self.call(env, _of_game, "snapshot"):
+            return snapshot
+        raise UserError(f"{self.spec.name} has no snapshots: only a console's game does.")
 
     def abandon(self, env: int) -> None:
         """End an unfinished episode, which completes its movie."""

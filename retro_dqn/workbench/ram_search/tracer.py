@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from retro_dqn.envs.emulator import Emulator
-from retro_dqn.integration.consoles import GBA, Console
+from retro_dqn.envs.ram import work_ram_addresses
+from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import State
 from retro_dqn.workbench.ram_search.numbers import INVALID, Place
@@ -17,7 +18,6 @@ FRAMES_PER_SAMPLE = 4
 DIRECTIONS = ("LEFT", "RIGHT", "UP", "DOWN")
 
 _SAMPLES_PER_SNAPSHOT = 32
-_GBA_WORK_RAM_END = 0x04000000
 _MENU_BUTTONS = {"START", "SELECT", "MODE", "PAUSE", "RESET", "RUN", "C-MODE"}
 
 
@@ -99,17 +99,8 @@ class RamTracer:
         self.console = rom.console
         self.emulator = Emulator(rom)
         self._state = state
-        blocks = sorted(self.emulator.ram().items())
-        if self.console.name == GBA:  # the rest is video memory and registers
-            blocks = [(start, data) for start, data in blocks if start < _GBA_WORK_RAM_END]
-        self._starts = [start for start, _ in blocks]
-        # The bus address of each byte of `memory()`.
-        self.addresses = np.concatenate([start + np.arange(len(data)) for start, data in blocks])
-
-    def memory(self) -> np.ndarray:
-        blocks = self.emulator.ram()
-        data = np.frombuffer(b"".join(blocks[start] for start in self._starts), np.uint8)
-        return data.view(np.uint16).byteswap().view(np.uint8) if self.console.swaps_bytes else data
+        self.memory = self.emulator.work_bytes
+        self.addresses = work_ram_addresses(self.emulator)  # of each byte of `memory()`
 
     def offsets_of(self, place: Place) -> np.ndarray | None:
         offsets = np.searchsorted(self.addresses, place.span).clip(max=len(self.addresses) - 1)
