@@ -1,4 +1,5 @@
 # The default without a GPU: a small network on small frames. docs/configuration.md has every key.
+# Short single-seed trials on Crypt Warden or Airstriker found no gain from the changes noted below.
 version: 1
 default_length: {minutes: 9}
 warmup_steps: 2000
@@ -7,7 +8,7 @@ env:
   frame_skip: 4
   frame_stack: 4
   pooling: max
-  colour: grey
+  colour: grey  # large colour frames slowed learning on Crypt Warden, but may help a busy shooter
   size: [64, 48]
   whole_factors: true
   sticky: 0.25
@@ -15,9 +16,9 @@ env:
 reward:
   scale: 1
   clip: 1
-  life_loss_penalty: 1
+  life_loss_penalty: 1  # no gain from more
   life_loss_ends_return: false
-network:
+network:  # no gain from more width, a finer first stride, GroupNorm or random shifts
   convolutions:
     - {channels: 16, kernel: 4, stride: 4}
     - {channels: 32, kernel: 3, stride: 2, padding: 1}
@@ -34,16 +35,16 @@ agent:
   double: true
   loss: huber
   batch_size: 64
-  steps_per_update: 32
+  steps_per_update: 32  # no gain from three to five times the updates
   target_sync_updates: 50
   epsilon: [[2000, 1.0], [20000, 0.1], [60000, 0.01]]
   longest_random_steps: 30
-  optimiser: adam
+  optimiser: adam  # no gain from SOAP, Muon or averaged weights
   learning_rate: [[100000, 0.001], [500000, 0.0002]]
   optimiser_epsilon: 0.00015
   max_gradient_norm: 10
 replay:
-  capacity_steps: 100000
+  capacity_steps: 100000  # no gain from less, or from priorities
 evaluation:
   every_steps: 100000
 when:
