@@ -13,7 +13,7 @@ arm-none-eabi-objcopy -O binary build/$@.elf $(1)
 chmod a-x $(1)
 endef
 
-.PHONY: install train play test lint bench gpu rom test-roms
+.PHONY: install train play test quick lint bench gpu rom test-roms
 
 install: $(INSTALLED)
 
@@ -31,6 +31,9 @@ play: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
+quick: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m quick $(ARGS)
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -38,8 +41,9 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 # The whole table takes hours. For some rows: make bench ROWS="'boss-*' start-up"
+# GAMES is a folder of other authors' games, whose rows are otherwise skipped.
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks $(ROWS)
+	RETRO_DQN_INTEGRATIONS="$(GAMES)" $(BIN)/python -m benchmarks $(ROWS)
 
 # Everything that needs a GPU, with whichever Python is given.
 GPU_PYTHON ?= $(BIN)/python

@@ -6,9 +6,18 @@ from typing import TYPE_CHECKING, Any
 from retro_dqn.errors import UserError
 
 if TYPE_CHECKING:
-    from retro_dqn.api import Callback, evaluate, load, make_env, make_vec_env, train
+    from retro_dqn.api import Callback, evaluate, load, make_env, make_vec_env, solve, train
 
-__all__ = ["Callback", "UserError", "evaluate", "load", "make_env", "make_vec_env", "train"]
+__all__ = [
+    "Callback",
+    "UserError",
+    "evaluate",
+    "load",
+    "make_env",
+    "make_vec_env",
+    "solve",
+    "train",
+]
 
 if "gymnasium" in sys.modules:  # as in gymnasium.make("retro_dqn:..."); --help cannot afford it
     import retro_dqn.envs.registration  # noqa: F401

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,8 +25,9 @@ from retro_dqn.training.evaluation import Evaluation, evaluate_player
 if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
     from retro_dqn.training.result import TrainResult
+    from retro_dqn.workbench.solving import SolveResult
 
-__all__ = ["Callback", "evaluate", "load", "make_env", "make_vec_env", "train"]
+__all__ = ["Callback", "evaluate", "load", "make_env", "make_vec_env", "solve", "train"]
 
 Name = str | Path
 Names = Name | Sequence[Name]
@@ -117,6 +119,7 @@ def train(
     run_dir: Name | None = None,
     init_from: Name | None = None,
     resume: Name | None = None,
+    demo: Names = (),
     reward: RewardHook | None = None,
     network: NetworkHook | None = None,
     wrappers: Sequence[Wrapper] = (),
@@ -141,7 +144,13 @@ def train(
 
     files, hooks = (rom, state, scenario, data, integrations), (reward, network, wrappers)
     flags = flags_layer(
-        steps=steps, episodes=episodes, minutes=minutes, stop_at=stop_at, seed=seed, device=device
+        steps=steps,
+        episodes=episodes,
+        minutes=minutes,
+        stop_at=stop_at,
+        seed=seed,
+        device=device,
+        demos=_listed(demo),
     )
     request = replace(_request(game, env, config, settings, *files), hooks=checked_hooks(*hooks))
     callbacks = [*displays(progress, render), *callbacks]
@@ -168,6 +177,30 @@ def evaluate(
     return evaluate_player(
         open_player(model, _request(**options), policy, device, epsilon), episodes, seed
     )
+
+
+def solve(
+    game: Name | None = None,
+    *,
+    minutes: float | None = None,
+    steps: int | None = None,
+    stop_at: float | None = None,
+    challenge: str | None = None,
+    seed: int | None = None,
+    out: Name | None = None,
+    video: Name | None = None,
+    save_state: str | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> SolveResult:
+    """As `retro-dqn solve`. Ctrl-C returns the best so far. It takes `make_env`'s files too."""
+    from retro_dqn.playback.search_progress import SearchProgress
+    from retro_dqn.workbench import solving
+
+    movie, film = (Path(path).expanduser() if path else None for path in (out, video))
+    with closing(SearchProgress(progress)) as show:
+        limits, request = (minutes, steps, stop_at), _request(game, **options)
+        return solving.solve(request, *limits, challenge, seed, movie, film, save_state, show)
 
 
 def load(

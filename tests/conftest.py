@@ -10,7 +10,21 @@ import torch
 
 import retro_dqn
 from retro_dqn.cli.main import app
-from tests.support import QUICK, Result, wait_for
+from tests.support import QUICK, WEAK_BOSS, Result, game_copy, state_with_boss_health, wait_for
+
+QUICK_TIER = (
+    *("config/", "losses/", "replay/", "integration/test_loading", "cli/test_docs", "runs/test_m"),
+    *("envs/test_frames", "envs/test_game", "envs/test_vector_env", "agents/test_ppo"),
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK_TIER):
+            item.add_marker("quick")
+    # Ray's take longest and mostly wait, so other tests should run beside them.
+    items.sort(key=lambda item: "test_on_ray" not in item.nodeid)
 
 
 def pytest_runtest_setup(item):
@@ -52,6 +66,14 @@ def quick_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("quick") / "run"
     settings = QUICK | {"evaluation.every_steps": 300}
     return retro_dqn.train(steps=601, seed=3, device="cpu", settings=settings, run_dir=folder)
+
+
+@pytest.fixture(scope="session")
+def solved(tmp_path_factory):
+    """A search to the first win over our own game's boss, which begins weakened."""
+    files = {"Fight.state": state_with_boss_health(WEAK_BOSS)}
+    game = game_copy(tmp_path_factory.mktemp("solved") / "Weak", files)
+    return retro_dqn.solve(game, seed=2, out=game / "win.bk2")
 
 
 class Screen:

@@ -30,6 +30,7 @@ AIRSTRIKER = THEIR_GAMES / "Airstriker-Genesis-v0"
 COMMAND = [sys.executable, "-m", "retro_dqn"]
 BOSS_ADDRESS, HERO_ADDRESS = 0x02001514, 0x02001068
 BOSS_HEALTH, HERO_HEALTH = 320, 100
+WEAK_BOSS = 64
 AT_START = {"boss": BOSS_HEALTH, "hero": HERO_HEALTH}
 ARIA_TITLE = b"CASTLEVANIA2A2CE"
 
@@ -76,6 +77,13 @@ def game_copy(folder, files=None, source=WARDEN):
 
 def warden_state():
     return gzip.decompress((WARDEN / "Fight.state").read_bytes())
+
+
+def state_with_boss_health(health):
+    state = bytearray(warden_state())
+    offset = 0x21000 + BOSS_ADDRESS - 0x02000000
+    state[offset : offset + 2] = health.to_bytes(2, "little")
+    return gzip.compress(state)
 
 
 def layers_of(settings):

@@ -13,6 +13,7 @@ from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config
 from retro_dqn.errors import UserError
 from retro_dqn.records.steps import SavedState, Steps
+from retro_dqn.replay.frame_replay import FrameReplay
 
 SCALER_SAMPLES = 256
 
@@ -22,6 +23,9 @@ class BaseAgent:
         """The first of the metrics is the loss."""
         self.config, self.policy, self.device = config, policy, policy.device
         self.networks: dict[str, torch.nn.Module] = {"online": policy.network}
+        self.demo_replay: FrameReplay | None = None
+        # A tensor, so that a CUDA graph sees its schedule.
+        self._imitation = torch.zeros((), device=self.device)
         self.updates = self.warm_at_step = 0
         precision = config.agent.precision
         self._bf16 = precision == "bf16" or (precision == "auto" and has_fast_bf16(self.device))
@@ -33,10 +37,15 @@ class BaseAgent:
         self._sums = torch.zeros(len(metrics), device=self.device)
         self._updates_summed = 0
 
-    def _terminal(self, steps: Steps) -> np.ndarray:
+    def terminal(self, steps: Steps) -> np.ndarray:
         """Whether each step ends the return."""
         ends_return = self.config.reward.life_loss_ends_return
         return steps.results["terminated"] | (steps.results["life_lost"] & ends_return)
+
+    def _demo_rows(self) -> int:
+        """How many of a batch's rows are from demonstrations."""
+        rows = self.config.demo.batch_share * self.config.agent.batch_size
+        return min(math.ceil(rows), self.config.agent.batch_size - 1) if self.demo_replay else 0
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self._bf16, cache_enabled=False)

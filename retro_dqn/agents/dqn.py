@@ -18,12 +18,14 @@ from retro_dqn.config.schema import Config
 from retro_dqn.losses.categorical import categorical_loss
 from retro_dqn.losses.munchausen import munchausen_bonus, soft_choice
 from retro_dqn.losses.quantile import quantile_loss
-from retro_dqn.losses.td import of_actions, td_loss
+from retro_dqn.losses.td import margin_loss, of_actions, td_loss
 from retro_dqn.records.steps import SavedState, Steps
-from retro_dqn.replay.frame_replay import FrameReplay
+from retro_dqn.replay.frame_replay import Batch, FrameReplay
 from retro_dqn.system.transfer import to_device
 
 log = logging.getLogger("retro_dqn")
+
+_MARGIN = 0.2  # in learning reward
 
 
 class DqnAgent(BaseAgent):
@@ -56,7 +58,7 @@ class DqnAgent(BaseAgent):
 
     def observe(self, steps: Steps) -> None:
         rewards = steps.results["learning_reward"]
-        self.replay.add(steps.envs, steps.actions, rewards, self._terminal(steps), steps.frames)
+        self.replay.add(steps.envs, steps.actions, rewards, self.terminal(steps), steps.frames)
         for env, frame in zip(steps.started, steps.first_frames, strict=True):
             self._explorer.begin_episode(env)
             self._episode_heads[env] = self._rng.integers(self.online.heads)
@@ -70,15 +72,25 @@ class DqnAgent(BaseAgent):
             self._centre_and_sync(step)
         self._optimiser.set_rate(value_at(self._config.learning_rate, step))
         importance = value_at(self.config.replay.importance, step)
+        if self.demo_replay:
+            self._imitation.fill_(value_at(self.config.demo.imitation, step))
         while self.updates < due:
             self._draw_for_update()
-            self.gradient_step(*self.replay.sample(self._config.batch_size, importance))
+            self.gradient_step(*self._sample(importance))
             if self.replay.priorities:
-                self.replay.priorities.revise(self._errors.cpu().numpy())
+                self.replay.priorities.revise(self._errors.cpu().numpy()[self._demo_rows() :])
             self.updates += 1
             self._updates_summed += 1
             if self.updates % self._config.target_sync_updates == 0:
                 self._centre_and_sync(step)
+
+    def _sample(self, importance: float) -> Batch:
+        """Any rows from demonstrations come first."""
+        own = self.replay.sample(self._config.batch_size - self._demo_rows(), importance)
+        if not self.demo_replay:
+            return own
+        (shown, *rest) = zip(self.demo_replay.sample(self._demo_rows()), own, strict=True)
+        return Batch(torch.cat(shown, dim=1), *map(torch.cat, rest))
 
     def _centre_and_sync(self, step: int) -> None:
         if self.needs_centring or self._centres_on:
@@ -138,9 +150,13 @@ class DqnAgent(BaseAgent):
         self.online.refine_spectral_norms()
         with self._precision():
             returns, next_dist = self._targets(obs, next_obs, actions, returns, discounts)
-            taken = of_actions(self.online.outputs(obs, self._taus[0], noisy=True), actions)
+            outputs = self.online.outputs(obs, self._taus[0], noisy=True)
+            taken = of_actions(outputs, actions)
         losses, errors = self._losses(taken, next_dist, returns, discounts)
         loss = (losses * weights.flatten()).mean()
+        if rows := self._demo_rows() * self.online.heads:
+            margins = margin_loss(self.online.q_values(outputs[:rows]), actions[:rows], _MARGIN)
+            loss = loss + self._imitation * margins.sum() / len(losses)
         self._optimiser.minimise(loss)
         if self.replay.priorities:
             self._errors.copy_(errors.view_as(weights).mean(dim=1))

@@ -16,6 +16,7 @@ from retro_dqn.config.schema import Config
 from retro_dqn.losses.ppo import clipped_loss, generalised_advantages
 from retro_dqn.networks.curiosity import Curiosity
 from retro_dqn.records.steps import SavedState, Steps
+from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.replay.rollout import Rollout
 from retro_dqn.system.transfer import to_device
 
@@ -76,7 +77,7 @@ class PpoAgent(BaseAgent):
 
     def observe(self, steps: Steps) -> None:
         rewards = steps.results["learning_reward"]
-        self.rollout.add(steps.envs, rewards, self._terminal(steps), steps.frames)
+        self.rollout.add(steps.envs, rewards, self.terminal(steps), steps.frames)
         self.rollout.begin_episodes(steps.started)
 
     def update(self, step: int) -> None:
@@ -99,6 +100,7 @@ class PpoAgent(BaseAgent):
             taken = (rollout["action"], rollout["log_prob"], _standardised(advantages))
             columns = (obs, *map(self._tensor, taken), returns)
             self._optimiser.set_rate(rate)
+            self._imitation.fill_(value_at(self.config.demo.imitation, step))
             for _ in range(self.config.ppo.epochs):
                 for rows in map(self._tensor, self._minibatches()):
                     self._gradient_step(*(column.index_select(0, rows) for column in columns))
@@ -153,12 +155,21 @@ class PpoAgent(BaseAgent):
         value_loss = ((values - returns) / network.value_std).square().mean()
         loss = clipped_loss(ratios, advantages, config.clip)
         loss = loss + config.value_weight * value_loss - config.entropy_bonus * entropy
+        if self.demo_replay:
+            loss = loss + self._imitation * self._cloning_loss(self.demo_replay)
         self._optimiser.minimise(loss)
         clipped_share = ((ratios - 1).abs() > config.clip).float().mean()
         approx_kl = (ratios - 1 - log_ratios).mean()
         self._sums += torch.stack([loss, value_loss, entropy, clipped_share, approx_kl]).detach()
         self.updates += 1
         self._updates_summed += 1
+
+    def _cloning_loss(self, demos: FrameReplay) -> Tensor:
+        batch, network = demos.sample(self._demo_rows()), self.network
+        with self._precision():
+            outputs = network(network.scaler(batch.stacks[0].movedim(-1, 1)))[0]
+        log_probs = network.evaluate_actions(outputs, batch.actions)[0]
+        return -self.config.demo.batch_share * log_probs.mean()
 
     def take_metrics(self, step: int) -> dict[str, float]:
         means = {name: float(np.mean(values)) for name, values in self._per_rollout.items()}

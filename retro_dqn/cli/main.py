@@ -15,6 +15,7 @@ from retro_dqn.cli import (
     ram,
     record,
     report,
+    solve,
     state,
     sweep,
     train,
@@ -32,6 +33,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, Callable[..., Outcome]] = {
     "train": train.train,
+    "solve": solve.solve,
     "play": play.play,
     "eval": evaluate.evaluate,
     "list": games.list_games,

@@ -64,6 +64,9 @@ Device = Annotated[str, Option("--device", metavar="auto|cpu|cuda[:N]", help="Wh
 Scale = Annotated[
     int | None, Option("--scale", min=1, max=8, metavar="N", help="Enlarge the picture.")
 ]
+Video = Annotated[
+    Path | None, Option("--video", metavar="FILE.mp4|FILE.gif", help="Write a video.")
+]
 Epsilon = Annotated[
     float | None, Option("--epsilon", min=0, max=1, metavar="E", help="Share of random actions.")
 ]

@@ -1,24 +1,48 @@
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
 
 if TYPE_CHECKING:
+    from retro_dqn.playback.show import Outputs
+    from retro_dqn.records.scores import Score
     from retro_dqn.setup.request import Request
+
+
+def _play_movie(
+    path: Path, request: "Request", outputs: "Outputs"
+) -> "tuple[Score, dict[str, Any]]":
+    from retro_dqn.envs.movie_player import MoviePlayer
+    from retro_dqn.integration.movie import read_movie
+    from retro_dqn.playback.movies import show_movie
+    from retro_dqn.setup.resolve import resolve
+
+    movie = read_movie(path)
+    spec = resolve(
+        request if request.env_id else replace(request, game=request.game or movie.folder)
+    )[1]
+    print(f"Movie: {path}, on {spec.name}")
+    with MoviePlayer(spec, movie) as player:
+        return show_movie(player, outputs), {"game": spec.name, "movie": str(path)}
 
 
 @options.takes_request("env", "sets", "hooks")
 def play(
     request: "Request",
-    model: options.Model = None,
-    render: Annotated[bool, Option("--render", help="Show the game in a window.")] = False,
-    video: Annotated[
-        Path | None, Option(metavar="FILE.mp4|FILE.gif", help="Write a video.")
+    model: Annotated[
+        str | None,
+        Argument(
+            metavar="[MODEL|FILE.bk2]",
+            help="A run, weights or a movie. Default: the newest run, else the shipped model.",
+        ),
     ] = None,
+    render: Annotated[bool, Option("--render", help="Show the game in a window.")] = False,
+    video: options.Video = None,
     bk2: Annotated[
         Path | None, Option(metavar="DIR", help="Write a stable-retro movie of each episode.")
     ] = None,
@@ -28,17 +52,26 @@ def play(
     seed: options.Seed = None,
     device: options.Device = "cpu",
 ) -> Outcome:
-    """Watch a model play, in a window or as a video."""
+    """Watch a model or a movie play, in a window or as a video."""
+    from retro_dqn.integration.movie import is_movie
     from retro_dqn.playback.show import Outputs, show
     from retro_dqn.setup.models import open_player
     from retro_dqn.training.evaluation import evaluate_player
 
     outputs = Outputs(render, video, bk2, scale)
-    opened = open_player(model, request, None, device, epsilon)
-    score = evaluate_player(opened, episodes, seed, partial(show, outputs=outputs))
+    if model and is_movie(model):
+        if bk2 or episodes > 1 or epsilon:
+            raise BadParameter(
+                "a movie plays once, as it is: drop --bk2, --episodes and --epsilon."
+            )
+        score, report = _play_movie(Path(model).expanduser(), request, outputs)
+    else:
+        opened = open_player(model, request, None, device, epsilon)
+        score = evaluate_player(opened, episodes, seed, partial(show, outputs=outputs))
+        report = {}
     print(score)
     for file in outputs.files:
         print(f"Wrote {file}")
     if not (render or outputs.files):
         print("To see it, add --render or --video FILE.mp4.")
-    return Outcome(score.as_json() | {"files": list(map(str, outputs.files))})
+    return Outcome(report | score.as_json() | {"files": list(map(str, outputs.files))})

@@ -1,3 +1,5 @@
+import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -19,6 +21,9 @@ def record(
     power_on: Annotated[
         bool, Option("--power-on", help="Begin at power-on, not at the default state.")
     ] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.bk2", help="Save the play as a movie.")
+    ] = None,
     scale: options.Scale = None,
 ) -> Outcome:
     """Play by keyboard, watch the variables, and save start states with F2."""
@@ -28,7 +33,17 @@ def record(
 
     require_display("Make states without one: retro-dqn state G NAME --inputs SCRIPT")
     game_files = GameFiles.open(request)
-    recording = record_play(game_files, power_on, name, scale)
+    recording = record_play(game_files, power_on, name, scale, out)
     print(f"Played {recording.frames:,} frames; states saved: {len(recording.saved)}.")
+    if out:
+        print(f"Wrote {out}. Learn from it:")
+        print(f"  retro-dqn train --demo {shlex.quote(str(out))} {request.game_flags}")
     saved = list(map(str, recording.saved))
-    return Outcome({"states": saved, "frames": recording.frames, "return": recording.return_so_far})
+    return Outcome(
+        {
+            "states": saved,
+            "movie": out and str(out),
+            "frames": recording.frames,
+            "return": recording.return_so_far,
+        }
+    )

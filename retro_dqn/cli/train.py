@@ -50,6 +50,10 @@ def train(
     resume: Annotated[
         Path | None, Option(metavar="RUN", help="Go on with this run. Limits replace its own.")
     ] = None,
+    demo: Annotated[
+        list[str] | None,
+        Option(metavar="FILE.bk2", help="Learn from this play. Repeat for several."),
+    ] = None,
     render: Annotated[bool, Option("--render", help="Show one worker in a window.")] = False,
     videos: Annotated[
         bool, Option("--videos", help="Save up to 20 seconds of each evaluation as a video.")
@@ -69,6 +73,7 @@ def train(
         stop_at=stop_at,
         seed=seed,
         device=device or None,
+        demos=demo,
     )
     request, callbacks = request.with_flags(flags, videos), displays(True, render)
     from retro_dqn.training.result import Interrupted

@@ -211,6 +211,12 @@ class CuriosityConfig(Section):
     game_reward: Weight = 1.0
 
 
+class DemoConfig(Section):
+    start_share: Annotated[float, Field(ge=0, le=0.9)] = 0.5
+    batch_share: Annotated[float, Field(ge=0, le=0.9)] = 0.125
+    imitation: Points = [(0, 1.0), (200_000, 0.0)]
+
+
 class EvaluationConfig(Section):
     every_steps: Count | None
     episodes: Annotated[int, Field(ge=1, le=100_000)] = 30
@@ -256,6 +262,7 @@ class Config(Limits, GameChoice):
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     device: str = "auto"
     hooks: list[Literal["reward", "network", "wrappers"]] = []
+    demos: Annotated[list[str], Field(max_length=64)] = []
     default_length: Limits
     warmup_steps: Annotated[int, Field(ge=0)]
     env: EnvConfig
@@ -265,6 +272,7 @@ class Config(Limits, GameChoice):
     replay: ReplayConfig
     ppo: PpoConfig = PpoConfig()
     curiosity: CuriosityConfig = CuriosityConfig()
+    demo: DemoConfig = DemoConfig()
     evaluation: EvaluationConfig
     checkpoint: CheckpointConfig = CheckpointConfig()
 

@@ -1,11 +1,13 @@
 """The one module that touches stable-retro. A process can hold one core."""
 
+import _ctypes
+import ctypes
 import json
 import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,10 @@ import numpy as np
 import stable_retro
 
 from retro_dqn.errors import FileError
-from retro_dqn.integration.consoles import ATARI, GBA
+from retro_dqn.integration.consoles import ATARI, GBA, Console, core_library
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import Scenario, Variable
-from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, State
+from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, Snapshot, State
 
 _GBA_WORK_RAM_ADDRESS = 0x02000000
 _GBA_WORK_RAM_END = 0x04000000
@@ -42,12 +44,24 @@ def _load_core(rom: Rom) -> tuple[Any, Path]:
             ) from None
 
 
+@contextmanager
+def _libretro(console: Console) -> Iterator[ctypes.CDLL]:
+    """The core that stable-retro has loaded."""
+    core = ctypes.CDLL(str(core_library(console.name)), os.RTLD_NOLOAD)
+    core.retro_serialize.restype = core.retro_unserialize.restype = ctypes.c_bool
+    core.retro_serialize_size.restype = ctypes.c_size_t
+    try:
+        yield core
+    finally:
+        _ctypes.dlclose(core._handle)  # or stable-retro could not reload it
+
+
 class Emulator:
     def __init__(self, rom: Rom) -> None:
-        self.console, self._rom = rom.console, rom
+        self.console, self.rom = rom.console, rom
         self._data = stable_retro.data.GameData()
-        self._movie: Any = None
-        self._buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
+        self.after_frame: Callable[[], None] | None = None
+        self.buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
         self._attach_core()
         self._core.step()
         self.frames_per_second: float = self._core.get_screen_rate()
@@ -55,7 +69,7 @@ class Emulator:
         self.read_all: Callable[[], dict[str, int]] = self._data.lookup_all
 
     def _attach_core(self) -> None:
-        self._core, self._rom_path = _load_core(self._rom)
+        self._core, self._rom_path = _load_core(self.rom)
         self._core.configure_data(self._data)
 
     def screen(self) -> np.ndarray:
@@ -64,23 +78,28 @@ class Emulator:
     def snapshot(self) -> bytes:
         return self._core.get_state()
 
+    def zeroed_snapshot(self) -> bytes:
+        """stable-retro's leaves whatever was in memory in the part that a core does not fill."""
+        with _libretro(self.console) as core:
+            data = ctypes.create_string_buffer(core.retro_serialize_size())
+            core.retro_serialize(data, ctypes.c_size_t(len(data)))
+        return data.raw
+
     def press(self, buttons: np.ndarray) -> None:
         """Unfiltered, so that START and SELECT arrive."""
-        self._buttons = buttons
+        self.buttons = buttons
         self._core.set_button_mask(buttons, 0)
 
     def run_frame(self) -> None:
-        if self._movie:
-            for slot, down in enumerate(self._buttons):
-                self._movie.set_key(slot, bool(down), 0)
-            self._movie.step()
         self._core.step()
+        if self.after_frame:
+            self.after_frame()
 
     @contextmanager
     def _rom_on_disk(self) -> Iterator[None]:
         """The Atari core reads its ROM again at each load, and crashes if the file is gone."""
         with self._rom_path.open("xb") as file:
-            file.write(self._rom.data)
+            file.write(self.rom.data)
         try:
             yield
         finally:
@@ -92,9 +111,17 @@ class Emulator:
             # mGBA draws no sprites after a load that left their table unchanged.
             unlike_saved = state.data[GBA_SPRITE_TABLE] ^ 0xFF
             self.poke(_GBA_SPRITE_TABLE_ADDRESS, "|u1", unlike_saved)
-        with self._rom_on_disk() if self.console.name == ATARI else nullcontext():
-            if not self._core.set_state(state.data):
-                raise self._not_loaded(state)
+        if self.console.name != ATARI:
+            is_loaded = self._core.set_state(state.data)
+        elif isinstance(state, Snapshot):
+            # stable-retro reloads this core, which takes 13 ms, leaks and changes the play.
+            with _libretro(self.console) as core:
+                is_loaded = core.retro_unserialize(state.data, ctypes.c_size_t(len(state.data)))
+        else:
+            with self._rom_on_disk():
+                is_loaded = self._core.set_state(state.data)
+        if not is_loaded:
+            raise self._not_loaded(state)
         self.press(self.no_buttons)
 
     def restore_verified(self, state: State) -> None:
@@ -162,16 +189,26 @@ class Emulator:
         self._data.update_ram()
         return self._data.current_reward(), self._data.is_done()
 
-    def start_movie(self, path: Path, game: str) -> None:
-        """Record from here on, as a .bk2 that starts from the present state."""
-        self._movie = stable_retro.Movie(str(path), True, 1)
-        self._movie.configure(game, self._core)
-        self._movie.set_state(self.snapshot())
+    def open_movie(self, path: Path, game: str) -> Any:
+        """stable-retro's writer of a .bk2 that starts from the present state."""
+        movie, state = stable_retro.Movie(str(path), True, 1), self.snapshot()
+        movie.configure(game, self._core)
+        movie.set_state(state)
+        self.restore(State(path, state))  # as its replay will, since the Atari core differs by it
+        return movie
 
-    def stop_movie(self) -> None:
-        if self._movie:
-            self._movie.close()
-            self._movie = None
+
+def read_movie_buttons(path: Path, slots: int) -> np.ndarray:
+    """uint8 [frame, button]."""
+    try:
+        movie, frames = stable_retro.Movie(str(path)), []
+        while movie.step():
+            frames.append([movie.get_key(slot, 0) for slot in range(slots)])
+    except (RuntimeError, ValueError, IndexError):
+        raise FileError(
+            path, "is no movie that stable-retro reads. Is its name FILE.bk2?"
+        ) from None
+    return np.array(frames, np.uint8)
 
 
 class SharedEmulator(Emulator):
@@ -183,9 +220,9 @@ class SharedEmulator(Emulator):
     def _attach_core(self) -> None:
         other, SharedEmulator._active = SharedEmulator._active, None
         if other:
-            other._paused = State(other._rom.path, other.snapshot()), other.screen()
+            other._paused = Snapshot(other.rom.path, other.snapshot()), other.screen()
             self._core, self._rom_path, other._core = other._core, other._rom_path, None
-        if other and other._rom.data == self._rom.data:
+        if other and other.rom.data == self.rom.data:
             self._core.configure_data(self._data)
         else:
             self._core = None  # frees the old core
@@ -195,7 +232,7 @@ class SharedEmulator(Emulator):
     def activate(self) -> None:
         if SharedEmulator._active is not self:
             assert self._paused
-            buttons = self._buttons
+            buttons = self.buttons
             self._attach_core()
             self.restore(self._paused[0])
             self.press(buttons)

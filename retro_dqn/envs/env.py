@@ -1,5 +1,6 @@
 """One game's pipeline: its episodes, their limits, and the reward that is learned from."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,8 +41,15 @@ class Env:
         self.spec, self.game = spec, open_game(spec, emulator)
         self.screens: list[np.ndarray] = []  # of the last step
 
+    @property
+    def retro_game(self) -> RetroGame:
+        game = self.game.bare if isinstance(self.game, WrappedGame) else self.game
+        assert isinstance(game, RetroGame)
+        return game
+
     def reset(self, start: Start) -> np.ndarray:
         self.stats = EpisodeStats()
+        self._max_steps = min(self.spec.env.max_steps, start.max_steps or math.inf)
         return self.game.reset(start)
 
     def step(self, action: Action, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
@@ -82,7 +90,7 @@ class Env:
         ending: Ending
         if step.terminated:
             ending = "done"
-        elif step.timed_out or stats.steps >= limits.max_steps:
+        elif step.timed_out or stats.steps >= self._max_steps:
             ending = "step_cap"
         elif stats.steps_unpaid == limits.no_progress_steps:
             ending = "no_progress"

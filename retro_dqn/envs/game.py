@@ -15,6 +15,7 @@ class Start(NamedTuple):
     seed: int | None = None
     state: State | str | Path | None = None  # a vector env finds one that is named
     movie: Path | None = None  # a .bk2 to record the episode into
+    max_steps: int | None = None  # where that is less than the config's
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
 
 

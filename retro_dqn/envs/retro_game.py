@@ -1,6 +1,8 @@
 """A console's game: from an action to button presses, and from screens to a frame and a reward."""
 
+import math
 import random
+from collections import deque
 from pathlib import Path
 from typing import cast
 
@@ -9,6 +11,7 @@ import numpy as np
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.game import GameStep, Start
+from retro_dqn.envs.movie_log import MovieWriter
 from retro_dqn.envs.ram import RamReader
 from retro_dqn.envs.scoring import make_scorer
 from retro_dqn.envs.spec import GameSpec
@@ -16,6 +19,8 @@ from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.rules import holds
 from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.records.spaces import Action, pack
+
+_NO_FRAME = np.zeros(0)
 
 
 class RetroGame:
@@ -25,8 +30,11 @@ class RetroGame:
         self.screen, self.variables = emulator.screen, emulator.read_all
         self._scorer = make_scorer(emulator, spec.integration)
         self._process = FrameProcessor(spec.env, spec.screen_shape)
-        self._pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
+        self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
         self._rng = random.Random()
+        self._movie: MovieWriter | None = None
+        # Buttons for the coming frames, as from a movie. They replace those of the actions.
+        self.script: deque[np.ndarray] = deque()
         self._observed = spec.env.variables or spec.variable_names
         addresses = spec.env.ram_addresses if spec.env.observation == "ram" else None
         self._ram = RamReader(emulator, addresses) if addresses else None
@@ -35,7 +43,8 @@ class RetroGame:
         if start.seed is not None:
             self._rng.seed(start.seed)
         emulator = self.emulator
-        emulator.stop_movie()
+        self._close_movie()
+        self.script.clear()
         state = start.state or self._rng.choice(self._integration.states)
         emulator.restore(cast(State, state))
         for _ in range(
@@ -44,22 +53,32 @@ class RetroGame:
             emulator.run_frame()
         # From here this is stable-retro's own reset, so a movie replays to the same return.
         if start.movie:
-            emulator.start_movie(start.movie, self._integration.folder.path.name)
+            folder, variables = self._integration.folder, self._integration.variables
+            self._movie = MovieWriter(emulator, start.movie, folder, variables.values())
         emulator.run_frame()
         self._scorer.restart()
         self._start_values = emulator.read_all()
         self._lives = emulator.read(self._life) if self._life else 0
-        self._pad.restart()
+        self.pad.restart()
         return self._frame(emulator.screen())
 
-    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
-        emulator, env = self.emulator, self._env
-        first_kept = 0 if keep_screens else env.frame_skip - (1 if env.pooling == "last" else 2)
+    def resume(self, snapshot: Snapshot, pad_phase: tuple[int, int, int]) -> None:
+        """Go back to a snapshot of this episode, with no frame run."""
+        self.emulator.restore(snapshot)
+        self._scorer.restart()
+        self._note_lives()
+        self.pad.phase = pad_phase
+
+    def advance(self, action: Action, first_kept: float = math.inf) -> GameStep:
+        """A step with no observation, and the screens from frame `first_kept` on."""
+        emulator, env, script = self.emulator, self._env, self.script
         screens: list[np.ndarray] = []
-        reward = 0.0
-        for frame in range(env.frame_skip):
-            buttons = self._pad.next_frame(int(action))
-            if self._rng.random() >= env.sticky:
+        reward, is_scripted = 0.0, bool(script)
+        for frame in range(min(len(script), env.frame_skip) or env.frame_skip):
+            buttons = self.pad.next_frame(int(action))
+            if is_scripted:
+                emulator.press(script.popleft())
+            elif self._rng.random() >= env.sticky:
                 emulator.press(buttons)
             emulator.run_frame()
             frame_reward, done = self._scorer.score_frame()
@@ -68,11 +87,22 @@ class RetroGame:
                 screens.append(emulator.screen())
             if done:
                 break
-        seen = self._frame(screens[-1], screens[-2] if screens[1:] and not done else None)
-        return GameStep(seen, reward, frame + 1, screens, done, life_lost=self._note_lives())
+        return GameStep(_NO_FRAME, reward, frame + 1, screens, done, life_lost=self._note_lives())
+
+    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
+        pooled = 1 if self._env.pooling == "last" else 2
+        step = self.advance(action, 0 if keep_screens else self._env.frame_skip - pooled)
+        screens = step.screens or [self.screen()]
+        previous = screens[-2] if screens[1:] and not step.terminated else None
+        return step._replace(frame=self._frame(screens[-1], previous))
+
+    def _close_movie(self) -> None:
+        if self._movie:
+            self._movie.close()
+            self._movie = None
 
     def finish(self) -> bool | None:
-        self.emulator.stop_movie()
+        self._close_movie()
         win = self._integration.settings.win
         return holds(win, self.variables(), self._start_values) if win else None
 

@@ -1,6 +1,6 @@
 """Everything that a worker needs to run a game."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from retro_dqn.errors import UserError
 from retro_dqn.integration.actions import ButtonCombo
 from retro_dqn.integration.consoles import ATARI
 from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.state import State
 from retro_dqn.records.spaces import ActionSpace
 
 
@@ -78,6 +79,12 @@ class GameSpec(Spec):
     @property
     def leaks_memory(self) -> bool:
         return self.integration.rom.console.name == ATARI
+
+    def without_randomness(self, start: State, **changes: object) -> "GameSpec":
+        """The same game from one start, where the same buttons always play the same."""
+        fixed = {"sticky": 0.0, "idle_frames": 0, "no_progress_steps": None, **changes}
+        integration = replace(self.integration, states=(start,))
+        return replace(self, env=self.env.model_copy(update=fixed), integration=integration)
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ class _Inner(gymnasium.Env):
 class WrappedGame:
     def __init__(self, game: Game, spec: Spec, wrappers: bytes) -> None:
         """`spec` is the bare game's."""
+        self.bare = game
         self.screen, self.variables, self.finish = game.screen, game.variables, game.finish
         self.snapshot, self._variables = game.snapshot, spec.packed_variables
         self._env: gymnasium.Env

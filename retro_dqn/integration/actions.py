@@ -69,6 +69,25 @@ def button_cycle(
     return cycle
 
 
+def nearest_actions(
+    buttons: np.ndarray, actions: Sequence[ButtonCombo], frame_skip: int
+) -> tuple[list[int], list[bool]]:
+    """For each step of these frames [frame, button], the nearest action and whether it is exact."""
+    starts = np.arange(0, len(buttons), frame_skip)
+    down = np.maximum.reduceat(buttons, starts).astype(bool)
+    slots = np.arange(buttons.shape[1])
+    held = np.array([np.isin(slots, [*action.held]) for action in actions])
+    pulsed = np.array([np.isin(slots, [*action.tapped, *action.turbo]) for action in actions])
+    patterns, index = np.unique(down, axis=0, return_inverse=True)
+    wrong = (patterns[:, None] != (held | pulsed)).sum(axis=2)
+    # A tap can fall wholly outside a short step, and turbo outside any.
+    can_rest = pulsed if frame_skip < 4 else np.array([np.isin(slots, [*a.turbo]) for a in actions])
+    excused = (~patterns[:, None] & can_rest).sum(axis=2)
+    nearest = (wrong - 0.9 * excused).argmin(axis=1)
+    is_exact = (wrong == excused)[np.arange(len(patterns)), nearest]
+    return nearest[index.ravel()].tolist(), is_exact[index.ravel()].tolist()
+
+
 class Gamepad:
     """The buttons of each frame. A new action taps at once, and turbo keeps its beat."""
 
@@ -81,6 +100,15 @@ class Gamepad:
 
     def restart(self) -> None:
         self._action = self._frame = self._cycle_began = 0
+
+    @property
+    def phase(self) -> tuple[int, int, int]:
+        """All that its next frames depend on."""
+        return self._action, self._frame, self._cycle_began
+
+    @phase.setter
+    def phase(self, phase: tuple[int, int, int]) -> None:
+        self._action, self._frame, self._cycle_began = phase
 
     def next_frame(self, action: int) -> np.ndarray:
         if action != self._action:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from retro_dqn.system.locations import stable_retro_folder
 
@@ -58,3 +59,11 @@ def consoles() -> dict[str, Console]:
         for path in sorted((stable_retro_folder() / "cores").glob("*.json"))
         for name, core in json.loads(path.read_bytes()).items()
     }
+
+
+@cache
+def core_library(console: str) -> Path:
+    cores = stable_retro_folder() / "cores"
+    described = [json.loads(path.read_bytes()) for path in cores.glob("*.json")]
+    name = next(core[console]["lib"] for core in described if console in core)
+    return next(cores.glob(f"{name}_libretro.*"))

@@ -1,6 +1,7 @@
 """Scenarios that are well formed, and do not do what their author meant."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from retro_dqn.config.documents import read_limited
@@ -13,6 +14,11 @@ from retro_dqn.integration.schema import Done, Payment, Reward, Scenario, Settin
 MAX_SCRIPT_BYTES = 1 << 20
 
 _LIFE_NAME = re.compile(r"lives|life|((player|hero|my)[ _-]?)(lives|life|health|hp)", re.IGNORECASE)
+
+
+def guess_life(variables: Iterable[str]) -> str | None:
+    """For folders with no retro-dqn.yaml, as stable-retro's are."""
+    return next(filter(_LIFE_NAME.fullmatch, sorted(variables)), None)
 
 
 def _never_negative(payment: Payment) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -15,3 +16,12 @@ def td_loss(q_taken: Tensor, targets: Tensor, kind: Literal["huber", "squared"])
     """All are [batch]."""
     loss = functional.huber_loss if kind == "huber" else functional.mse_loss
     return loss(q_taken, targets, reduction="none")
+
+
+def margin_loss(q_values: Tensor, actions: Tensor, margin: float) -> Tensor:
+    """How far another action comes within `margin` of the demonstrated one (Hester et al., 2018).
+
+    [batch, action] and [batch], to [batch].
+    """
+    margins = torch.full_like(q_values, margin).scatter_(1, actions[:, None], 0)
+    return (q_values + margins).amax(dim=1) - q_values.gather(1, actions[:, None])[:, 0]

@@ -101,6 +101,10 @@ class NotebookProgress(PlainProgress):
         super().on_evaluation(progress, score, is_best)
 
 
+def is_watched() -> bool:
+    return rich.console.Console().is_jupyter or sys.stdout.isatty()
+
+
 def displays(progress: bool | None, render: bool) -> list[Callback]:
     """With `progress` None, it is shown only where somebody is looking."""
     shown: list[Callback] = []

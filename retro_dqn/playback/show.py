@@ -1,6 +1,7 @@
 """Play episodes into a window, a video and movies."""
 
 import itertools
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,7 +33,7 @@ class Outputs:
             require_video_name(self.video)
 
 
-def _claim_movie(folder: Path, game: str) -> Path:
+def claim_movie(folder: Path, game: str) -> Path:
     """stable-retro writes nothing, and says nothing, where it cannot."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -43,40 +44,44 @@ def _claim_movie(folder: Path, game: str) -> Path:
     return path
 
 
+def open_viewers(
+    spec: Spec, outputs: Outputs, opened: ExitStack
+) -> tuple[list[evaluation.Viewer], Callable[[], bool]]:
+    """The viewers, and whether the window has been closed."""
+    if outputs.window or outputs.video:
+        spec.require_screen("--render" if outputs.window else "--video")
+    viewers: list[evaluation.Viewer] = []
+    if outputs.video:
+        outputs.video.parent.mkdir(parents=True, exist_ok=True)
+        outputs.files.append(outputs.video)
+        file = opened.enter_context(replacing(outputs.video))
+        writer = VideoWriter(
+            file, outputs.video.suffix, spec.screen_shape, spec.frames_per_second, outputs.scale
+        )
+        viewers.append(opened.enter_context(closing(writer)))
+    if not outputs.window:
+        return viewers, lambda: False
+    window = opened.enter_context(closing(Viewer(spec, outputs.scale)))
+    return [*viewers, window], lambda: window.has_quit
+
+
 def show(spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs) -> Score:
     if outputs.movie_folder and not isinstance(spec, GameSpec):
         raise UserError(f"--bk2 is stable-retro's format, and not for {spec.name}. Give --video.")
-    if outputs.window or outputs.video:
-        spec.require_screen("--render" if outputs.window else "--video")
-    files = outputs.files
-    files += [outputs.video] if outputs.video else []
-    viewers: list[evaluation.Viewer] = []
-    window = None
 
     def next_movie(episode: int) -> Path:
         assert outputs.movie_folder
-        files.append(_claim_movie(outputs.movie_folder, spec.name))
-        return files[-1]
+        outputs.files.append(claim_movie(outputs.movie_folder, spec.name))
+        return outputs.files[-1]
 
     with ExitStack() as opened:
-        envs = opened.enter_context(VectorEnv(spec, 1))
-        if outputs.video:
-            outputs.video.parent.mkdir(parents=True, exist_ok=True)
-            file = opened.enter_context(replacing(outputs.video))
-            writer = VideoWriter(
-                file, outputs.video.suffix, spec.screen_shape, spec.frames_per_second, outputs.scale
-            )
-            viewers.append(opened.enter_context(closing(writer)))
-        if outputs.window:
-            window = opened.enter_context(closing(Viewer(spec, outputs.scale)))
-            viewers.append(window)
-        score = evaluation.play_episodes(
-            envs,
+        viewers, has_quit = open_viewers(spec, outputs, opened)
+        return evaluation.play_episodes(
+            opened.enter_context(VectorEnv(spec, 1)),
             player,
             episodes,
             seed,
             viewers=viewers,
             movie_path=next_movie if outputs.movie_folder else None,
-            should_stop=lambda: window is not None and window.has_quit,
+            should_stop=has_quit,
         )
-    return score

@@ -51,6 +51,9 @@ class RunFolder:
     def videos(self) -> Path:
         return self.path / "videos"
 
+    def demo(self, number: int) -> Path:
+        return self.path / "demos" / f"{number}.bk2"
+
     @property
     def lock(self) -> Path:
         return self.path / ".lock"

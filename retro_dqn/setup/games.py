@@ -61,7 +61,7 @@ class OpenGame:
     def settings(self) -> Layer:
         source = f"{next(iter(self.integration.folder.settings_files()), '')}, under 'config'"
         overrides = self.integration.settings.config
-        if chosen := set(overrides) & {*GameChoice.model_fields, "device", "hooks"}:
+        if chosen := set(overrides) & {*GameChoice.model_fields, "device", "hooks", "demos"}:
             raise FileError(source, f"{min(chosen)}: is the user's to choose. Remove it.")
         return Layer(source, overrides)
 

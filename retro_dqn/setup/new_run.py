@@ -12,12 +12,15 @@ from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
 from retro_dqn.config.layers import Layer, file_layer, last_value, model_layer
 from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.config.seeds import fresh_seed
+from retro_dqn.envs.curriculum import Curriculum
 from retro_dqn.envs.spec import Spec
+from retro_dqn.integration.movie import read_movie
 from retro_dqn.records.spaces import is_vector
 from retro_dqn.runs.checkpoint import Checkpoint
 from retro_dqn.runs.folder import RunFolder, create_run, find_weights, refuse_used_folder
 from retro_dqn.runs.weights import Weights, load_weights
 from retro_dqn.setup.agents import build_agent, require_fit, start_from
+from retro_dqn.setup.demos import keep_demos, learn_from_demos
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.system.machine import usable_cores
@@ -34,6 +37,7 @@ class Run:
     agent: Agent
     folder: RunFolder
     hooks: Hooks
+    curriculum: Curriculum
     checkpoint: Checkpoint | None = None
     has_new_limits: bool = False
 
@@ -46,6 +50,14 @@ def _inherited_layer(weights: Weights, path: Path) -> Layer:
     hooks = [name for name in weights.config.hooks if name != "reward"]
     config = weights.config.model_copy(update={"hooks": hooks})
     return model_layer(path, config, None if weights.is_original else keys)
+
+
+def _game_of_the_demos(request: Request) -> list[Layer]:
+    demos = last_value(request.layers, "demos")
+    if request.game or not (isinstance(demos, list) and demos):
+        return []
+    movie = read_movie(Path(str(demos[0])).expanduser())
+    return [Layer(str(movie.path), {"game": movie.folder})]
 
 
 def with_choices_made(config: Config, spec: Spec, cores: int) -> Config:
@@ -82,7 +94,7 @@ def new_run(
     device = choose_device(str(last_value(request.layers, "device") or "auto"))
     path = find_weights(init_from, None) if init_from else None
     model = (load_weights(path), path) if path else None
-    below = [_inherited_layer(*model)] if model else []
+    below = [_inherited_layer(*model)] if model else _game_of_the_demos(request)
     config, spec = resolve(
         request, below, file_layer("gpu" if device.type == "cuda" else "cpu"), NAMES
     )
@@ -106,10 +118,14 @@ def begin_run(
             require_fit(*model, spec)
             start_from(agent, config, *model)
             log.info("Starting from %s", model[1])
+        demos = [Path(path).expanduser().absolute() for path in config.demos]
+        config = config.model_copy(update={"demos": list(map(str, demos))})
+        curriculum = learn_from_demos(demos, config, spec, agent, hooks)
         log.info(
             "Training %s on %s with %d emulators, seed %d",
             *(spec.name, device, config.env.workers, config.seed),
         )
         with create_run(spec.name, run_dir) as folder:
+            keep_demos(demos, folder)
             folder.write_config(config)
-            yield Run(config, spec, agent, folder, hooks)
+            yield Run(config, spec, agent, folder, hooks, curriculum)

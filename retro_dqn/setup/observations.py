@@ -12,7 +12,6 @@ from retro_dqn.envs.env import Env
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.ram import work_ram_addresses
-from retro_dqn.envs.retro_game import RetroGame
 from retro_dqn.envs.spec import GameSpec, Spec, Wrapping
 from retro_dqn.envs.wrapped_game import pickle_wrappers
 from retro_dqn.errors import UserError
@@ -29,8 +28,7 @@ class _Observer(Env):
         return self.reset(Start(0)).shape
 
     def moving_bytes(self, always: list[int]) -> list[int]:
-        assert isinstance(self.game, RetroGame)
-        emulator, rng = self.game.emulator, random.Random(0)
+        emulator, rng = self.retro_game.emulator, random.Random(0)
         addresses = work_ram_addresses(emulator)
         if len(addresses) <= _RAM_SHOWN_WHOLE:
             return addresses.tolist()

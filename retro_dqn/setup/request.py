@@ -45,6 +45,16 @@ class Request:
         flags += ["--env", self.env_id] if self.env_id and ":" in self.env_id else []
         return f" {shlex.join(flags)}".rstrip()
 
+    @property
+    def game_flags(self) -> str:
+        """Those that choose the same game again."""
+        files = {"game": self.game, "rom": self.rom, "scenario": self.scenario, "data": self.data}
+        chosen = [*files.items(), ("integrations", self.integrations)]
+        chosen += [("state", state) for state in self.states]
+        return shlex.join(
+            part for flag, value in chosen if value for part in (f"--{flag}", str(value))
+        )
+
     def game_name(self) -> str | None:
         return find_game(self.game, self.integrations).name if self.game else self.env_id
 

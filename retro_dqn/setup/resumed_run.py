@@ -16,6 +16,7 @@ from retro_dqn.errors import FileError, UserError
 from retro_dqn.runs.checkpoint import Checkpoint, newest_checkpoint
 from retro_dqn.runs.folder import RunFolder, open_run
 from retro_dqn.setup.agents import build_agent
+from retro_dqn.setup.demos import learn_from_demos
 from retro_dqn.setup.new_run import Run
 from retro_dqn.setup.provenance import changed_files
 from retro_dqn.setup.request import Request
@@ -95,4 +96,6 @@ def continue_run(
     has_new_limits |= config.limits != checkpoint.description.config.limits
     with torch_threads(config.agent.threads or 1):
         agent = build_agent(config, spec.frame_shape, choose_device(config.device), hooks)
-        yield Run(config, spec, agent, folder, hooks, checkpoint, has_new_limits)
+        demos = [folder.demo(number) for number in range(len(config.demos))]
+        curriculum = learn_from_demos(demos, config, spec, agent, hooks)
+        yield Run(config, spec, agent, folder, hooks, curriculum, checkpoint, has_new_limits)

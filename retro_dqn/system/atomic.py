@@ -23,6 +23,16 @@ def writing(path: Path) -> Iterator[None]:
         ) from None
 
 
+def require_writable(path: Path) -> None:
+    """Before the minutes of work that are to fill it."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        existed = path.exists()
+        path.open("ab").close()
+        if not existed:
+            path.unlink()
+
+
 def _sync_folder(path: Path) -> None:
     """Until then, a power cut can undo a rename."""
     folder = os.open(path, os.O_RDONLY)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from retro_dqn.agents.agent import Agent
 from retro_dqn.records.steps import Steps
 from retro_dqn.runs.metrics import Metrics
+from retro_dqn.setup.new_run import Run
 from retro_dqn.system.machine import resident_bytes
 from retro_dqn.training.callbacks import Callbacks
 from retro_dqn.training.progress import Progress
@@ -15,11 +15,11 @@ _MEMORY_EVERY_SECONDS = 30
 
 class Logger:
     def __init__(
-        self, agent: Agent, metrics: Metrics, progress: Progress, callbacks: Callbacks
+        self, run: Run, metrics: Metrics, progress: Progress, callbacks: Callbacks
     ) -> None:
-        self._agent, self._metrics = agent, metrics
+        self._agent, self._curriculum, self._metrics = run.agent, run.curriculum, metrics
         self.progress, self.callbacks = progress, callbacks
-        self._action_names = agent.policy.actions.choices
+        self._action_names = run.agent.policy.actions.choices
         self._action_counts = np.zeros(len(self._action_names), int)
         self._logged_at = (progress.seconds, progress.steps)
         self._memory_due = 0.0
@@ -55,6 +55,7 @@ class Logger:
         self._logged_at = (progress.seconds, progress.steps)
         learning = self._agent.take_metrics(progress.steps)
         values = {f"Learning/{name}": value for name, value in learning.items()}
+        values |= self._curriculum.metrics()
         values["Speed/steps_per_second"] = (progress.steps - steps) / (progress.seconds - seconds)
         if progress.win_rate is not None:
             values["Performance/win_rate"] = progress.win_rate

@@ -39,6 +39,7 @@ def restore(run: Run, progress: Progress) -> SavedState | None:
         progress.load_state_dict(state["progress"], run.has_new_limits)
         replay = state["replay"] and state["replay"] | {"frames": frames}
         run.agent.load_state_dict(state["agent"] | {"replay": replay}, progress.steps)
+        run.curriculum.load_state_dict(state.get("curriculum", {"success": []}))
         saved_metrics = state["metrics"]
     run.folder.write_config(run.config)
     at = f"{progress.steps:,}"
@@ -72,6 +73,7 @@ class Saver:
         replay = agent.pop("replay", None)
         frames = replay.pop("frames") if replay else ()
         state = {"agent": agent, "replay": replay, "progress": self._progress.state_dict()}
+        state["curriculum"] = self._run.curriculum.state_dict()
         state["metrics"] = self._metrics.state_dict()
         save_checkpoint(self._run.folder, steps, self.description, state, frames)
         if steps:

@@ -62,7 +62,7 @@ class _Trainer:
         metrics = Metrics(run.folder, progress.steps, progress.episodes, saved_metrics)
         self._metrics = opened.enter_context(closing(metrics))
         self._saver = Saver(run, progress, metrics)
-        self._logger = Logger(run.agent, metrics, progress, callbacks)
+        self._logger = Logger(run, metrics, progress, callbacks)
         self._restarts = Restarts(self._note, self._stop)
         self._best, self._pace = best_score(run.folder), 0.0
 
@@ -116,7 +116,9 @@ class _Trainer:
     def _learn(self) -> str | None:
         """Returns the limit that was reached."""
         run = self._run
-        envs = VectorEnv(run.spec, self._env_count, 2, self._restarts, run.hooks.reward)
+        envs = VectorEnv(
+            run.spec, self._env_count, 2, self._restarts, run.hooks.reward, chooser=run.curriculum
+        )
         with envs, ExitStack() as ends:
             for callback in self._callbacks:
                 ends.callback(callback.on_end)

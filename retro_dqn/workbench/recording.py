@@ -2,21 +2,25 @@
 
 import itertools
 import logging
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from retro_dqn.envs.emulator import Emulator
+from retro_dqn.envs.movie_log import MovieWriter
 from retro_dqn.envs.probe import PROBE_SECONDS
 from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.scoring import Scorer, make_scorer
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.movie import require_movie_name
 from retro_dqn.integration.rom import Rom
-from retro_dqn.integration.state import State
+from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.playback.window import Pacer, Row, Window
+from retro_dqn.system.atomic import require_writable
 from retro_dqn.workbench.game_files import GameFiles
 from retro_dqn.workbench.states import MadeState, adopt_as_default, save_state, state_path
 
@@ -59,6 +63,20 @@ class FrameStepper:
         reward, done = self._scorer.score_frame() if self._scorer else (0.0, False)
         return Frame(emulator.screen(), emulator.read_all(), reward, done)
 
+    def write_movie(
+        self, start: State | None, inputs: list[bytes], path: Path, folder: GameFolder
+    ) -> None:
+        """By playing the inputs again, since F4 has cut out what it went back over."""
+        emulator, variables = (
+            self._emulator,
+            self._integration.variables if self._integration else {},
+        )
+        emulator.restore(start or self._power_on)
+        with closing(MovieWriter(emulator, path, folder, variables.values())):
+            for buttons in [emulator.no_buttons.tobytes(), *inputs]:
+                emulator.press(np.frombuffer(buttons, np.uint8))
+                emulator.run_frame()
+
     def snapshot(self) -> bytes:
         return self._emulator.snapshot()
 
@@ -74,6 +92,9 @@ class Recording:
     last_reward: float = 0.0
     is_paused: bool = False
     notice: str = ""
+    # Each frame's buttons since the first start, and how many of them led to `start`.
+    inputs: list[bytes] = field(default_factory=list)
+    inputs_to_start: int = 0
 
 
 def _keys_of(console: Console) -> list[str | None]:
@@ -107,21 +128,26 @@ def _save(recording: Recording, folder: GameFolder, name: str, made: MadeState) 
     save_state(path, made)
     is_default = adopt_as_default(folder, path)
     recording.saved.append(path)
-    recording.start, recording.notice = State(path, made.data), f"Saved {path.name}"
+    recording.start, recording.notice = Snapshot(path, made.data), f"Saved {path.name}"
+    recording.inputs_to_start = len(recording.inputs)
     log.info("Wrote %s%s", path, ", now the default state" * is_default)
 
 
 def record_play(
-    game_files: GameFiles, from_power_on: bool, name: str, scale: int | None
+    game_files: GameFiles, from_power_on: bool, name: str, scale: int | None, out: Path | None
 ) -> Recording:
     folder, rom = game_files.folder, game_files.rom
     state_path(folder, name)  # a bad name is refused before any play is lost to it
+    if out:
+        require_movie_name(out)
+        require_writable(out)
     start = game_files.states()[0] if game_files.has_states() and not from_power_on else None
     recording, keys = Recording(start), _keys_of(rom.console)
     buttons = np.zeros(len(rom.console.buttons), np.uint8)
     with WorkerProcess(FrameStepper, rom, game_files.integration()) as stepper:
         pacer = Pacer(stepper.call("restart", start, seconds=PROBE_SECONDS))
         frame = stepper.call("advance", buttons, seconds=PROBE_SECONDS)
+        recording.inputs.append(buttons.tobytes())
         rows = len(_rows(recording, frame, rom.console))
         window = Window(f"retro-dqn record: {folder.name}", frame.screen.shape, rows, scale)
         try:
@@ -134,16 +160,23 @@ def record_play(
                 if "f4" in pressed:
                     stepper.call("restart", recording.start, seconds=PROBE_SECONDS)
                     recording.return_so_far = recording.last_reward = 0.0
+                    # A restart runs one frame with no buttons, which a movie's first start has too.
+                    idle = [bytes(len(buttons))] * bool(recording.inputs_to_start)
+                    recording.inputs[recording.inputs_to_start :] = idle
                 if not recording.is_paused:
                     # A quick tap may be down and up again within one frame.
                     for slot, key in enumerate(keys):
                         buttons[slot] = bool(key and (key in pressed or window.is_held(key)))
                     frame = stepper.call("advance", buttons, seconds=PROBE_SECONDS)
                     recording.frames += 1
+                    recording.inputs.append(buttons.tobytes())
                     recording.return_so_far += frame.reward
                     recording.last_reward = frame.reward or recording.last_reward
                 window.draw(frame.screen, _rows(recording, frame, rom.console))
                 pacer.wait()
         finally:
             window.close()
+            if out:  # after Ctrl-C too
+                seconds = PROBE_SECONDS + len(recording.inputs) / 60
+                stepper.call("write_movie", start, recording.inputs, out, folder, seconds=seconds)
     return recording

@@ -19,6 +19,7 @@ SMALL = {
     "network.hidden": [32],
     "network.value": "scalar",
     "agent.discount": 0.8,
+    "agent.precision": "fp32",
     "agent.n_step": 1,
     "agent.batch_size": 32,
     "agent.steps_per_update": 1,
@@ -28,6 +29,12 @@ SMALL = {
     "agent.learning_rate": [[400, 0.005], [800, 0.0001]],
     "replay.capacity_steps": 1000,
 }
+
+
+@pytest.fixture(autouse=True)
+def plain_kernels(monkeypatch):
+    """oneDNN's set-up costs more than these tiny layers do."""
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
 
 
 def picture(room):

@@ -15,7 +15,7 @@ from retro_dqn import UserError
 from retro_dqn.networks.scaler import InputScaler
 from retro_dqn.records.spaces import pack, unpack
 from retro_dqn.setup.agents import build_agent
-from tests.envs.test_game import EXACT, THROW, state_with_boss_health
+from tests.envs.test_game import EXACT, THROW
 from tests.support import (
     AT_START,
     BOSS_ADDRESS,
@@ -25,6 +25,7 @@ from tests.support import (
     config_with,
     game_copy,
     observe,
+    state_with_boss_health,
 )
 from tests.survival.runs import RUN
 

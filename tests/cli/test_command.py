@@ -81,17 +81,19 @@ def test_the_walk_through_leads_from_a_bare_rom_to_training(cli):
     page = (ROOT / "docs/adding-a-game.md").read_text()
     commands = [
         shlex.split(line)[1:]
-        for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[:4]
+        for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[:5]
         for line in block.splitlines()
     ]
-    assert [command[0] for command in commands] == ["state", "new", "check", "train"]
+    assert [command[0] for command in commands] == ["state", "new", "check", "solve", "train"]
     Path("mystery.gba").write_bytes((WARDEN / "rom.gba").read_bytes())
+    commands[-2] += ["--steps", "100"]
     commands[-1] += ["--steps", "300", *QUICK_SETS]
     results = [cli(*command, "--json") for command in commands]
-    assert [result.status for result in results] == [0] * 4
-    _, found, checked, trained = (result.json for result in results)
+    assert [result.status for result in results] == [0] * 5
+    _, found, checked, solved, trained = (result.json for result in results)
     assert [(found[who]["address"], found[who]["type"]) for who in ("boss", "player")] == [
         (BOSS_ADDRESS, "<u2"),
         (HERO_ADDRESS, "<u4"),
     ]
+    assert solved["length"] > 0 and Path("win.mp4").exists()
     assert checked["findings"] == [] and trained["updates"] > 0 and trained["win_rate"] == 0

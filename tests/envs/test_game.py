@@ -1,6 +1,5 @@
 """The pipeline, on the real emulator."""
 
-import gzip
 import itertools
 
 import numpy as np
@@ -14,25 +13,17 @@ from retro_dqn.integration.actions import Gamepad, button_cycle, parse_action
 from retro_dqn.integration.consoles import GBA, consoles
 from tests.support import (
     AT_START,
-    BOSS_ADDRESS,
     BOSS_HEALTH,
     FIXTURES,
     HERO_HEALTH,
     game_copy,
     in_worker,
     spec_of,
-    warden_state,
+    state_with_boss_health,
 )
 
 EXACT = {"env.sticky": 0, "env.idle_frames": 0}
 ATTACK, UP, RIGHT, THROW = 0, 1, 4, 7
-
-
-def state_with_boss_health(health):
-    state = bytearray(warden_state())
-    offset = 0x21000 + BOSS_ADDRESS - 0x02000000
-    state[offset : offset + 2] = health.to_bytes(2, "little")
-    return gzip.compress(state)
 
 
 def play(spec, actions, seed=0):

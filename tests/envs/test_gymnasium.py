@@ -58,7 +58,7 @@ def register(monkeypatch):
 
 @pytest.mark.parametrize("preset", ["cpu", "ppo"])
 def test_cartpole_is_learned_and_the_model_plays_gymnasiums_own(preset):
-    settings = {"evaluation.episodes": 8, "env.workers": 4}
+    settings = {"evaluation.episodes": 8, "env.workers": 4, "env.backend": "serial"}
     result = retro_dqn.train(
         env="CartPole-v1", config=preset, steps=9000, seed=0, settings=settings
     )

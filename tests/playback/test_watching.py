@@ -149,7 +149,7 @@ def test_training_shows_a_worker_and_goes_on_when_the_window_closes(screen):
 
 def test_record_plays_by_keyboard_and_saves_states(screen, tmp_path, cli):
     game = game_copy(tmp_path / "g")
-    process = start("record", game, "--json", env=screen.env)
+    process = start("record", game, "--out", "mine.bk2", "--json", env=screen.env)
     screen.focus_window()
     wait_for(lambda: shows(screen, HEALTH_BAR))
     boss_bar = (screen.picture() == (184, 112, 232)).all(axis=2).sum()
@@ -160,5 +160,6 @@ def test_record_plays_by_keyboard_and_saves_states(screen, tmp_path, cli):
     screen.xdotool("key", "Escape")
     result = finish(process)
     assert (result.json["states"], result.json["return"]) == ([str(game / "Start1.state")], 8)
+    assert cli("play", "mine.bk2", "--json").json["returns"] == [8]
     saved = cli("check", game, "--state", "Start1", "--steps", 0, "--json").json
     assert saved["variables"]["boss"] == BOSS_HEALTH - 8

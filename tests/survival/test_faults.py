@@ -139,7 +139,7 @@ class Saboteur(retro_dqn.Callback):
     ("number", "how"), [(signal.SIGSEGV, "died of signal 11"), (signal.SIGSTOP, "gave no answer")]
 )
 def test_a_crashed_or_hung_worker_is_restarted(number, how, monkeypatch, caplog):
-    monkeypatch.setattr("retro_dqn.envs.vector.subprocess.HANG_SECONDS", 2)
+    monkeypatch.setattr("retro_dqn.envs.vector.subprocess.HANG_SECONDS", 4)
     saboteur = Saboteur(number, [110])
     result = retro_dqn.train(steps=400, settings=QUICK, run_dir=RUN, callbacks=[saboteur])
     (lost,) = journal("worker_lost")

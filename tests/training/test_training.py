@@ -100,8 +100,8 @@ def test_a_callback_can_end_a_run_which_is_saved():
 
 
 def test_minutes_end_a_run():
-    result = retro_dqn.train(minutes=0.08, steps=10**9, settings=QUICK)
-    assert result.stopped_by == "minutes" and result.seconds >= 4.8
+    result = retro_dqn.train(minutes=0.02, steps=10**9, settings=QUICK)
+    assert result.stopped_by == "minutes" and result.seconds >= 1.2
 
 
 @pytest.mark.parametrize(

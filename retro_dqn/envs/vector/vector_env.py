@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -23,8 +23,9 @@ from retro_dqn.envs.vector.subprocess import SubprocessBackend
 from retro_dqn.errors import UserError
 from retro_dqn.integration.loader import find_state
 from retro_dqn.integration.state import Snapshot, State
-from retro_dqn.records.steps import Steps
+from retro_dqn.records.steps import Episode, Steps
 
+_Self = TypeVar("_Self")
 # stable-retro's Atari core leaks up to 200 KiB each time that it loads a state.
 EPISODES_PER_LEAKING_ENV = 64
 
@@ -40,6 +41,16 @@ def _usable_reward(hook: RewardHook, *arguments: Any) -> float:
             f"The reward hook gave {reward!r:.60} for {arguments!r:.300}. Return a finite number."
         )
     return float(reward)
+
+
+class StartChooser(Protocol):
+    """Chooses how the episodes of some envs begin. Those episodes are told to it alone."""
+
+    envs: list[int]
+
+    def start(self, env: int, seed: int) -> Start: ...
+
+    def note(self, env: int, episode: Episode) -> None: ...
 
 
 class VectorEnv:
@@ -58,6 +69,7 @@ class VectorEnv:
         restarts: Restarts | None = None,
         reward: RewardHook | None = None,
         with_variables: bool = False,
+        chooser: StartChooser | None = None,
     ) -> None:
         parts = np.array_split(np.arange(count), min(batches, count))
         self.spec, self.batches = spec, [range(part[0], part[-1] + 1) for part in parts]
@@ -69,13 +81,14 @@ class VectorEnv:
         self._sent: deque[Sequence[int]] = deque()
         self._episodes = [0] * count  # since each env was made
         self._seed = self._steps = 0
+        self._chooser, self._chosen = chooser, set(chooser.envs if chooser else ())
         self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
         self.values = self._rows["values"].copy()
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __enter__(self) -> "VectorEnv":
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -91,13 +104,14 @@ class VectorEnv:
     def start(self, seed: int, step: int = 0, starts: Mapping[int, Start] | None = None) -> Steps:
         """Reset every env, and from here on each one whose episode ends. `step` counts on."""
         self._seed, self._steps, self._rows["autoreset"] = seed, step, True
+        self._rows["autoreset"][list(self._chosen)] = False
         return self.reset(starts or {env: self._fresh_start(env) for env in range(len(self))})
 
     def reset(self, starts: Mapping[int, Start]) -> Steps:
         while self._sent:  # left by an interrupt
             self.recv()
         self._reset({env: self._with_state_found(start) for env, start in starts.items()})
-        return self._collect(np.zeros(0, int), list(starts))
+        return self._collect(np.zeros(0, int), {}, list(starts))
 
     def send(self, envs: Sequence[int], actions: Any, film: bool = False) -> None:
         """Begin a step of envs of one batch. With `film`, env 0 keeps its `screens`."""
@@ -118,15 +132,21 @@ class VectorEnv:
             self._replace(env, error)
             self._reset({env: self._fresh_start(env)})
         envs = envs[~np.isin(envs, list(lost))] if lost else envs
-        started = list(lost)
-        for row in np.flatnonzero(self._rows["result"]["ending"][envs]).tolist():
-            if self._rows["autoreset"][env := int(envs[row])]:
-                started.append(env)
+        started, starts = list(lost), {}
+        episodes = ended_episodes(self._rows["result"][envs])
+        for row, env in [(row, int(envs[row])) for row in episodes]:
+            if self._chooser and env in self._chosen:
+                self._chooser.note(env, episodes.pop(row))
+            elif self._rows["autoreset"][env]:
                 self._episodes[env] += 1
-                if self._has_leaked(env):
-                    self._reset({env: self._fresh_start(env, row + 1)})
+            else:
+                continue
+            started.append(env)
+            if env in self._chosen or self._has_leaked(env):
+                starts[env] = self._fresh_start(env, row + 1)
+        self._reset(starts)
         self._steps += len(envs)
-        return self._collect(envs, started)
+        return self._collect(envs, episodes, started)
 
     def step(self, envs: Sequence[int], actions: Any, film: bool = False) -> Steps:
         while self._sent:  # left by an interrupt
@@ -134,7 +154,7 @@ class VectorEnv:
         self.send(envs, actions, film)
         return self.recv()
 
-    def _collect(self, envs: np.ndarray, started: list[int]) -> Steps:
+    def _collect(self, envs: np.ndarray, episodes: dict[int, Episode], started: list[int]) -> Steps:
         rows = self._rows
         results, frames = rows["result"][envs], rows["frame"][envs]
         first_frames = rows["first_frame"][started]
@@ -148,7 +168,6 @@ class VectorEnv:
                 rows["values"][envs],
                 rows["first_values"][started],
             )
-        episodes = ended_episodes(results)
         return Steps(envs, rows["action"][envs], results, frames, episodes, started, first_frames)
 
     def _hooked_rewards(self, hook: RewardHook, envs: np.ndarray, raw: np.ndarray) -> list[float]:
@@ -161,7 +180,10 @@ class VectorEnv:
             return list(map(partial(_usable_reward, hook), before, after, raw.tolist()))
 
     def _fresh_start(self, env: int, steps_ahead: int = 0) -> Start:
-        return Start(derive_seed(self._seed, "training", env, self._steps + steps_ahead))
+        seed = derive_seed(self._seed, "training", env, self._steps + steps_ahead)
+        return (
+            self._chooser.start(env, seed) if self._chooser and env in self._chosen else Start(seed)
+        )
 
     def _with_state_found(self, start: Start) -> Start:
         if start.state is None:
@@ -181,7 +203,7 @@ class VectorEnv:
         for env, start in starts.items():
             if self._has_leaked(env):
                 self._replace(env)
-            self._episodes[env] += 1
+            self._episodes[env] += not isinstance(start.state, Snapshot)
             self.backend.submit(env, "reset", start)
         for env, start in starts.items():
             try:

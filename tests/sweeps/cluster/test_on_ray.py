@@ -20,6 +20,7 @@ SETTINGS = QUICK | {"agent.threads": 1}
 
 def play_scene(name, sweep):
     if subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
+        assert not os.environ.get("CI"), "CI must be able to isolate Ray"
         pytest.skip("needs unshare, ip, and the right to make namespaces")
     Path("mine.yaml").write_text(yaml.safe_dump(sweep))
     Path("home").mkdir()

@@ -1,0 +1,50 @@
+"""A demonstration: a movie's steps as the agent would have seen them, and snapshots along it."""
+
+import logging
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_dqn.config.hooks import RewardHook
+from retro_dqn.envs.movie_player import MoviePlayer
+from retro_dqn.envs.spec import Spec
+from retro_dqn.errors import FileError
+from retro_dqn.integration.movie import read_movie
+from retro_dqn.integration.state import Snapshot
+from retro_dqn.records.steps import Steps
+
+log = logging.getLogger("retro_dqn")
+
+MOST_STEPS = 50_000
+_LEAST_STEPS_BETWEEN_SNAPSHOTS = 4
+
+
+@dataclass(frozen=True)
+class Demo:
+    """`steps` begins with the reset. `returns` and `snapshots` are by the steps taken so far."""
+
+    steps: list[Steps]
+    returns: list[float]
+    snapshots: dict[int, Snapshot]
+
+
+def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes: int) -> Demo:
+    movie = read_movie(path)
+    with MoviePlayer(spec, movie, reward) as player:
+        if player.length > MOST_STEPS:
+            raise FileError(path, f"is longer than the limit of {MOST_STEPS:,} steps for a demo.")
+        spacing = math.ceil(player.length * len(movie.state.data) / snapshot_bytes)
+        spacing = max(spacing, _LEAST_STEPS_BETWEEN_SNAPSHOTS)
+        demo, inexact = Demo([player.first], [0.0], {0: player.snapshot(0)}), 0
+        for taken, (steps, is_exact) in enumerate(player.play(), 1):
+            demo.steps.append(steps)
+            demo.returns.append(float(steps.results["return_so_far"][0]))
+            inexact += not is_exact
+            if taken % spacing == 0 and taken < player.length and not steps.episodes:
+                demo.snapshots[taken] = player.snapshot(0)
+    mapped = f"; in {inexact:,}, buttons that match no action are taken as the nearest"
+    log.info(
+        "Demonstration %s: a return of %g in %s steps%s",
+        *(path, demo.returns[-1], f"{taken:,}", mapped * bool(inexact)),
+    )
+    return demo

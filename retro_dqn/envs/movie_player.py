@@ -1,0 +1,82 @@
+"""Play a movie's buttons through a game's own pipeline, a step at a time."""
+
+import logging
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from retro_dqn.config.hooks import RewardHook
+from retro_dqn.envs.emulator import read_movie_buttons
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.movie_log import check_frames
+from retro_dqn.envs.process import WorkerLost
+from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.errors import FileError, UserError
+from retro_dqn.integration.actions import nearest_actions
+from retro_dqn.integration.movie import Movie, check_movie_fits
+from retro_dqn.records.steps import Steps
+
+log = logging.getLogger("retro_dqn")
+
+
+def _load(env: Env, movie: Movie) -> np.ndarray:
+    """After the reset, which has played the movie's first frame."""
+    game = env.retro_game
+    buttons = read_movie_buttons(movie.path, len(game.emulator.no_buttons))[1:]
+    game.script.extend(buttons)
+    if movie.note:
+        check_frames(game.emulator, movie.path, movie.note)
+    return buttons
+
+
+class MovieStep(NamedTuple):
+    """Its action is the nearest to the movie's buttons, which are what the game gets."""
+
+    steps: Steps
+    is_exact: bool
+
+
+class MoviePlayer(VectorEnv):
+    def __init__(self, spec: Spec, movie: Movie, reward: RewardHook | None = None) -> None:
+        if not isinstance(spec, GameSpec):
+            raise UserError(f"{movie.path} is a console's movie, and not for {spec.name}.")
+        check_movie_fits(movie, spec.integration)
+        super().__init__(spec.without_randomness(movie.state, max_steps=math.inf), 1, reward=reward)
+        self._movie = movie
+        try:
+            self.first = self.reset({0: Start(0)})
+            self._buttons = self.call(0, _load, movie)
+        except WorkerLost as lost:
+            problem = f"the emulator {lost.how} when it tried this. Is it of this console and game?"
+            raise FileError(movie.path, problem) from None
+        if not len(self._buttons):
+            raise FileError(movie.path, "holds no play. Record it again.")
+        self._actions, self._exact = nearest_actions(
+            self._buttons, spec.actions, spec.env.frame_skip
+        )
+
+    @property
+    def length(self) -> int:
+        """In steps."""
+        return len(self._actions)
+
+    def play(self, film: bool = False) -> Iterator[MovieStep]:
+        """Until the episode or the movie ends."""
+        frames, length = 0, len(self._buttons)
+        while frames < length:
+            index = frames // self.spec.env.frame_skip
+            steps = self.step([0], self._actions[index], film)
+            frames += max(int(steps.results["frame_count"][0]), 1)
+            yield MovieStep(steps, self._exact[index])
+            if steps.episodes:
+                break
+        if frames < length and not self._movie.note:
+            log.warning(
+                "%s: the episode ends at frame %s of %s. Unless the movie plays on past the "
+                "scenario's ending, it has fallen out of step.",
+                *(self._movie.path, f"{frames:,}", f"{length:,}"),
+            )

@@ -1,0 +1,106 @@
+"""A .bk2 movie: a zip of a start state and each frame's buttons, and in ours a note."""
+
+import json
+import re
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from retro_dqn.config.documents import require_known_version, validate
+from retro_dqn.errors import FileError
+from retro_dqn.integration.archive import read_zip
+from retro_dqn.integration.findings import reporting
+from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.schema import Variable
+from retro_dqn.integration.state import State, check_state_fits
+
+NOTE_VERSION = 1
+MOST_FRAMES = 1_000_000
+MOST_CHECKED_VARIABLES = 64
+_NOTE, _HEADER, _INPUTS, _STATE = "retro-dqn.json", "Header.txt", "Input Log.txt", "Core.bin"
+
+
+class Note(BaseModel):
+    """What the format lacks. stable-retro passes over it."""
+
+    version: int = NOTE_VERSION
+    rom_sha1: str
+    folder: str | None = None  # from the movie's own; none for a game that comes with a package
+    variables: Annotated[list[Variable], Field(max_length=MOST_CHECKED_VARIABLES)]
+    checks: dict[int, int] = {}  # by frame, a checksum of those variables
+
+
+@dataclass(frozen=True)
+class Movie:
+    path: Path
+    game: str
+    state: State
+    note: Note | None
+
+    @property
+    def folder(self) -> str:
+        """Where its game was when it was made, or else the game's name."""
+        folder = self.note and self.note.folder and (self.path.parent / self.note.folder).resolve()
+        is_there = isinstance(folder, Path) and folder.name == self.game and folder.is_dir()
+        return str(folder) if is_there else self.game
+
+
+def is_movie(name: object) -> bool:
+    return str(name).lower().endswith(".bk2")
+
+
+def require_movie_name(path: Path) -> None:
+    if path.suffix != ".bk2":
+        raise FileError(path, "should end in .bk2, which is all that stable-retro reads.")
+
+
+def add_note(path: Path, note: Note) -> None:
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_NOTE, note.model_dump_json(exclude_none=True))
+
+
+def _read_note(path: Path, content: bytes) -> Note:
+    try:
+        document = json.loads(content)
+        require_known_version(document["version"], NOTE_VERSION, path)
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise FileError(path, f"has a damaged {_NOTE}. Get the movie again.") from None
+    return validate(Note, document, path)
+
+
+def read_movie(path: Path) -> Movie:
+    members = dict(read_zip(path, (".txt", ".bin", ".json")))
+    if not {_HEADER, _INPUTS} <= members.keys():
+        raise FileError(path, "is no movie. Give a .bk2 from record, solve or stable-retro.")
+    game = re.search(r"^GameName (.+?)\r?$", members[_HEADER].decode(errors="replace"), re.M)
+    if not game or not members.get(_STATE):
+        raise FileError(
+            path, "has no start state of stable-retro's, as BizHawk's lack. Record it with ours."
+        )
+    if members[_INPUTS].count(b"\n") > MOST_FRAMES:
+        raise FileError(path, f"is longer than the limit of {MOST_FRAMES:,} frames.")
+    if b"P2 " in members[_INPUTS][:4096]:
+        raise FileError(path, "has two players, and an agent is one. Record it with one.")
+    note = _read_note(path, members[_NOTE]) if _NOTE in members else None
+    return Movie(path, game[1], State(path, members[_STATE]), note)
+
+
+def check_movie_fits(movie: Movie, integration: Integration) -> None:
+    rom = integration.rom
+    with reporting() as findings:
+        if movie.note and movie.note.rom_sha1 != rom.sha1:
+            raise FileError(
+                movie.path,
+                f"was made with another ROM ({movie.game:.80}, SHA-1 {movie.note.rom_sha1:.40}) "
+                f"than {rom.path}. Give its own with --game or --rom.",
+            )
+        if not movie.note and movie.game.removesuffix("-v0") != integration.name:
+            findings.warning(
+                movie.path,
+                f"was made for {movie.game:.80}, and is played on {integration.name}. If that is "
+                "another ROM, it will fall out of step.",
+            )
+        check_state_fits(movie.state, rom, findings)

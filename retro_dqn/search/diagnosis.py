@@ -1,0 +1,58 @@
+"""What may be wrong when a search finds no win."""
+
+import numpy as np
+
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.search.cells import coarse_screen
+from retro_dqn.search.search import SearchState
+
+_WATCHED_FRAMES = 1_200
+_NEW_SCENE_SHARE, _CHANGED_SHADE = 0.5, 16
+
+
+def _moves_on(env: Env, actions: bytes) -> tuple[bool, dict[str, int]]:
+    """Whether a scene that these actions never showed follows them, with no life lost."""
+    game, seen = env.retro_game, []
+    for action in actions:
+        game.advance(action)
+        seen.append(coarse_screen(game.screen()).astype(int))
+    variables, known = game.variables(), np.array(seen)
+    game.script.extend([game.emulator.no_buttons] * _WATCHED_FRAMES)
+    while game.script and not game.advance(0).life_lost:
+        changed = np.abs(known - coarse_screen(game.screen())).max(axis=3) > _CHANGED_SHADE
+        if changed.mean(axis=(1, 2)).min() > _NEW_SCENE_SHARE:
+            return True, variables
+    return False, variables
+
+
+def why_no_win(spec: GameSpec, state: SearchState, win: str) -> list[str]:
+    """`win` is the condition in words."""
+    best = state.best
+    with VectorEnv(spec, 1) as envs:
+        envs.reset({0: Start(0)})
+        envs.submit(0, _moves_on, best.actions)
+        has_moved_on, variables = envs.result(0, 60 + 0.05 * best.steps)
+    values = ", ".join(f"{name} = {value}" for name, value in sorted(variables.items())[:12])
+    lines = [f"At its best: {values}. A win needs: {win}."]
+    mend = "Hold 'win' in retro-dqn.yaml against those values."
+    if state.unexplained_endings:
+        count = f"{state.unexplained_endings:,}"
+        lines.append(
+            f"The game moved on while 'win' never held: {count} tries ended unhurt. {mend}"
+        )
+    elif has_moved_on and not best.ended:
+        lines.append(f"The game moved on to another scene while 'win' never held. {mend}")
+    elif best.progress <= 0:
+        lines.append(
+            "Nothing was ever paid. See with 'retro-dqn check' that the reward's variable moves, "
+            "and that an action can earn it."
+        )
+    else:
+        lines.append(
+            "It may need more --minutes, or a move that the actions lack. --video shows where it "
+            "stops."
+        )
+    return lines

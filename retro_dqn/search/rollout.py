@@ -1,0 +1,94 @@
+"""What a worker does in a search: return to a cell, and play on from it."""
+
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from retro_dqn.envs.env import Env
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.integration.rules import pay
+from retro_dqn.integration.state import Snapshot
+from retro_dqn.search.cells import Cell, DeltaCoder, screen_key
+
+_STEPS_BETWEEN_CELLS = 6
+_LEAST_PATIENCE, _MOST_PATIENCE, _MOST_STEPS = 12, 100, 200
+_LONGEST_HOLDS = (2, 8, 8, 24)
+
+
+def _coder(env: Env) -> DeltaCoder:
+    assert isinstance(env.spec, GameSpec)
+    return DeltaCoder(env.spec.integration.states[0].data)
+
+
+def random_actions(rng: random.Random, count: int, history: bytes) -> Iterator[int]:
+    """Held for a few steps each. Every rollout has its own taste, so some fire or run throughout.
+
+    Half of them draw on the actions that led to their cell, which have worked so far.
+    """
+    weights = [rng.expovariate(1) ** 2 for _ in range(count)]
+    longest, imitates = rng.choice(_LONGEST_HOLDS), rng.random() < 0.5
+    while True:
+        if imitates and history and rng.random() < 0.7:
+            action = rng.choice(history[-200:])
+        else:
+            action = rng.choices(range(count), weights)[0]
+        yield from [action] * rng.randint(1, longest)
+
+
+def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> Iterator[Cell]:
+    """From an env that stands at `start`: a cell at each payment, hit and ending, and between."""
+    assert isinstance(env.spec, GameSpec)
+    game, reward, coder = env.retro_game, env.spec.integration.scenario.payment, _coder(env)
+    for_time = pay(reward.time, 1) if reward.time and not reward.script else 0.0
+    taken, last = bytearray(start.actions), start
+    raw_return, progress, hits = start.raw_return, start.progress, start.hits
+    for action in actions:
+        step = game.advance(action)
+        taken.append(action)
+        raw_return, hits = raw_return + step.reward, hits + step.life_lost
+        progress = round(progress + step.reward - for_time * step.frame_count, 6)
+        ended = step.terminated or len(taken) >= env.spec.env.max_steps
+        is_paid = progress > last.progress
+        is_new_level = (progress, hits) != (last.progress, last.hits)
+        if ended or is_new_level or len(taken) - last.steps >= _STEPS_BETWEEN_CELLS:
+            last = Cell(bytes(taken), raw_return, progress, hits, screen_key(game.screen()))
+            if ended:
+                yield replace(last, ended=True, won=game.finish() and step.terminated)
+                return
+            last.visits = 0 if is_paid else 1  # the moment of a payment is tried first
+            if snapshots:
+                last.snapshot, last.pad = (
+                    coder.encode(game.emulator.zeroed_snapshot()),
+                    game.pad.phase,
+                )
+            yield last
+
+
+def explore(
+    env: Env, start: Cell, seed: int, tries: int, snapshots: bool
+) -> tuple[list[Cell], int]:
+    """The cells met, and the steps taken. Without a snapshot, the env has just been reset.
+
+    It ends at a hit or when nothing is paid for a while, which grows with a level's `tries`.
+    """
+    game, found = env.retro_game, []
+    if start.snapshot:
+        game.resume(Snapshot(Path("a cell"), _coder(env).decode(start.snapshot)), start.pad)
+    for action in b"" if start.snapshot else start.actions:
+        game.advance(action)
+    rng, paid = random.Random(seed), start
+    patience = _LEAST_PATIENCE + min(tries, _MOST_PATIENCE) * rng.random() ** 2
+    actions = random_actions(rng, len(env.spec.action_names), start.actions)
+    for cell in play_on(env, start, actions, snapshots):
+        found.append(cell)
+        paid = cell if cell.progress > paid.progress else paid
+        is_spent = cell.steps - paid.steps >= patience or cell.steps - start.steps >= _MOST_STEPS
+        if cell.hits > start.hits or is_spent:
+            break
+    return found, found[-1].steps - (start.steps if start.snapshot else 0)
+
+
+def replay(env: Env, actions: bytes) -> list[Cell]:
+    """What these actions really meet, from a reset and with no snapshot."""
+    return list(play_on(env, Cell(), actions, snapshots=False))

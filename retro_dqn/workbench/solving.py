@@ -1,0 +1,153 @@
+"""Search a game for a win, and leave a movie of the best that was found."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from retro_dqn.config.seeds import fresh_seed
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.movie_player import MoviePlayer
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.errors import FileError, UserError, suggestion
+from retro_dqn.integration.lint import guess_life
+from retro_dqn.integration.movie import read_movie, require_movie_name
+from retro_dqn.playback.movies import show_movie
+from retro_dqn.playback.show import Outputs, claim_movie
+from retro_dqn.search.diagnosis import why_no_win
+from retro_dqn.search.search import CHALLENGES, Search, SearchState
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
+from retro_dqn.system import locations
+from retro_dqn.system.atomic import require_writable, writing
+from retro_dqn.system.signals import StopRequest
+from retro_dqn.workbench.explain import explain_condition
+from retro_dqn.workbench.states import MadeState, save_state, state_path
+
+log = logging.getLogger("retro_dqn")
+
+DEFAULT_MINUTES = 10
+
+
+@dataclass(frozen=True)
+class SolveResult:
+    """`won` is None where no win is defined, and `hits_taken` where no life is."""
+
+    game: str
+    seed: int
+    won: bool | None
+    raw_return: float
+    length: int
+    hits_taken: int | None
+    steps_searched: int
+    seconds: float
+    movie: Path
+    state: Path | None
+    advice: list[str]
+    signal: int | None
+
+    def as_json(self) -> dict[str, Any]:
+        values = {k: str(v) if isinstance(v, Path) else v for k, v in vars(self).items()}
+        values["return"] = values.pop("raw_return")
+        return values
+
+
+def _searched_game(request: Request, challenge: str | None) -> GameSpec:
+    spec = resolve(request)[1]
+    if not isinstance(spec, GameSpec):
+        raise UserError(f"solve needs a console's snapshots, which {spec.name} lacks.")
+    if challenge not in (None, *CHALLENGES):
+        raise UserError(
+            f"challenge: '{challenge}' is not known. {suggestion(challenge, CHALLENGES)}"
+        )
+    game, start = spec.integration, spec.integration.states[0]
+    settings = game.settings.model_copy(
+        update={"life": game.settings.life or guess_life(game.variables)}
+    )
+    needs = {"win": challenge, "life": challenge == "no-hit"}
+    if missing := [key for key, needed in needs.items() if needed and not getattr(settings, key)]:
+        raise FileError(
+            game.folder.path / "retro-dqn.yaml",
+            f"has no '{missing[0]}', which the challenge {challenge} needs. Add it.",
+        )
+    if game.states[1:]:
+        log.info("Searching from %s alone. --state chooses another.", start.path.name)
+    spec = replace(spec, integration=replace(game, settings=settings))
+    return spec.without_randomness(start, backend="subprocess")
+
+
+def _write_movie(spec: GameSpec, actions: bytes, path: Path) -> None:
+    partial = path.with_name(f".{path.name}")
+    with writing(path), VectorEnv(spec, 1) as envs, ExitStack() as cleanup:
+        cleanup.callback(partial.unlink, missing_ok=True)
+        envs.reset({0: Start(0, movie=partial)})
+        for action in actions:
+            envs.step([0], action)
+        envs.abandon(0)
+        partial.replace(path)
+
+
+def solve(
+    request: Request,
+    minutes: float | None = None,
+    steps: int | None = None,
+    stop_at: float | None = None,
+    challenge: str | None = None,
+    seed: int | None = None,
+    out: Path | None = None,
+    video: Path | None = None,
+    save_as: str | None = None,
+    show: Callable[[SearchState, float], None] = lambda *_: None,
+) -> SolveResult:
+    """A signal ends the search, and the best so far is kept."""
+    began, outputs = time.monotonic(), Outputs(video=video)
+    challenge = challenge and challenge.lower()
+    spec = _searched_game(request, challenge)
+    settings, seed = spec.integration.settings, fresh_seed() if seed is None else seed
+    movie: Path = out or claim_movie(locations.RUNS, spec.name)
+    require_movie_name(movie)
+    state = state_path(spec.integration.folder, save_as) if save_as else None
+    if state and (state.exists() or state.with_suffix(".png").exists()):
+        raise FileError(state, "exists, or its picture does. Give --save-state another name.")
+    for path in filter(None, (movie, video, state)):
+        require_writable(path)
+    seconds = 60 * (DEFAULT_MINUTES if minutes is None and steps is None else minutes or math.inf)
+
+    def keep_going(now: SearchState) -> bool:
+        show(now, elapsed := time.monotonic() - began)
+        is_spent = elapsed >= seconds or now.steps >= (steps or math.inf)
+        has_enough = stop_at is not None and now.best.raw_return >= stop_at
+        return not now.steps or not (stop() or is_spent or has_enough)
+
+    with StopRequest() as stop:
+        log.info("Searching %s with seed %d. Ctrl-C keeps the best so far.", spec.name, seed)
+        found = Search(spec, seed, challenge).run(keep_going)
+        searched_seconds, best = time.monotonic() - began, found.best
+        _write_movie(spec, best.actions, movie)
+    with MoviePlayer(spec, read_movie(movie)) as player:
+        (episode,) = show_movie(player, outputs).episodes
+        if state:
+            save_state(state, MadeState(player.snapshot(0).data, player.screen(0)))
+    won = None if settings.win is None else episode.ending == "won"
+    advice = (
+        why_no_win(spec, found, explain_condition(settings.win)) if settings.win and not won else []
+    )
+    return SolveResult(
+        game=spec.name,
+        seed=seed,
+        won=won,
+        raw_return=episode.raw_return,
+        length=episode.steps,
+        hits_taken=best.hits if settings.life else None,
+        steps_searched=found.steps,
+        seconds=searched_seconds,
+        movie=movie,
+        state=state,
+        advice=advice,
+        signal=stop.signal,
+    )

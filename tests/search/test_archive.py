@@ -1,0 +1,67 @@
+import random
+
+import numpy as np
+import pytest
+
+from retro_dqn.search.archive import Archive
+from retro_dqn.search.cells import Cell, DeltaCoder
+
+
+def random_cell(rng):
+    progress, hits, screen = rng.randrange(8), rng.randrange(4), rng.randrange(3)
+    return Cell(bytes(rng.randrange(1, 40)), progress, progress, hits, screen)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("is_a_race", [False, True])
+def test_each_level_counts_those_that_dominate_it(seed, is_a_race):
+    rng = random.Random(seed)
+    archive, cells = Archive(rng), [random_cell(rng) for _ in range(80)]
+    if is_a_race:
+        archive.limit(steps=30)
+    for cell in cells:
+        archive.add(cell)
+    kept = [cell for cell in cells if cell.steps <= 30 or not is_a_race]
+    quickest = {
+        level: is_a_race * min(c.steps for c in kept if (c.progress, c.hits) == level)
+        for level in {(cell.progress, cell.hits) for cell in kept}
+    }
+    assert len(archive) == len({cell.key for cell in kept})
+    for (progress, hits), steps in quickest.items():
+        better = sum(p >= progress and h <= hits and s <= steps for (p, h), s in quickest.items())
+        assert archive._levels["depth"][archive._level_of[progress, hits]] == better - 1
+
+
+def test_the_front_is_tried_first_and_earlier_cells_once_it_fails():
+    archive = Archive(random.Random(0))
+    for progress in range(10):
+        archive.add(Cell(bytes(progress), progress, progress))
+    chosen = [archive.choose()[0].progress for _ in range(100)]
+    assert chosen[0] == 9 and set(chosen) == set(range(10)) and chosen.count(9) > chosen.count(0)
+
+
+def test_a_safer_arrival_replaces_a_quicker_one():
+    archive = Archive(random.Random(0))
+    for steps, danger in ((5, 3), (9, 0), (6, 1)):
+        archive.add(Cell(bytes(steps), danger=danger))
+    assert archive.choose()[0].steps == 9
+
+
+def test_the_archive_keeps_within_its_memory_with_its_start_and_its_front():
+    archive, start = Archive(random.Random(0), most_bytes=50_000), Cell()
+    archive.add(start)
+    for progress in range(1, 300):
+        archive.add(Cell(bytes(progress), progress, progress))
+        assert archive.size_bytes == sum(cell.size_bytes for cell in archive._cells) <= 50_000
+    assert archive.choose()[0].progress == 299 and start in archive._cells
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_snapshot_of_any_length_survives_its_delta(seed):
+    rng = np.random.default_rng(seed)
+    base = rng.bytes(rng.integers(1, 200))
+    data = bytearray((base + rng.bytes(20))[: rng.integers(1, len(base) + 20)])
+    data[rng.integers(len(data))] ^= 1
+    coder = DeltaCoder(base)
+    delta = coder.encode(bytes(data))
+    assert coder.decode(delta) == data and len(delta.words) <= 5

@@ -1,0 +1,143 @@
+"""`solve`, on the real emulator."""
+
+import signal
+from pathlib import Path
+
+import av
+import pytest
+
+import retro_dqn
+from retro_dqn.search.search import Search
+from tests.playback.test_watching import replay
+from tests.support import (
+    WEAK_BOSS,
+    finish,
+    game_copy,
+    in_worker,
+    spec_of,
+    start,
+    state_with_boss_health,
+)
+
+
+def short_fight(files=None):
+    return game_copy(
+        Path("g").absolute(), {"Fight.state": state_with_boss_health(16)} | (files or {})
+    )
+
+
+def exact(spec):
+    return spec.without_randomness(spec.integration.states[0])
+
+
+def test_a_win_on_our_game_replays_in_stable_retro_itself(solved):
+    assert (solved.won, solved.raw_return) == (True, WEAK_BOSS)
+    total, frames = in_worker(replay, solved.movie, solved.movie.parent)
+    assert (total, -(-frames // 4)) == (WEAK_BOSS, solved.length)
+
+
+def test_the_command_films_its_win_and_keeps_where_it_ended(cli):
+    game = short_fight()
+    result = cli("solve", game, "--seed", 1, "--video", "a.mp4", "--save-state", "End", "--json")
+    report = result.json
+    assert (report["won"], report["return"]) == (True, 16) and "and no agent" in result.err
+    assert report["length"] < report["steps_searched"] and report["hits_taken"] >= 0
+    with av.open("a.mp4") as video:
+        assert -(-len(list(video.decode())) // 4) == report["length"]
+    assert (
+        cli("check", game, "--state", "End", "--steps", 0, "--json").json["variables"]["boss"] == 0
+    )
+    assert cli("play", report["movie"], "--json").json["win_rate"] == 1
+    assert "exists" in cli("solve", game, "--save-state", "End").err
+
+
+def test_a_seed_and_steps_repeat_a_search_with_any_number_of_workers():
+    def search(seed, workers):
+        found = Search(exact(spec_of()), seed, workers=workers).run(lambda state: state.steps < 700)
+        return found.best.actions, found.steps, found.cells
+
+    assert search(1, 1) == search(1, 5) != search(2, 5)
+
+
+def test_challenges_improve_on_the_first_win():
+    game = short_fight({"Fight.state": state_with_boss_health(40)})
+    first = retro_dqn.solve(game, seed=2)
+    unhurt = retro_dqn.solve(game, seed=2, challenge="no-hit")
+    quick = retro_dqn.solve(game, seed=2, challenge="Fastest", steps=first.steps_searched + 1500)
+    assert unhurt.won and unhurt.hits_taken == 0 < first.hits_taken
+    assert quick.won and quick.length < first.length
+
+
+@pytest.mark.parametrize(
+    ("game", "is_exact"), [("Boxing-Atari2600", True), ("Pong-Atari2600", False)]
+)
+def test_with_no_win_the_best_return_is_what_its_movie_scores(cli, game, is_exact):
+    """Pong's paddle is no part of a state."""
+    result = cli("solve", game, "--seed", 1, "--steps", 700, "--json")
+    assert result.json["won"] is result.json["hits_taken"] is None
+    assert cli("play", result.json["movie"], "--json").json["returns"] == [result.json["return"]]
+    if is_exact:
+        assert result.json["return"] > 0 and "replays from the start" not in result.err
+
+
+def test_a_game_that_snapshots_cannot_hold_is_searched_from_the_start(caplog):
+    script = "n = 0 function pay() n = n + 1 return (n > 3 and n < 9) and 1 or 0 end"
+    scenario = {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]}
+    game = short_fight({"scenario.json": scenario, "s.lua": script, "retro-dqn.yaml": None})
+    found = Search(exact(spec_of(game)), 1).run(lambda state: state.steps < 2600)
+    assert found.best.raw_return == 5 and caplog.text.count("replays from the start") == 1
+
+
+def test_a_cost_for_time_does_not_keep_the_search_at_the_start():
+    reward = {"time": {"reward": -1}, "variables": {"boss": {"penalty": -1}}}
+    done = {"variables": {"boss": {"op": "zero"}, "hero": {"op": "zero"}}}
+    found = retro_dqn.solve(
+        short_fight({"scenario.json": {"reward": reward, "done": done}}), steps=3000, seed=1
+    )
+    assert found.won and found.raw_return < 0
+
+
+@pytest.mark.parametrize(
+    ("files", "steps", "words"),
+    [
+        (
+            {"retro-dqn.yaml": "life: hero\nwin: {variables: {boss: {op: negative}}}"},
+            1200,
+            "moved on",
+        ),
+        (
+            {"retro-dqn.yaml": "actions: [UP]\nwin: {variables: {boss: {op: zero}}}\nlife: hero"},
+            60,
+            "Nothing was",
+        ),
+        ({"Fight.state": state_with_boss_health(320)}, 300, "more --minutes"),
+    ],
+)
+def test_with_no_win_found_it_says_how_far_it_came_and_why(cli, files, steps, words):
+    result = cli("solve", short_fight(files), "--seed", 1, "--steps", steps, "--json")
+    assert (result.status, result.json["won"]) == (0, False)
+    assert words in result.err and "At its best: boss = " in result.err
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["Airstriker-Genesis", "--challenge", "fastest"], "has no 'win'"),
+        (["--challenge", "nohit"], "Did you mean 'no-hit'"),
+        (["--out", "a.zip"], "should end in .bk2"),
+        (["--out", "/proc/nowhere/a.bk2"], "cannot be written"),
+        (["--video", "a.avi"], ".mp4 or .gif"),
+    ],
+)
+def test_bad_options_are_refused_before_the_search(cli, options, words):
+    result = cli("solve", *options)
+    assert result.status == 1 and words in result.err and "Searching" not in result.out
+
+
+def test_ctrl_c_keeps_the_best_and_nothing_loads_torch():
+    Path("torch.py").write_text("raise SystemExit('torch was imported')")
+    process = start("solve", "Airstriker-Genesis", "--out", "a.bk2", "--json")
+    assert "Searching" in process.stderr.readline()
+    process.send_signal(signal.SIGINT)
+    result = finish(process)
+    assert result.status == 130 and result.json["length"] > 0 and Path("a.bk2").exists()
