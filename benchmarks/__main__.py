@@ -5,6 +5,7 @@ python -m benchmarks ['boss-*' ...]
 
 import fnmatch
 import json
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,8 +13,9 @@ from contextlib import suppress
 import psutil
 
 from benchmarks import table
-from benchmarks.common import Result
-from benchmarks.rows import ROWS
+from benchmarks.common import HOMEBREW, Result
+from benchmarks.rows import DIAGNOSTICS, ROWS
+from retro_dqn.integration.finder import SEARCH_VARIABLE
 
 _MEMORY_EVERY_SECONDS = 10
 
@@ -42,15 +44,20 @@ def run_row(name: str) -> Result:
 
 
 def main(patterns: list[str]) -> None:
+    known = ROWS | DIAGNOSTICS
     for pattern in patterns:
-        if not fnmatch.filter(ROWS, pattern):
-            sys.exit(f"No row matches '{pattern}'. The rows are: {', '.join(ROWS)}")
-    names = [name for pattern in patterns for name in fnmatch.filter(ROWS, pattern)]
+        if not fnmatch.filter(known, pattern):
+            sys.exit(f"No row matches '{pattern}'. The rows are: {', '.join(known)}")
+    names = [name for pattern in patterns for name in fnmatch.filter(known, pattern)]
     for name in names or [name for name in ROWS if not name.startswith("gpu-")]:
+        if set(name.split("-")) & HOMEBREW.keys() and not os.environ.get(SEARCH_VARIABLE):
+            print(name, "is skipped: it needs GAMES=FOLDER")
+            continue
         result = run_row(name)
-        table.save(name, result)
         print(name, {key: value for key, value in result.items() if key != "curve"}, flush=True)
-        table.rewrite_pages()
+        if name in ROWS:
+            table.save(name, result)
+            table.rewrite_pages()
 
 
 if __name__ == "__main__":

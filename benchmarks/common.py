@@ -14,7 +14,16 @@ GAMES = {
     "boss": "CryptWarden-GbAdvance",
     "airstriker": "Airstriker-Genesis",
     "pong": "Pong-Atari2600",
+    "montezuma": "MontezumaRevenge-Atari2600",
 }
+# By other authors, so their folders are given in RETRO_DQN_INTEGRATIONS.
+HOMEBREW = {
+    "ninja": "VigilanteNinjaBoss-Nes",
+    "tilt": "SuperTiltBro-Nes",
+    "astro": "AstroForce-Sms",
+    "level": "VigilanteNinja-Nes",
+}
+GAMES |= HOMEBREW
 EPISODES = 100
 CURVE_SECONDS = 15
 # The frames of Stable-Baselines3's Atari pipeline.

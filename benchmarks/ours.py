@@ -52,18 +52,20 @@ class Curve(retro_dqn.Callback):
 
 def train(
     game: str,
-    minutes: float,
+    minutes: float | None,
     seed: int = 1,
     settings: Mapping[str, Any] | None = None,
     device: str = "cpu",
     scored: bool = True,
     preset: str | tuple[()] = (),
+    steps: int | None = None,
 ) -> Result:
     """The run stays in runs/, where `retro-dqn play` finds it."""
     curve, settings = Curve(), {**(settings or {}), **({} if scored else NO_EVALUATION)}
     run = retro_dqn.train(
         GAMES[game],
         minutes=minutes,
+        steps=steps,
         config=preset,
         seed=seed,
         device=device,
@@ -71,7 +73,7 @@ def train(
         callbacks=[curve],
     )
     result: Result = {"steps": run.steps, "steps_per_second": run.steps_per_second}
-    result["updates"] = run.updates
+    result |= {"updates": run.updates, "minutes": run.seconds / 60}
     if not scored:
         shutil.rmtree(run.run_dir)
         return result

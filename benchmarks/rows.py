@@ -7,13 +7,14 @@ from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
-from benchmarks import ceilings, control, ours, survival, sweeps
-from benchmarks.common import Result
+from benchmarks import ceilings, control, ours, solving, survival, sweeps
+from benchmarks.common import GAMES, Result
 from benchmarks.sparse_tasks import Chain, PaidAtTheFlag
-from retro_dqn.config.layers import preset_names
 
 _MINUTES = {"boss": 10, "airstriker": 10, "pong": 30}
 _SEEDS = {"boss": (1, 2, 3), "airstriker": (1, 2, 3), "pong": (1,)}
+_SEEDS |= {"ninja": (1, 2, 3), "tilt": (1,)}
+_PEERS = {"boss": ("dqn", "ppo"), "airstriker": ("ppo",), "pong": ()}
 
 
 def _peer(*arguments: Any, **options: Any) -> Result:
@@ -23,33 +24,38 @@ def _peer(*arguments: Any, **options: Any) -> Result:
 
 
 def _performance_rows() -> dict[str, Callable[[], Result]]:
-    rows: dict[str, Callable[[], Result]] = {"start-up": ours.start_up}
+    rows: dict[str, Callable[[], Result]] = {}
+    for game in ("ninja", "tilt"):
+        for seed in _SEEDS[game]:
+            rows[f"{game}-ours-{seed}"] = partial(ours.train, game, None, seed, steps=250_000)
     for game, minutes in _MINUTES.items():
-        rows[f"{game}-ceilings"] = partial(ceilings.measure, game)
         for seed in _SEEDS[game]:
             rows[f"{game}-ours-{seed}"] = partial(ours.train, game, minutes, seed)
-    for game in ("boss", "airstriker"):
-        for peer in ("dqn", "ppo"):
-            rows[f"{game}-sb3-{peer}"] = partial(_peer, peer, game, _MINUTES[game])
-    speed = partial(ours.train, "boss", scored=False)
-    rows["boss-speed-at-sb3-settings"] = partial(speed, 1.25, settings=ours.SB3_SETTINGS)
-    for capacity in (4_000, 40_000):  # each fills within the time
-        settings = {"replay.capacity_steps": capacity}
-        rows[f"boss-speed-replay-{capacity}"] = partial(speed, 1.25, settings=settings)
-    rows["kills"] = survival.kills
-    for game in ("boss", "pong"):
-        rows[f"soak-{game}"] = partial(survival.soak, game)
+        for peer in _PEERS[game]:
+            rows[f"{game}-sb3-{peer}"] = partial(_peer, peer, game, minutes)
     for game in ("boss", "airstriker"):
         rows[f"gpu-{game}-ceilings"] = partial(ceilings.measure, game, "cuda")
         rows[f"gpu-{game}-ours-1"] = partial(ours.train, game, 1, device="cuda")
     return rows
 
 
+def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
+    """These are printed, and run only by name."""
+    rows: dict[str, Callable[[], Result]] = {"start-up": ours.start_up}
+    rows |= {f"{game}-ceilings": partial(ceilings.measure, game) for game in GAMES}
+    speed = partial(ours.train, "boss", 1.25, scored=False)
+    rows["boss-speed-at-sb3-settings"] = partial(speed, settings=ours.SB3_SETTINGS)
+    for capacity in (4_000, 40_000):  # each fills within the time
+        settings = {"replay.capacity_steps": capacity}
+        rows[f"boss-speed-replay-{capacity}"] = partial(speed, settings=settings)
+    rows["kills"] = survival.kills
+    return rows | {f"soak-{game}": partial(survival.soak, game) for game in ("boss", "pong")}
+
+
 def _algorithm_rows() -> dict[str, Callable[[], Result]]:
     rows: dict[str, Callable[[], Result]] = {
         f"preset-{name}": partial(ours.train, "boss", _MINUTES["boss"], preset=name)
-        for name in preset_names()
-        if name != "cpu"  # which is boss-ours-1
+        for name in ("ppo", "bootstrapped", "curiosity")  # the rest are for hours on a GPU
     }
     rows["ppo-speed-ours"] = partial(
         ours.train, "boss", 1, settings=ours.SB3_PPO_SETTINGS, scored=False
@@ -66,18 +72,36 @@ def _algorithm_rows() -> dict[str, Callable[[], Result]]:
     return rows
 
 
+def _solving_rows() -> dict[str, Callable[[], Result]]:
+    rows: dict[str, Callable[[], Result]] = {
+        f"solve-{game}": partial(solving.solve, game, minutes)
+        for game, minutes in (("boss", 0.5), ("ninja", 0.5), ("tilt", 0.5), ("astro", 3))
+    }
+    rows["solve-boss-no-hit"] = partial(solving.solve, "boss", 3, "no-hit")
+    rows["solve-level"] = partial(solving.solve, "level", 10, goal=255)
+    rows["solve-montezuma"] = partial(solving.solve, "montezuma", 10, goal=2500)
+    rows["level-without-demo"] = partial(ours.train, "level", 10)
+    rows["level-with-demo"] = partial(solving.with_a_demo, "level", 10, 2)
+    rows["montezuma-with-demo"] = partial(solving.with_a_demo, "montezuma", 10, 2, goal=400)
+    for game in ("boss", "ninja", "tilt"):
+        rows[f"demo-{game}"] = partial(solving.boss_fight, game, 40_000)
+    return rows
+
+
 # By the page of docs/ that shows them.
 PAGES = {
     "performance.md": _performance_rows(),
     "algorithms.md": _algorithm_rows(),
+    "solve.md": _solving_rows(),
     "cluster.md": {
         f"sweep-{name}": partial(sweeps.isolated, name)
         for name in ("example", "speed", "head", "learner")
     },
 }
 ROWS = {name: row for rows in PAGES.values() for name, row in rows.items()}
+DIAGNOSTICS = _diagnostic_rows()
 
 if __name__ == "__main__":
     with redirect_stdout(sys.stderr):
-        result = ROWS[sys.argv[1]]()
+        result = (ROWS | DIAGNOSTICS)[sys.argv[1]]()
     print(json.dumps(result))
