@@ -118,7 +118,8 @@ class Archive:
         start, *others = self._cells
         cells = [start, *(others[index] for index in self._costs()[1:].argsort(kind="stable"))]
         sizes = np.cumsum([cell.size_bytes for cell in cells])
-        self._rebuild(cells[: max(sizes.searchsorted(self._most_bytes * _KEPT_AFTER_EVICTION), 1)])
+        kept = int(sizes.searchsorted(self._most_bytes * _KEPT_AFTER_EVICTION))
+        self._rebuild(cells[: max(kept, 1)])
 
     def choose(self) -> tuple[Cell, int]:
         """A cell, and how often its level has been tried."""

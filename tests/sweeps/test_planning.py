@@ -26,7 +26,7 @@ def test_settings_merge_as_for_train_and_fit_the_trials_share():
     plan = plan_of(
         config="nature",
         set={"agent": {"n_step": 7, "batch_size": 8}},
-        grid={"config": ["cpu", "gpu"], "agent": {"batch_size": [16]}},
+        grid={"config": ["cpu", "classic"], "agent": {"batch_size": [16]}},
         resources={"cpus": 3},
     )
     first, second = (trial.config for trial in plan.trials.values())
@@ -37,7 +37,7 @@ def test_settings_merge_as_for_train_and_fit_the_trials_share():
     assert (plain.config.env.workers, plain.config.agent.threads) == (64, 2)
     (shared,) = plan_of(resources={"cpus": 0.5, "gpus": 0.25}).trials.values()
     assert (shared.config.env.workers, shared.config.device) == (16, "cuda")
-    assert shared.config.network == second.network
+    assert shared.config.network == first.network
 
 
 def test_a_trial_keeps_its_name_until_what_it_trains_changes():
