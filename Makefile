@@ -4,6 +4,7 @@ INSTALLED := .venv/.installed
 
 GAME := integrations/CryptWarden-GbAdvance
 DUELS := tests/fixtures/duel
+ARCADES := tests/fixtures/arcade
 ARM_FLAGS := -mcpu=arm7tdmi -mthumb -O2 -std=gnu11 -Wall -Wextra -Werror -ffreestanding -nostdlib
 
 define build_rom
@@ -56,8 +57,11 @@ gpu:
 rom:
 	$(call build_rom,$(GAME)/rom.gba,$(sort $(wildcard $(GAME)/source/*.c)))
 
-# The small fights that `new --boss` is tested on.
-test-roms: $(addprefix duel-,1 2 3 4 5 6)
+# The small games that `new --goal` is tested on.
+test-roms: $(addprefix duel-,1 2 3 4 5 6) $(addprefix arcade-,1 2 3 4)
+
+arcade-%:
+	$(call build_rom,$(ARCADES)/arcade$*.gba,-DVARIANT=$* -I$(GAME)/source $(ARCADES)/arcade.c)
 
 duel-%:
 	$(call build_rom,$(DUELS)/duel$*.gba,-DVARIANT=$* -I$(GAME)/source $(DUELS)/duel.c)

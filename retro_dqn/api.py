@@ -156,8 +156,9 @@ def train(
     callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
     from retro_dqn.training.trainer import train_request
+    from retro_dqn.workbench.rom_games import with_a_folder
 
-    request = request.with_flags(flags, videos)
+    request = with_a_folder(request).with_flags(flags, videos)
     return train_request(request, folder, init_from, resumed, callbacks, started)
 
 

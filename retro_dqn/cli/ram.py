@@ -10,7 +10,7 @@ from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
-    from retro_dqn.workbench.ram_search.ram import Candidate
+    from retro_dqn.workbench.finder.ram import Candidate
 
 
 class Direction(str, Enum):
@@ -46,7 +46,7 @@ def ram(
     ] = False,
     seconds: Annotated[
         float, Option(min=1, max=600, metavar="S", help="Game time of each automatic play.")
-    ] = 60,
+    ] = 40,
     limit: Annotated[int, Option(min=1, max=200, metavar="N", help="How many to list.")] = 20,
 ) -> Outcome:
     """Search RAM for a variable, over automatic play or several --state in order."""
@@ -54,8 +54,8 @@ def ram(
         raise BadParameter("give one --value for each --state.")
     from retro_dqn.integration.schema import Variable
     from retro_dqn.workbench import watching
+    from retro_dqn.workbench.finder.ram import Query, search_ram
     from retro_dqn.workbench.game_files import GameFiles
-    from retro_dqn.workbench.ram_search.ram import Query, search_ram
 
     game_files = GameFiles.open(request)
     states = game_files.states()

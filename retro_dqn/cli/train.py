@@ -65,6 +65,7 @@ def train(
         raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
     from retro_dqn.config.layers import flags_layer
     from retro_dqn.playback.progress import displays
+    from retro_dqn.workbench.rom_games import with_a_folder
 
     flags = flags_layer(
         steps=steps,
@@ -75,7 +76,8 @@ def train(
         device=device or None,
         demos=demo,
     )
-    request, callbacks = request.with_flags(flags, videos), displays(True, render)
+    request = with_a_folder(request).with_flags(flags, videos)
+    callbacks = displays(True, render)
     from retro_dqn.training.result import Interrupted
     from retro_dqn.training.trainer import train_request
 

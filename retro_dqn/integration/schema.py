@@ -179,4 +179,6 @@ class Settings(Part):
     win: Condition | None = None
     life: VariableName | None = None
     sources: Sources = Sources()
+    # Start states by name, as input scripts from power-on.
+    starts: Annotated[dict[str, str], Field(max_length=64)] = {}
     config: dict[str, Any] = {}

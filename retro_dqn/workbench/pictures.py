@@ -1,5 +1,6 @@
 """PNGs of screens."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from retro_dqn.system.atomic import replacing
 from retro_dqn.system.opencv import cv2
 
 _SCALE = 2
+_LABEL_HEIGHT, _GAP = 16, 4
 
 
 def save_png(path: Path, *images: np.ndarray) -> None:
@@ -19,7 +21,24 @@ def save_png(path: Path, *images: np.ndarray) -> None:
         for image, size in zip(images, sizes, strict=True)
     ]
     with replacing(path) as file:
-        file.write(cv2.imencode(".png", np.hstack(enlarged)[..., ::-1])[1].tobytes())
+        file.write(png_bytes(np.hstack(enlarged)))
+
+
+def contact_sheet(screens: Mapping[str, np.ndarray], columns: int = 4) -> np.ndarray:
+    """In rows, each under its label."""
+    height, width = next(iter(screens.values())).shape[:2]
+    columns, cell_height = min(columns, len(screens)), height + _LABEL_HEIGHT
+    rows = -(-len(screens) // columns)
+    sheet = np.full((rows * cell_height, columns * (width + _GAP), 3), 48, np.uint8)
+    for index, (label, screen) in enumerate(screens.items()):
+        y, x = index // columns * cell_height + _LABEL_HEIGHT, index % columns * (width + _GAP)
+        sheet[y : y + height, x : x + width] = cv2.resize(screen, (width, height))
+        cv2.putText(sheet, label, (x + 2, y - 4), cv2.FONT_HERSHEY_PLAIN, 0.9, (255, 255, 255))
+    return sheet
+
+
+def png_bytes(image: np.ndarray) -> bytes:
+    return cv2.imencode(".png", image[..., ::-1])[1].tobytes()
 
 
 def frame_as_rgb(frame: np.ndarray) -> np.ndarray:

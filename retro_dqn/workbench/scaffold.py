@@ -1,25 +1,58 @@
 """Write a new integration folder."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import BaseModel
 
+from retro_dqn.config.documents import read_json, require_known_version, validate
 from retro_dqn.errors import FileError
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
 from retro_dqn.integration.state import State, pack_state, read_state
 from retro_dqn.system.atomic import replacing, writing
-from retro_dqn.workbench.ram_search.boss import Suspect
+from retro_dqn.workbench.finder.rules import Rules
 from retro_dqn.workbench.states import POWER_ON, json_bytes, metadata_bytes
 
 RULE_FILES = ("data.json", "scenario.json", SETTINGS_FILE)
+_RECORD_FILE, _RECORD_VERSION = ".retro-dqn-new.json", 1
+
+
+class Written(BaseModel):
+    """What `new` last wrote in a folder, so that it can tell its own files from a user's."""
+
+    version: int = _RECORD_VERSION
+    sha1: dict[str, str] = {}
+    is_usable: bool = True
+    is_proven: bool = True
+
+    @staticmethod
+    def read(folder: Path) -> "Written":
+        path = folder / _RECORD_FILE
+        record = validate(Written, read_json(path), path) if path.is_file() else Written()
+        require_known_version(record.version, _RECORD_VERSION, path)
+        return record
+
+    def is_untouched(self, path: Path) -> bool:
+        return path.is_file() and hashlib.sha1(path.read_bytes()).hexdigest() == self.sha1.get(
+            path.name
+        )
+
+    @staticmethod
+    def write(folder: Path, files: dict[str, bytes], is_usable: bool, is_proven: bool) -> None:
+        sha1 = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
+        record = Written(sha1=sha1, is_usable=is_usable, is_proven=is_proven)
+        with replacing(folder / _RECORD_FILE) as file:
+            file.write(json_bytes(record.model_dump()))
 
 
 def _settings(rom: Rom, more: dict[str, Any]) -> bytes:
     actions = list(rom.console.default_actions.values())
-    document = {"version": SETTINGS_VERSION, "actions": actions, **more}
+    document = {"version": SETTINGS_VERSION, "actions": actions}
+    document |= {key: value for key, value in more.items() if value}
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None).encode()
 
 
@@ -30,50 +63,57 @@ def blank_rules(rom: Rom) -> dict[str, bytes]:
     return dict(zip(RULE_FILES, contents, strict=True))
 
 
-def boss_rules(rom: Rom, boss: Suspect, player: Suspect) -> dict[str, bytes]:
-    def runs_out(suspect: Suspect) -> dict[str, Any]:
-        return {"op": "less-or-equal", "reference": 0} if suspect.goes_negative else {"op": "zero"}
-
-    found = {"boss": boss, "player": player}
-    info = {k: {"address": s.place.address, "type": s.type_name} for k, s in found.items()}
-    scenario = {
-        "reward": {"variables": {"boss": {"penalty": -1}}},
-        "done": {"variables": {name: runs_out(suspect) for name, suspect in found.items()}},
-    }
-    win = {"condition": "all", "variables": {"boss": runs_out(boss), "player": {"op": "positive"}}}
-    settings = _settings(rom, {"win": win, "life": "player"})
-    contents = (json_bytes({"info": info}), json_bytes(scenario), settings)
+def found_rules(
+    rom: Rom, rules: Rules, actions: list[str], starts: dict[str, str]
+) -> dict[str, bytes]:
+    more = {"actions": actions, "win": rules.win, "life": rules.life, "starts": starts}
+    contents = (
+        json_bytes({"info": rules.variables}),
+        json_bytes(rules.scenario),
+        _settings(rom, more),
+    )
     return dict(zip(RULE_FILES, contents, strict=True))
 
 
-def game_files(folder: Path, rom: Rom, state: State) -> dict[str, bytes]:
-    name = state.path.stem
-    files = {
-        f"rom{rom.console.extensions[0]}": rom.data,
-        "rom.sha": f"{rom.sha1}\n".encode(),
-        "metadata.json": metadata_bytes(name),
-    }
-    there = folder / f"{name}.state"
+def rom_files(rom: Rom) -> dict[str, bytes]:
+    return {f"rom{rom.console.extensions[0]}": rom.data, "rom.sha": f"{rom.sha1}\n".encode()}
+
+
+def state_files(folder: Path, state: State) -> dict[str, bytes]:
+    files = {"metadata.json": metadata_bytes(state.path.stem)}
+    there = folder / f"{state.path.stem}.state"
     if not there.is_file() or read_state(there).data != state.data:
         files[there.name] = pack_state(state.data)
     return files
 
 
-def refuse_overwriting(folder: Path, rom: Rom, files: dict[str, bytes | None]) -> None:
-    """A file may stay as it is, or replace our own untouched blank. None is content to come."""
+def refuse_overwriting(
+    folder: Path, rom: Rom, files: dict[str, bytes | None], is_correction: bool
+) -> None:
+    """A file may stay as it is, or replace our own untouched blank or unproven one.
+
+    None is content to come. A correction may also replace what was proven.
+    """
     if folder.exists() and not folder.is_dir():
         raise FileError(folder, "is a file. Name a folder that does not exist yet.")
     blanks = blank_rules(rom) | {"metadata.json": metadata_bytes(POWER_ON)}
+    record = Written.read(folder)
     for name, content in files.items():
         there = GameFolder(folder).file(name) if folder.exists() else None
-        if there and (not there.is_file() or there.read_bytes() not in (content, blanks.get(name))):
+        if there is None or (
+            (is_correction or not record.is_proven) and record.is_untouched(there)
+        ):
+            continue
+        if not there.is_file() or there.read_bytes() not in (content, blanks.get(name)):
             raise FileError(
                 there, "exists, and 'new' overwrites nothing. Name another folder, or move it away."
             )
 
 
-def write_files(folder: Path, rom: Rom, files: dict[str, bytes]) -> None:
-    refuse_overwriting(folder, rom, dict(files))
+def write_files(
+    folder: Path, rom: Rom, files: dict[str, bytes], is_correction: bool = False
+) -> None:
+    refuse_overwriting(folder, rom, dict(files), is_correction)
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():

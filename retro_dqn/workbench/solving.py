@@ -9,12 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from retro_dqn.config.seeds import fresh_seed
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError, UserError, suggestion
+from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.lint import guess_life
 from retro_dqn.integration.movie import read_movie, require_movie_name
 from retro_dqn.playback.movies import show_movie
@@ -79,6 +82,14 @@ def _searched_game(request: Request, challenge: str | None) -> GameSpec:
         log.info("Searching from %s alone. --state chooses another.", start.path.name)
     spec = replace(spec, integration=replace(game, settings=settings))
     return spec.without_randomness(start, backend="subprocess")
+
+
+def best_buttons(request: Request, steps: int) -> np.ndarray:
+    """Of a search that leaves no file: uint8 [frame, button]."""
+    spec = _searched_game(request, None)
+    best = Search(spec, seed=0).run(lambda now: now.steps < steps).best
+    pad = Gamepad(spec.actions, spec.integration.rom.console, spec.env.frame_skip, spec.env.tap)
+    return np.array([pad.next_frame(a) for a in best.actions for _ in range(spec.env.frame_skip)])
 
 
 def _write_movie(spec: GameSpec, actions: bytes, path: Path) -> None:

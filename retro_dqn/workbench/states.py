@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -16,22 +16,24 @@ from retro_dqn.integration import store
 from retro_dqn.integration.files import state_name
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import reporting
+from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import State, check_state_fits, pack_state
 from retro_dqn.system.atomic import replacing
 from retro_dqn.workbench.foreign_states import read_foreign_state
 from retro_dqn.workbench.game_files import GameFiles
-from retro_dqn.workbench.inputs import parse_inputs
-from retro_dqn.workbench.pictures import save_png
+from retro_dqn.workbench.pictures import contact_sheet, png_bytes, save_png
 
 log = logging.getLogger("retro_dqn")
 
 # The state that `new` makes when it is given none.
 POWER_ON = "PowerOn"
 POWER_ON_INPUTS = "wait 120"
+WAY_SUFFIX = ".way.png"
 
 _SLOWEST_FRAMES_PER_SECOND = 60
 _RUN_ON_FRAMES = 30
+_WAY_PICTURES, _LEAST_FRAMES_APART = 12, 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class MadeState:
     data: bytes
     screen: np.ndarray
     runs_on: bool = True
+    # Screens along the input script, by their labels.
+    way: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 class StateMaker:
@@ -52,14 +56,17 @@ class StateMaker:
         if start:
             emulator.restore_verified(start)
             emulator.run_frame()
-        for buttons in inputs:
+        way, every = {}, max(-(-len(inputs) // _WAY_PICTURES), _LEAST_FRAMES_APART)
+        for frame, buttons in enumerate(inputs, 1):
             emulator.press(buttons)
             emulator.run_frame()
+            if (len(inputs) - frame) % every == 0:
+                way[f"frame {frame}"] = emulator.screen()
         # The picture comes from loading the result, as training will.
         made = State(start.path if start else Path("the new state"), emulator.snapshot())
         emulator.restore_verified(made)
         emulator.run_frame()
-        return MadeState(made.data, emulator.screen(), self._runs_on())
+        return MadeState(made.data, emulator.screen(), self._runs_on(), way)
 
     def _runs_on(self) -> bool:
         seen = []
@@ -109,6 +116,10 @@ def save_state(path: Path, made: MadeState) -> Path:
     with replacing(path) as file:
         file.write(pack_state(made.data))
     save_png(path.with_suffix(".png"), made.screen)
+    if len(made.way) > 1:
+        with replacing(path.with_suffix(WAY_SUFFIX)) as file:
+            file.write(png_bytes(contact_sheet(made.way)))
+        log.info("%s shows the way there.", path.with_suffix(WAY_SUFFIX))
     return path.with_suffix(".png")
 
 
@@ -135,7 +146,7 @@ def create_state(
 ) -> tuple[Path, Path, bool]:
     """The state's file, its picture, and whether it became the game's default."""
     rom, path = game_files.rom, state_path(game_files.folder, name)
-    for taken in (path, path.with_suffix(".png")):
+    for taken in (path, path.with_suffix(".png"), path.with_suffix(WAY_SUFFIX)):
         if taken.exists() and not overwrite:
             raise FileError(taken, "exists. Choose another name, or give --force to replace it.")
     start = game_files.states()[0] if game_files.request.states else None

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+import numpy as np
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -15,9 +16,28 @@ from retro_dqn.errors import UserError
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
-from retro_dqn.workbench.ram_search.ram import RamSearch
+from retro_dqn.workbench.finder.plays import action_buttons, random_inputs
+from retro_dqn.workbench.finder.ram import samples_in
+from retro_dqn.workbench.finder.tracer import FRAMES_PER_SAMPLE, Tracer
 
 Values = dict[str, int]
+
+
+class Watcher:
+    """Runs in a worker process."""
+
+    def __init__(self, rom: Rom, state: State, variables: dict[str, Variable]) -> None:
+        self._tracer, self._names = Tracer(rom, state), list(variables)
+        self._tracer.begin()
+        self._tracer.emulator.define(variables)
+
+    def samples_per_second(self) -> float:
+        return self._tracer.emulator.frames_per_second / FRAMES_PER_SAMPLE
+
+    def read_and_play(self, buttons: np.ndarray) -> Values:
+        values = self._tracer.emulator.read_all()
+        self._tracer.play(buttons[None])
+        return {name: values[name] for name in self._names if name in values}
 
 
 @contextmanager
@@ -47,14 +67,15 @@ def watch(rom: Rom, state: State, variables: dict[str, Variable], seconds: float
         )
     values: Values = {}
     with (
-        WorkerProcess(RamSearch, rom, [state]) as worker,
+        WorkerProcess(Watcher, rom, state, variables) as worker,
         _display() as show,
         suppress(KeyboardInterrupt),
     ):
-        samples, rate = worker.call("begin_watching", seconds, seconds=PROBE_SECONDS)
+        rate = worker.call("samples_per_second", seconds=PROBE_SECONDS)
+        inputs = random_inputs(rom.console, samples_in(seconds), 0, action_buttons(rom.console))
         began = time.monotonic()
-        for sample in range(samples):
+        for sample, buttons in enumerate(inputs):
             time.sleep(max(began + sample / rate - time.monotonic(), 0))
-            before, values = values, worker.call("watch", sample, variables, seconds=PROBE_SECONDS)
+            before, values = values, worker.call("read_and_play", buttons, seconds=PROBE_SECONDS)
             show(sample / rate, values, before)
     return values

@@ -8,8 +8,8 @@ import pytest
 
 from retro_dqn.errors import UserError
 from retro_dqn.integration.consoles import consoles
+from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.system.opencv import cv2
-from retro_dqn.workbench.inputs import parse_inputs
 from tests.integration.test_loading import ROM, STATE, zipped
 from tests.support import (
     AIRSTRIKER,
@@ -38,6 +38,7 @@ def test_input_scripts():
         *[""] * 4,
     ]
     assert pressed("UP+tap B 10") == ["B+UP"] * 4 + ["UP"] * 4 + ["B+UP"] * 2
+    assert pressed("L 1, ((A 1)*2, wait 1) * 2, (B 1)*0") == ["L", *["A", "A", ""] * 2]
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,9 @@ def test_input_scripts():
         ("wait", "frames"),
         ("wait -1", "frames"),
         ("B " + "9" * 30, "limit"),
+        ("(((wait 0)*999)*999)*999999999", "limit"),
+        ("(" * 999, "limit"),
+        ("(A 4", "broken repeat"),
     ],
 )
 def test_a_bad_script_says_why(script, words):
@@ -56,7 +60,7 @@ def test_a_bad_script_says_why(script, words):
 
 def test_any_script_is_parsed_or_refused():
     rng, parsed = random.Random(0), 0
-    pieces = ["wait", "B", "UP", "tap", "+", ",", " ", " ", " 7", "²", "-", "\n"]
+    pieces = ["wait", "B", "UP", "tap", "+", ",", " ", " ", " 7", "²", "-", "\n", "(", ")*2"]
     for _ in range(2000):
         try:
             frames = parse_inputs("".join(rng.choices(pieces, k=rng.randint(0, 5))), GBA)
@@ -79,6 +83,7 @@ def test_state_goes_on_from_another_and_overwrites_only_by_force(tmp_path, cli):
     assert cli(*command).status == 0
     assert variables(cli, game, "--state", "Hit.1")["boss"] == BOSS_HEALTH - 8
     assert cv2.imread(str(game / "Hit.1.png")).shape == (320, 480, 3)
+    assert cv2.imread(str(game / "Hit.1.way.png")).shape[1] > 3 * 240
     assert variables(cli, game) == AT_START
     assert "--force" in cli(*command).err and cli(*command, "--force").status == 0
     assert "cannot name a state" in cli("state", game, "../outside").err

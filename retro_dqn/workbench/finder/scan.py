@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from retro_dqn.workbench.ram_search.numbers import INVALID, NUMBER_TYPES, NumberType, Place
-from retro_dqn.workbench.ram_search.tracer import RamTrace
+from retro_dqn.workbench.finder.numbers import INVALID, NUMBER_TYPES, NumberType, Place
+from retro_dqn.workbench.finder.trace import RamTrace
 
 _BYTES_AT_ONCE = 2048
 _WIDEST = max(type_.width for type_ in NUMBER_TYPES)

@@ -4,24 +4,13 @@ A small number reads the same as one byte or four, binary or BCD. Only the right
 changes by the same amount after we have written a value at the edge of its lower digits.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from retro_dqn.workbench.ram_search.numbers import INVALID, NUMBER_TYPES, NumberType, Place
-from retro_dqn.workbench.ram_search.tracer import RamTrace, RamTracer
-
-
-@dataclass(frozen=True)
-class Change:
-    """The moment just before a variable moves, and the inputs from there on."""
-
-    snapshot: bytes
-    inputs: np.ndarray
-
-    @staticmethod
-    def at(tracer: RamTracer, trace: RamTrace, sample: int) -> "Change":
-        return Change(tracer.snapshot_at(trace, sample), trace.inputs[sample:])
+from retro_dqn.workbench.finder.numbers import INVALID, NUMBER_TYPES, NumberType, Place
+from retro_dqn.workbench.finder.tracer import Tracer
 
 
 def _edge(type_: NumberType, step: int) -> int:
@@ -32,46 +21,56 @@ def _edge(type_: NumberType, step: int) -> int:
     return boundary - 1 if step > 0 else boundary * (-step // boundary + 1)
 
 
-def _carries(tracer: RamTracer, change: Change, place: Place, step: int) -> bool:
+def _carries(tracer: Tracer, snapshot: bytes, inputs: np.ndarray, place: Place, step: int) -> bool:
     """Tried at the edge and a digit away from it, since BCD can mimic binary at either one."""
     edge, digit = _edge(place.type, step), 15 if place.type.format == "u" else 9
     for value in (edge, edge - digit if step > 0 else edge + digit):
-        if max(value, value + step) >= place.type.base**place.type.width:
+        if max(value, value + step) >= place.type.capacity:
             return False
-        tracer.restore(change.snapshot)
+        tracer.restore(snapshot)
         tracer.write(place, value)
-        tracer.play(change.inputs[:1])
+        tracer.play(inputs)
         if tracer.read(place) != value + step:
             return False
     return True
 
 
-def true_place(tracer: RamTracer, change: Change, place: Place) -> Place | None:
-    """The widest reading that carries, or None where the game overwrites what we write."""
-    readings = [place.retyped(type_) for type_ in NUMBER_TYPES]
-    tracer.restore(change.snapshot)
+def true_place(
+    tracer: Tracer,
+    snapshot: bytes,
+    inputs: np.ndarray,
+    place: Place,
+    types: Sequence[NumberType] = NUMBER_TYPES,
+) -> Place | None:
+    """The widest reading that carries, or None where the game overwrites what we write.
+
+    The variable moves during `inputs`, which follow the snapshot.
+    """
+    readings = [place.retyped(type_) for type_ in types]
+    tracer.restore(snapshot)
     before = [tracer.read(reading) for reading in readings]
-    tracer.play(change.inputs[:1])
+    tracer.play(inputs)
     steps = {
         reading: after - value
         for reading, value in zip(readings, before, strict=True)
         if INVALID not in (value, after := tracer.read(reading)) and after != value
     }
-    # A reading whose higher bytes move by themselves spans two variables.
     # Binary digits can pass for BCD, which understates the step.
-    as_binary = place.retyped(replace(place.type, format="u"))
+    as_binary = place.retyped(replace(place.type, format="u", zero=0))
     own_step = max(steps.get(place, 0), steps.get(as_binary, 0), key=abs)
-    steps = {r: step for r, step in steps.items() if own_step and 0 < step / own_step <= 2}
+    # A health whose higher bytes fall by themselves spans two variables. A score may add to each.
+    most = 2 if own_step < 0 else np.inf
+    steps = {r: step for r, step in steps.items() if own_step and 0 < step / own_step <= most}
     best = None
-    failed: set[tuple[str, bool]] = set()
+    failed: set[NumberType] = set()
     for reading, step in steps.items():
         type_ = reading.type
         # Wider than a type that failed would only scribble over its neighbours.
-        if (type_.format, type_.big_endian) in failed:
+        if (family := replace(type_, width=0)) in failed:
             continue
-        if not _carries(tracer, change, reading, step):
+        if not _carries(tracer, snapshot, inputs, reading, step):
             if type_.width > 1:
-                failed.add((type_.format, type_.big_endian))
+                failed.add(family)
         elif best is None or type_.width > best.type.width:
             best = reading
     return best

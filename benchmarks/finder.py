@@ -1,0 +1,127 @@
+"""How often `new --goal` is right on games by other authors. Folders are left in OUT.
+
+python -m benchmarks.finder OUT atari [GAME...]
+python -m benchmarks.finder OUT work|unseen CLONES    (a folder of retrobrews' *-games)
+"""
+
+import json
+import random
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import retro_dqn
+from benchmarks.common import Result
+from retro_dqn.errors import UserError
+from retro_dqn.setup.request import Request
+from retro_dqn.workbench.finder.goals import Hints
+from retro_dqn.workbench.game_files import GameFiles
+from retro_dqn.workbench.listing import list_games
+from retro_dqn.workbench.new import create_game
+
+DRAW_SEED = 13
+# How many of each half, and the ROMs' suffixes.
+_DRAWN = {
+    "nes": (6, ".nes"),
+    "sms": (4, ".sms"),
+    "gba": (3, ".gba"),
+    "md": (3, ".bin"),
+    "gbc": (2, ".gbc"),
+    "snes": (2, ".sfc .smc"),
+}
+_GAMES, _MOST_STEPS = 2, 3500
+# A game may count a death at either end of its animation.
+_NEAR_STEPS, _ENDING_STEPS, _AGREEMENT = 4, 150, 0.8
+
+
+def drawn(clones: Path, half: str) -> list[Path]:
+    rng, roms = random.Random(DRAW_SEED), []
+    for name, (count, suffixes) in _DRAWN.items():
+        found = sorted(
+            p for p in (clones / f"{name}-games").iterdir() if p.suffix in suffixes.split()
+        )
+        roms += rng.sample(found, 2 * count)[half == "unseen" :: 2]
+    return roms
+
+
+def _made(folder: Path, rom: Path, states: list[str], goal: str) -> Result:
+    began = time.monotonic()
+    try:
+        findings = create_game(folder, str(rom), states, Hints(goal)).findings
+    except UserError as error:
+        return {"usable": False, "proven": False, "doubts": [str(error)]}
+    assert findings
+    verdict = {
+        "usable": findings.is_usable,
+        "proven": not findings.doubts,
+        "doubts": findings.doubts,
+    }
+    return {"goal": findings.goal, "seconds": round(time.monotonic() - began)} | verdict
+
+
+def _play(env: Any, actions: list[int]) -> tuple[np.ndarray, int | None]:
+    """Each step's reward, and the step that ended it."""
+    env.reset(seed=0)
+    rewards = np.zeros(len(actions))
+    for step, action in enumerate(actions):
+        _, rewards[step], terminated, _, _ = env.step(action)
+        if terminated:
+            return rewards, step
+    return rewards, None
+
+
+def _shared(rewards: np.ndarray, others: np.ndarray) -> float:
+    """The share of these gains that the others have too."""
+    is_near = np.convolve(others > 0, np.ones(2 * _NEAR_STEPS + 1), "same") > 0
+    return float(is_near[rewards > 0].mean()) if (rewards > 0).any() else 0.0
+
+
+def agreement(truth: str, made: Path) -> Result:
+    """Both folders get the same random actions. Scores may differ by a factor."""
+    settings = {"env.sticky": 0, "env.idle_frames": 0, "env.no_progress_steps": None}
+    settings |= {"env.actions": GameFiles.open(Request(truth)).rom.console.default_actions}
+    theirs, ours, ends_alike = [], [], []
+    with (
+        retro_dqn.make_env(truth, settings=settings) as known,
+        retro_dqn.make_env(made, settings=settings) as found,
+    ):
+        for seed in range(_GAMES):
+            rng, actions = random.Random(seed), []
+            while len(actions) < _MOST_STEPS:
+                actions += [rng.randrange(known.action_space.n)] * rng.choice((1, 2, 4, 8))
+            true_rewards, true_end = _play(known, actions)
+            length = len(actions) if true_end is None else true_end + 1
+            rewards, end = _play(found, actions[: length + _ENDING_STEPS])
+            ends_alike.append(
+                end == true_end or (None not in (end, true_end) and length - end <= _ENDING_STEPS)
+            )
+            theirs.append(true_rewards[:length])
+            ours.append(rewards[:length])
+    true_rewards, rewards = np.concatenate(theirs), np.concatenate(ours)
+    pays = min(_shared(true_rewards, rewards), _shared(rewards, true_rewards)) >= _AGREEMENT
+    return {"earns": bool((true_rewards > 0).any()), "pays": pays, "ends": all(ends_alike)}
+
+
+def atari(out: Path, name: str) -> Result:
+    """The finder gets the ROM and the state, and nothing else of stable-retro's folder."""
+    files = GameFiles.open(Request(name))
+    result = _made(out / name, files.rom.path, [str(files.states()[0].path)], "score")
+    return result | agreement(name, out / name)
+
+
+def main(out: str, suite: str, *more: str) -> None:
+    if suite == "atari":
+        ready = [g.name for g in list_games(None) if g.name.endswith("Atari2600") and not g.missing]
+        results = ((name, atari(Path(out), name)) for name in more or ready)
+    else:
+        roms = drawn(Path(more[0]), suite)
+        results = ((rom.name, _made(Path(out, rom.stem), rom, [], "auto")) for rom in roms)
+    for name, result in results:
+        print(json.dumps({"game": name} | result), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,68 @@
+"""Bytes that say that a game is over: alike in every ended game, and never so in play."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from retro_dqn.workbench.finder.rules import Rule
+from retro_dqn.workbench.finder.trace import RamTrace
+
+_PAIRED = 40
+
+
+def _tests(name: str, offsets: Sequence[int], values: np.ndarray, addresses: np.ndarray) -> Rule:
+    named = {f"{name}{number or ''}": offset for number, offset in enumerate(offsets)}
+    return Rule(
+        {key: {"address": int(addresses[o]), "type": "|u1"} for key, o in named.items()},
+        {key: {"op": "equal", "reference": int(values[o])} for key, o in named.items()},
+    )
+
+
+def find_flag(
+    name: str,
+    ended: Sequence[np.ndarray],
+    playing: Sequence[RamTrace],
+    addresses: np.ndarray,
+    others: Sequence[np.ndarray] = (),
+    beside: int | None = None,
+) -> Rule | None:
+    """`ended` and `others` are whole memories, of games that are over and that are not.
+
+    With `beside`, the address of a variable that is tested too, one byte near it is enough.
+    """
+    values = ended[0]
+    is_alike = np.all([memory == values for memory in ended], axis=0)
+    seen, changes = np.zeros(len(values), bool), np.zeros(len(values))
+    for memory in (*others, *(trace.start for trace in playing)):
+        seen |= memory == values
+    for trace in playing:
+        seen[trace.offsets[trace.news == values[trace.offsets]]] = True
+        is_alike[trace.dropped] = False
+        changes += np.bincount(trace.offsets, minlength=len(values))
+    if beside is not None:
+        is_alike &= addresses != beside
+
+    # A flag is small and still. A long run of them is the text of a screen.
+    is_new = is_alike & ~seen
+    crowd = np.convolve(is_new, np.ones(9), "same")
+    cost = (
+        np.log2(1 + changes / len(playing))
+        + crowd / 3
+        + np.isin(values, (0, 1, 2, 255), invert=True)
+    )
+    if beside is not None:
+        cost += np.log2(1 + np.abs(addresses - beside)) / 2
+    if len(flags := np.flatnonzero(is_new)):
+        best = flags[np.argsort(cost[flags], kind="stable")][: 2 if beside is None else 1]
+        return _tests(name, best.tolist(), values, addresses)
+
+    # A clock's minutes and seconds are each 0 in play, and never together.
+    moving = np.flatnonzero(is_alike & (changes > 0) & (playing[0].start != values))
+    moving = moving[np.argsort(changes[moving], kind="stable")][:_PAIRED]
+    rows = [*(trace.columns(moving) for trace in playing), *(m[None, moving] for m in others)]
+    matches = np.concatenate(rows) == values[moving]
+    for first, second in combinations(range(len(moving)), 2):
+        if not (matches[:, first] & matches[:, second]).any():
+            return _tests(name, moving[[first, second]].tolist(), values, addresses)
+    return None

@@ -1,0 +1,135 @@
+"""Play by the rules that were found, with no write to RAM, and see that they are the game's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from retro_dqn.envs.scoring import LiveScorer
+from retro_dqn.integration.rules import holds
+from retro_dqn.integration.schema import Condition, Scenario, Variable
+from retro_dqn.workbench.finder import screens
+from retro_dqn.workbench.finder.control import Control
+from retro_dqn.workbench.finder.endings import LONGEST_GAME_SAMPLES
+from retro_dqn.workbench.finder.plays import active_inputs, holding
+from retro_dqn.workbench.finder.pool import TracerPool
+from retro_dqn.workbench.finder.rules import Rules
+from retro_dqn.workbench.finder.tracer import FRAMES_PER_SAMPLE, Tracer
+
+_SEEDS = range(100, 104)  # not those that the rules were found with
+_LOOKS_AFTER = (2, 6, 10, 14, 24, 40, 50)
+_CHECK_FRAMES, _LONGEST_PAUSE_CHECKS = 240, 5
+_SHORTEST_GAME_FRAMES, _PICTURED_LOOK = 30, 4
+
+
+@dataclass
+class Trial:
+    """`won` is None where the rules never ended it."""
+
+    frames: int = 0
+    payments: int = 0
+    raw_return: float = 0
+    won: bool | None = None
+    broke_off: bool = False
+    is_stuck: bool = False
+    start_values: dict[str, int] = field(default_factory=dict)
+    pictures: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def _breaks_off(tracer: Tracer, control: Control, trial: Trial, label: str) -> bool:
+    """After a true ending the pad stops working for a while, or the picture changes at a stroke."""
+    film, idle, is_ignored = [tracer.small_screen()], holding(tracer.console, [], 1), False
+    for number, samples in enumerate(_LOOKS_AFTER):
+        for _ in range(samples):
+            tracer.play(idle, None if number else lambda: film.append(tracer.small_screen()))
+            film.append(tracer.small_screen())
+        if number <= _PICTURED_LOOK:
+            trial.pictures[f"soon after {label}"] = tracer.screen()
+        is_ignored = is_ignored or bool(
+            control.axes and not control.holds(tracer, tracer.snapshot())
+        )
+        if number >= _PICTURED_LOOK and (is_ignored or screens.has_cut(film)):
+            return True
+    return False
+
+
+def play_by(tracer: Tracer, rules: Rules, inputs: np.ndarray, control: Control) -> Trial:
+    """`inputs` are uint8 [frame, button]."""
+    emulator, trial, unanswered = tracer.emulator, Trial(), 0
+    tracer.begin()
+    emulator.define({name: Variable(**entry) for name, entry in rules.variables.items()})
+    scorer, start = LiveScorer(emulator, Scenario(**rules.scenario)), emulator.read_all()
+    trial.start_values = {name: start[name] for name in rules.variables}
+    for buttons in inputs:
+        emulator.press(buttons)
+        emulator.run_frame()
+        trial.frames += 1
+        tracer.frames += 1
+        reward, is_done = scorer.score_frame()
+        trial.raw_return += reward
+        if reward > 0 and rules.reward:
+            trial.payments += 1
+            if trial.payments <= 3:
+                trial.pictures["a reward"] = tracer.screen()
+        if is_done:
+            trial.won = bool(
+                rules.win and holds(Condition(**rules.win), emulator.read_all(), start)
+            )
+            label = "a win" if trial.won else "a loss"
+            trial.pictures[label] = tracer.screen()
+            trial.broke_off = _breaks_off(tracer, control, trial, label)
+            break
+        if control.axes and trial.frames % _CHECK_FRAMES == 0:
+            unanswered = 0 if control.holds(tracer, tracer.snapshot()) else unanswered + 1
+            if unanswered >= _LONGEST_PAUSE_CHECKS:
+                trial.is_stuck = True
+                break
+    return trial
+
+
+@dataclass(frozen=True)
+class Proof:
+    trials: list[Trial]
+    rules: Rules
+
+    @property
+    def losses(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.won is False]
+
+    @property
+    def ending_doubt(self) -> str | None:
+        ended = [trial for trial in self.trials if trial.won is not None]
+        if not self.rules.losses:
+            return "no sign of a lost game was found, so only a time limit ends an episode"
+        if any(trial.frames < _SHORTEST_GAME_FRAMES for trial in ended):
+            return "an episode ended as soon as it began"
+        if any(trial.is_stuck for trial in self.trials):
+            return "in a trial the pad stopped working for good, and the episode went on"
+        if not self.losses:
+            return "no trial was lost, so the ending has not been seen in real play"
+        if 2 * sum(trial.broke_off for trial in self.losses) <= len(self.losses):
+            return "the game seemed to go on after what counts as a loss"
+        return None
+
+    @property
+    def doubts(self) -> list[str]:
+        doubts = [self.ending_doubt]
+        if self.rules.reward and not any(trial.payments for trial in self.trials):
+            doubts.append("nothing was paid in fresh trials")
+        wins = [trial for trial in self.trials if trial.won]
+        if self.rules.victory and not wins:
+            doubts.append("a search reached no win; 'retro-dqn solve' can look for longer")
+        if not all(trial.broke_off for trial in wins):
+            doubts.append("the fight seemed to go on after what counts as a win")
+        return [doubt for doubt in doubts if doubt]
+
+    @property
+    def pictures(self) -> dict[str, np.ndarray]:
+        return {k: screen for trial in self.trials[::-1] for k, screen in trial.pictures.items()}
+
+
+def prove(pool: TracerPool, rules: Rules, control: Control, buttons: Sequence[str]) -> Proof:
+    samples = LONGEST_GAME_SAMPLES if rules.losses else LONGEST_GAME_SAMPLES // 5
+    tapes = [active_inputs(pool.console, samples, seed, buttons) for seed in _SEEDS]
+    jobs = [(rules, tape.repeat(FRAMES_PER_SAMPLE, axis=0), control) for tape in tapes]
+    return Proof(pool.map(play_by, jobs), rules)

@@ -1,0 +1,72 @@
+"""What was found, in the terms of data.json, scenario.json and retro-dqn.yaml."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Entries = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Variables, each with a payment, or with a test where all the tests must hold."""
+
+    variables: Entries = field(default_factory=dict)
+    terms: Entries = field(default_factory=dict)
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(self.variables | other.variables, self.terms | other.terms)
+
+
+_OPPOSITES = {"zero": "positive", "less-or-equal": "greater-than", "negative": "greater-or-equal"}
+
+
+def _any_of(rules: dict[str, Rule]) -> dict[str, Any]:
+    tests: Entries = {}
+    nodes = {}
+    for name, rule in rules.items():
+        if len(rule.terms) == 1 and tests.keys().isdisjoint(rule.terms):
+            tests |= rule.terms
+        else:
+            nodes[name] = {"condition": "all", "variables": rule.terms}
+    return {"variables": tests} | ({"nodes": nodes} if nodes else {})
+
+
+def _unless(loss: Rule) -> Entries:
+    """For a loss of one plain test. Others are told from a win by its own tests alone."""
+    (name, test), *more = loss.terms.items()
+    if test["op"] in _OPPOSITES and not more and "measurement" not in test:
+        return {name: test | {"op": _OPPOSITES[test["op"]]}}
+    return {}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A `reward` of None pays for time. `watched` are variables that no rule uses."""
+
+    reward: Rule | None
+    losses: Sequence[Rule] = ()
+    victory: Rule | None = None
+    life: str | None = None
+    watched: Entries = field(default_factory=dict)
+
+    @property
+    def variables(self) -> Entries:
+        rules = filter(None, [self.reward, self.victory, *self.losses])
+        return {k: entry for rule in rules for k, entry in rule.variables.items()} | self.watched
+
+    @property
+    def scenario(self) -> dict[str, Any]:
+        endings = {"won": self.victory} if self.victory else {}
+        endings |= {f"lost{n or ''}": loss for n, loss in enumerate(self.losses)}
+        # A point for each second, so that returns are easy to read.
+        time = {"time": {"reward": round(1 / 60, 5)}}
+        reward = {"variables": self.reward.terms} if self.reward else time
+        return {"reward": reward, "done": _any_of(endings)}
+
+    @property
+    def win(self) -> dict[str, Any] | None:
+        if not self.victory:
+            return None
+        alive = {name: test for loss in self.losses for name, test in _unless(loss).items()}
+        return {"condition": "all", "variables": self.victory.terms | alive}

@@ -1,0 +1,69 @@
+"""What two screens say about each other."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from retro_dqn.system.opencv import cv2
+
+_CUT_SHARE = 0.45
+_MOST_SHIFT = 6
+_SHIFTS = sorted(range(-_MOST_SHIFT, _MOST_SHIFT + 1), key=abs)
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def shares_rows(self, other: "Box") -> bool:
+        return self.y < other.y + other.height and other.y < self.y + self.height
+
+    def is_near(self, other: "Box", pixels: int) -> bool:
+        gap = max(self.x - other.x - other.width, other.x - self.x - self.width)
+        rows_apart = max(self.y - other.y - other.height, other.y - self.y - self.height)
+        return gap <= pixels and rows_apart <= pixels // 4
+
+
+def changed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """uint8 [height, width], above 0 where they differ. Some cores change their resolution."""
+    if first.shape != second.shape:
+        return np.ones(first.shape[:2], np.uint8)
+    return cv2.bitwise_not(cv2.inRange(cv2.absdiff(first, second), np.zeros(3), np.zeros(3)))
+
+
+def changed_share(first: np.ndarray, second: np.ndarray) -> float:
+    mask = changed(first, second)
+    return np.count_nonzero(mask) / mask.size
+
+
+def has_cut(series: Sequence[np.ndarray]) -> bool:
+    """Most of the picture changes at a stroke, as when a level is loaded, and not all the time."""
+    shares = [changed_share(first, second) for first, second in pairwise(series)]
+    return bool(max(shares) > np.median(shares) + _CUT_SHARE)
+
+
+def display_box(first: np.ndarray, second: np.ndarray) -> Box | None:
+    """Where they differ, if that is no more than a number or a bar would take."""
+    box, (height, width) = Box(*cv2.boundingRect(changed(first, second))), first.shape[:2]
+    is_row = box.height <= height // 6 and box.width <= 0.6 * width
+    is_column = box.width <= width // 12 and box.height <= height // 2
+    return box if box.width and (is_row or is_column) else None
+
+
+def sparse_rows(screen: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(screen[2::5], cv2.COLOR_RGB2GRAY)
+
+
+def scroll(before: np.ndarray, after: np.ndarray) -> int:
+    """The pixels by which the view moved to the right, from the `sparse_rows` of two screens."""
+    if before.shape != after.shape:
+        return 0
+    middle, stop = after[:, _MOST_SHIFT:-_MOST_SHIFT], before.shape[1] - _MOST_SHIFT
+    costs = [cv2.norm(before[:, _MOST_SHIFT + s : stop + s], middle, cv2.NORM_L1) for s in _SHIFTS]
+    # Tiles repeat, so the smallest shift that fits about as well is the true one.
+    best = next(index for index, cost in enumerate(costs) if cost <= 1.1 * min(costs))
+    return _SHIFTS[best] if costs[best] < 0.6 * costs[0] else 0

@@ -1,0 +1,151 @@
+"""From power-on, through titles and menus, to where the pad moves the player."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+
+import numpy as np
+
+from retro_dqn.integration.consoles import ATARI, Console
+from retro_dqn.search.cells import coarse_screen
+from retro_dqn.workbench.finder import screens
+from retro_dqn.workbench.finder.control import AXES, movement
+from retro_dqn.workbench.finder.plays import action_buttons, holding
+from retro_dqn.workbench.finder.pool import TracerPool
+from retro_dqn.workbench.finder.tracer import FRAMES_PER_SAMPLE, Tracer
+
+_PRESS_SAMPLES, _WAIT_SAMPLES = 2, 16
+_MOST_ROUNDS, _ROUNDS_PAST_A_MENU = 45, 8
+_NEW_SCENE_SHARE, _SAME_SCENE_SHADES, _LEAST_BYTES_CHANGED = 0.25, 4, 8
+_WAIT = ""
+
+
+@dataclass(frozen=True)
+class _Point:
+    presses: tuple[str, ...]
+    snapshot: bytes
+    screen: np.ndarray
+    memory: np.ndarray
+
+
+@dataclass(frozen=True)
+class Start:
+    """`doubt` is empty where holding a direction moves the player."""
+
+    script: str
+    doubt: str = ""
+
+
+def _press(tracer: Tracer, point: _Point | None, button: str) -> _Point:
+    if point:
+        tracer.restore(point.snapshot)
+    else:
+        tracer.begin()
+    tracer.play(holding(tracer.console, [button] if button else [], _PRESS_SAMPLES))
+    tracer.play(holding(tracer.console, [], _WAIT_SAMPLES))
+    presses = (*(point.presses if point else ()), button)
+    return _Point(presses, tracer.snapshot(), tracer.screen(), tracer.memory())
+
+
+def _script(point: _Point) -> str:
+    """The first frame is the one that `Tracer.begin` runs."""
+    press, wait = (FRAMES_PER_SAMPLE * samples for samples in (_PRESS_SAMPLES, _WAIT_SAMPLES))
+    items: list[str] = []
+    for button, same in groupby(point.presses):
+        count = len(list(same))
+        if button == _WAIT:
+            items.append(f"wait {count * (press + wait) + (not items)}")
+        else:
+            once = f"{button} {press}, wait {wait}"
+            items.append(once if count == 1 else f"({once})*{count}")
+    return ", ".join(items)
+
+
+def _confirming_buttons(console: Console) -> list[str]:
+    starts = [button for button in ("START", "RUN", "RESET") if button in console.buttons]
+    return starts + sorted(action_buttons(console), key=lambda button: button not in "ABC")[:3]
+
+
+class _Menus:
+    """Presses what changes something, and where it has been before, something else."""
+
+    def __init__(self, pool: TracerPool) -> None:
+        self._pool = pool
+        self._buttons = _confirming_buttons(pool.console)
+        self._scenes: list[tuple[np.ndarray, Counter[str]]] = []
+
+    def _tried_at(self, screen: np.ndarray) -> Counter[str]:
+        coarse = coarse_screen(screen).astype(int)
+        for known, tried in self._scenes:
+            if np.abs(known - coarse).mean() < _SAME_SCENE_SHADES:
+                return tried
+        self._scenes.append((coarse, Counter()))
+        return self._scenes[-1][1]
+
+    def outcomes(self, point: _Point, more: tuple[str, ...] = ()) -> list[_Point]:
+        """Of waiting, and then of each button."""
+        return self._pool.map(_press, [(point, b) for b in (_WAIT, *self._buttons, *more)])
+
+    def walk(self, point: _Point) -> Iterator[_Point]:
+        while True:
+            yield point
+            tried, recent = self._tried_at(point.screen), point.presses[-4:]
+            is_stuck = tried.total() >= 2 * len(self._buttons)
+            waited, *pressed = self.outcomes(point, ("DOWN", "RIGHT", "SELECT") * is_stuck)
+            shown = [p for p in pressed if screens.changed_share(p.screen, waited.screen)]
+            felt = [p for p in pressed if (p.memory != waited.memory).sum() >= _LEAST_BYTES_CHANGED]
+            # A countdown goes on only if it is not paused.
+            options = [*(shown or felt), waited] if tried.total() else shown or felt or [waited]
+            point = min(
+                options, key=lambda p: tried[p.presses[-1]] + recent.count(p.presses[-1]) / 2
+            )
+            tried[point.presses[-1]] += 1
+
+
+def _positions(pool: TracerPool, point: _Point) -> frozenset[int]:
+    moves = pool.map(movement, [(point.snapshot, axis) for axis in AXES])
+    return frozenset().union(*(move.positions for move in moves if move))
+
+
+def _past_a_menu(
+    pool: TracerPool, menus: _Menus, point: _Point, positions: frozenset[int]
+) -> _Point:
+    """A menu can slide too. A button then leads to another scene, where something else moves."""
+    waited, *pressed = menus.outcomes(point)
+    for other in pressed:
+        if screens.changed_share(other.screen, waited.screen) > _NEW_SCENE_SHARE:
+            for later in islice(menus.walk(other), _ROUNDS_PAST_A_MENU):
+                if moved := _positions(pool, later):
+                    return later if moved.isdisjoint(positions) else point
+            break
+    return point
+
+
+def _by_steps_or_buttons(pool: TracerPool, way: list[_Point]) -> Start:
+    """For puzzles, and for games of one button."""
+    buttons = action_buttons(pool.console)[:3]
+    by_button = None
+    for point in way[1::2]:
+        across, down = pool.map(movement, [(point.snapshot, axis, True) for axis in AXES])
+        if across and down:
+            return Start(_script(point), "the pad moves something only in steps, as in a menu")
+        if by_button is None and any(point.presses):
+            moves = pool.map(movement, [(point.snapshot, ([], [b]), True) for b in buttons])
+            if across or any(move and move.screen_share < _NEW_SCENE_SHARE for move in moves):
+                by_button = point
+    if by_button:
+        return Start(_script(by_button), "no direction that is held moves the player")
+    return Start(_script(way[-1]), "nothing that was pressed led to play")
+
+
+def find_start(pool: TracerPool) -> Start:
+    menus, way = _Menus(pool), []
+    (point,) = pool.map(_press, [(None, _WAIT)])
+    if pool.console.name == ATARI:  # some obey the joystick before a game has begun
+        (point,) = pool.map(_press, [(point, "RESET")])
+    for point in islice(menus.walk(point), _MOST_ROUNDS):  # noqa: B020
+        if positions := _positions(pool, point):
+            return Start(_script(_past_a_menu(pool, menus, point, positions)))
+        way.append(point)
+    return _by_steps_or_buttons(pool, way)

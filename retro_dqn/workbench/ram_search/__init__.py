@@ -1,1 +1,0 @@
-"""Find variables in RAM by how they behave. All of it runs in a worker process."""
