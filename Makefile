@@ -13,7 +13,7 @@ arm-none-eabi-objcopy -O binary build/$@.elf $(1)
 chmod a-x $(1)
 endef
 
-.PHONY: install train play test quick lint bench gpu rom test-roms
+.PHONY: install train play test quick lint resolve bench gpu rom test-roms
 
 install: $(INSTALLED)
 
@@ -39,6 +39,13 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# What `make install` asks for exists as wheels, on the oldest and the newest Python that we name.
+resolve: $(INSTALLED)
+	for version in 3.10 3.14; do \
+	    $(BIN)/uv pip compile --quiet --all-extras --only-binary :all: --python-version $$version \
+	        --constraint constraints.txt pyproject.toml >/dev/null || exit 1; \
+	done
 
 # The whole table takes hours. For some rows: make bench ROWS="'boss-*' start-up"
 # GAMES is a folder of other authors' games, whose rows are otherwise skipped.

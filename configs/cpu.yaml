@@ -15,7 +15,7 @@ env:
   idle_frames: 30
 reward:
   scale: 1
-  clip: 1
+  clip: auto  # 1, unless that would erase the proportions between a scenario's terms
   life_loss_penalty: 1  # no gain from more
   life_loss_ends_return: false
 network:  # no gain from more width, a finer first stride, GroupNorm or random shifts
@@ -49,9 +49,10 @@ evaluation:
   every_steps: 100000
 when:
   atari_env:
-    reward: {life_loss_penalty: 0, life_loss_ends_return: true}
+    reward: {clip: 1, life_loss_penalty: 0, life_loss_ends_return: true}
   picture_env:
     env: {no_progress_steps: null}
+    reward: {clip: 1}
   vector_env:
     default_length: {steps: 200000}
     warmup_steps: 1000

@@ -2,6 +2,8 @@
 # scenario that pays nothing, it learns from the intrinsic reward alone.
 version: 1
 extends: ppo
+env:
+  no_progress_steps: null  # it is for games that pay nothing for long
 curiosity:
   features: learned
   weight: 0.05

@@ -13,6 +13,7 @@ env:
   whole_factors: false
   sticky: 0.25
   idle_frames: 30
+  no_progress_steps: null  # the papers cut an episode only at 108,000 frames
 reward:
   scale: 1
   clip: 1

@@ -1,6 +1,7 @@
 """Failures that a user can mend. The command line prints them without a traceback."""
 
 import difflib
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,6 +24,11 @@ class FileError(UserError):
 
     def __str__(self) -> str:
         return "\n".join(f"{self.file}: {problem}" for problem in self.problems)
+
+
+def command(*words: object) -> str:
+    """A command to advise, quoted so that it can be pasted."""
+    return shlex.join(["retro-dqn", *map(str, words)])
 
 
 def nearest(word: object, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 import torch
 
 from retro_dqn.errors import UserError
-from retro_dqn.system.machine import memory_bytes
 
 
 def choose_device(name: str, key: str = "device") -> torch.device:
@@ -35,10 +34,6 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def room_bytes(device: torch.device) -> int:
-    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else memory_bytes()
 
 
 def has_fast_bf16(device: torch.device) -> bool:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from retro_dqn.networks.actor_critic import ActorCritic
 from retro_dqn.networks.q_network import QNetwork
-from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype, pack
+from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype, is_vector, pack
 from retro_dqn.records.steps import released_value_kind
 from retro_dqn.system.transfer import to_device
 
@@ -41,8 +41,26 @@ class Policy(ABC):
             return pack(observations["pixels"], observations["variables"], self._variables)
         return observations
 
+    def _checked(self, observations: Any) -> np.ndarray:
+        """In the network's layout and type, where the one that was given can mean only that."""
+        batch, shape = np.asarray(self._packed(observations)), self.observation_shape
+        if batch.shape[1:] != shape and batch.shape[1:] == (*shape[1:], shape[0]):
+            batch = np.moveaxis(batch, -1, 1)
+        if batch.shape[1:] != shape:
+            raise ValueError(
+                f"This model sees frames of shape {shape}, and got a batch of shape {batch.shape}. "
+                "act() takes one and decide() a batch, from retro_dqn.make_env(model=...)."
+            )
+        if batch.dtype != frame_dtype(shape):
+            given, batch = batch, batch.astype(frame_dtype(shape))
+            if not is_vector(shape) and (given != batch).any():
+                raise ValueError("This model sees whole numbers from 0 to 255, and scales them.")
+        if is_vector(shape) and not np.isfinite(batch).all():
+            raise ValueError("The observation holds nan or inf.")
+        return batch if batch.flags.writeable and min(batch.strides) >= 0 else batch.copy()
+
     def inputs(self, observations: np.ndarray) -> Tensor:
-        return self.network.scaler(to_device(self._packed(observations), self.device))
+        return self.network.scaler(to_device(self._checked(observations), self.device))
 
     @abstractmethod
     def decide(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -56,13 +74,7 @@ class Policy(ABC):
 
     def act(self, observation: np.ndarray) -> Action:
         """The best action for one observation of `retro_dqn.make_env`."""
-        observation = self._packed(observation)
-        if np.shape(observation) != self.observation_shape:
-            raise ValueError(
-                f"This model sees frames of shape {self.observation_shape}, not "
-                f"{np.shape(observation)}. Make its env with retro_dqn.make_env(model=...)."
-            )
-        batch = np.array([observation], frame_dtype(self.observation_shape))
+        batch = np.asarray(self._packed(observation))[None]
         return self.actions.unbatch(self.decide(batch)[0])[0]
 
 

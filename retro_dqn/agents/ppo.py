@@ -21,6 +21,7 @@ from retro_dqn.replay.rollout import Rollout
 from retro_dqn.system.transfer import to_device
 
 _CRITIC_FOLLOWS_SHARE = 0.1
+_MOST_WEIGHT = 2.0
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
@@ -97,14 +98,29 @@ class PpoAgent(BaseAgent):
                     1 - advantages.var(ddof=1) / variance
                 )
             self.network.follow_returns(returns, _CRITIC_FOLLOWS_SHARE if self.updates else 1.0)
-            taken = (rollout["action"], rollout["log_prob"], _standardised(advantages))
-            columns = (obs, *map(self._tensor, taken), returns)
+            actions = self._tensor(rollout["action"])
+            old_logs = self._log_probs(obs, actions)
+            weights = (old_logs - self._tensor(rollout["log_prob"])).exp().clamp(max=_MOST_WEIGHT)
+            weighted = weights * self._tensor(_standardised(advantages))
+            columns = (obs, actions, old_logs, weighted, returns)
             self._optimiser.set_rate(rate)
             self._imitation.fill_(value_at(self.config.demo.imitation, step))
             for _ in range(self.config.ppo.epochs):
                 for rows in map(self._tensor, self._minibatches()):
                     self._gradient_step(*(column.index_select(0, rows) for column in columns))
         rollout.clear()
+
+    @torch.no_grad()
+    def _log_probs(self, obs: Tensor, actions: Tensor) -> Tensor:
+        """By the network as it now learns, so that a round's first ratios are 1.
+
+        Steps were drawn in fp32, and some before the last round or with inputs scaled otherwise.
+        That gap is an importance weight, outside the clip (Hilton et al., 2022).
+        """
+        network, parts = self.network, obs.split(self.config.agent.batch_size)
+        with self._precision():
+            outputs = [network(network.scaler(part.movedim(-1, 1)))[0] for part in parts]
+        return network.evaluate_actions(torch.cat(outputs), actions)[0]
 
     def _minibatches(self) -> list[np.ndarray]:
         size = self.rollout.size

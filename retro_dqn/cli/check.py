@@ -38,6 +38,7 @@ def _print_report(report: "CheckReport") -> None:
         print("The agent sees:", _seen(spec))
     _section("Variables at the start", [f"{k} = {v}" for k, v in report.variables.items()])
     _section("Scenario", report.explanation)
+    _section("The agent learns from", report.learned_from)
     width = max((len(trial.policy) for trial in report.trials), default=0)
     _section(
         "Trial play",
@@ -80,6 +81,7 @@ def check(
         "findings": [asdict(finding) for finding in report.findings.found],
         "variables": report.variables,
         "explanation": report.explanation,
+        "learned_from": report.learned_from,
         "trials": [
             {"policy": t.policy, "steps": t.steps, "returns": t.returns, "endings": t.endings}
             for t in report.trials

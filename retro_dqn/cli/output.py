@@ -5,7 +5,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ import typer
 
 from retro_dqn.cli.options import AsJson, option, with_options
 from retro_dqn.errors import UserError
+from retro_dqn.system.terminal import PrintableStream, printable
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,19 @@ def print_table(
     columns += [Column(name, justify="right", no_wrap=True) for name in figures]
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     width = None if sys.stdout.isatty() else 1000
     Console(file=sys.stdout, markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            print(f"Warning: {record.getMessage()}", file=sys.stderr, flush=True)
-        else:
-            print(record.getMessage(), flush=True)
+        message = printable(record.getMessage())  # under a bar, rich has the streams
+        with suppress(OSError):  # a closed terminal must not stop a run from saving
+            if record.levelno >= logging.WARNING:
+                print(f"Warning: {message}", file=sys.stderr, flush=True)
+            else:
+                print(message, flush=True)
 
 
 def _failure(message: str, status: int = 1) -> Outcome:
@@ -56,7 +59,8 @@ def reporting_failures(command: Callable[..., Outcome]) -> Callable[..., None]:
         log = logging.getLogger("retro_dqn")
         log.setLevel(logging.INFO)
         log.handlers = [_Notices()]
-        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        streams: list[Any] = [PrintableStream(sys.stdout), PrintableStream(sys.stderr)]
+        with redirect_stdout(streams[as_json]), redirect_stderr(streams[1]):
             try:
                 outcome = command(**options)
             except UserError as error:
@@ -66,6 +70,8 @@ def reporting_failures(command: Callable[..., Outcome]) -> Callable[..., None]:
             except OSError as error:
                 place = f"{error.filename}: " if error.filename else ""
                 outcome = _failure(f"Error: {place}{error.strerror or error}.")
+            except MemoryError:
+                outcome = _failure("Error: memory ran out. Free some, or raise 'ulimit -v'.")
             except KeyboardInterrupt:
                 outcome = _failure("Interrupted.", 130)
         if as_json:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from retro_dqn.config.forms import as_number
 from retro_dqn.errors import FileError, nearest, suggestion
 
 MAX_JSON_BYTES = 1 << 20
@@ -170,7 +171,8 @@ def read_yaml_mapping(path: Path) -> dict[str, Any]:
     return document or {}
 
 
-def require_known_version(found: object, known: int, source: Path | str) -> None:
+def require_known_version(found: Any, known: int, source: Path | str) -> None:
+    found = as_number(found)
     if type(found) is not int or found < 1:
         raise FileError(source, f"version: should be {known}, not {found!r}.")
     if found > known:

@@ -1,5 +1,6 @@
 """Every config key. Keys with no default here take theirs from the presets in configs/."""
 
+import math
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,10 +11,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     ValidationInfo,
     field_validator,
 )
 
+from retro_dqn.config.forms import as_meant
 from retro_dqn.records.spaces import ActionSpace
 from retro_dqn.system.locations import DEFAULT_GAME
 
@@ -71,13 +74,11 @@ class Section(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _no_flag_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[str(info.field_name)].annotation is not bool
-        ):
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and annotation not in (bool, StrictBool | None):
             raise ValueError(f"cannot be {str(value).lower()}. Give a value, or null for none.")
-        return value
+        return as_meant(value, annotation)
 
 
 class EnvConfig(Section):
@@ -98,6 +99,7 @@ class EnvConfig(Section):
     crop: tuple[Pixels, Pixels, Pixels, Pixels] | None = None
     size: tuple[Side, Side] | None
     whole_factors: bool
+    flatten: StrictBool | None = None
     sticky: Annotated[float, Field(ge=0, lt=1)]
     idle_frames: Annotated[int, Field(ge=0, le=3600)]
     max_steps: Count = 27_000
@@ -114,13 +116,24 @@ class EnvConfig(Section):
         return len(self.variables or ()) if self.observation == "pixels+variables" else 0
 
 
+def _limit_or_auto(value: Any) -> Any:
+    if value in (None, "auto") or (isinstance(value, int | float) and 0 < value < math.inf):
+        return value
+    raise ValueError(f"should be a number above 0, auto or null, not {value!r:.60}.")
+
+
 class RewardConfig(Section):
     """Shapes what is learned from. Reported returns are always raw."""
 
     scale: Positive
-    clip: Positive | None
+    clip: Annotated[float | Literal["auto"] | None, BeforeValidator(_limit_or_auto)]
     life_loss_penalty: Weight
     life_loss_ends_return: bool
+
+    @property
+    def limit(self) -> float | None:
+        """A run settles "auto" when it starts."""
+        return 1.0 if self.clip == "auto" else self.clip
 
 
 class Convolution(Section):

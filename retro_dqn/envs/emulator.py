@@ -6,7 +6,7 @@ import json
 import math
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import stable_retro
 
-from retro_dqn.errors import FileError
+from retro_dqn.errors import FileError, command
 from retro_dqn.integration.consoles import ATARI, GBA, Console, core_library
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import Scenario, Variable
@@ -31,6 +31,17 @@ def _temporary_file(content: bytes, suffix: str) -> Iterator[str]:
         file.write(content)
         file.flush()
         yield file.name
+
+
+@contextmanager
+def _on_disk_again(path: Path, content: bytes) -> Iterator[None]:
+    """Only while it is read, so that a killed worker leaves no file."""
+    with path.open("xb") as file:
+        file.write(content)
+    try:
+        yield
+    finally:
+        path.unlink()
 
 
 def _load_core(rom: Rom) -> tuple[Any, Path]:
@@ -95,16 +106,6 @@ class Emulator:
         if self.after_frame:
             self.after_frame()
 
-    @contextmanager
-    def _rom_on_disk(self) -> Iterator[None]:
-        """The Atari core reads its ROM again at each load, and crashes if the file is gone."""
-        with self._rom_path.open("xb") as file:
-            file.write(self.rom.data)
-        try:
-            yield
-        finally:
-            self._rom_path.unlink()
-
     def restore(self, state: State) -> None:
         """Load a state with no buttons down. The screen is stale until the next frame."""
         if self.console.name == GBA:
@@ -118,7 +119,8 @@ class Emulator:
             with _libretro(self.console) as core:
                 is_loaded = core.retro_unserialize(state.data, ctypes.c_size_t(len(state.data)))
         else:
-            with self._rom_on_disk():
+            # This core reads its ROM again at each load, and crashes if the file is gone.
+            with _on_disk_again(self._rom_path, self.rom.data):
                 is_loaded = self._core.set_state(state.data)
         if not is_loaded:
             raise self._not_loaded(state)
@@ -135,10 +137,11 @@ class Emulator:
             raise self._not_loaded(state)
 
     def _not_loaded(self, state: State) -> FileError:
+        make_one = command("state", self.rom.path, "New", "--inputs", "wait 120")
         return FileError(
             state.path,
             f"did not load: it is cut, or from another console or emulator than stable-retro's "
-            f"{self.console.name}. Make a new one with 'retro-dqn state'.",
+            f"{self.console.name}. Make a new one, as with: {make_one}",
         )
 
     def ram(self) -> dict[int, bytes]:
@@ -165,23 +168,25 @@ class Emulator:
         self,
         variables: Mapping[str, Variable],
         scenario: Scenario | None = None,
-        scripts: Sequence[Path] = (),
+        script: bytes | None = None,
     ) -> None:
         """Hand stable-retro tidy copies of the files, as it reads fewer forms than we do."""
         info = {name: item.model_dump(exclude_none=True) for name, item in variables.items()}
         rules = (scenario or Scenario()).model_dump(exclude_none=True, exclude={"actions"})
-        # Scripts are read again at each reset, from beside where the scenario file was.
-        beside = Path(tempfile.gettempdir()).resolve()
-        rules["scripts"] = [os.path.relpath(script, beside) for script in scripts]
-        with (
-            _temporary_file(json.dumps({"info": info}).encode(), ".json") as data_path,
-            _temporary_file(json.dumps(rules).encode(), ".json") as scenario_path,
-        ):
-            if not self._data.load(data_path, scenario_path):
-                raise RuntimeError("stable-retro refused a validated scenario")
+        with _temporary_file(script or b"", ".lua") as script_path:
+            self._script_path = Path(script_path)
+            rules["scripts"] = [self._script_path.name] if script else []
+            with (
+                _temporary_file(json.dumps({"info": info}).encode(), ".json") as data_path,
+                _temporary_file(json.dumps(rules).encode(), ".json") as scenario_path,
+            ):
+                if not self._data.load(data_path, scenario_path):
+                    raise RuntimeError("stable-retro refused a validated scenario")
 
-    def restart_engine(self) -> None:
-        self._data.reset()
+    def restart_engine(self, script: bytes = b"") -> None:
+        """The engine reads its script again, from where it first found it."""
+        with _on_disk_again(self._script_path, script):
+            self._data.reset()
         self._data.update_ram()
 
     def update_engine(self) -> tuple[float, bool]:

@@ -74,8 +74,8 @@ class Env:
     def _learning_reward(self, raw: float, life_lost: bool) -> float:
         shaping = self.spec.reward
         reward = raw * shaping.scale
-        if shaping.clip:
-            reward = min(max(reward, -shaping.clip), shaping.clip)
+        if limit := shaping.limit:
+            reward = min(max(reward, -limit), limit)
         reward -= life_lost * shaping.life_loss_penalty
         if not (abs(raw) < LARGEST_REWARD and abs(reward) < LARGEST_REWARD):
             raise FileError(

@@ -118,7 +118,10 @@ class GameVectorEnv(gymnasium.vector.VectorEnv):
             pairs = zip(self._rngs, seeds, strict=True)
             self._rngs = [old if s is None else seeding.np_random(int(s))[0] for old, s in pairs]
         options = dict(options or {})
-        chosen = np.flatnonzero(options.pop("reset_mask", np.ones(self.num_envs))).tolist()
+        mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.shape != (self.num_envs,) or not np.isin(mask, (0, 1)).all():
+            raise ValueError(f"reset_mask should be {self.num_envs} booleans, not {mask}.")
+        chosen = np.flatnonzero(mask).tolist()
         self._reset(chosen, options)
         self._ended = [env for env in self._ended or () if env not in chosen]
         return _observed(self._envs, slice(None)), self._info()

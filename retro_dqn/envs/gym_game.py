@@ -3,21 +3,24 @@
 import math
 import os
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import TimeLimit
 
+from retro_dqn.config.hooks import calling
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.game import GameStep, Start
+from retro_dqn.envs.gym_pictures import Layout, holds_a_picture, layout_of
+from retro_dqn.envs.old_gym import OldHabits
 from retro_dqn.envs.spec import GymSpec
-from retro_dqn.errors import UserError
+from retro_dqn.errors import EnvFailure, UserError
 from retro_dqn.records.spaces import Action, ActionSpace, is_vector
 
 MOST_ACTIONS = 256
-_SMALLEST_PICTURE_SIDE = 32
 
 
 def make(registration: bytes, is_atari: bool, **options: Any) -> gymnasium.Env:
@@ -31,10 +34,16 @@ def make(registration: bytes, is_atari: bool, **options: Any) -> gymnasium.Env:
 
         ALEInterface.setLoggerMode(LoggerMode.Error)
         options |= {"frameskip": 1, "obs_type": "rgb"}
-    try:
-        return gymnasium.make(spec, disable_env_checker=True, **options)
-    except (gymnasium.error.Error, ImportError) as error:
-        raise UserError(f"{spec.id} cannot be made: {error}") from None
+    # Gymnasium's own wrappers know only today's interface, so they go outside ours.
+    bare = replace(spec, max_episode_steps=None, order_enforce=False)
+    with calling(spec.id):
+        try:
+            env: gymnasium.Env = OldHabits(
+                gymnasium.make(bare, disable_env_checker=True, **options)
+            )
+        except (gymnasium.error.Error, ImportError) as error:
+            raise UserError(f"{spec.id} cannot be made: {error}") from None
+    return TimeLimit(env, spec.max_episode_steps) if spec.max_episode_steps else env
 
 
 def _sides(space: spaces.Space) -> tuple[int, ...] | None:
@@ -64,7 +73,10 @@ def _action_space(env: gymnasium.Env, name: str) -> ActionSpace:
 @dataclass(frozen=True)
 class Description:
     actions: ActionSpace
-    shape: tuple[int, ...]  # of a picture [height, width, ...], or of all else as one vector
+    observations: str
+    features: int  # as one vector
+    layout: Layout | None
+    holds_a_picture: bool
     frames_per_second: float
 
 
@@ -77,19 +89,13 @@ class Describer:
 
     def describe(self) -> Description:
         env = self._env
-        seen, shape = env.observation_space, env.observation_space.shape or ()
-        is_picture = (
-            seen.dtype == np.uint8
-            and (len(shape) == 2 or shape[2:] in ((1,), (3,)))
-            and min(shape[:2]) >= _SMALLEST_PICTURE_SIDE
-        )
-        if not seen.is_np_flattenable:
-            raise UserError(f"{self._name} shows {seen}. Wrap it to show one of a fixed size.")
-        return Description(
-            _action_space(env, self._name),
-            shape if is_picture else (spaces.flatdim(seen),),
-            float(env.metadata.get("render_fps") or 30),
-        )
+        with calling(self._name):
+            seen, actions = env.observation_space, _action_space(env, self._name)
+            if not seen.is_np_flattenable:
+                raise UserError(f"{self._name} shows {seen}. Wrap it to show one of a fixed size.")
+            rate = float(env.metadata.get("render_fps") or 30)
+        pictures = layout_of(seen), holds_a_picture(seen)
+        return Description(actions, f"{seen!s:.200}", spaces.flatdim(seen), *pictures, rate)
 
     def screen_shape(self) -> tuple[int, ...]:
         if "rgb_array" not in self._env.metadata.get("render_modes", ()):
@@ -103,26 +109,38 @@ class Describer:
         return shape if shape[2:] == (3,) else ()
 
 
+def _fits(given: np.ndarray, space: spaces.Box, layout: Layout | None) -> bool:
+    """Axes of length 1 aside. Fractions up to 1 in a picture of bytes would all be black."""
+    if [n for n in given.shape if n != 1] != [n for n in space.shape if n != 1]:
+        return False
+    if layout and layout.is_uint8 != (given.dtype == np.uint8) and layout.bounds != (0, 255):
+        return bool(given.max() <= 1)
+    return not (layout and layout.is_uint8 and given.dtype.kind == "f" and 0 < given.max() <= 1)
+
+
 class GymGame:
     """A step is the environment's own, with no skipped frames, sticky actions or idle start."""
 
     def __init__(self, spec: GymSpec) -> None:
         options = {"render_mode": "rgb_array"} if spec.screen_shape else {}
         self._env = make(spec.registration, False, **options)
-        self._sides, shape = _sides(self._env.action_space), self._env.observation_space.shape
-        self._process = (
-            None if is_vector(spec.frame_shape) else FrameProcessor(spec.env, shape or ())
-        )
+        self._name, self._sides = spec.name, _sides(self._env.action_space)
+        self._space = self._env.observation_space
+        self._layout = None if is_vector(spec.frame_shape) else layout_of(self._space)
+        if self._layout:
+            self._process = FrameProcessor(spec.env, tuple(map(self._layout.size, "hw")))
         self._info: dict[str, Any] = {}
 
     def reset(self, start: Start) -> np.ndarray:
-        observation, self._info = self._env.reset(seed=start.seed, options=start.options)
-        return self._frame(observation)
+        with calling(self._name):
+            observation, self._info = self._env.reset(seed=start.seed, options=start.options)
+            return self._frame(observation)
 
     def step(self, action: Action, keep_screens: bool = False) -> GameStep:
-        observation, reward, done, timed_out, self._info = self._env.step(self._its_own(action))
-        screens = [self.screen()] if keep_screens else []
-        return GameStep(self._frame(observation), float(reward), 1, screens, bool(done), timed_out)
+        with calling(self._name):
+            observation, reward, done, cut, self._info = self._env.step(self._its_own(action))
+            frame, reward = self._frame(observation), float(np.asarray(reward).item())
+            return GameStep(frame, reward, 1, [self.screen()] if keep_screens else [], done, cut)
 
     def screen(self) -> np.ndarray:
         return np.array(self._env.render(), np.uint8)
@@ -141,10 +159,19 @@ class GymGame:
         return np.array(parts, space.dtype).reshape(space.shape or ()) + getattr(space, "start", 0)
 
     def _frame(self, observation: Any) -> np.ndarray:
-        if self._process is None:
-            return np.asarray(spaces.flatten(self._env.observation_space, observation), np.float32)
-        picture = np.atleast_3d(observation)
-        return self._process(picture.repeat(3 // picture.shape[2], axis=2))
+        space, layout = self._space, self._layout
+        if isinstance(space, spaces.Box) and not _fits(np.asarray(observation), space, layout):
+            given = np.asarray(observation)
+            raise EnvFailure(
+                f"{self._name} gave {given.dtype} of shape {given.shape}, and its "
+                f"observation_space is {space.dtype} of shape {space.shape}. Make the two agree."
+            )
+        if layout:
+            return np.concatenate([self._process(s) for s in layout.screens(observation)])
+        frame = np.asarray(spaces.flatten(space, observation), np.float32)
+        if not np.isfinite(frame).all():
+            raise EnvFailure(f"{self._name} gave nan or inf in an observation. Give numbers.")
+        return frame
 
     def finish(self) -> bool | None:
         return bool(self._info["is_success"]) if "is_success" in self._info else None

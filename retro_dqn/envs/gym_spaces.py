@@ -27,13 +27,17 @@ def observation_space(shape: tuple[int, ...], variables: int = 0, depth: int = 1
 
 def checked_actions(actions: Any, space: ActionSpace, batch: tuple[int, ...] = ()) -> np.ndarray:
     """Continuous ones are clipped to their bounds."""
+    given = np.asarray(actions)
+    shape = (*batch, len(space.names)) if space.bounds else batch
+    if given.squeeze().shape != tuple(n for n in shape if n != 1):
+        raise ValueError(f"Actions should have the shape {shape}, not {given.shape}.")
     if space.bounds:
-        low, high = np.array(space.bounds, np.float32).T
-        return np.reshape(actions, (*batch, len(low))).clip(low, high)
-    chosen = np.reshape(np.asarray(actions), batch)
-    if not np.isin(chosen, range(len(space.names))).all():
+        if np.isnan(given).any():
+            raise ValueError(f"Actions should be numbers, not {actions}.")
+        return given.reshape(shape).clip(*np.array(space.bounds, np.float32).T)
+    if not np.isin(given, range(len(space.names))).all():
         raise ValueError(f"The actions are 0 to {len(space.names) - 1}, not {actions}.")
-    return chosen
+    return given.reshape(shape)
 
 
 def channel_axis(space: spaces.Space) -> int | None:

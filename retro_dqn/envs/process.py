@@ -3,7 +3,6 @@
 Pickles pass only between the two, over a private socket.
 """
 
-import fcntl
 import os
 import signal
 import socket
@@ -29,7 +28,7 @@ class WorkerLost(EnvFailure):
         self.how = how
 
     def __str__(self) -> str:
-        return f"An emulator process {self.how}. 'retro-dqn check' may find the cause."
+        return f"An emulator process {self.how}. The check command may find the cause."
 
 
 def limit_waits(connection: socket.socket, seconds: float) -> None:
@@ -40,10 +39,9 @@ def limit_waits(connection: socket.socket, seconds: float) -> None:
         connection.setsockopt(socket.SOL_SOCKET, direction, limit)
 
 
-def _end(process: Fork, *files: Any) -> None:
+def _end(process: Fork, connection: Connection) -> None:
     process.end()
-    for file in files:
-        file.close()
+    connection.close()
 
 
 class WorkerProcess:
@@ -54,14 +52,12 @@ class WorkerProcess:
 
     def __init__(self, factory: Callable[..., Any], *args: Any, fds: Sequence[int] = ()) -> None:
         ours, theirs = socket.socketpair()
-        lifeline, our_end = os.pipe()
-        with theirs, os.fdopen(lifeline):
+        with theirs:
             theirs.setblocking(True)
-            self._process = Fork([theirs.fileno(), lifeline, *fds])
+            self._process = Fork([theirs.fileno(), *fds])
         limit_waits(ours, START_SECONDS)
         self.connection = Connection(ours.detach())
-        files = (self.connection, os.fdopen(our_end, "wb"))
-        self.close = weakref.finalize(self, _end, self._process, *files)
+        self.close = weakref.finalize(self, _end, self._process, self.connection)
         self._unanswered, self._is_ready = 0, False
         self._write((Path.cwd(), sys.path))
         self._write((factory, args))
@@ -120,13 +116,6 @@ class WorkerProcess:
         return WorkerLost(f"exited with status {status}")
 
 
-def _die_with_parent(lifeline: int) -> None:
-    """The kernel sends SIGIO when the pipe's other end closes, which ends even a Lua loop."""
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-
-
 def _attempt(function: Callable[..., Any], *args: Any) -> tuple[Exception | None, Any]:
     try:
         return None, function(*args)
@@ -136,7 +125,7 @@ def _attempt(function: Callable[..., Any], *args: Any) -> tuple[Exception | None
         return RuntimeError(f"in a worker process:\n{traceback.format_exc()}"), None
 
 
-def serve(connection_fd: int, lifeline: int, *fds: int) -> None:
+def serve(connection_fd: int, *fds: int) -> None:
     def build() -> Any:
         factory, args = connection.recv()
         return factory(*args, *fds)
@@ -147,7 +136,6 @@ def serve(connection_fd: int, lifeline: int, *fds: int) -> None:
             raise failure
         return getattr(target, method)(*args)
 
-    _die_with_parent(lifeline)
     connection = Connection(connection_fd)
     with suppress(ConnectionError, EOFError):
         folder, sys.path[:] = connection.recv()

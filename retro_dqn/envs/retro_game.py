@@ -25,10 +25,10 @@ _NO_FRAME = np.zeros(0)
 
 class RetroGame:
     def __init__(self, spec: GameSpec, emulator: Emulator) -> None:
-        self._integration, self._env, self.emulator = spec.integration, spec.env, emulator
+        self.integration, self._env, self.emulator = spec.integration, spec.env, emulator
         self._life = spec.integration.settings.life
         self.screen, self.variables = emulator.screen, emulator.read_all
-        self._scorer = make_scorer(emulator, spec.integration)
+        self.scorer = make_scorer(emulator, spec.integration)
         self._process = FrameProcessor(spec.env, spec.screen_shape)
         self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
         self._rng = random.Random()
@@ -45,7 +45,7 @@ class RetroGame:
         emulator = self.emulator
         self._close_movie()
         self.script.clear()
-        state = start.state or self._rng.choice(self._integration.states)
+        state = start.state or self._rng.choice(self.integration.states)
         emulator.restore(cast(State, state))
         for _ in range(
             0 if isinstance(state, Snapshot) else self._rng.randint(0, self._env.idle_frames)
@@ -53,10 +53,10 @@ class RetroGame:
             emulator.run_frame()
         # From here this is stable-retro's own reset, so a movie replays to the same return.
         if start.movie:
-            folder, variables = self._integration.folder, self._integration.variables
+            folder, variables = self.integration.folder, self.integration.variables
             self._movie = MovieWriter(emulator, start.movie, folder, variables.values())
         emulator.run_frame()
-        self._scorer.restart()
+        self.scorer.restart()
         self._start_values = emulator.read_all()
         self._lives = emulator.read(self._life) if self._life else 0
         self.pad.restart()
@@ -65,7 +65,7 @@ class RetroGame:
     def resume(self, snapshot: Snapshot, pad_phase: tuple[int, int, int]) -> None:
         """Go back to a snapshot of this episode, with no frame run."""
         self.emulator.restore(snapshot)
-        self._scorer.restart()
+        self.scorer.restart()
         self._note_lives()
         self.pad.phase = pad_phase
 
@@ -81,7 +81,7 @@ class RetroGame:
             elif self._rng.random() >= env.sticky:
                 emulator.press(buttons)
             emulator.run_frame()
-            frame_reward, done = self._scorer.score_frame()
+            frame_reward, done = self.scorer.score_frame()
             reward += frame_reward
             if frame >= first_kept or done:
                 screens.append(emulator.screen())
@@ -103,7 +103,7 @@ class RetroGame:
 
     def finish(self) -> bool | None:
         self._close_movie()
-        win = self._integration.settings.win
+        win = self.integration.settings.win
         return holds(win, self.variables(), self._start_values) if win else None
 
     def snapshot(self) -> Snapshot:

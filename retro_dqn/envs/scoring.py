@@ -4,7 +4,7 @@ import math
 from typing import Protocol
 
 from retro_dqn.envs.emulator import Emulator
-from retro_dqn.errors import UserError
+from retro_dqn.envs.lua import Program, explain_failure
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rules import holds, reward_for
 from retro_dqn.integration.schema import Scenario
@@ -42,40 +42,34 @@ class LiveScorer:
         return score
 
 
-class LuaFailure(UserError):
-    def __init__(self, scripts: str, message: str) -> None:
-        super().__init__(scripts, message)
-        self.scripts, self.message = scripts, message
-
-    def __str__(self) -> str:
-        return f"{self.scripts}: {self.message}. 'retro-dqn check' with more --steps may say more."
-
-
 class EngineScorer:
     """stable-retro's own engine, which alone runs Lua."""
 
     def __init__(self, emulator: Emulator, integration: Integration) -> None:
-        self._emulator = emulator
-        self._source = ", ".join(map(str, integration.scripts))
+        self._emulator, self._integration = emulator, integration
+        self._program = Program(integration)
+        self.prints = 0  # lines that the scripts may print in the next episode
+        emulator.define(integration.variables, integration.scenario, self._program.source())
 
     def restart(self) -> None:
+        prints, self.prints = self.prints, 0
         try:
-            self._emulator.restart_engine()
+            self._emulator.restart_engine(self._program.source(prints))
         except RuntimeError as error:
-            raise LuaFailure(self._source, str(error)) from None
+            raise explain_failure(str(error), self._integration) from None
 
     def score_frame(self) -> tuple[float, bool]:
         try:
             reward, done = self._emulator.update_engine()
         except RuntimeError as error:
-            raise LuaFailure(self._source, str(error)) from None
-        if not math.isfinite(reward):
-            raise LuaFailure(self._source, f"the reward was {reward}, which is no usable number")
+            raise explain_failure(str(error), self._integration) from None
+        if not math.isfinite(reward):  # the engine keeps it as a float32
+            raise explain_failure("the reward was too large to use", self._integration)
         return reward, done
 
 
 def make_scorer(emulator: Emulator, integration: Integration) -> Scorer:
-    emulator.define(integration.variables, integration.scenario, integration.scripts)
     if integration.scenario.uses_lua:
         return EngineScorer(emulator, integration)
+    emulator.define(integration.variables)
     return LiveScorer(emulator, integration.scenario)

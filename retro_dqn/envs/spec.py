@@ -49,6 +49,10 @@ class Spec:
         return []
 
     @property
+    def life_name(self) -> str | None:
+        return None
+
+    @property
     def reward_source(self) -> Path | str:
         return self.name
 
@@ -71,6 +75,10 @@ class GameSpec(Spec):
     @property
     def variable_names(self) -> list[str]:
         return sorted(self.integration.variables)
+
+    @property
+    def life_name(self) -> str | None:
+        return self.integration.settings.life
 
     @property
     def reward_source(self) -> Path:
@@ -96,3 +104,7 @@ class GymSpec(Spec):
     @property
     def variable_names(self) -> list[str]:
         return ["lives"] if self.is_atari else []
+
+    @property
+    def life_name(self) -> str | None:
+        return "lives" if self.is_atari else None

@@ -17,6 +17,7 @@ from gymnasium import spaces
 from retro_dqn.config.hooks import HookError, Wrapper, calling, is_users_file
 from retro_dqn.envs import gym_spaces
 from retro_dqn.envs.game import Game, GameStep, Start
+from retro_dqn.envs.gym_pictures import holds_a_picture
 from retro_dqn.envs.spec import Spec
 from retro_dqn.records.spaces import Action, frame_dtype, pack, unpack
 
@@ -30,6 +31,11 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(obj)
 
 
+def pickle_code(value: Any) -> bytes:
+    _Pickler(pickled := io.BytesIO()).dump(value)
+    return pickled.getvalue()
+
+
 def pickle_wrappers(wrappers: Sequence[Wrapper]) -> bytes:
     """By value, so that no worker imports the user's module and, with it, torch."""
     names = {getattr(getattr(w, "func", w), "__module__", "") for w in wrappers} - {"__main__"}
@@ -40,8 +46,7 @@ def pickle_wrappers(wrappers: Sequence[Wrapper]) -> bytes:
                 cloudpickle.register_pickle_by_value(module)
                 registered.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            _Pickler(pickled := io.BytesIO()).dump(wrappers)
-            return pickled.getvalue()
+            return pickle_code(wrappers)
         except Exception as error:
             raise HookError(
                 f"wrappers: cannot be sent to the workers ({error}). Open files and locks inside "
@@ -64,7 +69,7 @@ class _Inner(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        start, self.start = self.start, Start()
+        start, self.start = self.start._replace(options=options), Start()
         return unpack(self._game.reset(start), self._variables), self._game.variables()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -95,7 +100,9 @@ class WrappedGame:
             )
         self._pixels = self._space["pixels"] if self._variables else self._space  # type: ignore[index]
         self._axis = gym_spaces.channel_axis(self._pixels)
-        if self._axis is None and (self._variables or len(self._pixels.shape or ()) > 1):
+        if self._axis is None and (
+            self._variables or len(self._pixels.shape or ()) > 1 or holds_a_picture(self._pixels)
+        ):
             raise HookError(
                 f"wrappers: show {self._pixels}. Show a vector, or a uint8 picture [channel, "
                 "height, width], which the network scales itself."
@@ -121,7 +128,9 @@ class WrappedGame:
     def reset(self, start: Start) -> np.ndarray:
         self._inner.start = start
         with calling(_HOOK):
-            return self._as_frame(self._env.reset(seed=start.seed)[0])
+            return self._as_frame(
+                self._env.reset(seed=start.seed and start.seed % 2**31, options=start.options)[0]
+            )
 
     def step(self, action: Action, keep_screens: bool = False) -> GameStep:
         self._inner.keep_screens, self._inner.steps = keep_screens, []

@@ -5,11 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from retro_dqn.config.documents import read_json, read_limited
-from retro_dqn.errors import FileError, nearest, suggestion
+from retro_dqn.errors import FileError, command, nearest, suggestion
 from retro_dqn.integration import store
-from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.consoles import consoles
+from retro_dqn.integration.finder import GameFolder, unused_name
 from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.rom import KnownRoms
 from retro_dqn.integration.schema import Sources
+
+_WAIT = ("--inputs", "wait 120")
 
 
 def _sentences(*parts: str) -> str:
@@ -23,10 +27,16 @@ def expected_hashes(folder: GameFolder) -> list[str]:
     return [line.split()[0].lower() for line in text.splitlines() if line.strip()]
 
 
+def known_roms(folder: GameFolder) -> KnownRoms:
+    """By rom.sha, where the folder's name ends in a console's, as stable-retro's do."""
+    console = consoles().get(folder.name.rpartition("-")[2])
+    return dict.fromkeys(expected_hashes(folder), console) if console else {}
+
+
 def choose_rom(folder: GameFolder, given: str | None, sources: Sources) -> Path:
     if given:
         return Path(given).expanduser()
-    roms = folder.roms()
+    roms = folder.roms() or folder.roms(known_roms(folder))
     if len(roms) > 1:
         names = ", ".join(path.name for path in roms)
         raise FileError(folder.path, f"holds several ROMs ({names}). Keep one, or give --rom.")
@@ -54,7 +64,8 @@ def default_state_name(folder: GameFolder, findings: Findings) -> str | None:
         raise FileError(path, 'should be an object, as in {"default_state": "Level1"}.')
     by_players = metadata.get("default_player_state")
     name = by_players[0] if isinstance(by_players, list) and by_players else None
-    name = name or metadata.get("default_state")
+    if not (isinstance(name, str) and _named_state(folder.states(), name)):
+        name = metadata.get("default_state") or name
     if name is None and (key := nearest("default_state", metadata, 0.8)) not in (
         None,
         "default_state",
@@ -113,7 +124,8 @@ def choose_states(
                 sources.state,
                 "Put it in this folder, give --state FILE, or run: retro-dqn import FILE"
                 if sources.state
-                else "Put one in this folder, give --state FILE, or make one: retro-dqn state",
+                else "Put one in this folder, give --state FILE, or make one, as with: "
+                + command("state", folder.path, state_name(default or "Start"), *_WAIT),
             ),
         )
     if len(states) > 1:
@@ -133,6 +145,10 @@ def _has_any_key(path: Path, keys: set[str]) -> bool:
 
 
 _TELLING_KEYS = {"data": {"info"}, "scenario": {"reward", "rewards", "done"}}
+_EXAMPLES = {
+    "data": '{"info": {"score": {"address": 16, "type": "|u1"}}}',
+    "scenario": '{"reward": {"variables": {"score": {"reward": 1}}}}',
+}
 
 
 def choose_json(folder: GameFolder, kind: str, given: str | None, states: Sequence[Path]) -> Path:
@@ -155,9 +171,11 @@ def choose_json(folder: GameFolder, kind: str, given: str | None, states: Sequen
     for candidates in (for_level, others):
         if len(candidates) == 1:
             return candidates[0]
-    fix = (
-        f"Give --{kind} with one of: {', '.join(names)}."
-        if others
-        else "'retro-dqn new' writes one."
-    )
+    fix = f"Give --{kind} with one of: {', '.join(names)}."
+    if not others:
+        fix = f"Write one, such as {_EXAMPLES[kind]}."
+        if roms := folder.roms():
+            start = ["--state", states[0]] if states else []
+            new = command("new", unused_name(folder.name), "--rom", roms[0], *start)
+            fix += f" Or begin a new folder: {new}"
     raise FileError(folder.path / f"{kind}.json", f"is missing. {fix}")

@@ -1,11 +1,12 @@
 """Find a game's folder by name or path, and the files in it as people really keep them."""
 
+import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from retro_dqn.errors import FileError, UserError, nearest
-from retro_dqn.integration.rom import looks_like_rom
+from retro_dqn.errors import FileError, UserError, command, nearest
+from retro_dqn.integration.rom import KnownRoms, looks_like_rom
 from retro_dqn.integration.schema import SETTINGS_FILE
 from retro_dqn.system import locations
 
@@ -14,6 +15,12 @@ SEARCH_VARIABLE = "RETRO_DQN_INTEGRATIONS"
 
 def plain_name(name: str) -> str:
     return name.removesuffix("-v0")
+
+
+def unused_name(name: str) -> str:
+    """Of a folder that could be made here."""
+    names = (f"./{name}{f'-{number}' * (number > 1)}" for number in itertools.count(1))
+    return next(name for name in names if not Path(name).exists())
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -58,9 +65,9 @@ class GameFolder:
         own = self.file(SETTINGS_FILE) or self.file("retro-dqn.yml")
         return [*self.added_settings, *([own] if own else [])]
 
-    def roms(self) -> list[Path]:
+    def roms(self, known: KnownRoms | None = None) -> list[Path]:
         """The likeliest ROMs: rom.* before other names, and plain files before zips."""
-        found = [path for path in _entries(self.path) if looks_like_rom(path)]
+        found = [path for path in _entries(self.path) if looks_like_rom(path, known or {})]
 
         def rank(path: Path) -> tuple[bool, bool]:
             return path.stem.lower() != "rom", path.suffix.lower() in (".zip", ".bin")
@@ -127,7 +134,7 @@ def find_game(game: str, integrations: Path | None = None) -> GameFolder:
     if path.exists():
         raise UserError(
             f"{game} is a file, and a game is a folder. To make one for a ROM: "
-            "retro-dqn new FOLDER --rom FILE."
+            + command("new", unused_name(path.stem), "--rom", game)
         )
     names = [plain_name(paths[0].name) for paths in known.values()]
     begins = [name for name in names if name.lower().startswith(path.name.lower())]

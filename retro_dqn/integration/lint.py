@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from retro_dqn.config.documents import read_limited
-from retro_dqn.errors import FileError, suggestion
+from retro_dqn.errors import FileError, command, suggestion
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.rules import pay
@@ -114,14 +114,14 @@ def lint_scenario(
     if scenario.payment.time and not scenario.variable_names and not scenario.uses_lua:
         findings.warning(
             path,
-            "reward: is the same whatever the agent does. Write a real one: 'retro-dqn new "
-            "FOLDER --boss' does for a boss fight, and 'retro-dqn ram' finds a score.",
+            "reward: is the same whatever the agent does. Write a real one. To find a score's "
+            f"address: {command('ram', path.parent, '--moves', 'up')}",
         )
     if console:
         _lint_actions(scenario, path, console, findings)
 
 
-def find_scripts(scenario: Scenario, path: Path) -> tuple[Path, ...]:
+def read_scripts(scenario: Scenario, path: Path) -> dict[Path, bytes]:
     if scenario.uses_lua and not scenario.scripts:
         raise FileError(
             path, 'scripts: is missing, and a hook needs it. Add "scripts": ["script.lua"].'
@@ -129,7 +129,7 @@ def find_scripts(scenario: Scenario, path: Path) -> tuple[Path, ...]:
     beside = {
         file.name.lower(): file for file in path.parent.iterdir() if file.suffix.lower() == ".lua"
     }
-    scripts = []
+    scripts = {}
     for name in scenario.scripts:
         script = path.parent / name
         script = script if script.is_file() else beside.get(name.lower(), script)
@@ -137,6 +137,5 @@ def find_scripts(scenario: Scenario, path: Path) -> tuple[Path, ...]:
             fix = suggestion(name, [file.name for file in beside.values()])
             fix = fix or "Put it beside this file."
             raise FileError(path, f"scripts: there is no '{name}' ending in .lua. {fix}")
-        read_limited(script, MAX_SCRIPT_BYTES)
-        scripts.append(script.resolve())
-    return tuple(scripts)
+        scripts[script.resolve()] = read_limited(script, MAX_SCRIPT_BYTES)
+    return scripts

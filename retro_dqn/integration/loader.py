@@ -18,7 +18,8 @@ from retro_dqn.integration import files
 from retro_dqn.integration.actions import parse_actions
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import Findings, reporting
-from retro_dqn.integration.lint import find_scripts, lint_scenario
+from retro_dqn.integration.lint import lint_scenario, read_scripts
+from retro_dqn.integration.lint_values import lint_values
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import (
     SETTINGS_VERSION,
@@ -40,7 +41,7 @@ class Integration:
     states: tuple[State, ...]
     variables: dict[str, Variable]
     scenario: Scenario
-    scripts: tuple[Path, ...]
+    scripts: dict[Path, bytes]  # as they were read, so that a later edit changes no run
     settings: Settings
     data_path: Path
     scenario_path: Path
@@ -65,7 +66,7 @@ def read_settings(folder: GameFolder, variables: set[str] | None = None) -> Sett
 
 
 def load_rom(folder: GameFolder, given: str | None, sources: Sources, findings: Findings) -> Rom:
-    rom = read_rom(files.choose_rom(folder, given, sources))
+    rom = read_rom(files.choose_rom(folder, given, sources), files.known_roms(folder))
     hashes = files.expected_hashes(folder)
     if hashes and rom.sha1 not in hashes:
         findings.warning(
@@ -81,7 +82,7 @@ def load_states(paths: list[Path], rom: Rom | None, findings: Findings) -> tuple
     unpacked_bytes = 0
     for path in paths:
         with findings.catching():
-            state = read_state(path)
+            state = read_state(path, rom.path if rom else "GAME")
             unpacked_bytes += len(state.data)
             if unpacked_bytes > MAX_ALL_STATES_BYTES:
                 limit = size_text(MAX_ALL_STATES_BYTES)
@@ -136,7 +137,7 @@ def read_integration(
     rom, names = None, None
     variables: dict[str, Variable] = {}
     state_paths: list[Path] = []
-    scripts: tuple[Path, ...] = ()
+    scripts: dict[Path, bytes] = {}
     data_path, scenario_path = folder.path / "data.json", folder.path / "scenario.json"
 
     with suppress(FileError):  # reported below, with the variables known
@@ -154,7 +155,7 @@ def read_integration(
         read = validate(Scenario, read_json(scenario_path), scenario_path, variables=names)
         console = rom.console if rom else None
         lint_scenario(read, scenario_path, console, settings, findings, needs_reward)
-        scripts = find_scripts(read, scenario_path)
+        scripts = read_scripts(read, scenario_path)
         if names == set(variables):
             scenario = read
     with findings.catching():
@@ -166,6 +167,7 @@ def read_integration(
             parse_actions(actions, rom.console, str(folder.settings_files()[0]))
             settings = settings.model_copy(update={"actions": actions})
 
+    lint_values(scenario, scenario_path, settings, folder, variables, findings)
     if rom is None:
         return None
     return Integration(

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -18,6 +19,14 @@ _OTHER_EXTENSIONS = {".gen": "Genesis", ".smd": "Genesis", ".smc": "Snes", ".agb
 _ATARI_SIZES = {2 << 10, 4 << 10, 8 << 10, 12 << 10, 16 << 10, 32 << 10}
 _HEAD_BYTES = 0x400
 _TEXT = re.compile(rb"[\t\r\n -~]*")
+_UNSUPPORTED = {
+    "NintendoDs": "Nintendo DS, which is not supported: its core accepts any file as a state",
+    "N64": "Nintendo 64, which is not supported: its core can run without giving a picture",
+}
+
+# Consoles by the SHA-1 of their ROMs.
+KnownRoms = Mapping[str, Console]
+_NONE_KNOWN: KnownRoms = {}
 
 
 @dataclass(frozen=True)
@@ -51,12 +60,21 @@ def _extensions() -> dict[str, str]:
     return by_core | _OTHER_EXTENSIONS
 
 
+def _is_binary(head: bytes) -> bool:
+    """Markdown has no three zero bytes in a row, even as UTF-16."""
+    return bytes(3) in head
+
+
 def console_of(name: str, head: bytes, size: int) -> Console | None:
     """The extension decides where it can, as in stable-retro; otherwise the header does."""
     suffix = PurePath(name).suffix.lower()
     console = _extensions().get(suffix) if suffix not in _AMBIGUOUS else None
     console = console or _console_by_header(head)
-    if not console and PurePath(name).name.lower() == "rom.md":
+    if (
+        not console
+        and suffix == ".md"
+        and (PurePath(name).name.lower() == "rom.md" or _is_binary(head))
+    ):
         console = "Genesis"
     if not console and suffix == ".bin" and size in _ATARI_SIZES:
         console = "Atari2600"
@@ -79,8 +97,14 @@ def _without_copier_header(data: bytes, console: Console) -> bytes:
     return bytes(plain)
 
 
-def rom_from_bytes(path: Path, name: str, data: bytes) -> Rom:
-    console = console_of(name, data[:_HEAD_BYTES], len(data))
+def _identified(name: str, data: bytes, known: KnownRoms) -> Console | None:
+    """A known hash says more than a name, and not every ROM has a header."""
+    by_hash = known.get(hashlib.sha1(data).hexdigest()) if known else None
+    return by_hash or console_of(name, data[:_HEAD_BYTES], len(data))
+
+
+def rom_from_bytes(path: Path, name: str, data: bytes, known: KnownRoms = _NONE_KNOWN) -> Rom:
+    console = _identified(name, data, known)
     if data[:4] == b"PK\x03\x04":
         raise FileError(path, "is a zip under a ROM's name. Unpack it, or name it .zip.")
     if len(data) < 512 or _TEXT.fullmatch(data[:4096]):
@@ -95,6 +119,12 @@ def rom_from_bytes(path: Path, name: str, data: bytes) -> Rom:
     if by_header and by_header != console.name and {by_header, console.name} != {"32x", "Genesis"}:
         extension = consoles()[by_header].extensions[0]
         raise FileError(path, f"is a {by_header} ROM under another extension. Name it {extension}.")
+    if console.name in _UNSUPPORTED:
+        raise FileError(path, f"is for the {_UNSUPPORTED[console.name]}. Use another console's.")
+    if console.name == "Nes" and hashlib.sha1(data).hexdigest() in known and not by_header:
+        raise FileError(
+            path, "lacks its 16-byte iNES header, which names its mapper. Use a copy with one."
+        )
     return Rom(path, console, _without_copier_header(data, console))
 
 
@@ -102,29 +132,31 @@ def rom_suffixes() -> set[str]:
     return set(_extensions()) - {".zip"}
 
 
-def read_roms(path: Path) -> list[Rom]:
+def read_roms(path: Path, known: KnownRoms = _NONE_KNOWN) -> list[Rom]:
     """The ROM in a file, or all those in a zip."""
     if path.suffix.lower() != ".zip":
-        return [rom_from_bytes(path, path.name, read_limited(path, MAX_ROM_BYTES))]
+        return [rom_from_bytes(path, path.name, read_limited(path, MAX_ROM_BYTES), known)]
     return [
-        rom_from_bytes(path, name, data)
+        rom_from_bytes(path, name, data, known)
         for name, data in read_zip(path, rom_suffixes())
-        if console_of(name, data[:_HEAD_BYTES], len(data))
+        if _identified(name, data, known)
     ]
 
 
-def read_rom(path: Path) -> Rom:
-    roms = read_roms(path)
+def read_rom(path: Path, known: KnownRoms = _NONE_KNOWN) -> Rom:
+    roms = read_roms(path, known)
     if len(roms) != 1:
         raise FileError(path, f"holds {len(roms)} ROMs. Unpack the one to use, and give that.")
     return roms[0]
 
 
-def looks_like_rom(path: Path) -> bool:
+def looks_like_rom(path: Path, known: KnownRoms = _NONE_KNOWN) -> bool:
     suffix = path.suffix.lower()
     if suffix not in _extensions() or not path.is_file() or path.name.startswith("."):
         return False
     if suffix == ".zip":
         return True
+    if known and path.stat().st_size <= MAX_ROM_BYTES:
+        return _identified(path.name, path.read_bytes(), known) is not None
     with path.open("rb") as file:
         return console_of(path.name, file.read(_HEAD_BYTES), path.stat().st_size) is not None

@@ -15,9 +15,11 @@ from pydantic import (
     Field,
     StrictInt,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
+from retro_dqn.config.forms import as_meant
 from retro_dqn.config.schema import Actions
 from retro_dqn.errors import suggestion
 
@@ -36,8 +38,8 @@ _REMARK = re.compile(r"[_#/$].*|comments?|description|notes?", re.IGNORECASE)
 
 
 def _known_type(name: str) -> str:
-    if _TYPE.fullmatch(name):
-        return name
+    if _TYPE.fullmatch(clean := name.strip().lower()):
+        return clean
     fix = "Write byte order, format and bytes, as in '|u1', '<u2', '>i4' or '>d3'."
     if match := _C_TYPE.fullmatch(name):
         form = f"{'u' if match[1].lower().startswith('u') else 'i'}{int(match[2]) // 8}"
@@ -48,6 +50,8 @@ def _known_type(name: str) -> str:
 def _hexadecimal_as_number(value: Any) -> Any:
     if isinstance(value, str) and re.fullmatch(r"\s*(0[xX]|\$)[0-9a-fA-F]{1,16}\s*", value):
         return int(value.replace("$", ""), 16)
+    if isinstance(value, str) and re.fullmatch(r"[0-9a-fA-F]{1,16}", value):
+        raise ValueError(f'"{value}" may be hexadecimal. If so, write "0x{value}".')
     return value
 
 
@@ -59,6 +63,7 @@ def _known_variable(name: str, info: ValidationInfo) -> str:
 
 
 def _lua_hook(hook: str) -> str:
+    hook = re.sub(r"^lua:", "lua:", hook, flags=re.IGNORECASE)
     if not re.fullmatch(r"lua:[A-Za-z_]\w*", hook, re.ASCII):
         function = hook.rpartition(":")[2] or "function_name"
         raise ValueError(f"'{hook}' would crash the emulator. Write 'lua:{function}'.")
@@ -67,7 +72,9 @@ def _lua_hook(hook: str) -> str:
 
 Unsigned = Annotated[StrictInt, Field(ge=0, lt=2**64), BeforeValidator(_hexadecimal_as_number)]
 Mask = Annotated[StrictInt, Field(ge=-(2**63), lt=2**64), BeforeValidator(_hexadecimal_as_number)]
-Reference = Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)]
+Reference = Annotated[
+    StrictInt, Field(ge=-(2**63), lt=2**63), BeforeValidator(_hexadecimal_as_number)
+]
 Coefficient = Annotated[float, Field(strict=True, ge=-1e30, le=1e30)]
 VariableName = Annotated[str, AfterValidator(_known_variable)]
 Hook = Annotated[str, AfterValidator(_lua_hook)]
@@ -85,6 +92,11 @@ class Part(BaseModel):
             return value
         return {key: item for key, item in value.items() if not _REMARK.fullmatch(str(key))}
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        return as_meant(value, cls.model_fields[str(info.field_name)].annotation)
+
 
 class Variable(Part):
     address: Unsigned
@@ -94,6 +106,18 @@ class Variable(Part):
     @property
     def width(self) -> int:
         return int(self.type[-1])
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The lowest and the highest value that it can read as."""
+        form, bits = self.type[-2], 8 * self.width
+        if form == "i":
+            low, high = -(1 << bits - 1), (1 << bits - 1) - 1
+        else:
+            low, high = 0, {"u": 256, "d": 100, "n": 10}[form] ** self.width - 1
+        if self.mask is not None and 0 <= self.mask < 2**63:
+            return 0, self.mask if form == "i" else min(high, self.mask)
+        return low, high
 
 
 class DataFile(Part):

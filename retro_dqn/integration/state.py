@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from retro_dqn.config.documents import read_limited, size_text
-from retro_dqn.errors import FileError
+from retro_dqn.errors import FileError, command
 from retro_dqn.integration.consoles import GBA
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.rom import Rom
@@ -27,7 +27,6 @@ _FOREIGN_FORMATS = {
     b"#RZIPv": "a RetroArch",
     b"RASTATE": "a RetroArch",
 }
-_CONVERT = "Convert it: retro-dqn state GAME NAME --from FILE."
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,10 @@ class State:
 
 class Snapshot(State):
     """Taken in play. An episode that starts from one has no idle frames."""
+
+
+def _convert(path: Path, game: object) -> str:
+    return f"Convert it: {command('state', game, 'Converted', '--from', path)}"
 
 
 def too_large(path: Path) -> FileError:
@@ -67,16 +70,18 @@ def unpack_state(path: Path, content: bytes) -> bytes:
     return content
 
 
-def read_state(path: Path) -> State:
-    return state_from_bytes(path, read_limited(path, MAX_STATE_BYTES))
+def read_state(path: Path, game: object = "GAME") -> State:
+    """`game` is what the advice to convert it names."""
+    return state_from_bytes(path, read_limited(path, MAX_STATE_BYTES), game)
 
 
-def state_from_bytes(path: Path, content: bytes) -> State:
+def state_from_bytes(path: Path, content: bytes, game: object = "GAME") -> State:
     data = unpack_state(path, content)
     for magic, program in _FOREIGN_FORMATS.items():
         if data.startswith(magic):
             raise FileError(
-                path, f"looks like {program} state, which the emulator ignores. {_CONVERT}"
+                path,
+                f"looks like {program} state, which the emulator ignores. " + _convert(path, game),
             )
     return State(path, data)
 
@@ -93,15 +98,16 @@ def check_state_fits(state: State, rom: Rom, findings: Findings) -> None:
     """mGBA refuses these states and reports success. Other cores are simply tried."""
     if rom.console.name != GBA:
         return
+    convert = _convert(state.path, rom.path)
     if len(state.data) != GBA_STATE_BYTES:
         raise FileError(
             state.path,
             f"has {len(state.data):,} bytes, and a state of this GBA emulator has "
-            f"{GBA_STATE_BYTES:,}. It is cut, or from another console or emulator. {_CONVERT}",
+            f"{GBA_STATE_BYTES:,}. It is cut, or from another console or emulator. {convert}",
         )
     version, _, crc = struct.unpack_from("<3I", state.data)
     if not 0x01000000 <= version <= GBA_STATE_VERSION:
-        raise FileError(state.path, f"is from another emulator or a newer mGBA. {_CONVERT}")
+        raise FileError(state.path, f"is from another emulator or a newer mGBA. {convert}")
     if state.data[GBA_TITLE] != rom.data[GBA_ROM_TITLE]:
         raise FileError(
             state.path,

@@ -1,5 +1,6 @@
 """What every network begins with: convolutions for a picture, then hidden layers."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -40,6 +41,22 @@ class ImpalaStage(nn.Module):
         return inputs
 
 
+def convolved_shapes(
+    config: NetworkConfig, input_shape: tuple[int, ...]
+) -> Iterator[tuple[Convolution, tuple[int, ...]]]:
+    """Each layer, with the shape of its output."""
+    sides = list(input_shape[1:])
+    for layer in config.convolutions:
+        sides = [(n + 2 * layer.padding - layer.kernel) // layer.stride + 1 for n in sides]
+        if min(sides) < 1:
+            raise UserError(
+                f"network.convolutions shrink a {input_shape[2]}x{input_shape[1]} frame to "
+                "nothing. Raise env.size, or use smaller kernels and strides."
+            )
+        sides = sides if config.torso == "plain" else [(side + 1) // 2 for side in sides]
+        yield layer, (layer.channels, *sides)
+
+
 class Inputs(NamedTuple):
     shape: tuple[int, ...]
     variables: int = 0  # packed into each channel of a picture
@@ -68,21 +85,14 @@ class Body(nn.Module):
             self.norms.append(nn.LayerNorm(size) if config.layer_norm else nn.Identity())
 
     def _build(self, config: NetworkConfig, input_shape: tuple[int, ...]) -> int:
-        channels, *sides = input_shape
-        for layer in config.convolutions:
-            sides = [(n + 2 * layer.padding - layer.kernel) // layer.stride + 1 for n in sides]
-            if min(sides) < 1:
-                raise UserError(
-                    f"network.convolutions shrink a {input_shape[2]}x{input_shape[1]} frame to "
-                    "nothing. Raise env.size, or use smaller kernels and strides."
-                )
+        shape = input_shape
+        for layer, output_shape in convolved_shapes(config, input_shape):
             if self._is_plain:
-                self.convolutions.append(_convolution(channels, layer))
+                self.convolutions.append(_convolution(shape[0], layer))
             else:
-                self.convolutions.append(ImpalaStage(channels, layer, config.spectral_norm))
-                sides = [(side + 1) // 2 for side in sides]
-            channels = layer.channels
-        return channels * (config.pool_to**2 if config.pool_to else sides[0] * sides[1])
+                self.convolutions.append(ImpalaStage(shape[0], layer, config.spectral_norm))
+            shape = output_shape
+        return shape[0] * (config.pool_to**2 if config.pool_to else shape[1] * shape[2])
 
     @torch.no_grad()
     def refine_spectral_norms(self) -> None:

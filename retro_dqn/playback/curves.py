@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import EngFormatter
 
 from retro_dqn.runs.groups import Group
@@ -12,6 +13,7 @@ from retro_dqn.runs.history import SMOOTHED_OVER_EPISODES
 from retro_dqn.system.atomic import replacing
 
 _POINTS = 400
+_MOST_NAMED, _LONGEST_LABEL = 10, 100  # there are ten colours
 
 
 def band(group: Group, against: str) -> tuple[np.ndarray, np.ndarray]:
@@ -25,21 +27,36 @@ def band(group: Group, against: str) -> tuple[np.ndarray, np.ndarray]:
     return grid, np.array(curves)
 
 
+def _drawable(label: str) -> str:
+    """A label begins with its group's number, so the table tells what the font cannot."""
+    known = get_font(findfont(FontProperties())).get_charmap()
+    label = "".join(letter if ord(letter) in known else "?" for letter in label)
+    return label[:_LONGEST_LABEL] + "..." * (len(label) > _LONGEST_LABEL)
+
+
 def draw_curves(groups: Sequence[Group], path: Path) -> None:
-    """Each game has a row, since returns compare only within one."""
+    """Each game has a row, since returns compare only within one. Of many, the best are named."""
     games = list(dict.fromkeys(group.game for group in groups))
     figure = Figure(figsize=(12, 4.6 * len(games)), layout="constrained")
     rows = figure.subplots(len(games), 2, sharey="row", squeeze=False)
     for game, row in zip(games, rows, strict=True):
+        shown = [group for group in groups if group.game == game]
+        ranked = sorted(shown, key=lambda group: -group.as_json()["mean_return"])
+        unnamed = {group.name for group in ranked[_MOST_NAMED:]}
         for against, axes in zip(("steps", "minutes"), row, strict=True):
-            for group in (group for group in groups if group.game == game):
+            for group in shown:
                 grid, curves = band(group, against)
-                label = f"{group.label} ({len(curves)} run{'s' * (len(curves) > 1)})"
+                if group.name in unnamed:
+                    axes.plot(grid, curves.mean(axis=0), color="0.8", linewidth=0.8, zorder=1)
+                    continue
+                label = f"{_drawable(group.label)} ({len(curves)} run{'s' * (len(curves) > 1)})"
                 (line,) = axes.plot(grid, curves.mean(axis=0), label=label)
                 ends = curves.min(axis=0), curves.max(axis=0)
                 axes.fill_between(grid, *ends, color=line.get_color(), alpha=0.2, linewidth=0)
             axes.set_xlabel(against)
             axes.grid(alpha=0.3)
+        if unnamed:
+            row[0].plot([], [], color="0.8", label=f"{len(unnamed)} more, with lower returns")
         row[0].xaxis.set_major_formatter(EngFormatter(sep=""))
         row[0].set_ylabel(f"mean return of the last {SMOOTHED_OVER_EPISODES} episodes")
         legend = row[0].legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=9)

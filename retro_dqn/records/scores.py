@@ -87,4 +87,6 @@ class Score:
             text += f", {self.win_rate:.0%} won"
         if capped := sum(episode.ending in TRUNCATIONS for episode in self.episodes):
             text += f", {capped} cut off by the step or no-progress cap"
+        if late := self.endings.get("time_limit"):
+            text += f", {late} cut off by the run's time limit"
         return text

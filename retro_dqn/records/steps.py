@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 if TYPE_CHECKING:
     import numpy as np
 
-# "done" is the scenario's ending where no win is defined. A movie can end before its episode.
-Ending = Literal["won", "lost", "done", "step_cap", "no_progress", "movie_end"]
+# "done" is the scenario's ending where no win is defined. A movie can end before its episode,
+# and a run's minutes before its last evaluation.
+Ending = Literal["won", "lost", "done", "step_cap", "no_progress", "movie_end", "time_limit"]
 TRUNCATIONS = ("step_cap", "no_progress")
 # What a part keeps in a checkpoint: JSON values, tensors, and further such mappings.
 SavedState = dict[str, Any]

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from retro_dqn.config.documents import require_known_version, validate
 from retro_dqn.config.schema import Config
-from retro_dqn.errors import FileError
+from retro_dqn.errors import FileError, command
 from retro_dqn.records.steps import SavedState
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.system.atomic import replacing, writing
@@ -35,6 +35,8 @@ _DAMAGE = (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError, Run
 class Description(BaseModel):
     config: Config
     game_hashes: dict[str, str]
+    hook_hashes: dict[str, str] = {}
+    stopped_by_error: bool = False
 
 
 def _part_tensors(state: SavedState, tensors: dict[str, Tensor], prefix: str = "") -> SavedState:
@@ -133,8 +135,8 @@ def newest_checkpoint(run: RunFolder) -> Checkpoint:
                     kept = damaged.replace(damaged.with_suffix(".damaged"))
                 log.warning("%s is damaged, so the run goes on from %s.", kept, path.name)
             return checkpoint
+    again = ("--init-from", run.path) if run.weights() else ("--config", run.config)
     raise FileError(
         run.checkpoints,
-        f"has no {'whole ' * bool(paths)}checkpoint. Start a new run, with --init-from for this "
-        "one's weights.",
+        f"has no {'whole ' * bool(paths)}checkpoint. Start a new run: {command('train', *again)}",
     )

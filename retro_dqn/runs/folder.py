@@ -1,27 +1,39 @@
 """The layout of a run folder, and finding the model that a user means."""
 
 import itertools
+import logging
+import os
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import filelock
+import psutil
 import yaml
 
 from retro_dqn.config.documents import read_yaml_mapping
 from retro_dqn.config.schema import Config
-from retro_dqn.errors import FileError, UserError
+from retro_dqn.errors import FileError, UserError, command
 from retro_dqn.system import locations
 from retro_dqn.system.atomic import replacing, writing
 
+log = logging.getLogger("retro_dqn")
 
-@dataclass(frozen=True)
+# All that a run has written before it saves anything that it has learned.
+_OF_A_BEGINNING = re.compile(
+    r"config\.yaml|episodes\.csv|journal\.jsonl|events\.out\.tfevents\.\w+\.retro-dqn|\.lock"
+    r"|(\w+/)?\.[\w.]+\.partial|weights|demos(/\d+\.bk2)?|(videos|checkpoints)(/0{13}\.\w+)?"
+)
+
+
+@dataclass
 class RunFolder:
     path: Path
+    held: IO[bytes] | None = field(default=None, compare=False)  # its lock file, during a run
 
     @property
     def config(self) -> Path:
@@ -61,6 +73,34 @@ class RunFolder:
     def weights(self) -> Path | None:
         return next((p for p in (self.best_weights, self.last_weights) if p.is_file()), None)
 
+    def has_only_begun(self) -> bool:
+        """Whether it is empty, or a run's that ended before it saved any learning."""
+        names = (path.relative_to(self.path).as_posix() for path in self.path.rglob("*"))
+        # A run from a model keeps that model as its first best weights.
+        first_best = "weights/best.safetensors" * any(self.checkpoints.glob("*.zip"))
+        is_a_runs = self.checkpoints.is_dir()
+        return all(is_a_runs and (_OF_A_BEGINNING.fullmatch(n) or n == first_best) for n in names)
+
+    def make_subfolders(self) -> None:
+        with writing(self.path):
+            for folder in (self.checkpoints, self.best_weights.parent, self.videos):
+                folder.mkdir(parents=True, exist_ok=True)
+
+    def follow(self) -> bool:
+        """Find a held folder that was renamed, or make a removed one again. True if it had to."""
+        if not self.held:
+            return False
+        before, fd = self.path, self.held.fileno()
+        with suppress(OSError):
+            if os.path.samestat(self.lock.stat(), os.fstat(fd)) and self.checkpoints.is_dir():
+                return False
+        found = [Path(file.path).parent for file in psutil.Process().open_files() if file.fd == fd]
+        self.path = found[0] if found else before
+        if found and found[0] != before.resolve():
+            log.warning("%s has moved. The run goes on in %s.", before, self.path)
+        self.make_subfolders()
+        return True
+
     def write_config(self, config: Config) -> None:
         write_settings(self.config, config.model_dump(mode="json"))
 
@@ -88,10 +128,11 @@ def _fresh_folder(game: str) -> Path:
 
 
 def refuse_used_folder(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        or_resume = ", or --resume it" * RunFolder(path).config.exists()
+    if path.exists() and not (path.is_dir() and RunFolder(path).has_only_begun()):
+        resume = command("train", "--resume", path)
+        or_resume = f", or go on: {resume}" if RunFolder(path).config.exists() else "."
         raise FileError(
-            path, f"is not empty, and a run overwrites nothing. Give another --run-dir{or_resume}."
+            path, f"is not empty, and a run overwrites nothing. Give another --run-dir{or_resume}"
         )
 
 
@@ -107,11 +148,11 @@ def _holding(run: RunFolder) -> Iterator[RunFolder]:
                 run.path, "is being trained by another process. Stop that one, or use a copy."
             ) from None
     try:
-        with writing(run.path):
-            for folder in (run.best_weights.parent, run.videos, run.checkpoints):
-                folder.mkdir(exist_ok=True)
-        yield run
+        run.make_subfolders()
+        with run.lock.open("rb") as run.held:
+            yield run
     finally:
+        run.held = None
         lock.release()
 
 
@@ -123,18 +164,25 @@ def wait_until_free(run: RunFolder, seconds: float) -> bool:
 
 def open_run(path: Path) -> AbstractContextManager[RunFolder]:
     if not RunFolder(path).config.is_file():
+        if RunFolder(path).checkpoints.is_dir() and RunFolder(path).has_only_begun():
+            raise FileError(path, "ended before its first checkpoint. Give its command again.")
         raise FileError(path, "is no run folder. Give one with a config.yaml, as under ./runs.")
     return _holding(RunFolder(path))
 
 
-def create_run(game: str, path: Path | None) -> AbstractContextManager[RunFolder]:
+@contextmanager
+def create_run(game: str, path: Path | None) -> Iterator[RunFolder]:
     with writing(path or locations.RUNS):
         if path:
             refuse_used_folder(path)
-            path.mkdir(parents=True, exist_ok=True)
         run = RunFolder(path or _fresh_folder(game))
-        run.checkpoints.mkdir()  # of two runs that start at once, this fails for one
-    return _holding(run)
+        run.make_subfolders()
+    with _holding(run):
+        refuse_used_folder(run.path)  # another run may have held it meanwhile
+        with writing(run.path):
+            for stale in (run.config, run.best_weights, *run.checkpoints.glob("*.zip")):
+                stale.unlink(missing_ok=True)
+        yield run
 
 
 def _game_name(run: RunFolder) -> str | None:
@@ -161,6 +209,6 @@ def find_weights(model: str | Path | None, game: str | None) -> Path:
     if not shipped.is_file():
         raise UserError(
             f"There is no model for {game or locations.DEFAULT_GAME} in ./runs. "
-            "Train one with 'retro-dqn train', or name a run folder or weights file."
+            "Train one first, or name a run folder or weights file."
         )
     return shipped

@@ -1,6 +1,5 @@
 """Read back what runs logged."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from retro_dqn.config.documents import read_limited
 from retro_dqn.config.layers import file_layer, merge_layers
 from retro_dqn.config.schema import Config
 from retro_dqn.errors import FileError
+from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.runs.folder import RunFolder
 
-MAX_EPISODES_BYTES = 256 << 20
 SMOOTHED_OVER_EPISODES = 100
-_COLUMNS = ("step", "seconds", "return")
 
 
 @dataclass(frozen=True)
@@ -69,27 +66,8 @@ def read_history(path: Path) -> History | None:
     """None before the run's first episode has ended."""
     run = RunFolder(path)
     config = merge_layers([file_layer("cpu"), file_layer(run.config)])
-    if not run.episodes.exists():
-        return None
-    text = read_limited(run.episodes, MAX_EPISODES_BYTES).decode("utf-8-sig", "replace")
-    reader = csv.DictReader(text.splitlines())
-    rows: list[dict[str, str]] = []
-    numbers = []
-    try:
-        rows.extend(reader)
-        if rows and rows[-1].get("ending") is None:  # a live run's last line can be unfinished
-            rows.pop()
-        for row in rows:
-            numbers.append([float(row[column]) for column in _COLUMNS])
-        table = np.asarray_chkfinite(numbers)
-        endings = [row["ending"] for row in rows]
-    except (KeyError, TypeError, ValueError, csv.Error):
-        raise FileError(
-            run.episodes,
-            f"needs the columns {', '.join(_COLUMNS)} and ending, with commas between them and a "
-            "number in each of the first three. Put back the file that the run wrote.",
-        ) from None
+    rows = read_rows(run.episodes) if run.episodes.exists() else []
     if not rows:
         return None
-    steps, seconds, returns = table.T
-    return History(path, config, steps, seconds / 60, returns, endings)
+    steps, seconds, returns = np.array([(r.step, r.seconds, r.raw_return) for r in rows]).T
+    return History(path, config, steps, seconds / 60, returns, [row.ending for row in rows])

@@ -1,7 +1,9 @@
 """episodes.csv, TensorBoard and the journal."""
 
 import json
+import logging
 import os
+import shutil
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -12,14 +14,17 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from retro_dqn.errors import FileError
 from retro_dqn.records.steps import Episode, SavedState
+from retro_dqn.runs.episode_table import HEADER, Row, read_rows
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.system.atomic import replacing, writing
+
+log = logging.getLogger("retro_dqn")
 
 TRAIN_RETURN = "Performance/episodic_return"
 TEST_RETURN = "TestPerformance/episodic_return"
 
-_HEADER = b"step,episode,return,length,seconds,ending"
 _EVENTS_NAME = "events.out.tfevents.{}.retro-dqn"
 
 
@@ -51,10 +56,22 @@ class Metrics:
             self._opened = opened.pop_all()
 
     def _keep_episodes(self, count: int) -> None:
-        path = self._run.episodes
-        rows = path.read_bytes().splitlines()[1 : count + 1] if path.exists() else []
+        """In our own format. A spreadsheet's version may hold its user's work, and is kept too."""
+        path, rows = self._run.episodes, []
+        if count and path.exists():
+            try:
+                rows = [row for row in read_rows(path) if row.episode <= count]
+                with path.open("rb") as file:
+                    is_ours = file.readline() == f"{HEADER}\n".encode()
+            except FileError:
+                is_ours = False
+            if not is_ours:
+                copy = path.with_name(datetime.now().strftime("episodes_%Y%m%d-%H%M%S.csv"))
+                shutil.copyfile(path, copy)
+                found = f"{len(rows):,} of its {count:,} episodes"
+                log.warning("%s was edited. It goes on with %s; see %s.", path, found, copy.name)
         with replacing(path) as file:
-            file.write(b"\n".join([_HEADER, *rows, b""]))
+            file.write("\n".join([HEADER, *map(str, rows), ""]).encode())
 
     def _keep_events(self, sizes: Mapping[str, int]) -> None:
         for name, size in _event_sizes(self._run).items():
@@ -80,7 +97,7 @@ class Metrics:
             )
 
     def episode(self, step: int, number: int, seconds: float, episode: Episode) -> None:
-        row = f"{step},{number},{episode.raw_return},{episode.steps},{seconds:.2f},{episode.ending}"
+        row = Row(step, number, episode.raw_return, episode.steps, seconds, episode.ending)
         with writing(self._run.episodes):
             self._table.write(f"{row}\n".encode())
         self.scalars(

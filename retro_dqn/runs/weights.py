@@ -1,11 +1,12 @@
 """Weights files. Reading one runs no code."""
 
+import hashlib
 import json
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import safetensors
 import safetensors.torch
@@ -41,6 +42,8 @@ class _Description(BaseModel):
     )
     steps: int
     score: Score | None = None
+    game_hashes: dict[str, str] = {}
+    game_actions: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,18 @@ class Weights:
     score: Score | None = None
     # A file of the original Castlevania project, which names no game and no settings.
     is_original: bool = False
+    # What its game's folder held. Files of the first release do not say.
+    game_hashes: dict[str, str] = field(default_factory=dict)
+    game_actions: dict[str, str] | None = None
+
+
+def checksum(document: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> str:
+    """Of all but itself. safetensors has none, and reads a damaged number as any other."""
+    digest = hashlib.sha1(json.dumps({**document, "checksum": None}).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {[*tensor.shape]}".encode())
+        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def save_weights(path: Path, weights: Weights) -> None:
@@ -63,7 +78,8 @@ def save_weights(path: Path, weights: Weights) -> None:
         for name, tensor in state.items()
     }
     description = _Description.model_validate(weights, from_attributes=True)
-    text = json.dumps({"version": WEIGHTS_VERSION, **description.model_dump(mode="json")})
+    document = {"version": WEIGHTS_VERSION, **description.model_dump(mode="json")}
+    text = json.dumps(document | {"checksum": checksum(document, tensors)})
     with replacing(path) as file:
         file.write(safetensors.torch.save(tensors, {_METADATA_KEY: text}))
 
@@ -72,6 +88,10 @@ def _not_weights(path: Path) -> FileError:
     return FileError(
         path, "is cut short, or not a retro-dqn model. Give a run folder or a file from weights/."
     )
+
+
+def _damaged(path: Path) -> FileError:
+    return FileError(path, "is damaged. Copy it again, or give another file from weights/.")
 
 
 def _load_ours(path: Path) -> Weights:
@@ -84,6 +104,8 @@ def _load_ours(path: Path) -> Weights:
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
         raise _not_weights(path) from None
     require_known_version(version, WEIGHTS_VERSION, path)
+    if "checksum" in document and document["checksum"] != checksum(document, tensors):
+        raise _damaged(path)
     description = validate(_Description, document, path)
     env = description.config.env
     if not env.actions or len(env.action_bounds or env.actions) != len(env.actions):
@@ -99,6 +121,8 @@ def _load_ours(path: Path) -> Weights:
         online,
         target,
         description.score,
+        game_hashes=description.game_hashes,
+        game_actions=description.game_actions,
     )
 
 
@@ -137,4 +161,7 @@ def load_weights(path: Path) -> Weights:
     if path.stat().st_size > MAX_WEIGHTS_BYTES:
         raise FileError(path, f"is larger than the limit of {size_text(MAX_WEIGHTS_BYTES)}.")
     is_pickle = path.name.lower().endswith((".pth.tar", ".pth", ".pt"))
-    return _load_original(path) if is_pickle else _load_ours(path)
+    weights = _load_original(path) if is_pickle else _load_ours(path)
+    if not all(tensor.float().isfinite().all() for tensor in weights.online.values()):
+        raise _damaged(path)
+    return weights

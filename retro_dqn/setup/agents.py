@@ -6,16 +6,15 @@ from typing import TypeVar
 
 import torch
 
-from retro_dqn.agents.device import choose_device, room_bytes
+from retro_dqn.agents.device import choose_device
 from retro_dqn.agents.dqn import DqnAgent
 from retro_dqn.agents.policy import ActorPolicy, Policy, QPolicy
 from retro_dqn.agents.ppo import PpoAgent
-from retro_dqn.config.documents import size_text
 from retro_dqn.config.hooks import NO_HOOKS, Hooks
 from retro_dqn.config.schema import Config, ReplayConfig
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.spec import Spec
-from retro_dqn.errors import FileError, UserError
+from retro_dqn.errors import FileError
 from retro_dqn.networks.actor_critic import ActorCritic
 from retro_dqn.networks.body import Inputs
 from retro_dqn.networks.curiosity import Curiosity
@@ -24,11 +23,7 @@ from retro_dqn.records.spaces import is_vector
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.replay.rollout import Rollout
 from retro_dqn.runs.weights import Weights
-from retro_dqn.system.machine import memory_bytes
-
-_USABLE_SHARE_OF_MEMORY = 0.85
-_LEARNER_BYTES, _WORKER_BYTES = 500 << 20, 30 << 20  # a worker's includes its share of evaluation's
-
+from retro_dqn.setup.memory import require_memory
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -56,9 +51,10 @@ def _shapes(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:
     return {name: tensor.shape for name, tensor in state.items()}
 
 
-def _require_layers(layers: Mapping[str, torch.Tensor], weights: Weights, path: Path) -> None:
-    stored = [weights.online, *[weights.target] * (weights.config.agent.algorithm == "dqn")]
-    if any(_shapes(layers) != _shapes(network) for network in stored):
+def require_layers(
+    ours: Mapping[str, torch.Tensor], stored: Mapping[str, torch.Tensor], path: Path
+) -> None:
+    if _shapes(ours) != _shapes(stored):
         raise FileError(
             path,
             "has other layers than the 'network' settings or hook describe. Use the model's own.",
@@ -73,6 +69,10 @@ def require_fit(weights: Weights, path: Path, spec: Spec) -> None:
             f"was trained for the actions {', '.join(theirs.values())}, and the config has "
             f"{', '.join((spec.env.actions or {}).values())}. Keep the model's env.actions.",
         )
+    require_frames(weights, path, spec)
+
+
+def require_frames(weights: Weights, path: Path, spec: Spec) -> None:
     if weights.observation_shape != spec.observation_shape:
         raise FileError(
             path,
@@ -89,39 +89,19 @@ def load_policy(
     inputs = _inputs(config, weights.observation_shape, hooks)
     if not inputs.network:  # which runs, to tell its width
         with torch.device("meta") as meta:  # no memory is taken for what a file merely claims
-            _require_layers(_policy(config, inputs, meta).network.state_dict(), weights, path)
+            require_layers(_policy(config, inputs, meta).network.state_dict(), weights.online, path)
     with torch.random.fork_rng([]):
         policy = _policy(config, inputs, device)
-    _require_layers(policy.network.state_dict(), weights, path)
+    require_layers(policy.network.state_dict(), weights.online, path)
     policy.network.load_state_dict(weights.online)
     return policy
 
 
 def _replay_devices(
-    config: ReplayConfig, workers: int, frame_shape: tuple[int, ...], learner: torch.device
+    config: ReplayConfig, frame_shape: tuple[int, ...], learner: torch.device
 ) -> list[torch.device]:
-    """Host memory is taken as replay fills, so the system would end the run only hours later."""
     devices = [choose_device(name, "replay.devices") for name in config.devices or []] or [learner]
-    devices = [torch.device("cpu")] if is_vector(frame_shape) else devices
-    for device in dict.fromkeys(devices):
-        step_bytes = FrameReplay.bytes_per_step(frame_shape) * devices.count(device) / len(devices)
-        room = room_bytes(device) * _USABLE_SHARE_OF_MEMORY
-        if device.type == "cpu":
-            room -= _LEARNER_BYTES + workers * _WORKER_BYTES
-        if room < step_bytes:
-            raise UserError(
-                f"env.workers: {workers} emulators leave no room for replay in the "
-                f"{size_text(room_bytes(device))} of {device}. Give a lower --set env.workers."
-            )
-        if config.capacity_steps * step_bytes > room:
-            in_host = ", or --set 'replay.devices=[cpu]'" * (device.type == "cuda")
-            raise UserError(
-                f"replay.capacity_steps: {config.capacity_steps:,} steps take "
-                f"{size_text(config.capacity_steps * step_bytes)}, and {device} has room for "
-                f"{size_text(room)}. Give --set replay.capacity_steps={room // step_bytes:.0f}"
-                f"{in_host}."
-            )
-    return devices
+    return [torch.device("cpu")] if is_vector(frame_shape) else devices
 
 
 def _replay(config: Config, frame_shape: tuple[int, ...], device: torch.device) -> FrameReplay:
@@ -135,7 +115,7 @@ def _replay(config: Config, frame_shape: tuple[int, ...], device: torch.device) 
         config.agent.discount,
         derive_seed(config.seed, "replay"),
         device,
-        _replay_devices(config.replay, config.env.workers, frame_shape, device),
+        _replay_devices(config.replay, frame_shape, device),
         heads=config.network.heads,
         mask_prob=config.agent.mask_chance,
         priority_exponent=config.replay.priority_exponent if config.replay.prioritised else None,
@@ -143,24 +123,17 @@ def _replay(config: Config, frame_shape: tuple[int, ...], device: torch.device) 
 
 
 def _rollout(config: Config, frame_shape: tuple[int, ...]) -> Rollout:
-    steps, depth, workers = (
-        config.ppo.rollout_steps,
-        config.env.frame_stack,
-        config.env.workers or 1,
+    env = config.env
+    return Rollout(
+        config.ppo.rollout_steps, env.workers or 1, frame_shape, env.frame_stack, env.action_space
     )
-    needed, room = steps * Rollout.bytes_per_step(frame_shape, depth), memory_bytes()
-    if needed + _LEARNER_BYTES + workers * _WORKER_BYTES > room * _USABLE_SHARE_OF_MEMORY:
-        raise UserError(
-            f"ppo.rollout_steps: {steps:,} steps take {size_text(needed)}, which with {workers} "
-            f"emulators is too much for {size_text(room)}. Lower it, or env.workers."
-        )
-    return Rollout(steps, workers, frame_shape, depth, config.env.action_space)
 
 
 def build_agent(
     config: Config, frame_shape: tuple[int, ...], device: torch.device, hooks: Hooks = NO_HOOKS
 ) -> DqnAgent | PpoAgent:
     assert config.seed is not None
+    require_memory(config, frame_shape, device, _replay_devices(config.replay, frame_shape, device))
     inputs = _inputs(config, (config.env.frame_stack * frame_shape[0], *frame_shape[1:]), hooks)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
@@ -173,13 +146,3 @@ def build_agent(
     assert isinstance(policy, ActorPolicy)
     curiosity = curiosity and _placed(curiosity, inputs, device)
     return PpoAgent(config, policy, _rollout(config, frame_shape), curiosity, seed)
-
-
-def start_from(agent: DqnAgent | PpoAgent, config: Config, weights: Weights, path: Path) -> None:
-    theirs, ours = weights.config.agent.algorithm, config.agent.algorithm
-    if theirs != ours:
-        raise FileError(path, f"is a {theirs} model, and agent.algorithm is {ours}. Use its own.")
-    _require_layers(agent.policy.network.state_dict(), weights, path)
-    for name, network in agent.networks.items():
-        network.load_state_dict(getattr(weights, name))
-    agent.keep_centring(weights.steps)

@@ -1,5 +1,6 @@
 """From a game's folder to a checked game that envs can run. Imports no torch."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -7,23 +8,34 @@ from typing import Any
 from retro_dqn.config.layers import Layer
 from retro_dqn.config.schema import Config, EnvConfig, GameChoice
 from retro_dqn.envs.frames import FrameProcessor
-from retro_dqn.envs.probe import Probe, probe
+from retro_dqn.envs.probe import PROBE_SECONDS, Probe, Prober, probe
+from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.errors import FileError, suggestion
+from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.integration.actions import parse_actions
 from retro_dqn.integration.finder import GameFolder
-from retro_dqn.integration.findings import reporting
+from retro_dqn.integration.findings import Findings, reporting
+from retro_dqn.integration.lint_values import lint_start
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.records.spaces import variable_rows
 from retro_dqn.setup.observations import choose_ram_addresses
 from retro_dqn.system.machine import usable_cores
 
 _MOST_DEFAULT_WORKERS = 64
+_PPO_HORIZON_STEPS = 32
 
 
 def default_workers(cores: int | None = None) -> int:
     """Many for each core: acting costs little more for a batch, and they outlast an update."""
     return min(16 * (cores or usable_cores()), _MOST_DEFAULT_WORKERS)
+
+
+def workers_for(config: Config) -> int:
+    """PPO's workers divide its rollout, and so must not follow the machine."""
+    if config.agent.algorithm != "ppo":
+        return config.env.workers or default_workers()
+    for_horizon = max(config.ppo.rollout_steps // _PPO_HORIZON_STEPS, 1)
+    return config.env.workers or min(for_horizon, _MOST_DEFAULT_WORKERS)
 
 
 def _lasting(name: str | None) -> str | None:
@@ -73,7 +85,7 @@ class OpenGame:
             "actions": config.env.actions or integration.actions,
             "action_bounds": None,
             "crop": config.env.crop or (crop if any(crop) else None),
-            "workers": config.env.workers or default_workers(),
+            "workers": workers_for(config),
         }
         env = config.env.model_copy(update=decided)
         try:
@@ -97,10 +109,39 @@ class OpenGame:
         ), spec
 
 
+def _without_unused_outside_ram(game: Integration, findings: Findings) -> Integration:
+    """stable-retro leaves such a variable out too."""
+    settings, unreadable = game.settings, {}
+    with suppress(UserError), WorkerProcess(Prober, game) as worker:  # the probe reports it
+        unreadable = worker.call("unreadable_variables", seconds=PROBE_SECONDS)
+    used = {*game.scenario.variable_names, settings.life}
+    used |= settings.win.variable_names if settings.win else set()
+    variables = dict(game.variables)
+    for name, problem in unreadable.items():
+        if name not in used and not any(name.encode() in lua for lua in game.scripts.values()):
+            findings.warning(game.data_path, f"info.{name}: {problem} Unused, so it is left out.")
+            del variables[name]
+    return replace(game, variables=variables)
+
+
+def probe_game(game: Integration, findings: Findings) -> tuple[Integration, Probe | None]:
+    """The game as it can run, and its first start state if one loaded."""
+    probed = probe(game, found := Findings())
+    if not findings.errors and any(error.file == str(game.data_path) for error in found.errors):
+        game = _without_unused_outside_ram(game, findings)
+        probed = probe(game, found := Findings())
+    for finding in found.found:
+        findings.add(finding)
+    if probed:
+        rules = game.scenario, game.scenario_path, game.settings, game.folder
+        lint_start(*rules, probed.variables, findings)
+    return game, probed
+
+
 def open_game(folder: GameFolder, choice: GameChoice, needs_reward: bool = True) -> OpenGame:
     """With the quick load checks."""
     with reporting() as findings:
         integration = read_integration(folder, choice, findings, needs_reward)
-        probed = probe(integration, findings) if integration else None
+        integration, probed = probe_game(integration, findings) if integration else (None, None)
     assert integration and probed, "each is missing only after an error"
     return OpenGame(integration, probed)

@@ -2,23 +2,25 @@
 
 import importlib
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-import cloudpickle
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from retro_dqn.config.layers import Layer, dotted_layer
+from retro_dqn.config.hooks import calling
+from retro_dqn.config.layers import Layer, dotted_layer, last_value
 from retro_dqn.config.schema import MOST_FEATURES, Config, EnvConfig
 from retro_dqn.envs.atari_game import FRAMES_PER_SECOND, RAM_BYTES
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.gym_game import Describer, Description
+from retro_dqn.envs.gym_pictures import Layout
 from retro_dqn.envs.process import WorkerLost, WorkerProcess
 from retro_dqn.envs.spec import GymSpec
+from retro_dqn.envs.wrapped_game import pickle_code
 from retro_dqn.errors import UserError, nearest
-from retro_dqn.records.spaces import is_vector
-from retro_dqn.setup.games import default_workers
+from retro_dqn.setup.games import workers_for
 
 _ATARI = "atari_env"
 _RAM_IN_ID = re.compile(r"(?<=\w)-ram(?=-v\d+$)")  # as older ale-py named its RAM versions
@@ -30,8 +32,11 @@ def _import_module_of(env_id: str, may_import: bool) -> None:
     if module and may_import:
         try:
             importlib.import_module(module)
-        except (ImportError, TypeError) as error:
+        except ModuleNotFoundError as error:
             raise UserError(f"--env: {error}. Install it, or put it on PYTHONPATH.") from None
+        except Exception:
+            with calling(f"--env: importing {module}"):
+                raise
     elif module and name not in gymnasium.registry:
         raise UserError(
             f"env_id: '{env_id}' would import the module '{module}', which a file may not ask "
@@ -71,6 +76,7 @@ class OpenGymEnv:
     name: str
     registration: bytes
     description: Description
+    layout: Layout | None
     screen_shape: tuple[int, ...]
     case: str
     own_settings: dict[str, object]
@@ -93,17 +99,17 @@ class OpenGymEnv:
             )
 
     def _frame_shape(self, env: EnvConfig) -> tuple[int, ...]:
-        shape = self.description.shape
         if env.observation == "ram":
             return (RAM_BYTES,)
-        if not is_vector(shape):
+        if layout := self.layout:
             try:
-                return FrameProcessor(env, shape).shape
+                channels, *sides = FrameProcessor(env, tuple(map(layout.size, "hw"))).shape
             except ValueError as error:
                 raise UserError(f"env.{error}") from None
-        if shape[0] * env.frame_stack > MOST_FEATURES:
+            return layout.size("s") * channels, *sides
+        if self.description.features * env.frame_stack > MOST_FEATURES:
             raise UserError(f"{self.name} shows more numbers than the limit of {MOST_FEATURES:,}.")
-        return shape
+        return (self.description.features,)
 
     def settle(self, config: Config) -> tuple[Config, GymSpec]:
         self._refuse_what_only_games_have(config)
@@ -111,7 +117,7 @@ class OpenGymEnv:
         decided: dict[str, object] = {
             "actions": {action: action for action in actions.names},
             "action_bounds": actions.bounds,
-            "workers": config.env.workers or default_workers(),
+            "workers": workers_for(config),
         }
         if not is_atari:
             decided |= {"frame_skip": 1, "sticky": 0.0, "idle_frames": 0}
@@ -122,17 +128,35 @@ class OpenGymEnv:
         return config.model_copy(update={"env": env}), spec
 
 
-def open_gym_env(env_id: str, may_import: bool) -> OpenGymEnv:
+def _chosen_layout(name: str, described: Description, layers: Sequence[Layer]) -> Layout | None:
+    """None to flatten the observations."""
+    layout, flatten = described.layout, last_value(layers, "env.flatten")
+    if flatten is None and last_value(layers, "env.actions"):  # stored before there was that key
+        return layout if layout and layout.is_plain else None
+    if flatten:
+        return None
+    if described.holds_a_picture and not (layout and layout.bounds):
+        raise UserError(
+            f"{name} shows {described.observations}. Wrap it to show one picture, from 0 to 255 or "
+            "0 to 1; or give --set env.flatten=true, to learn from it with no convolutions."
+        )
+    return layout
+
+
+def open_gym_env(env_id: str, may_import: bool, layers: Sequence[Layer] = ()) -> OpenGymEnv:
     _import_module_of(env_id, may_import)
     name = env_id.rpartition(":")[2]
     found = _registration(name if name in gymnasium.registry else _RAM_IN_ID.sub("", name))
     is_atari = str(found.entry_point).startswith("ale_py.")
-    registration = cloudpickle.dumps(found)
+    registration = pickle_code(found)
     description, screen_shape = _describe(name, registration, is_atari)
-    case = "vector_env" if is_vector(description.shape) else "picture_env"
+    layout = description.layout if is_atari else _chosen_layout(name, description, layers)
+    case = "picture_env" if layout else "vector_env"
     own: dict[str, object] = {}
+    if layout and not layout.is_plain:
+        own = {"flatten": False} | ({"frame_stack": 1} if layout.size("s") > 1 else {})
     if is_atari:
         case, own["sticky"] = _ATARI, found.kwargs.get("repeat_action_probability", 0.25)
         if _RAM_IN_ID.search(name) or found.kwargs.get("obs_type") == "ram":
             own["observation"] = "ram"
-    return OpenGymEnv(name, registration, description, screen_shape, case, own)
+    return OpenGymEnv(name, registration, description, layout, screen_shape, case, own)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.layers import model_layer
 from retro_dqn.config.schema import Config
-from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.runs.folder import find_weights
+from retro_dqn.setup.provenance import changed_files
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 
@@ -38,11 +39,31 @@ def _open_weights(model: str | Path | None, request: Request) -> tuple["Weights"
     return weights, path
 
 
+def _warn_of_other_rules(
+    weights: "Weights", path: Path, config: Config, spec: GameSpec, request: Request
+) -> None:
+    """Unless the user named them. Files of the first release have no hashes, only file names."""
+    given = {"scenario": request.scenario, "scripts": request.scenario, "data": request.data}
+    keys = [key for key, name in given.items() if not name]
+    others = changed_files(spec.integration, weights.game_hashes, weights.game_hashes.keys() & keys)
+    for key in [] if weights.game_hashes else {"scenario", "data"}.intersection(keys):
+        if getattr(weights.config, key) and not getattr(config, key):
+            others.append(f"the {key} file ({getattr(spec.integration, f'{key}_path')})")
+    if others:
+        log.warning(
+            "%s was not trained with %s, so its returns may not compare with its run's. "
+            "--scenario and --data choose other files.",
+            *(path, " and ".join(others)),
+        )
+
+
 def _resolve_for(weights: "Weights", path: Path, request: Request) -> tuple[Config, Spec]:
     from retro_dqn.setup.agents import require_fit
 
     config, spec = resolve(request, [model_layer(path, weights.config)])
     require_fit(weights, path, spec)
+    if isinstance(spec, GameSpec):
+        _warn_of_other_rules(weights, path, config, spec, request)
     return config, spec
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from retro_dqn.agents.agent import Agent
 from retro_dqn.agents.device import choose_device, torch_threads
 from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
-from retro_dqn.config.layers import Layer, file_layer, last_value, model_layer
-from retro_dqn.config.schema import Config, GameChoice
+from retro_dqn.config.layers import Layer, file_layer, last_value
+from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import fresh_seed
 from retro_dqn.envs.curriculum import Curriculum
 from retro_dqn.envs.spec import Spec
@@ -19,10 +19,13 @@ from retro_dqn.records.spaces import is_vector
 from retro_dqn.runs.checkpoint import Checkpoint
 from retro_dqn.runs.folder import RunFolder, create_run, find_weights, refuse_used_folder
 from retro_dqn.runs.weights import Weights, load_weights
-from retro_dqn.setup.agents import build_agent, require_fit, start_from
+from retro_dqn.setup.agents import build_agent
 from retro_dqn.setup.demos import keep_demos, learn_from_demos
+from retro_dqn.setup.fine_tuning import added_actions, inherited_layers, start_from
+from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
+from retro_dqn.setup.rewards import describe_reward, settle_reward
 from retro_dqn.system.machine import usable_cores
 
 log = logging.getLogger("retro_dqn")
@@ -40,16 +43,7 @@ class Run:
     curriculum: Curriculum
     checkpoint: Checkpoint | None = None
     has_new_limits: bool = False
-
-
-def _inherited_layer(weights: Weights, path: Path) -> Layer:
-    keys = [*GameChoice.model_fields, "env", "network", "hooks"]
-    if weights.config.agent.algorithm == "ppo":  # the default preset has only DQN's settings
-        keys += ["agent", "ppo", "curiosity", "evaluation"]
-    # Going on with another reward is what --init-from is for.
-    hooks = [name for name in weights.config.hooks if name != "reward"]
-    config = weights.config.model_copy(update={"hooks": hooks})
-    return model_layer(path, config, None if weights.is_original else keys)
+    starts_from_a_model: bool = False
 
 
 def _game_of_the_demos(request: Request) -> list[Layer]:
@@ -94,10 +88,13 @@ def new_run(
     device = choose_device(str(last_value(request.layers, "device") or "auto"))
     path = find_weights(init_from, None) if init_from else None
     model = (load_weights(path), path) if path else None
-    below = [_inherited_layer(*model)] if model else _game_of_the_demos(request)
-    config, spec = resolve(
-        request, below, file_layer("gpu" if device.type == "cuda" else "cpu"), NAMES
-    )
+    below = inherited_layers(*model) if model else _game_of_the_demos(request)
+    defaults = file_layer("gpu" if device.type == "cuda" else "cpu")
+    config, spec = resolve(request, below, defaults, NAMES)
+    if model and (added := added_actions(model[0], spec, request.layers)):
+        config, spec = resolve(request, [*below, added], defaults, NAMES)
+    warn_of_ignored(request.layers, config, spec)
+    config, spec = settle_reward(config, spec)
     config = with_choices_made(config, spec, usable_cores())
     return begin_run(config, spec, run_dir, model, request.hooks)
 
@@ -115,9 +112,7 @@ def begin_run(
     with torch_threads(config.agent.threads or 1):
         agent = build_agent(config, spec.frame_shape, device, hooks)
         if model:
-            require_fit(*model, spec)
-            start_from(agent, config, *model)
-            log.info("Starting from %s", model[1])
+            start_from(agent, config, spec, *model)
         demos = [Path(path).expanduser().absolute() for path in config.demos]
         config = config.model_copy(update={"demos": list(map(str, demos))})
         curriculum = learn_from_demos(demos, config, spec, agent, hooks)
@@ -125,7 +120,9 @@ def begin_run(
             "Training %s on %s with %d emulators, seed %d",
             *(spec.name, device, config.env.workers, config.seed),
         )
+        log.info("It learns from %s.", describe_reward(config, spec))
         with create_run(spec.name, run_dir) as folder:
             keep_demos(demos, folder)
-            folder.write_config(config)
-            yield Run(config, spec, agent, folder, hooks, curriculum)
+            if not model:  # with a config and no checkpoint, a resume begins from scratch
+                folder.write_config(config)
+            yield Run(config, spec, agent, folder, hooks, curriculum, None, False, bool(model))

@@ -1,14 +1,20 @@
 """What a run was made with: enough to repeat it, and to notice a changed game."""
 
+import ast
 import hashlib
+import inspect
 import json
 import platform
+import textwrap
 from codecs import BOM_UTF8
+from collections.abc import Collection
+from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
 from pydantic import BaseModel
 
+from retro_dqn.config.hooks import Hooks
 from retro_dqn.integration.loader import Integration
 
 _PACKAGES = ("retro-dqn", "torch", "stable-retro", "numpy", "opencv-python")
@@ -34,7 +40,7 @@ def game_hashes(game: Integration) -> dict[str, str]:
         # A default that a later version adds must not change the hash.
         return model.model_dump(mode="json", exclude_defaults=True, **options)
 
-    scripts = [b"\n".join(path.read_bytes().splitlines()) for path in game.scripts]
+    scripts = [b"\n".join(source.splitlines()) for source in game.scripts.values()]
     return {
         "rom": game.rom.sha1,
         "states": _sha1(*(state.data for state in game.states)),
@@ -45,8 +51,21 @@ def game_hashes(game: Integration) -> dict[str, str]:
     }
 
 
-def changed_files(game: Integration, hashes: dict[str, str]) -> list[str]:
-    """Each part that no longer has its hash, by name and file."""
+def hook_hashes(hooks: Hooks) -> dict[str, str]:
+    """Of a file of hooks, or of each one whose source Python can find. Comments do not count."""
+    given = {"reward": [hooks.reward], "network": [hooks.network], "wrappers": hooks.wrappers}
+    hashes = {}
+    for name in ["file"] if hooks.file else hooks.names:
+        with suppress(OSError, TypeError, SyntaxError, ValueError):
+            parts: Any = given.get(name, ())
+            sources = [textwrap.dedent(inspect.getsource(part)).encode() for part in parts]
+            sources += [hooks.file.read_bytes()] if hooks.file else []
+            hashes[name] = _sha1(*(ast.unparse(ast.parse(text)).encode() for text in sources))
+    return hashes
+
+
+def changed_files(game: Integration, hashes: dict[str, str], keys: Collection[str]) -> list[str]:
+    """Each of these parts that no longer has its hash, by name and file."""
     parts = {
         "rom": ("ROM", [game.rom.path]),
         "states": ("start state", [state.path for state in game.states]),
@@ -59,5 +78,5 @@ def changed_files(game: Integration, hashes: dict[str, str]) -> list[str]:
     return [
         f"the {name} ({', '.join(map(str, paths)) or 'none now'})"
         for key, (name, paths) in parts.items()
-        if now[key] != hashes.get(key)
+        if key in keys and now[key] != hashes.get(key)
     ]

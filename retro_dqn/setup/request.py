@@ -8,7 +8,7 @@ from pathlib import Path
 
 from retro_dqn.config.hooks import NO_HOOKS, Hooks
 from retro_dqn.config.layers import Layer, dotted_layer, flags_layer, game_choice, last_value
-from retro_dqn.errors import UserError
+from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration.finder import GameFolder, find_game
 
 _VIDEO_SECONDS = 20
@@ -61,7 +61,14 @@ class Request:
     def find_stored_game(self, game: str) -> GameFolder:
         """A stored path that is gone, as on another machine, is looked up by its last part."""
         is_gone = Path(game).is_absolute() and not Path(game).exists()
-        return find_game(Path(game).name if is_gone else game, self.integrations)
+        try:
+            return find_game(Path(game).name if is_gone else game, self.integrations)
+        except UserError:
+            if not is_gone:
+                raise
+            raise FileError(
+                game, "does not exist. If the game's folder has moved, give its path as --game."
+            ) from None
 
     def over(self, below: Sequence[Layer] = ()) -> list[Layer]:
         """All layers, in order. Naming the game that is already chosen keeps its chosen files."""

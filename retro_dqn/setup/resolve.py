@@ -24,7 +24,7 @@ def needs_reward(layers: Sequence[Layer], hooks: Hooks = NO_HOOKS) -> bool:
 def open_chosen(request: Request, layers: Sequence[Layer]) -> OpenGame | OpenGymEnv:
     choice = game_choice(layers)
     if choice.env_id:
-        return open_gym_env(choice.env_id, may_import=choice.env_id == request.env_id)
+        return open_gym_env(choice.env_id, choice.env_id == request.env_id, layers)
     folder = request.find_stored_game(choice.game)
     return open_game(folder, choice, needs_reward(layers, request.hooks))
 

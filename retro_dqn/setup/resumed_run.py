@@ -1,5 +1,7 @@
 """Set a run up to go on from its newest whole checkpoint."""
 
+import logging
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,15 +15,19 @@ from retro_dqn.config.layers import Layer, file_layer, last_value, sets_any
 from retro_dqn.config.schema import Config, GameChoice, Limits
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.runs.checkpoint import Checkpoint, newest_checkpoint
+from retro_dqn.runs.checkpoint import Checkpoint, Description, newest_checkpoint
 from retro_dqn.runs.folder import RunFolder, open_run
 from retro_dqn.setup.agents import build_agent
 from retro_dqn.setup.demos import learn_from_demos
+from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.new_run import Run
-from retro_dqn.setup.provenance import changed_files
+from retro_dqn.setup.provenance import changed_files, hook_hashes
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
+from retro_dqn.setup.rewards import settle_reward
 from retro_dqn.system.machine import usable_cores
+
+log = logging.getLogger("retro_dqn")
 
 # The keys and sections that leave the replay and the weights valid. Hashes guard the game's files.
 _MAY_CHANGE = {
@@ -57,6 +63,34 @@ def _for_this_machine(stored: Layer) -> Layer:
     return Layer("this machine", values)
 
 
+def _instead(folder: RunFolder) -> str:
+    return f"or start a new run from its weights with --init-from {shlex.quote(str(folder.path))}"
+
+
+def _require_same_game(spec: GameSpec, saved: Description, folder: RunFolder) -> None:
+    """After an error, the scenario or script at fault has to be mended."""
+    game, hashes = spec.integration, saved.game_hashes
+    mendable = {"scenario", "scripts"} if saved.stopped_by_error else set()
+    if changed := changed_files(game, hashes, hashes.keys() - mendable):
+        raise FileError(
+            folder.path,
+            f"{' and '.join(changed)} changed since this run began. Put back what it had, "
+            f"{_instead(folder)}",
+        )
+    for mended in changed_files(game, hashes, mendable):
+        log.warning("%s changed since the error. Replay keeps the rewards that it had.", mended)
+
+
+def _warn_of_changed_hooks(hooks: Hooks, saved: Description, folder: RunFolder) -> None:
+    for name, now in hook_hashes(hooks).items():
+        if saved.hook_hashes.get(name, now) != now:
+            log.warning(
+                "the code of %s changed since %s was saved. If it now pays or shows something "
+                "else, put it back, %s",
+                *(hooks.file or f"your {name}", folder.path, _instead(folder)),
+            )
+
+
 @contextmanager
 def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
     with open_run(run_dir) as folder:
@@ -64,21 +98,23 @@ def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
         below = [stored, _for_this_machine(stored)]
         if has_new_limits := sets_any(request.layers, Limits.model_fields):
             below.append(Layer("the new limits", dict.fromkeys(Limits.model_fields)))
-        checkpoint = newest_checkpoint(folder)
-        saved, hashes = checkpoint.description.config, checkpoint.description.game_hashes
+        is_blank = folder.has_only_begun() and not any(folder.checkpoints.glob("*.zip"))
+        checkpoint = None if is_blank else newest_checkpoint(folder)
         config, spec = resolve(request, below, uses=NAMES)
-        instead = "or start a new run from its weights with --init-from"
-        if isinstance(spec, GameSpec) and (changed := changed_files(spec.integration, hashes)):
-            raise FileError(
-                folder.path,
-                f"{' and '.join(changed)} changed since this run began. Put back what it had, "
-                f"{instead}.",
-            )
-        if keys := list(_forbidden_changes(saved.model_dump(), config.model_dump())):
-            raise UserError(
-                f"{', '.join(keys)}: cannot change when {folder.path} resumes. Keep the run's own, "
-                f"{instead}."
-            )
+        config, spec = settle_reward(config, spec)
+        if checkpoint:
+            saved = checkpoint.description
+            if isinstance(spec, GameSpec):
+                _require_same_game(spec, saved, folder)
+            if keys := list(_forbidden_changes(saved.config.model_dump(), config.model_dump())):
+                raise UserError(
+                    f"{', '.join(keys)}: cannot change when {folder.path} resumes. Keep the run's "
+                    f"own, {_instead(folder)}"
+                )
+            _warn_of_changed_hooks(request.hooks, saved, folder)
+        else:
+            log.info("%s ended before its first checkpoint, so it begins again.", folder.path)
+        warn_of_ignored(request.layers, config, spec)
         with continue_run(config, spec, folder, checkpoint, has_new_limits, request.hooks) as run:
             yield run
 
@@ -88,12 +124,12 @@ def continue_run(
     config: Config,
     spec: Spec,
     folder: RunFolder,
-    checkpoint: Checkpoint,
+    checkpoint: Checkpoint | None,
     has_new_limits: bool = False,
     hooks: Hooks = NO_HOOKS,
 ) -> Iterator[Run]:
     """From a config and a game that are known to fit the checkpoint."""
-    has_new_limits |= config.limits != checkpoint.description.config.limits
+    has_new_limits |= bool(checkpoint and config.limits != checkpoint.description.config.limits)
     with torch_threads(config.agent.threads or 1):
         agent = build_agent(config, spec.frame_shape, choose_device(config.device), hooks)
         demos = [folder.demo(number) for number in range(len(config.demos))]

@@ -8,7 +8,7 @@ import json
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +19,21 @@ from retro_dqn.config.layers import (
     file_layer,
     flags_layer,
     game_choice,
+    last_value,
     merge_layers,
 )
-from retro_dqn.config.schema import Config, GameChoice
+from retro_dqn.config.schema import Config, GameChoice, RewardConfig
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.runs.folder import folder_name
 from retro_dqn.setup.games import OpenGame, default_workers
 from retro_dqn.setup.gym_envs import OpenGymEnv
+from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.new_run import with_choices_made
 from retro_dqn.setup.provenance import game_hashes
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import configure, needs_reward, open_chosen
+from retro_dqn.setup.rewards import settle_reward
 from retro_dqn.sweeps.schema import SweepFile, config_names, read_sweep
 
 log = logging.getLogger("retro_dqn")
@@ -99,7 +102,8 @@ class _Planner:
             preset.source, share | {"when": {"vector_env": vector_workers}}, preset
         )
         self._files: dict[str, Layer] = {}
-        self._games: dict[tuple[str, bool], tuple[OpenGame | OpenGymEnv, dict[str, str]]] = {}
+        self._rewards: dict[tuple[str, ...], RewardConfig] = {}
+        self._games: dict[tuple[str, bool, Any], tuple[OpenGame | OpenGymEnv, dict[str, str]]] = {}
 
     def _config_files(self, names: Any) -> list[Layer]:
         try:
@@ -129,13 +133,23 @@ class _Planner:
         return request.over(layers)
 
     def _open(self, layers: Sequence[Layer]) -> tuple[Config, Spec, dict[str, str]]:
-        key = game_choice(layers).model_dump_json(), needs_reward(layers)
+        key = (
+            game_choice(layers).model_dump_json(),
+            needs_reward(layers),
+            last_value(layers, "env.flatten"),
+        )
         if key not in self._games:
             game = open_chosen(Request(integrations=self._integrations), layers)
             hashes = game_hashes(game.integration) if isinstance(game, OpenGame) else {}
             self._games[key] = game, hashes
         game, hashes = self._games[key]
-        return *configure(game, layers, self._defaults), hashes
+        config, spec = configure(game, layers, self._defaults)
+        warn_of_ignored(layers, config, spec)
+        # Variants that play alike share the random play that settles their reward.
+        alike = key[0], config.env.model_dump_json(), config.reward.model_dump_json()
+        self._rewards[alike] = self._rewards.get(alike) or settle_reward(config, spec)[1].reward
+        reward = self._rewards[alike]
+        return config.model_copy(update={"reward": reward}), replace(spec, reward=reward), hashes
 
     def variant(self, settings: dict[str, Any]) -> Variant | None:
         """None for settings that make no sense together, as the corners of a grid can."""

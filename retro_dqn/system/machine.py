@@ -2,6 +2,7 @@
 
 import math
 import os
+import resource
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,6 +39,27 @@ def usable_cores() -> int:
 def memory_bytes() -> int:
     limits = _cgroup_limits("", "memory.max") + _cgroup_limits("memory", "memory.limit_in_bytes")
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+
+
+def address_space_left() -> float:
+    """Under `ulimit -v` and `ulimit -d`."""
+    used = psutil.Process().memory_info()
+    taken = {resource.RLIMIT_AS: used.vms, resource.RLIMIT_DATA: getattr(used, "data", 0)}
+    limits = [(resource.getrlimit(kind)[0], size) for kind, size in taken.items()]
+    left = [limit - size for limit, size in limits if limit != resource.RLIM_INFINITY]
+    return min([math.inf, *left])
+
+
+def allow_open_files(count: int) -> float:
+    """Raise the limit towards this, and return it. macOS begins with 256."""
+    soft, hard = (
+        math.inf if limit == resource.RLIM_INFINITY else limit
+        for limit in resource.getrlimit(resource.RLIMIT_NOFILE)
+    )
+    if soft < (wanted := min(count, hard)):
+        kept = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (int(wanted), kept))
+    return max(soft, wanted)
 
 
 def resident_bytes() -> int:

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM ask a run to stop at a point where it can save."""
+"""Ctrl-C, a hang-up and other signals ask a run to stop at a point where it can save."""
 
 import signal
 import threading
@@ -6,6 +6,8 @@ from types import FrameType
 from typing import Any
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# Left alone where they are ignored, as under nohup, or have a handler. Schedulers send the last.
+_IF_FATAL = (signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
 
 
 class StopRequest:
@@ -25,7 +27,8 @@ class StopRequest:
 
     def __enter__(self) -> "StopRequest":
         if threading.current_thread() is threading.main_thread():
-            self._handlers = {number: signal.signal(number, self._note) for number in _SIGNALS}
+            fatal = [number for number in _IF_FATAL if signal.getsignal(number) == signal.SIG_DFL]
+            self._handlers = {n: signal.signal(n, self._note) for n in (*_SIGNALS, *fatal)}
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -38,6 +38,7 @@ def filming(
     ):
         yield film
     if has_filmed:
+        run.follow()
         with replacing(run.videos / f"{step:013}.mp4") as file:
             file.write(mp4.getvalue())
         metrics.animation(step, _TAG, gif.getvalue(), shape)

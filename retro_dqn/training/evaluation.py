@@ -1,6 +1,8 @@
 """Play whole episodes with a fixed policy. Imports no torch."""
 
+import math
 import random
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -25,6 +27,8 @@ class _Rollout:
     number: int
     rng: random.Random
     action_counts: Counter[int] = field(default_factory=Counter)
+    steps: int = 0
+    return_so_far: float = 0.0
 
 
 def play_episodes(
@@ -36,11 +40,14 @@ def play_episodes(
     viewers: Sequence[Viewer] = (),
     movie_path: Callable[[int], Path] | None = None,
     should_stop: Callable[[], bool] = lambda: False,
+    seconds: float = math.inf,
 ) -> Score:
     """Each episode has a seed of its own, and every one begun is finished, so that the score
     favours neither short episodes nor a number of envs. None begins past the `step_budget`.
+
+    Only `seconds` cuts episodes short, and none begins past the half of them.
     """
-    space, steps_taken = envs.spec.action_space, 0
+    space, steps_taken, began = envs.spec.action_space, 0, time.monotonic()
     playing: dict[int, _Rollout] = {}
     finished: dict[int, Episode] = {}
     counts: Counter[int] = Counter()
@@ -52,6 +59,10 @@ def play_episodes(
 
     envs.reset({env: begin(env, env)[env] for env in range(min(len(envs), episodes))})
     while playing and not should_stop():
+        if (elapsed := time.monotonic() - began) > seconds and steps_taken:
+            for cut in playing.values():
+                finished[cut.number] = Episode(cut.return_so_far, cut.steps, "time_limit", None)
+            break
         active, film = list(playing), bool(viewers) and 0 in playing
         greedy, values = player.decide(envs.observations[active])
         actions = space.unbatch(greedy)
@@ -61,6 +72,9 @@ def play_episodes(
                 rollout.action_counts[action] += 1
         steps = envs.step(active, actions, film)
         steps_taken += len(active)
+        for env, so_far in zip(steps.envs, steps.results["return_so_far"].tolist(), strict=True):
+            playing[env].steps += 1
+            playing[env].return_so_far = so_far
         if film and 0 in steps.envs:
             row, result_row = active.index(0), steps.envs.tolist().index(0)
             outcome = steps.results["return_so_far"][result_row], steps.episodes.get(result_row)
@@ -74,7 +88,8 @@ def play_episodes(
             finished[rollout.number] = episode
             counts += rollout.action_counts
             number = len(finished) + len(playing)
-            if number < episodes and (step_budget is None or steps_taken < step_budget):
+            is_in_budget = steps_taken < (step_budget or math.inf) and elapsed < seconds / 2
+            if number < episodes and is_in_budget:
                 envs.reset(begin(env, number))
     for env, rollout in playing.items():
         counts += rollout.action_counts

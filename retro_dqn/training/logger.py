@@ -1,5 +1,7 @@
 """Count what happens in training, and tell the run's logs and its callbacks."""
 
+import logging
+
 import numpy as np
 
 from retro_dqn.records.steps import Steps
@@ -9,8 +11,37 @@ from retro_dqn.system.machine import resident_bytes
 from retro_dqn.training.callbacks import Callbacks
 from retro_dqn.training.progress import Progress
 
+log = logging.getLogger("retro_dqn")
+
 _LOG_EVERY_STEPS = 2_000
 _MEMORY_EVERY_SECONDS = 30
+_PATIENCE_STEPS, _FEWEST_TELLING_STEPS = 4_000, 100
+
+
+class _RewardWatch:
+    """Warns once if nothing was gained, and most steps paid the same: 0, or a cost for time."""
+
+    def __init__(self, run: Run) -> None:
+        self._column = "learning_reward" if run.hooks.reward else "reward"
+        self._is_over = bool(run.config.curiosity.features)
+        self._per_frame: list[float] = []
+
+    def note(self, steps: Steps) -> None:
+        if not self._is_over:
+            per_frame = steps.results[self._column] / np.maximum(steps.results["frame_count"], 1)
+            self._per_frame += per_frame.round(6).tolist()
+            if len(self._per_frame) >= _PATIENCE_STEPS:
+                self.conclude()
+
+    def conclude(self) -> None:
+        seen, self._per_frame, self._is_over = self._per_frame, [], True
+        most = max(seen, default=0)
+        if len(seen) >= _FEWEST_TELLING_STEPS and most <= 0 and seen.count(most) > len(seen) / 2:
+            log.warning(
+                "no reward has come in %s steps%s. The check command shows whether one can. If it "
+                "is only hard to earn, try --demo or --config curiosity.",
+                *(f"{len(seen):,}", ", only costs" * any(seen)),
+            )
 
 
 class Logger:
@@ -22,11 +53,12 @@ class Logger:
         self._action_names = run.agent.policy.actions.choices
         self._action_counts = np.zeros(len(self._action_names), int)
         self._logged_at = (progress.seconds, progress.steps)
-        self._memory_due = 0.0
+        self._memory_due, self._reward_watch = 0.0, _RewardWatch(run)
 
     def record(self, steps: Steps) -> None:
         progress, before = self.progress, self.progress.steps
         progress.frames += int(steps.results["frame_count"].sum())
+        self._reward_watch.note(steps)
         if self._action_names:
             self._action_counts += np.bincount(steps.actions, minlength=len(self._action_names))
         for row, episode in steps.episodes.items():
@@ -40,6 +72,10 @@ class Logger:
         progress.steps = before + len(steps.envs)
         if progress.steps // _LOG_EVERY_STEPS > before // _LOG_EVERY_STEPS:
             self.summarise()
+
+    def finish(self) -> None:
+        self.summarise()
+        self._reward_watch.conclude()
 
     def scalars(self, values: dict[str, float]) -> None:
         self._metrics.scalars(self.progress.steps, values)

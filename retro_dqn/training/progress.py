@@ -1,7 +1,10 @@
 """How far a run has come."""
 
+import math
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
 from retro_dqn.config.schema import Limits
@@ -10,6 +13,9 @@ from retro_dqn.records.steps import Episode, SavedState
 
 RECENT_EPISODES = 100
 _SAVED_COUNTS = ("steps", "frames", "episodes", "evaluated_at")
+# A limit in minutes is kept to 3%: one for evaluations, one for the last save, and one to exit.
+_SPARE_SHARE = 0.01
+_SHORTEST_CUT_SECONDS = 10  # starting up can outlast a smaller limit
 
 
 @dataclass
@@ -25,6 +31,7 @@ class Progress:
     # The run's age when its limit in minutes began to count.
     limit_from_seconds: float = 0.0
     evaluated_at: int = 0
+    seconds_to_save: float = 0.0
 
     def state_dict(self) -> SavedState:
         counts = {name: getattr(self, name) for name in _SAVED_COUNTS}
@@ -61,6 +68,26 @@ class Progress:
     def measure_pace_from_here(self) -> None:
         self.pace_from = (self.seconds, self.steps)
 
+    @contextmanager
+    def outside_the_pace(self) -> Iterator[None]:
+        began = self.seconds
+        yield
+        self.pace_from = (self.pace_from[0] + self.seconds - began, self.pace_from[1])
+
+    @property
+    def _seconds_allowed(self) -> float:
+        """By the limit in minutes, less what a slow last save will take."""
+        if not self.limits.minutes:
+            return math.inf
+        seconds = self.limits.minutes * 60
+        return seconds - max(self.seconds_to_save - _SPARE_SHARE * seconds, 0)
+
+    @property
+    def deadline(self) -> float:
+        """When evaluations must be over, by time.monotonic."""
+        seconds = max(self._seconds_allowed * (1 + _SPARE_SHARE), _SHORTEST_CUT_SECONDS)
+        return self.started + self.limit_from_seconds + seconds
+
     def steps_left(self, in_flight: int) -> int | None:
         return self.limits.steps and self.limits.steps - self.steps - in_flight
 
@@ -70,7 +97,7 @@ class Progress:
             return "steps"
         if limits.episodes and self.episodes >= limits.episodes:
             return "episodes"
-        if limits.minutes and self.seconds - self.limit_from_seconds >= limits.minutes * 60:
+        if self.seconds - self.limit_from_seconds >= self._seconds_allowed:
             return "minutes"
         if limits.stop_at is not None and len(self.recent) == RECENT_EPISODES:
             return "stop_at" if (self.mean_return or 0) >= limits.stop_at else None

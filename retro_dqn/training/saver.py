@@ -2,33 +2,22 @@
 
 import logging
 import time
-from pathlib import Path
 
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import SavedState
 from retro_dqn.runs.checkpoint import Description, save_checkpoint
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
-from retro_dqn.runs.weights import Weights, load_weights, save_weights
+from retro_dqn.runs.weights import Weights, save_weights
 from retro_dqn.setup.new_run import Run
-from retro_dqn.setup.provenance import game_hashes
+from retro_dqn.setup.provenance import game_hashes, hook_hashes
 from retro_dqn.training.progress import Progress
 
 log = logging.getLogger("retro_dqn")
 
 # A large replay or a slow disk makes checkpoints rarer, so that they take at most this share.
 _LARGEST_SHARE_OF_TIME = 0.025
-
-
-def best_score(run: RunFolder) -> Score | None:
-    """It is kept with the best weights, which can be newer than the last checkpoint."""
-    try:
-        return load_weights(run.best_weights).score if run.best_weights.exists() else None
-    except FileError as error:
-        log.warning("%s The next evaluation replaces it.", error)
-        return None
 
 
 def restore(run: Run, progress: Progress) -> SavedState | None:
@@ -53,7 +42,9 @@ class Saver:
     def __init__(self, run: Run, progress: Progress, metrics: Metrics) -> None:
         self._run, self._config, self._progress, self._metrics = run, run.config, progress, metrics
         hashes = game_hashes(run.spec.integration) if isinstance(run.spec, GameSpec) else {}
-        self.description = Description(config=run.config, game_hashes=hashes)
+        self.description = Description(
+            config=run.config, game_hashes=hashes, hook_hashes=hook_hashes(run.hooks)
+        )
         self._wait(0)
 
     def _wait(self, save_seconds: float) -> None:
@@ -63,21 +54,37 @@ class Saver:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due_at
 
-    def weights(self, path: Path, score: Score | None = None) -> None:
-        state, shape = self._run.agent.state_dict(), self._run.spec.observation_shape
-        networks = state["online"], state.get("target", {})
-        save_weights(path, Weights(self._config, shape, self._progress.steps, *networks, score))
+    def _follow_folder(self) -> RunFolder:
+        folder = self._run.folder
+        if folder.follow() and not folder.config.exists():
+            folder.write_config(self._config)
+        return folder
+
+    def _weights(self, score: Score | None = None) -> Weights:
+        state, spec = self._run.agent.state_dict(), self._run.spec
+        return Weights(
+            *(self._config, spec.observation_shape, self._progress.steps),
+            *(state["online"], state.get("target", {}), score),
+            game_hashes=self.description.game_hashes,
+            game_actions=spec.integration.actions if isinstance(spec, GameSpec) else None,
+        )
+
+    def last_weights(self) -> None:
+        save_weights(self._follow_folder().last_weights, self._weights())
+
+    def best_weights(self, score: Score) -> None:
+        save_weights(self._follow_folder().best_weights, self._weights(score))
 
     def checkpoint(self) -> None:
         began, steps, agent = time.monotonic(), self._progress.steps, self._run.agent.state_dict()
-        replay = agent.pop("replay", None)
+        folder, replay = self._follow_folder(), agent.pop("replay", None)
         frames = replay.pop("frames") if replay else ()
         state = {"agent": agent, "replay": replay, "progress": self._progress.state_dict()}
         state["curriculum"] = self._run.curriculum.state_dict()
         state["metrics"] = self._metrics.state_dict()
-        save_checkpoint(self._run.folder, steps, self.description, state, frames)
+        save_checkpoint(folder, steps, self.description, state, frames)
         if steps:
-            self.weights(self._run.folder.last_weights)
-        seconds = time.monotonic() - began
+            self.last_weights()
+        seconds = self._progress.seconds_to_save = time.monotonic() - began
         self._metrics.note("checkpoint", steps, seconds=round(seconds, 3))
         self._wait(seconds)

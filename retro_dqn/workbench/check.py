@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import cast
 
 from retro_dqn.config.layers import game_choice
+from retro_dqn.config.schema import Config
 from retro_dqn.envs.game import Start
-from retro_dqn.envs.probe import probe
 from retro_dqn.envs.process import WorkerLost
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.vector.vector_env import VectorEnv
@@ -15,11 +15,14 @@ from retro_dqn.integration.finder import find_game
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.records.spaces import is_vector, pixel_shape
-from retro_dqn.setup.games import OpenGame
+from retro_dqn.setup.games import OpenGame, probe_game
+from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import configure, needs_reward
+from retro_dqn.setup.rewards import describe_reward, describe_terms, settle_reward
 from retro_dqn.workbench.explain import explain_scenario
 from retro_dqn.workbench.pictures import frame_as_rgb, save_png
+from retro_dqn.workbench.review import all_payments, review_trials
 from retro_dqn.workbench.trials import Trial, run_trials
 
 
@@ -27,9 +30,11 @@ from retro_dqn.workbench.trials import Trial, run_trials
 class CheckReport:
     findings: Findings = field(default_factory=Findings)
     integration: Integration | None = None
+    config: Config | None = None
     spec: GameSpec | None = None
     variables: dict[str, int] = field(default_factory=dict)
     explanation: list[str] = field(default_factory=list)
+    learned_from: list[str] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
 
     @property
@@ -50,19 +55,6 @@ def _run_trials(spec: GameSpec, steps: int, findings: Findings) -> list[Trial]:
     return []
 
 
-def _review_trials(report: CheckReport, integration: Integration) -> None:
-    if report.trials and not any(trial.was_paid for trial in report.trials):
-        still = [
-            name for name in report.never_moved if name in integration.scenario.payment.variables
-        ]
-        cause = f" {', '.join(map(repr, still))} never moved: 'retro-dqn ram' finds addresses."
-        report.findings.warning(
-            integration.scenario_path,
-            f"reward: none in {sum(trial.steps for trial in report.trials):,} steps of random and "
-            f"single-action play, which is fine only if it is hard to earn.{cause * bool(still)}",
-        )
-
-
 def _load(request: Request, report: CheckReport) -> None:
     findings = report.findings
     try:
@@ -76,23 +68,37 @@ def _load(request: Request, report: CheckReport) -> None:
     )
     if integration is None:
         return
+    integration, probed = probe_game(integration, findings)
     report.integration = integration
-    probed = probe(integration, findings)
     report.variables = probed.variables if probed else {}
     with findings.catching():
         if probed:
             game = OpenGame(integration, probed)
-            report.spec = cast(GameSpec, configure(game, layers, None, request.hooks, ())[1])
+            config, spec = configure(game, layers, None, request.hooks, ())
+            warn_of_ignored(request.layers, config, spec)
+            report.config, report.spec = config, cast(GameSpec, spec)
+
+
+def _play(report: CheckReport, config: Config, spec: GameSpec, steps: int) -> None:
+    integration, findings = spec.integration, report.findings
+    report.explanation = explain_scenario(integration.scenario, integration.settings.win)
+    report.trials = _run_trials(spec, steps, findings) if steps else []
+    if report.trials:
+        review_trials(integration, report.trials, findings)
+    if not findings.errors:
+        config, settled = settle_reward(config, spec)
+        report.learned_from = [describe_reward(config, settled)]
+        if "reward" not in config.hooks:
+            payments = all_payments(report.trials)
+            report.learned_from += describe_terms(cast(GameSpec, settled), payments)
 
 
 def check_game(request: Request, steps: int, picture: Path | None = None) -> CheckReport:
     report = CheckReport()
     _load(request, report)
-    integration, spec = report.integration, report.spec
-    if integration and spec and not report.findings.errors:
-        report.explanation = explain_scenario(integration.scenario, integration.settings.win)
-        report.trials = _run_trials(spec, steps, report.findings) if steps else []
-        _review_trials(report, integration)
+    config, spec = report.config, report.spec
+    if config and spec and not report.findings.errors:
+        _play(report, config, spec, steps)
     if picture and spec and not report.findings.errors:
         with VectorEnv(spec, 1) as envs:
             frame, screen = envs.reset({0: Start(0)}).first_frames[0], envs.screen(0)

@@ -18,7 +18,8 @@ from retro_dqn.integration.state import (
 )
 from retro_dqn.workbench.gba_bios import for_our_bios
 
-_PNG, _RZIP, _RASTATE = b"\x89PNG\r\n\x1a\n", b"#RZIPv\x01#", b"RASTATE\x01"
+_PNG, _RASTATE = b"\x89PNG\r\n\x1a\n", b"RASTATE\x01"
+_RZIP_ZLIB, _RZIP_ZSTD = b"#RZIPv\x01#", b"#RZIPv\x02#"
 _MOST_BLOCKS = 10_000
 _UNSUPPORTED = {
     b"PK\x03\x04": "a BizHawk state or another zip",
@@ -52,6 +53,18 @@ def _inflate(path: Path, packed: bytes, room: int) -> bytes:
     return data
 
 
+def _unzstd(path: Path, packed: bytes, room: int) -> bytes:
+    import zstandard  # few states need it
+
+    try:
+        data = zstandard.ZstdDecompressor().stream_reader(packed).read(room + 1)
+    except zstandard.ZstdError:
+        raise _damaged(path) from None
+    if len(data) > room:
+        raise too_large(path)
+    return data
+
+
 def _blocks(
     path: Path, data: bytes, start: int, header: str, trailer: int = 0, align: int = 1
 ) -> Iterator[tuple[bytes, bytes]]:
@@ -80,10 +93,12 @@ def _unwrap(path: Path, data: bytes) -> tuple[bytes, str | None]:
             if tag == b"gbAs":
                 return _inflate(path, content, MAX_STATE_BYTES), "mGBA"
         raise FileError(path, f"is a picture with no GBA state in it. {_FIX}")
-    if data.startswith(_RZIP):
-        unpacked = bytearray()
+    if data.startswith((_RZIP_ZLIB, _RZIP_ZSTD)):
+        unpack, unpacked = _inflate if data.startswith(_RZIP_ZLIB) else _unzstd, bytearray()
         for _, content in _blocks(path, data, 20, "<I"):
-            unpacked += _inflate(path, content, MAX_STATE_BYTES - len(unpacked))
+            unpacked += unpack(path, content, MAX_STATE_BYTES - len(unpacked))
+        if len(unpacked) < int.from_bytes(data[12:20], "little"):
+            raise _damaged(path)
         data, program = bytes(unpacked), "RetroArch"
     if data.startswith(_RASTATE):
         for tag, content in _blocks(path, data, len(_RASTATE), "<4sI", align=8):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from retro_dqn.config.schema import GameChoice
-from retro_dqn.envs.probe import probe
 from retro_dqn.integration import files, store
 from retro_dqn.integration.finder import GameFolder, find_game
 from retro_dqn.integration.findings import Findings, reporting
@@ -20,6 +19,7 @@ from retro_dqn.integration.loader import (
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
+from retro_dqn.setup.games import probe_game
 from retro_dqn.setup.request import Request
 
 log = logging.getLogger("retro_dqn")
@@ -68,7 +68,7 @@ class GameFiles:
         )
         integration = read_integration(self.folder, choice, findings)
         if integration and not findings.errors:
-            probe(integration, findings)
+            integration = probe_game(integration, findings)[0]
         for error in findings.errors:
             log.warning("no variables or reward are shown, as %s", error)
         return None if findings.errors else integration

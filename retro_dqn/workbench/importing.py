@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from retro_dqn.config.documents import read_limited
-from retro_dqn.errors import FileError
+from retro_dqn.errors import FileError, command
 from retro_dqn.integration import files, store
 from retro_dqn.integration.archive import read_zip
-from retro_dqn.integration.finder import GameFolder, all_games
+from retro_dqn.integration.consoles import Console
+from retro_dqn.integration.finder import GameFolder, all_games, unused_name
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.rom import MAX_ROM_BYTES, read_rom, rom_from_bytes, rom_suffixes
 from retro_dqn.integration.schema import Sources
@@ -72,17 +73,19 @@ class Importer:
     def __init__(self, integrations: Path | None, only_for: GameFolder | None) -> None:
         self._only_for = only_for
         self._by_hash: dict[str, list[str]] = defaultdict(list)
+        self._known: dict[str, Console] = {}
         self._by_missing_state: dict[str, list[tuple[GameFolder, str]]] = defaultdict(list)
         for game in [only_for] if only_for else all_games(integrations):
             with suppress(FileError):
                 for sha1 in files.expected_hashes(game):
                     self._by_hash[sha1].append(game.name)
+                self._known.update(files.known_roms(game))
                 name = files.state_name(files.default_state_name(game, Findings()) or "")
                 if name and "/" not in name and not game.file(f"{name}.state"):
                     self._by_missing_state[name.lower()].append((game, name))
 
     def _rom(self, path: Path, data: bytes) -> Imported:
-        rom = rom_from_bytes(path, path.name, data)
+        rom = rom_from_bytes(path, path.name, data, self._known)
         extension = rom.console.extensions[0]
         # A known hash may be of the file as it is, with its copier header.
         for sha1 in (rom.sha1, hashlib.sha1(data).hexdigest()):
@@ -93,11 +96,12 @@ class Importer:
         if game := self._only_for:
             stored = _keep(store.own_rom_path(game.name, extension), rom.data)
             return Imported(str(path), rom.sha1, [game.name], [stored])
+        new = unused_name(path.stem), "--rom", path if path.is_file() else path.parent  # a zip
         return Imported(
             str(path),
             rom.sha1,
-            problem="matches no known game. Make a folder for it with 'retro-dqn new FOLDER --rom "
-            "FILE'; if it is another version of a known game, import it with --game G.",
+            problem="matches no known game. If it is another version of a known game, import it "
+            f"with --game G. To make a folder for it: {command('new', *new)}",
         )
 
     def _state(self, path: Path, data: bytes) -> Imported:

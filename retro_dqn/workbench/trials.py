@@ -4,18 +4,17 @@ import random
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.game import Start
-from retro_dqn.envs.lua import explain_failure, guarded
+from retro_dqn.envs.payments import PaymentLog, Payments
 from retro_dqn.envs.probe import PROBE_SECONDS
-from retro_dqn.envs.scoring import LuaFailure
+from retro_dqn.envs.scoring import EngineScorer
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 
-_HELD_STEPS = 200
+_HELD_STEPS, _LUA_PRINTS = 200, 10
 # A slow game gets fewer steps, and not a longer wait.
 _LEAST_SECONDS, _SECONDS_PER_STEP = 4, 0.008
 
@@ -28,14 +27,15 @@ class Trial:
     steps: int = 0
     returns: list[float] = field(default_factory=list)
     endings: Counter[str] = field(default_factory=Counter)
-    was_paid: bool = False
+    payments: Payments = field(default_factory=Payments)
     moved: set[str] = field(default_factory=set)
 
 
-def _try(env: Env, held: int | None, steps: int, seconds: float) -> Trial:
+def _try(env: Env, log: PaymentLog, held: int | None, steps: int, seconds: float) -> Trial:
     """Hold an action, or with None play at random."""
     names, rng = env.spec.action_names, random.Random(0)
     trial = Trial("random" if held is None else f"hold:{names[held]}")
+    log.payments = trial.payments
     deadline = time.monotonic() + seconds
     is_over = True
     while trial.steps < steps and (not trial.steps or time.monotonic() < deadline):
@@ -46,7 +46,6 @@ def _try(env: Env, held: int | None, steps: int, seconds: float) -> Trial:
         step = env.step(rng.randrange(len(names)) if held is None else held)[1]
         trial.steps += 1
         trial.returns[-1] += step.reward
-        trial.was_paid |= step.reward != 0
         trial.moved |= {name for name, _ in env.game.variables().items() - at_start.items()}
         is_over = step.episode is not None
         if step.episode:
@@ -59,19 +58,16 @@ def _try(env: Env, held: int | None, steps: int, seconds: float) -> Trial:
 
 
 def _try_each(env: Env, policies: Sequence[int | None], steps: int, seconds: float) -> list[Trial]:
-    return [_try(env, held, steps, seconds / len(policies)) for held in policies]
+    if isinstance(scorer := env.retro_game.scorer, EngineScorer) and None in policies:
+        scorer.prints = _LUA_PRINTS
+    log = PaymentLog(env)
+    return [_try(env, log, held, steps, seconds / len(policies)) for held in policies]
 
 
 def run_trials(spec: GameSpec, steps: int) -> list[Trial]:
     """Random play goes on beside the held actions, in a second env."""
-    integration, seconds = spec.integration, _LEAST_SECONDS + steps * _SECONDS_PER_STEP
-    with ExitStack() as opened:
-        if integration.scenario.uses_lua:
-            spec = replace(spec, integration=opened.enter_context(guarded(integration)))
-        envs = opened.enter_context(VectorEnv(spec, 2))
+    seconds = _LEAST_SECONDS + steps * _SECONDS_PER_STEP
+    with VectorEnv(spec, 2) as envs:
         envs.submit(0, _try_each, [None], steps, seconds)
         envs.submit(1, _try_each, range(len(spec.actions)), min(steps, _HELD_STEPS), seconds)
-        try:
-            return [trial for env in (0, 1) for trial in envs.result(env, seconds + PROBE_SECONDS)]
-        except LuaFailure as failure:
-            raise explain_failure(failure.message, integration) from None
+        return [trial for env in (0, 1) for trial in envs.result(env, seconds + PROBE_SECONDS)]

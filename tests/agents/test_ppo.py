@@ -3,8 +3,11 @@ import pytest
 import torch
 
 from retro_dqn.config.layers import file_layer, merge_layers
+from retro_dqn.losses.ppo import clipped_loss
 from retro_dqn.networks.scaler import InputScaler
 from retro_dqn.setup.agents import build_agent
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
 from tests.support import begin_episode, layers_of, observe
 
 WORKERS, ROOMS = 16, 4
@@ -124,3 +127,22 @@ def test_inputs_are_measured_once_or_throughout(measured, moves_on):
     settings = {"network.centre_from": measured}
     early, late = (learn(corridor, settings, steps=n).network.scaler.offset for n in (200, 600))
     assert early.any() and torch.equal(early, late) != moves_on
+
+
+@pytest.mark.parametrize("settings", [{}, {"agent.precision": "bf16"}])
+def test_the_first_ratios_of_every_round_are_1(settings, monkeypatch):
+    gaps = []
+    monkeypatch.setattr(
+        "retro_dqn.agents.ppo.clipped_loss",
+        lambda ratios, *rest: gaps.append((ratios - 1).abs().max()) or clipped_loss(ratios, *rest),
+    )
+    learn(corridor, settings, steps=800)
+    updates_in_a_round = 3 * 128 // 64
+    assert len(gaps) > 20 and max(gaps[::updates_in_a_round]) < 1e-5 < min(gaps[1::6])
+
+
+def test_its_horizon_does_not_follow_the_cores(monkeypatch):
+    for cores in (1, 64):
+        monkeypatch.setattr("retro_dqn.setup.games.usable_cores", lambda cores=cores: cores)
+        for name in ({}, {"env_id": "ALE/Pong-v5"}):
+            assert resolve(Request(**name, layers=[file_layer("ppo")]))[0].env.workers == 32

@@ -8,6 +8,7 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+from tests.integration.test_loading import DATA
 from tests.support import (
     BOSS_ADDRESS,
     COMMAND,
@@ -44,7 +45,16 @@ def test_json_stays_clean_when_a_script_prints(tmp_path):
         "s.lua": "function pay() print(string.rep('noise', 2000)) return 1 end",
     }
     result = finish(start("check", game_copy(tmp_path / "g", files), "--steps", 2, "--json"))
-    assert result.json["ok"] and "noise" in result.err
+    assert result.json["ok"] and "noise" in result.err and len(result.err) < 6000
+
+
+def test_control_characters_in_names_are_spelt_out(cli):
+    name = "hp\x1b]0;owned\x07\r\x9b"
+    data = {"info": DATA["info"] | {name: {"address": BOSS_ADDRESS, "type": "<u2"}}}
+    game = game_copy(Path(name), {"data.json": data})
+    for result in (cli("check", game, "--steps", 0), cli("check", game, "--rom", name + "x")):
+        assert "hp\\x1b]0;owned" in result.out and not {*"\x1b\x07\r\x9b"} & {*result.out}
+    assert cli("check", game, "--steps", 0, "--json").json["variables"][name] == 320
 
 
 def test_a_terminal_gets_a_bar():

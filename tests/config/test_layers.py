@@ -50,6 +50,7 @@ def test_curiosity_is_ppo_in_all_else(case):
         merge_layers([file_layer("cpu"), file_layer(name)], case).model_dump()
         for name in ("curiosity", "ppo")
     )
+    plain["env"]["no_progress_steps"] = None
     assert curious.pop("curiosity") != plain.pop("curiosity") and curious == plain
 
 
@@ -165,3 +166,17 @@ def test_a_bad_key_is_named_with_its_fix(assignment, words):
 def test_a_misspelt_preset_gets_the_nearest():
     with pytest.raises(UserError, match="Did you mean 'classic'"):
         file_layer("clasic")
+
+
+def test_a_word_in_any_case_and_a_number_in_any_form_read_as_the_clean_ones():
+    typed = {"env.colour": "RGB", "network.value": "Scalar", "reward.clip": "Auto", "version": "1"}
+    typed |= {"env.size": ["64", 32.0], "agent.epsilon": "0.5", "agent.batch_size": "32.0"}
+    clean = {"env.colour": "rgb", "network.value": "scalar", "reward.clip": "auto"}
+    clean |= {"env.size": [64, 32], "agent.epsilon": 0.5, "agent.batch_size": 32}
+    assert config_with(typed) == config_with(clean)
+
+
+@pytest.mark.parametrize("preset", ["nature", "rainbow", "btr", "curiosity"])
+def test_the_papers_presets_cut_no_episode_for_lack_of_reward(preset):
+    env = merge_layers([file_layer("cpu"), file_layer(preset)], "atari_env").env
+    assert (env.no_progress_steps, env.max_steps * env.frame_skip) == (None, 108_000)

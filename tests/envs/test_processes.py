@@ -53,7 +53,6 @@ def test_a_worker_imports_nothing_from_the_working_folder(tmp_path):
         assert worker.call("echo", 1) == 1
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere SIGIO is ignored by default")
 def test_even_a_hung_worker_dies_with_its_parent():
     script = (
         f"from retro_dqn.envs.process import WorkerProcess; from {__name__} import Rogue;"
@@ -64,6 +63,7 @@ def test_even_a_hung_worker_dies_with_its_parent():
         pid = int(parent.stdout.readline())
         assert parent.stderr.readline() == "hanging\n"
         time.sleep(0.1)
+        psutil.Process(pid).parent().kill()  # the fork server, which would end it too
         parent.kill()
     wait_for(lambda: is_gone(pid), seconds=10)
 
@@ -111,3 +111,24 @@ def test_ended_workers_leave_no_file_open():
 
     gc.collect()
     assert open_files() == open_files()
+
+
+def test_a_default_runs_workers_fit_256_open_files_and_more_raise_the_limit_or_are_refused():
+    script = """
+import resource
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.errors import UserError
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
+
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 220))
+spec = resolve(Request())[1]
+with VectorEnv(spec, 64, 2) as training, VectorEnv(spec, 16) as evaluation:
+    print(len(training.start(0).started + evaluation.start(0).started))
+    try:
+        VectorEnv(spec, 64)
+    except UserError as error:
+        print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.startswith("80\nenv.workers: 64"), done.stderr

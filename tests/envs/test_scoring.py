@@ -2,6 +2,7 @@
 
 import random
 import typing
+from dataclasses import replace
 
 import pytest
 
@@ -70,8 +71,10 @@ def score_both_ways(integration, seed):
         # stable-retro keeps a scenario's nodes when it loads another, so each gets a new emulator.
         del emulator
         emulator = Emulator(integration.rom)
-        emulator.define(VARIABLES, scenario)
-        live, engine = LiveScorer(emulator, scenario), EngineScorer(emulator, integration)
+        engine = EngineScorer(
+            emulator, replace(integration, variables=VARIABLES, scenario=scenario)
+        )
+        live = LiveScorer(emulator, scenario)
         for frame in range(30):
             if frame % 15 == 0:
                 emulator.restore(integration.states[0])

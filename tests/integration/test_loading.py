@@ -1,11 +1,14 @@
 """Finding folders, and reading them as people really keep them."""
 
 import gzip
+import hashlib
 import io
 import json
+import struct
 import zipfile
 
 import pytest
+import zstandard
 
 from retro_dqn.config.documents import read_json, validate
 from retro_dqn.config.schema import GameChoice
@@ -17,7 +20,10 @@ from retro_dqn.integration.schema import DataFile, Scenario
 from tests.support import (
     AIRSTRIKER,
     AT_START,
+    BOSS_ADDRESS,
+    FIXTURES,
     GAME,
+    HERO_ADDRESS,
     THEIR_GAMES,
     WARDEN,
     game_copy,
@@ -51,6 +57,22 @@ UNTIDY = {
         **{"Fight.state": None, "fight.STATE": STATE},
     },
     "hexadecimal addresses": {"data.json": HEX_DATA},
+    "numbers in quotes and with points": {
+        "data.json": {
+            "info": {
+                "boss": {"address": str(BOSS_ADDRESS), "type": "<U2"},
+                "hero": {"address": float(HERO_ADDRESS), "type": "<u4"},
+            }
+        },
+        "scenario.json": {
+            "reward": {"variables": {"boss": {"penalty": "-1.0", "measurement": "DELTA"}}},
+            "done": {"condition": "ANY", "variables": {"boss": {"op": "Equal", "reference": "0"}}},
+            "crop": ["0", 0.0, 0, 0],
+        },
+    },
+    "a player's state that is not there": {
+        "metadata.json": {"default_state": "Fight", "default_player_state": ["Fight.", "Two"]}
+    },
     "remarks as keys": {"scenario.json": SCENARIO | {"_comment": "x", "description": "y"}},
     "any rom name": {"rom.gba": None, "Crypt Warden (World) [!].gba": ROM},
     "raw dump": {"rom.gba": None, "dump.bin": ROM},
@@ -142,3 +164,25 @@ def test_the_schemas_take_every_one_of_stable_retros_games():
         assert names == set(json.loads((folder / "data.json").read_bytes())["info"])
         validate(Scenario, read_json(folder / "scenario.json"), folder)
     assert len(folders) > 1000
+
+
+def test_a_known_rom_with_no_header_is_told_by_its_hash(tmp_path, cli):
+    rom = bytearray((AIRSTRIKER / "rom.md").read_bytes())
+    rom[0x100:0x110] = b" " * 16
+    files = {"rom.md": None, "rom.sha": hashlib.sha1(rom).hexdigest()}
+    game = game_copy(tmp_path / "integrations/Bare-Genesis", files, AIRSTRIKER)
+    (tmp_path / "dump.bin").write_bytes(rom)
+    assert cli("import", "dump.bin", "--json").json["imported"][0]["games"] == ["Bare-Genesis"]
+    assert cli("check", game, "--steps", 0, "--json").json["variables"]["lives"] == 3
+
+
+def test_a_retroarch_state_packed_with_zstd_converts(tmp_path, cli):
+    plain = (FIXTURES / "foreign/retroarch-uncompressed.state").read_bytes()
+    chunks = [zstandard.compress(plain[at : at + 2**17]) for at in range(0, len(plain), 2**17)]
+    packed = b"#RZIPv\x02#" + struct.pack("<IQ", 2**17, len(plain))
+    packed += b"".join(struct.pack("<I", len(chunk)) + chunk for chunk in chunks)
+    game = game_copy(tmp_path / "g", {"whole": packed, "cut": packed[:-9]})
+    assert cli("state", game, "Cut", "--from", game / "cut").status == 1
+    assert cli("state", game, "Whole", "--from", game / "whole").status == 0
+    report = cli("check", game, "--state", "Whole", "--steps", 0, "--json").json
+    assert report["variables"]["boss"] == AT_START["boss"] - 8

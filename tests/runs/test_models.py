@@ -14,7 +14,7 @@ import retro_dqn
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
 from retro_dqn.system import locations
-from tests.support import FIXTURES, GAME, QUICK_SETS, mutations
+from tests.support import FIXTURES, GAME, QUICK_SETS, game_copy, mutations
 
 STORED = FIXTURES / "formats" / "v1"
 STORED_WEIGHTS = STORED / "run/weights/best.safetensors"
@@ -160,3 +160,42 @@ def test_version_1_runs_of_the_other_agents_act_as_they_did_and_resume(name):
     )
     run = shutil.copytree(STORED / name, "run")
     assert 0 < retro_dqn.train(resume=run).updates < retro_dqn.train(resume=run, steps=128).updates
+
+
+def test_a_change_to_any_byte_of_a_models_numbers_or_settings_is_noticed(quick_run):
+    whole = (quick_run.run_dir / "weights/best.safetensors").read_bytes()
+    shipped = (locations.MODELS / f"{GAME}.safetensors").read_bytes()
+    flipped = [
+        c[:at] + bytes([c[at] ^ 1]) + c[at + 1 :] for c in (whole, shipped) for at in (-8, -99_999)
+    ]
+    for content in (*flipped, whole.replace(b'frame_skip\\": 4', b'frame_skip\\": 5')):
+        Path("a.safetensors").write_bytes(content)
+        with pytest.raises(UserError, match=r"a\.safetensors: is damaged"):
+            retro_dqn.load("a.safetensors")
+
+
+def test_a_model_on_another_scenario_says_so(quick_run, cli):
+    options = (quick_run.run_dir, "--episodes", 1, "--game")
+    assert "Warning" not in cli("eval", *options, game_copy("same")).err
+    other = game_copy("other", {"scenario.json": {"reward": {"time": {"reward": -1}}}})
+    assert "not trained with the scenario" in cli("eval", *options, other).err
+
+
+def test_observations_in_another_form_are_converted_or_refused():
+    policy = retro_dqn.load()
+    frames = np.random.default_rng(0).integers(256, size=(2, *policy.observation_shape))
+    values = policy.q_values(frames.astype(np.uint8))
+    mirrored = frames[..., ::-1].astype(np.uint8)[..., ::-1]
+    for same in (
+        frames,
+        frames.astype(float),
+        frames.tolist(),
+        np.moveaxis(frames, 1, -1),
+        mirrored,
+    ):
+        assert policy.q_values(same) == pytest.approx(values, abs=1e-5)
+    for wrong in (frames / 255, frames - 128, frames[0], frames[:, :1]):
+        with pytest.raises(ValueError, match="This model sees"):
+            policy.decide(wrong)
+    with pytest.raises(ValueError, match="0 to 255"):
+        policy.act(frames[0] / 255)

@@ -58,7 +58,7 @@ def test_real_and_stored_runs_are_read(cli, quick_run):
 def test_a_table_saved_again_or_still_being_written_reads_the_same():
     run = write_run("a", [1, 2, 3], {})
     text = run.episodes.read_text()
-    for content in ("\ufeff" + text.replace("\n", "\r\n"), text + "40,4,9"):
+    for content in ("\ufeff" + text.replace("\n", "\r\n"), text + "40,4,9", text.replace(",", ";")):
         run.episodes.write_text(content, newline="")
         assert np.array_equal(read_history(run.path).returns, [1, 2, 3])
 
@@ -102,3 +102,12 @@ def test_no_two_groups_of_a_grid_share_a_label():
     keys = "env.frame_skip", "env.frame_stack", "agent.n_step"
     grid = [dict(zip(keys, point, strict=True)) for point in product((1, 2, 3), repeat=3)]
     assert len(set(labels_of(grid))) == 27
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_groups_and_letters_that_the_font_lacks_draw_with_no_warning(cli):
+    game = {"game": "\u60aa\u9b54\u57ce" + "long " * 60}
+    for n in range(1, 41):
+        write_run(str(n), [n], game | {"agent.n_step": n})
+    result = cli("report", "runs", "--json")
+    assert len(result.json["groups"]) == 40 and "Warning" not in result.err

@@ -42,7 +42,7 @@ from tests.survival.runs import (
 )
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_to_the_whole_group_saves_first(number):
     with running(*OFTEN) as (process, workers):
         os.killpg(process.pid, number)
@@ -217,7 +217,7 @@ def test_a_reward_that_is_no_usable_number_is_named(cli, reward, words):
     result = cli("train", "--game", game, "--steps", 99, *QUICK_SETS, "--run-dir", RUN)
     assert result.status == 1 and words in result.err
     assert ("s.lua" if "/" in reward else "scenario.json") in result.err
-    assert saved_state()["progress"]["steps"] == 0
+    assert saved_state()["progress"]["steps"] > 0
 
 
 @pytest.mark.parametrize(

@@ -215,3 +215,11 @@ def test_load_checkpoints_and_evaluations_do_not_disturb_a_seed():
     assert len(journal("checkpoint", "busy")) > 2 and same_weights("calm", "busy")
     calm, busy = ([row | {"seconds": 0} for row in episodes_of(run)] for run in ("calm", "busy"))
     assert calm == busy
+
+
+def test_a_moved_game_is_named_by_its_old_path(cli):
+    game = game_copy(Path("game"))
+    retro_dqn.train(game, steps=2, settings=QUICK, run_dir=RUN)
+    game.rename("moved")
+    assert f"{game.resolve()}: does not exist" in cli("train", "--resume", RUN).err
+    assert cli("train", "--resume", RUN, "--game", "moved").status == 0

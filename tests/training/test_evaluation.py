@@ -6,6 +6,7 @@ from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
 from retro_dqn.training.evaluation import play_episodes
+from retro_dqn.training.evaluator import beats
 from tests.support import BOSS_HEALTH, game_copy, spec_of
 
 
@@ -70,3 +71,30 @@ def test_a_loaded_policy_wins_in_the_gymnasium_env():
     assert best == BOSS_HEALTH
     with pytest.raises(ValueError, match="make_env"):
         policy.act(observation[1:])
+
+
+def test_weights_are_compared_on_common_seeds_and_scored_on_others():
+    class Scores(retro_dqn.Callback):
+        def __init__(self):
+            self.seen = []
+
+        def on_evaluation(self, progress, score, is_best):
+            self.seen.append(score.returns)
+
+    # The weights never change, and the play is random, so only the seeds decide a score.
+    settings = {"warmup_steps": 10**6, "env.workers": 8, "env.backend": "serial"}
+    settings |= {"evaluation.every_steps": 400, "evaluation.episodes": 6, "evaluation.epsilon": 1}
+    scores = Scores()
+    result = retro_dqn.train(
+        env="CartPole-v1", steps=1200, seed=0, settings=settings, callbacks=[scores]
+    )
+    assert scores.seen == [scores.seen[0]] * 3 and len(result.best_evaluation.returns) == 6
+    assert result.best_evaluation.returns != scores.seen[0]
+
+
+def test_scores_of_unequal_length_are_compared_where_both_played():
+    def score(*returns, ending="done"):
+        return Score([Episode(paid, 1, ending, None) for paid in returns], {})
+
+    assert beats(score(2, 2), score(1, 1, 99)) and not beats(score(1, 1, 99), score(2, 2))
+    assert not beats(score(-1, ending="time_limit"), score(-9))

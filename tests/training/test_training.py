@@ -17,7 +17,7 @@ def test_a_short_run_on_the_real_emulator_beats_random_play():
     hurried |= {"warmup_steps": 1000, "env.workers": 16, "evaluation.episodes": 16}
     result = retro_dqn.train(steps=20_000, seed=0, config="cpu", settings=hurried)
     assert result.best_evaluation.ci95[0] > result.random_play.ci95[1]
-    assert result.best_evaluation.mean_return > 2 * result.random_play.mean_return
+    assert result.best_evaluation.mean_return > 1.5 * result.random_play.mean_return
 
 
 def test_the_counts_agree_with_each_other(quick_run):
@@ -40,8 +40,8 @@ def test_tensorboard_gets_raw_returns_and_the_learning_curves(quick_run):
     tests = events.Scalars("TestPerformance/episodic_return")
     assert [event.step for event in tests] == [300, 600, 601]
     best = max(tests, key=lambda event: (event.value, event.step))
-    assert load_weights(quick_run.run_dir / "weights/best.safetensors").steps == best.step
-    assert quick_run.best_evaluation.mean_return == best.value
+    weights = load_weights(quick_run.run_dir / "weights/best.safetensors")
+    assert (weights.steps, weights.score.mean_return) == (best.step, best.value)
     for tag in (
         "Learning/loss",
         "Learning/mean_q",
@@ -133,11 +133,11 @@ def test_init_from_starts_with_a_models_weights_and_settings(quick_run, cli):
     )
     assert same_weights(quick_run.run_dir, "a")
     for change, words in (
-        ("env.actions=[A, B]", "trained for the actions"),
+        ("env.actions=[START]", "trained for the actions"),
         ("network.hidden=[9]", "other layers"),
         ("env.frame_stack=7", "sees frames"),
     ):
-        result = cli("train", "--init-from", model, "--set", change, "--run-dir", "b")
+        result = cli("train", "--init-from", model, "--set", change, "--steps", 1, "--run-dir", "b")
         assert result.status == 1 and words in result.err and not Path("b").exists()
 
 

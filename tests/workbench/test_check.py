@@ -1,15 +1,33 @@
 """Each mistake that stable-retro hides, or words badly, gets its file, its place and its fix."""
 
 import gzip
+import re
+import shlex
+import shutil
 import zlib
+from pathlib import Path
 
 import pytest
 
+from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.schema import Scenario
 from retro_dqn.system.opencv import cv2
 from retro_dqn.workbench.explain import explain_scenario
+from retro_dqn.workbench.review import review_trials
+from retro_dqn.workbench.trials import Trial
 from tests.integration.test_loading import DATA, ROM, SCENARIO, STATE
-from tests.support import AIRSTRIKER, AT_START, GAME, game_copy, warden_state
+from tests.support import (
+    AIRSTRIKER,
+    AT_START,
+    BOSS_ADDRESS,
+    FIXTURES,
+    GAME,
+    ROOT,
+    game_copy,
+    spec_of,
+    state_with_boss_health,
+    warden_state,
+)
 
 PAY = SCENARIO["reward"]
 GENESIS_STATE = (AIRSTRIKER / "Level1.state").read_bytes()
@@ -35,6 +53,14 @@ def variable(**entry):
     }
 
 
+def used_variable(**entry):
+    return variable(**entry) | scenario(reward={"variables": {"extra": {"reward": 1}}})
+
+
+def win(**test):
+    return {"retro-dqn.yaml": {"win": {"variables": {"boss": test}}}}
+
+
 def lua(source, hook="lua:pay", **more):
     return scenario(**{"reward": {"script": hook}, "scripts": ["s.lua"]} | more) | {"s.lua": source}
 
@@ -58,15 +84,15 @@ ERRORS = {
     "singular key": (scenario(reward={"variable": {}}), "reward.variable:", "'variables'"),
     "no variables level": (scenario(reward={"boss": {}}), "reward.boss", "variables"),
     "bare number": (scenario(reward={"variables": {"boss": 1}}), "reward.variables.boss", "keys"),
-    "quoted number": (reward(reward="1"), "hero.reward", "number"),
+    "word for a number": (reward(reward="one"), "hero.reward", "number"),
     "bare time": (scenario(reward={"time": -1}), "reward.time", "keys"),
     "variables as a list": (scenario(done={"variables": []}), "done.variables", "keys"),
     "nothing pays": (scenario(reward={}), "reward", "nothing is ever paid"),
     "op in done": (done(op="equals"), "hero.op", "Did you mean 'equal'"),
     "op in reward": (reward(op="postive"), "hero.op", "Did you mean 'positive'"),
-    "measurement": (done(op="zero", measurement="Absolute"), "Did you mean 'absolute'"),
+    "measurement": (done(op="zero", measurement="absolut"), "Did you mean 'absolute'"),
     "condition": (scenario(done={"condition": "and"}), "done.condition", "any, all"),
-    "quoted reference": (done(op="equal", reference="2"), "hero.reference", "integer"),
+    "word for a reference": (done(op="equal", reference="two"), "hero.reference", "integer"),
     "fractional reference": (done(op="equal", reference=2.9), "hero.reference", "integer"),
     "value for reference": (done(op="equal", value=2), "hero.value", "reference"),
     "all of nothing": (scenario(done={"condition": "all"}), "done", "always holds"),
@@ -83,10 +109,10 @@ ERRORS = {
     "bits for bytes": (variable(type="<u16"), "'<u2'"),
     "float type": (variable(type="<f4"), "'<f4' is not a type"),
     "no type": ({"data.json": {"info": DATA["info"] | {"x": {"address": 1}}}}, "x.type", "missing"),
-    "bare offset": (variable(address=0x30000), "info.extra", '"0x2030000" (33751040)'),
-    "rom address": (variable(address=0x08000000), "outside RAM"),
+    "bare offset": (used_variable(address=0x30000), "info.extra", '"0x2030000" (33751040)'),
+    "rom address": (used_variable(address=0x08000000), "outside RAM"),
     "negative address": (variable(address=-1), "info.extra.address"),
-    "past the block": (variable(address=0x0203FFFF, type="<u4"), "4 bytes", "outside RAM"),
+    "past the block": (used_variable(address=0x0203FFFF, type="<u4"), "4 bytes", "outside RAM"),
     "metadata comma": ({"metadata.json": '{"default_state": "Fight",}'}, "metadata.json", "line 1"),
     "misspelt state": ({"metadata.json": {"default_state": "Figt"}}, "Did you mean 'Fight'"),
     "no state": ({"Fight.state": None, "metadata.json": None}, "no start state", "retro-dqn state"),
@@ -104,6 +130,8 @@ ERRORS = {
     "zip as rom": ({"rom.gba": b"PK\x03\x04" + bytes(999)}, "rom.gba", "zip"),
     "genesis rom": ({"rom.gba": (AIRSTRIKER / "rom.md").read_bytes()}, "Genesis", ".md"),
     "unloadable rom": ({"rom.gba": b"\1" * 0xA0 + ROM[0xA0:0xB0] + b"\1" * 999}, "cannot load"),
+    "a ds rom": ({"rom.gba": None, "rom.nds": ROM[4:]}, "Nintendo DS", "not supported"),
+    "an n64 rom": ({"rom.gba": None, "a.z64": b"\x80\x37\x12\x40" * 999}, "Nintendo 64"),
     "button": ({"retro-dqn.yaml": "actions: [UP+X]"}, "retro-dqn.yaml", "B, SELECT, START, UP"),
     "life": ({"retro-dqn.yaml": "life: heroe"}, "retro-dqn.yaml", "Did you mean 'hero'"),
     "override": ({"retro-dqn.yaml": "config: {env: {stiky: 0}}"}, "Did you mean 'sticky'"),
@@ -129,6 +157,15 @@ WARNINGS = {
     "no coefficient": (reward(), "pays nothing"),
     "never done": (scenario(done={}), "done", "never ends"),
     "script and variables": (lua(GOOD_LUA, reward=PAY | {"script": "lua:pay"}), "replaces"),
+    "unused and outside ram": (variable(address=0x30000), "info.extra", "left out"),
+    "bonus for no change": (reward(op="zero", reward=50), "every frame", '"absolute"'),
+    "bonus from the start": (
+        reward(op="positive", measurement="absolute", reward=2),
+        *("pays 2 on every frame from the start", "'hero' is 100"),
+    ),
+    "unsigned below 0": (done(op="negative"), "done.variables.hero", "can never hold"),
+    "beyond the type": (win(op="equal", reference=70_000), "win.variables.boss", "never hold"),
+    "won at the start": (win(op="positive"), "win: holds already", "'boss' is 320"),
     "button's case": (scenario(actions=[[[], ["a"]]]), "Did you mean 'A'"),
     "wrong hash": ({"rom.sha": "0" * 40}, "rom.sha", "0" * 40),
     "crc alone": (state_with(8, bytes(4)), "Fight.state", f"{zlib.crc32(ROM):08X}"),
@@ -196,6 +233,72 @@ def test_no_reward_in_the_trials_is_a_warning_that_names_the_still_variable(tmp_
     files = variable(address=0x02030000) | scenario(reward={"variables": {"extra": {"reward": 1}}})
     (said,) = check(cli, game_copy(tmp_path / "g", files), "warning", steps=50)
     assert "reward: none" in said and "'extra' never moved" in said
+
+
+def counting_down(type_):
+    """A variable that reads the boss's health as it passes 256."""
+    return variable(address=BOSS_ADDRESS, type=type_) | {"Fight.state": state_with_boss_health(280)}
+
+
+COST = {"time": {"reward": -0.1}}
+FOLLOW = "function pay() local d = data.extra - (was or data.extra) was = data.extra return -d end"
+IN_PLAY = {
+    "a cost hides a dead reward": (
+        variable(address=0x02030000)
+        | scenario(reward=COST | {"variables": {"extra": {"reward": 1}}}),
+        *("reward: none", "'extra' never moved"),
+    ),
+    "a script's cost": (lua("function pay() return -0.5 end"), "reward: none", "beyond -0.5"),
+    "a script pays for nothing": (lua(GOOD_LUA), "paid 1 on most frames"),
+    "a wrap": (
+        counting_down("|u1") | scenario(reward={"variables": {"extra": {"penalty": -1}}}),
+        "'extra' wrapped from 0 to 248",
+    ),
+    "a wrap in a script": (counting_down("|u1") | lua(FOLLOW), "'extra' wrapped", "paid -248"),
+}
+
+
+@pytest.mark.parametrize("case", IN_PLAY)
+def test_what_only_play_shows_is_a_warning(tmp_path, cli, case):
+    files, *words = IN_PLAY[case]
+    files = files | {"retro-dqn.yaml": "actions: [UP+tap B]"}
+    said = check(cli, game_copy(tmp_path / "g", files), "warning", steps=150)
+    assert any(all(word in finding for word in words) for finding in said), said
+
+
+def test_a_counter_that_the_game_resets_is_a_leap():
+    files = scenario(reward={"variables": {"hero": {"reward": 1, "penalty": 1}}})
+    game, trial, findings = spec_of(game_copy("g", files)).integration, Trial("random"), Findings()
+    trial.payments.totals[0] = 99
+    trial.payments.moves["hero"].update([*((n, n + 1) for n in range(90)), (90, 0)])
+    review_trials(game, [trial], findings)
+    assert "'hero' leapt from 90 to 0, which paid -90" in findings.warnings[-1].message
+
+
+def test_a_win_bonus_written_as_the_manual_has_it_is_no_finding(cli):
+    page = (ROOT / "docs/integrations.md").read_text().split("### A bonus for the win")[1]
+    data, rules = re.findall(r"```json\n(.*?)```", page, re.DOTALL)[:2]
+    files = {"data.json": data, "scenario.json": rules, "Fight.state": state_with_boss_health(8)}
+    game = game_copy("g", files)
+    assert cli("check", game, "--steps", 0, "--json").json["findings"] == []
+    played = cli("eval", "--game", game, "--policy", "hold:UP+B", "--episodes", 1, "--json")
+    assert played.json["returns"] == [8 + 100]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"data.json": None, "scenario.json": None},
+        {"Fight.state": None},
+        {"Fight.state": b"\x89PNG"},
+    ],
+)
+def test_the_command_that_a_finding_advises_works_as_printed(cli, files):
+    game = game_copy(Path("my game"), files)
+    if files.get("Fight.state"):
+        shutil.copy(FIXTURES / "foreign/mgba.ss1", game / "Fight.state")
+    advised = check(cli, f"./{game}", "error")[0].rpartition("retro-dqn ")[2]
+    assert cli(*shlex.split(advised)).status == 0, advised
 
 
 def test_the_report_on_our_own_game(cli):

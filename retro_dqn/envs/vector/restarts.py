@@ -28,7 +28,7 @@ class Restarts:
         if len(self._times) == MOST_RESTARTS and now - self._times[0] < 60 * _WITHIN_MINUTES:
             raise EnvFailure(
                 f"Emulator processes failed {MOST_RESTARTS + 1} times within {_WITHIN_MINUTES} "
-                f"minutes, and the last {lost.how}. 'retro-dqn check' with more --steps may find "
+                f"minutes, and the last {lost.how}. The check command, with more --steps, may find "
                 "the cause."
             )
         self._times.append(now)

@@ -7,6 +7,7 @@ of its answers, so a step costs the owner three system calls however many worker
 import math
 import mmap
 import os
+import random
 import select
 import socket
 from collections.abc import Sequence
@@ -14,16 +15,21 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
+import psutil
 
 from retro_dqn.envs.env import Env
+from retro_dqn.envs.fork_server import OPEN_FILES
+from retro_dqn.envs.game import Start
 from retro_dqn.envs.process import WorkerLost, WorkerProcess, limit_waits
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.backend import RowEnv, row_dtype
 from retro_dqn.envs.vector.shared_files import nameless_file, read_spec, write_spec
-from retro_dqn.system.machine import usable_cores
+from retro_dqn.errors import UserError
+from retro_dqn.system.machine import allow_open_files, usable_cores
 
 HANG_SECONDS = 30.0
 _CHECK_SECONDS = 0.1
+_FILES_PER_WORKER, _SPARE_FILES = 2, 24
 _WEIGHT_PER_NICE = 1.25  # in Linux's scheduler
 _ANSWER = np.dtype(np.uint16)  # an env's number plus 1
 
@@ -53,6 +59,13 @@ class _Worker(RowEnv):
         # A batch process does not push the learner off its core on waking.
         with suppress(AttributeError, OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+    def reset(self, start: Start) -> None:
+        """Users' envs and wrappers draw from the global generators, which forks would share."""
+        if start.seed is not None:
+            random.seed(start.seed)
+            np.random.seed(start.seed % 2**32)
+        super().reset(start)
 
     def work_until_readable(self, fd: int) -> None:
         polls = [select.poll() for _ in self._gates]
@@ -109,9 +122,19 @@ class _Batch:
         self.gate ^= 1
 
 
+def _require_open_files(workers: int) -> None:
+    left = allow_open_files(OPEN_FILES) - psutil.Process().num_fds() - _SPARE_FILES
+    if workers * _FILES_PER_WORKER > left:
+        raise UserError(
+            f"env.workers: {workers} emulators need more open files than are allowed. Raise "
+            f"'ulimit -n', or give --set env.workers={max(left // 3, 1):.0f}."
+        )
+
+
 class SubprocessBackend:
     def __init__(self, spec: Spec, batches: Sequence[range]) -> None:
         count = batches[-1].stop
+        _require_open_files(count)
         # Together they weigh as one process for each core. At equal weight they crowded the
         # learner out and then waited for it, and 2 cores stood idle for 12 to 16% of a run.
         self._nice = max(round(math.log(count / usable_cores(), _WEIGHT_PER_NICE)), 0)

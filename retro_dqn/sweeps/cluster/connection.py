@@ -17,6 +17,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from retro_dqn.errors import UserError
+from retro_dqn.sweeps.cluster.watchdog import ending_with_us
 from retro_dqn.system.machine import usable_cores
 
 _OBJECT_STORE_BYTES = 256 << 20  # it holds only the games and configs
@@ -32,7 +33,10 @@ _JOIN = "Run the sweep on a node of the cluster, or join it: ray start --address
 
 def require_ray() -> None:
     if not all(map(find_spec, ("ray", "pandas", "pyarrow"))):
-        raise UserError("sweep needs Ray Tune. Install it with: pip install 'retro-dqn[cluster]'")
+        raise UserError(
+            "sweep needs Ray Tune, and so Python 3.11 or later. Install it with: "
+            "pip install 'retro-dqn[cluster]'"
+        )
 
 
 @contextmanager
@@ -82,6 +86,7 @@ def local_ray() -> Iterator[None]:
     assert "ray" not in sys.modules, "it would have read its settings already"
     with (
         tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home,
+        ending_with_us(home),
         _environment(private_settings(Path(home))),
         _session(
             "local",

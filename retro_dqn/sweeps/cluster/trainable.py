@@ -6,12 +6,11 @@ Its run folder lies where every node sees it, so a trial that Tune restarts simp
 import queue
 import shutil
 import socket
-import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,6 @@ from ray import tune
 from retro_dqn.agents.device import choose_device, torch_threads
 from retro_dqn.agents.players import policy_player
 from retro_dqn.config.seeds import derive_seed
-from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import UserError
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import StepView
@@ -46,29 +44,13 @@ REPORT_SECONDS = 5
 
 @dataclass(frozen=True)
 class TrialBundle:
-    """One game's trials, as they travel. Its ROM and states are inside their specs."""
+    """One game's trials, as they travel. Its ROM, states and scripts are inside their specs."""
 
     trials: dict[str, Trial]
-    scripts: dict[Path, bytes]
 
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> "TrialBundle":
-        games = [trial.spec.integration for trial in trials if isinstance(trial.spec, GameSpec)]
-        paths = {path for game in games for path in game.scripts}
-        return cls({t.name: t for t in trials}, {path: path.read_bytes() for path in paths})
-
-    @contextmanager
-    def unpacked(self, spec: Spec) -> Iterator[Spec]:
-        """Lua is read from files."""
-        if not isinstance(spec, GameSpec):
-            yield spec
-            return
-        with tempfile.TemporaryDirectory(prefix="retro-dqn-") as folder:
-            copies = []
-            for number, path in enumerate(spec.integration.scripts):
-                copies.append(Path(folder, f"{number}-{path.name}").resolve())
-                copies[-1].write_bytes(self.scripts[path])
-            yield replace(spec, integration=replace(spec.integration, scripts=tuple(copies)))
+        return cls({trial.name: trial for trial in trials})
 
 
 class _Reporter(Callback):
@@ -121,20 +103,19 @@ def _work(
     bundle: TrialBundle, name: str, sweep: SweepFile, run: RunFolder, reporter: _Reporter
 ) -> None:
     try:
-        with bundle.unpacked(bundle.trials[name].spec) as spec:
-            trial = replace(bundle.trials[name], spec=spec)
-            result = _train(trial, run, reporter)
-            reporter.steps = result.steps
-            if not reporter.should_stop():
-                score = _fresh_score(trial, run, sweep.score_episodes, reporter)
-                outcome = {
-                    "status": "finished",
-                    "mean_return": score.mean_return,
-                    "win_rate": score.win_rate,
-                    "score_episodes": sweep.score_episodes,
-                    "steps_per_second": result.steps_per_second or None,
-                }
-                reporter.reports.put({"done": True, "outcome": outcome})
+        trial = bundle.trials[name]
+        result = _train(trial, run, reporter)
+        reporter.steps = result.steps
+        if not reporter.should_stop():
+            score = _fresh_score(trial, run, sweep.score_episodes, reporter)
+            outcome = {
+                "status": "finished",
+                "mean_return": score.mean_return,
+                "win_rate": score.win_rate,
+                "score_episodes": sweep.score_episodes,
+                "steps_per_second": result.steps_per_second or None,
+            }
+            reporter.reports.put({"done": True, "outcome": outcome})
     except UserError as error:  # it would only happen again
         reporter.reports.put({"done": True, "outcome": {"status": "failed", "error": str(error)}})
     except Exception as error:

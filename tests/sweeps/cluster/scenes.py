@@ -52,7 +52,15 @@ def one_machine():
     trial_on(psutil.Process(sweep.pid)).kill()
     continued = finish(sweep)
     wait_for(lambda: set(running()) <= before, 20)
+    killed = start("sweep", "mine.yaml", "--runs", "killed", "--json")
+    read_until(killed, "Started")
+    killed.kill()
+    killed.wait()
+    deadline = time.monotonic() + 10
+    while set(running()) - before and time.monotonic() < deadline:
+        time.sleep(0.1)
     return {
+        "left_by_a_kill": [" ".join(p.cmdline()) for p in set(running()) - before],
         "addresses": sorted({end.ip for s in sockets for end in (s.laddr, s.raddr) if end}),
         "listening": [s.laddr.port for s in sockets if s.status == psutil.CONN_LISTEN],
         "attempts_to_leave": attempts_to_leave(),

@@ -19,6 +19,8 @@ SETTINGS = QUICK | {"agent.threads": 1}
 
 
 def play_scene(name, sweep):
+    if sys.version_info < (3, 11):
+        pytest.skip("our Ray needs Python 3.11")
     if subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
         assert not os.environ.get("CI"), "CI must be able to isolate Ray"
         pytest.skip("needs unshare, ip, and the right to make namespaces")
@@ -58,7 +60,7 @@ def test_a_local_sweep_stays_private_and_survives_ctrl_c_a_weak_trial_and_failur
     assert seen["listening"] and 8265 not in seen["listening"]  # the dashboard's port
     for address in map(ipaddress.ip_address, seen["addresses"]):
         assert (getattr(address, "ipv4_mapped", None) or address).is_loopback
-    assert seen["attempts_to_leave"] == 0
+    assert seen["attempts_to_leave"] == 0 and seen["left_by_a_kill"] == []
     assert not list(Path("home").glob("*ray*"))
 
     interrupted, continued = Result(*seen["interrupted"]), Result(*seen["continued"])

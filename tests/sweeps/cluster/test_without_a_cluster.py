@@ -7,7 +7,10 @@ import pytest
 from retro_dqn.sweeps.record import Record
 from tests.sweeps.plans import plan_of
 
+needs_ray = pytest.mark.skipif(sys.version_info < (3, 11), reason="our Ray needs Python 3.11")
 
+
+@needs_ray
 def test_asha_compares_within_a_game_and_remembers_an_earlier_start():
     from retro_dqn.sweeps.cluster.asha import AshaByGame
 
@@ -36,6 +39,7 @@ def test_without_ray_sweep_says_what_to_install(cli, monkeypatch):
         ("head", "HOST:PORT"),
     ],
 )
+@needs_ray
 def test_a_wrong_address_is_refused_at_once(cli, address, words):
     Path("mine.yaml").write_text("seeds: [1]")
     with socket.socket() as deaf:

@@ -1,0 +1,41 @@
+"""Values as people type them: a fixed word in any letter case, and a number in quotes."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+_WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,24})")
+_DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+def as_number(value: Any) -> Any:
+    """An int where it is whole. Digits after a leading 0 stay text: they may be hexadecimal."""
+    if isinstance(value, str) and _WHOLE.fullmatch(value.strip()):
+        return int(value)
+    if isinstance(value, str) and _DECIMAL.fullmatch(value.strip()):
+        value = float(value)
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
+    return int(value) if is_whole else value
+
+
+def _allowed(annotation: Any) -> Iterator[Any]:
+    """The plain types and the fixed words in an annotation."""
+    if get_origin(annotation) is Literal:
+        yield from get_args(annotation)
+    elif get_origin(annotation) is None:
+        yield annotation
+    else:
+        for argument in get_args(annotation):
+            yield from _allowed(argument)
+
+
+def as_meant(value: Any, annotation: Any) -> Any:
+    """The clean form of a field's value. Free text, such as a name, stays as it is."""
+    if isinstance(value, list | tuple):
+        return [as_meant(item, annotation) for item in value]
+    allowed = list(_allowed(annotation))
+    if str in allowed:
+        return value
+    if isinstance(value, str) and value.strip().lower() in allowed:
+        return value.strip().lower()
+    return as_number(value) if int in allowed or float in allowed else value

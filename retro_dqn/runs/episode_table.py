@@ -1,0 +1,70 @@
+"""episodes.csv, as a run writes it or as a spreadsheet has saved it again."""
+
+import codecs
+import csv
+import math
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from retro_dqn.config.documents import read_limited
+from retro_dqn.errors import FileError
+
+MAX_BYTES = 256 << 20
+COLUMNS = ("step", "episode", "return", "length", "seconds", "ending")
+HEADER = ",".join(COLUMNS)
+
+
+class Row(NamedTuple):
+    step: int
+    episode: int
+    raw_return: float
+    length: int
+    seconds: float
+    ending: str
+
+    def __str__(self) -> str:
+        *counts, seconds, ending = self
+        return ",".join([*map(str, counts), f"{seconds:.2f}", ending])
+
+
+def _number(text: str, delimiter: str, is_count: bool = False) -> float:
+    text = re.sub(r"[\s']", "", text)
+    groups = "[.,]" if is_count else "," if delimiter == "," else "$^"
+    if re.fullmatch(rf"-?[1-9]\d{{0,2}}({groups}\d{{3}})+", text):
+        text = re.sub(groups, "", text)
+    elif text.rfind(",") > text.rfind("."):  # a decimal comma
+        text = text.replace(".", "").replace(",", ".")
+    if not math.isfinite(number := float(text.replace(",", ""))):
+        raise ValueError(text)
+    return number
+
+
+def _row(cells: list[str], delimiter: str) -> Row:
+    step, episode, length = (round(_number(cells[n], delimiter, True)) for n in (0, 1, 3))
+    raw_return, seconds = (_number(cells[n], delimiter) for n in (2, 4))
+    return Row(step, episode, raw_return, length, seconds, cells[5].strip())
+
+
+def read_rows(path: Path) -> list[Row]:
+    """In the order of the episodes, whatever the order of the rows and columns."""
+    content = read_limited(path, MAX_BYTES)
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+    lines = [line for line in text.splitlines() if line.strip("\0,;\t ") and line[:4] != "sep="]
+    if not lines:
+        return []
+    delimiter = max(",;\t", key=lines[0].count)
+    try:
+        header, *table = csv.reader(lines, delimiter=delimiter)
+        places = [[name.strip().lower() for name in header].index(name) for name in COLUMNS]
+        if table and len(table[-1]) <= max(places):  # a live or killed run's can be unfinished
+            table.pop()
+        rows = [_row([cells[place] for place in places], delimiter) for cells in table]
+    except (IndexError, ValueError, csv.Error):
+        raise FileError(
+            path,
+            f"needs the columns {', '.join(COLUMNS)}, with a number in each but the last. Put "
+            "back the file that the run wrote.",
+        ) from None
+    return sorted(rows, key=lambda row: row.episode)

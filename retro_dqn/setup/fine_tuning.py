@@ -1,0 +1,129 @@
+"""Start a run from a model, in a way that keeps what it has learned."""
+
+import contextlib
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from retro_dqn.agents.base import BaseAgent
+from retro_dqn.config.layers import Layer, dotted_layer, last_value, model_layer
+from retro_dqn.config.schedules import value_at
+from retro_dqn.config.schema import Config, GameChoice
+from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.errors import FileError
+from retro_dqn.runs.weights import Weights
+from retro_dqn.setup.agents import require_frames, require_layers
+
+log = logging.getLogger("retro_dqn")
+
+Points = list[tuple[int, float]]
+
+_INHERITED = (
+    *GameChoice.model_fields,
+    *("hooks", "env", "reward", "network", "agent", "ppo", "curiosity"),
+)
+_MOST_EPSILON = 0.1
+# A new optimiser takes full-sized steps at once, on a replay that is still small.
+_RAMP_STEPS, _FIRST_SHARE_OF_RATE = 20_000, 0.1
+
+
+def _from_step(schedule: Points, step: int) -> Points:
+    """What was left of a schedule."""
+    return [(0, value_at(schedule, step)), *((at - step, v) for at, v in schedule if at > step)]
+
+
+def inherited_layers(weights: Weights, path: Path) -> list[Layer]:
+    """The model's settings, with its schedules going on from where they stood."""
+    # Going on with another reward is what --init-from is for.
+    hooks = [name for name in weights.config.hooks if name != "reward"]
+    config = weights.config.model_copy(update={"hooks": hooks})
+    agent = config.agent
+    epsilon = _from_step(
+        agent.epsilon, agent.epsilon[-1][0] if weights.is_original else weights.steps
+    )
+    rates = _from_step(agent.learning_rate, weights.steps)
+    ramp = [(0, rates[0][1] * _FIRST_SHARE_OF_RATE), (_RAMP_STEPS, value_at(rates, _RAMP_STEPS))]
+    rest: dict[str, Any] = {
+        "agent": {
+            "epsilon": [(step, min(value, _MOST_EPSILON)) for step, value in epsilon],
+            "learning_rate": ramp + [point for point in rates if point[0] > _RAMP_STEPS],
+        },
+        "replay": config.replay.model_dump(include={"prioritised", "priority_exponent"}),
+        "evaluation": config.evaluation.model_dump(include={"epsilon", "sample"}),
+    }
+    keys = None if weights.is_original else _INHERITED
+    return [model_layer(path, config, keys), Layer(str(path), rest)]
+
+
+def added_actions(weights: Weights, spec: Spec, layers: Sequence[Layer]) -> Layer | None:
+    """Those that the game's folder has gained since, unless the user's `layers` choose."""
+    if not isinstance(spec, GameSpec) or last_value(layers, "env.actions"):
+        return None
+    own, now = weights.config.env.actions or {}, spec.integration.settings.actions or {}
+    had = {*(weights.game_actions or own).values(), *own.values()}
+    if not (weights.game_actions or had <= set(now.values())):
+        return None
+    added = {name: buttons for name, buttons in now.items() if buttons not in had}
+    return dotted_layer(spec.name, "env.actions", own | added) if added else None
+
+
+def _by_action(old: Tensor, rows: Sequence[int | None]) -> Tensor:
+    """[head, action, ...]. A new action starts as the average one, and so is not yet the best."""
+    return torch.stack([old.mean(dim=1) if row is None else old[:, row] for row in rows], dim=1)
+
+
+def _with_actions(
+    state: Mapping[str, Tensor], config: Config, rows: Sequence[int | None]
+) -> dict[str, Tensor]:
+    """`rows` has, for each action, its number among the model's own."""
+    state, network, count = dict(state), config.network, len(config.env.actions or ())
+    for name in [name for name in state if name.startswith(("head.", "actor."))]:
+        old = state[name].unflatten(0, (network.heads, count + network.dueling, -1))
+        new, value = _by_action(old[:, :count], rows), old[:, count:]
+        if not name.endswith("_spread"):  # the advantages' mean is taken off, and has changed
+            value = value + (new.mean(dim=1) - old[:, :count].mean(dim=1))[:, None]
+        state[name] = torch.cat([new, value], dim=1).flatten(0, 2)
+    return state
+
+
+def _action_rows(weights: Weights, path: Path, config: Config) -> list[int | None]:
+    theirs, ours = (list((c.env.actions or {}).values()) for c in (weights.config, config))
+    rows = [theirs.index(action) if action in theirs else None for action in ours]
+    is_continuous = weights.config.env.action_bounds or config.env.action_bounds
+    if ours != theirs and (is_continuous or not set(ours) & set(theirs)):
+        raise FileError(
+            path,
+            f"was trained for the actions {', '.join(theirs)}, and the config has "
+            f"{', '.join(ours)}. Keep the model's env.actions.",
+        )
+    for change, actions in (("Added", {*ours} - {*theirs}), ("Dropped", {*theirs} - {*ours})):
+        if actions:
+            log.info("%s actions: %s", change, ", ".join(sorted(actions)))
+    return rows
+
+
+def start_from(agent: BaseAgent, config: Config, spec: Spec, weights: Weights, path: Path) -> None:
+    theirs, ours = weights.config.agent.algorithm, config.agent.algorithm
+    if theirs != ours:
+        raise FileError(path, f"is a {theirs} model, and agent.algorithm is {ours}. Use its own.")
+    require_frames(weights, path, spec)
+    rows = _action_rows(weights, path, config)
+    for name, network in agent.networks.items():
+        state = getattr(weights, name)
+        if rows != list(range(len(weights.config.env.actions or ()))):
+            with contextlib.suppress(RuntimeError):  # a head that belies its settings
+                state = _with_actions(state, weights.config, rows)
+        require_layers(network.state_dict(), state, path)
+        network.load_state_dict(state)
+    agent.keep_centring(weights.steps)
+    log.info("Starting from %s", path)
+    if ours == "dqn" and (epsilon := value_at(config.agent.epsilon, 0)) > 0.5:
+        log.warning(
+            "agent.epsilon starts at %g, and so much random play can undo what the model has "
+            "learned. To keep it, give --set agent.epsilon=0.02.",
+            epsilon,
+        )

@@ -1,0 +1,115 @@
+"""Settings that a user gave, and that this algorithm or game never reads."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from retro_dqn.config.layers import (
+    CASES,
+    Layer,
+    file_layer,
+    last_value,
+    merge_layers,
+    preset_names,
+)
+from retro_dqn.config.schema import Config
+from retro_dqn.envs.spec import GymSpec, Spec
+from retro_dqn.records.spaces import is_vector
+from retro_dqn.system import locations
+
+log = logging.getLogger("retro_dqn")
+
+_DQN_ALONE = (
+    "agent.n_step agent.double agent.loss agent.steps_per_update agent.target_sync_updates "
+    "agent.epsilon agent.longest_random_steps agent.cuda_graph checkpoint.replay replay"
+)
+_MUNCHAUSEN = "agent.munchausen_scale agent.munchausen_temperature agent.munchausen_floor"
+_PICTURES = "env.colour env.crop env.size env.whole_factors env.pooling"
+_TORSO = "network.convolutions network.torso network.pool_to"
+
+
+def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
+    """Keys and whole sections, with the reason."""
+    network, env, is_ppo = config.network, config.env, config.agent.algorithm == "ppo"
+    is_gym = isinstance(spec, GymSpec)
+    is_plain_gym = isinstance(spec, GymSpec) and not spec.is_atari
+    bare_shape = spec.wrapping.bare_frame_shape if spec.wrapping else spec.frame_shape
+    algorithm, value = f"agent.algorithm is {config.agent.algorithm}", network.value
+    rules = [
+        (is_ppo, _DQN_ALONE, algorithm),
+        (not is_ppo, "ppo evaluation.sample", algorithm),
+        (bool(env.action_bounds), "evaluation.sample", "the actions are continuous"),
+        (value != "scalar", "agent.loss", f"network.value is {value}"),
+        (value != "c51", "network.atoms", f"network.value is {value}"),
+        (value != "iqn", "network.quantiles", f"network.value is {value}"),
+        (not config.agent.munchausen, _MUNCHAUSEN, "agent.munchausen is false"),
+        (network.heads == 1, "agent.mask_chance", "network.heads is 1"),
+        (not network.centre_input, "network.centre_from", "network.centre_input is false"),
+        (
+            not config.replay.prioritised,
+            "replay.priority_exponent replay.importance",
+            "replay.prioritised is false",
+        ),
+        (not config.curiosity.features, "curiosity.weight", "curiosity.features is null"),
+        (not is_ppo, "curiosity.game_reward", algorithm),
+        (not config.demos, "demo", "there is no --demo"),
+        (
+            "reward" in config.hooks,
+            "reward.scale reward.clip reward.life_loss_penalty",
+            "your reward hook's result is learned from as it stands",
+        ),
+        (
+            not spec.life_name,
+            "reward.life_loss_penalty reward.life_loss_ends_return",
+            f"{spec.name} names no 'life' variable",
+        ),
+        ("network" in config.hooks, _TORSO, "your network hook replaces the convolutions"),
+        (is_vector(spec.frame_shape), f"{_TORSO} replay.devices", "the agent sees no picture"),
+        (is_vector(bare_shape), _PICTURES, "the agent sees no picture"),
+        (
+            "variables" not in env.observation,
+            "env.variables",
+            f"env.observation is {env.observation}",
+        ),
+        (env.observation != "ram", "env.ram_addresses", f"env.observation is {env.observation}"),
+        (is_gym, "env.tap", f"{spec.name} has its own actions"),
+        (is_plain_gym, "env.frame_skip env.sticky env.idle_frames", "a step is the env's own"),
+        (not is_plain_gym, "env.flatten", "it is for Gymnasium environments other than Atari"),
+    ]
+    for holds, keys, reason in rules:
+        for name in keys.split() if holds else ():
+            fields = [] if "." in name else type(getattr(config, name)).model_fields
+            yield from ((key, reason) for key in [f"{name}.{f}" for f in fields] or [name])
+
+
+@cache
+def _presets() -> list[Layer]:
+    layers = [[file_layer("cpu"), file_layer(name)] for name in preset_names()]
+    configs = [merge_layers(pair, case) for pair in layers for case in (None, *CASES)]
+    return [Layer("a preset", config.model_dump(mode="json")) for config in configs]
+
+
+def _chooses(layer: Layer, key: str, config: Config) -> bool:
+    if Path(layer.source).parent == locations.PRESETS:
+        return False
+    if layer.extends and _chooses(layer.extends, key, config):
+        return True
+    if (value := last_value([Layer(layer.source, layer.values)], key)) is None:
+        return False
+    section, name = key.split(".")
+    if key in ("env.frame_skip", "env.sticky", "env.idle_frames"):  # which the env has settled
+        return bool(value != getattr(getattr(config, section), name))
+    # A run's config.yaml lists every key, so there only an edit is a choice.
+    is_complete = layer.values.keys() >= Config.model_fields.keys() - {"demos", "demo", "hooks"}
+    return not is_complete or all(value != last_value([preset], key) for preset in _presets())
+
+
+def warn_of_ignored(layers: Sequence[Layer], config: Config, spec: Spec) -> None:
+    """`layers` are the user's. One file may serve several algorithms, so this refuses nothing."""
+    by_reason: dict[str, list[str]] = {}
+    for key, reason in dict(reversed(list(_unread(config, spec)))).items():
+        if any(_chooses(layer, key, config) for layer in layers):
+            by_reason.setdefault(reason, []).append(key)
+    for reason, keys in by_reason.items():
+        log.warning("%s: ignored, as %s.", ", ".join(sorted(keys)), reason)

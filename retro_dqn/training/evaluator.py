@@ -1,0 +1,153 @@
+"""A run's evaluations: choose its best weights, and score them on episodes that chose nothing."""
+
+import copy
+import logging
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from retro_dqn.agents.players import Player, policy_player, simple_player
+from retro_dqn.config.seeds import derive_seed
+from retro_dqn.envs.vector.restarts import Restarts
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.errors import FileError
+from retro_dqn.records.scores import Score
+from retro_dqn.runs.metrics import TEST_RETURN, Metrics
+from retro_dqn.runs.weights import Weights, load_weights
+from retro_dqn.setup.new_run import Run
+from retro_dqn.training.evaluation import Viewer, play_episodes
+from retro_dqn.training.logger import Logger
+from retro_dqn.training.saver import Saver
+
+log = logging.getLogger("retro_dqn")
+
+# The last evaluation, the best weights' score and random play, in evaluations.
+_EVALUATIONS_TO_FINISH = 3
+_MOST_SHARE_OF_RUN = 0.25
+
+
+def beats(score: Score, best: Score) -> bool:
+    """On the seeds that both played. A tie goes to the longer-trained weights."""
+    shared = min(len(score.episodes), len(best.episodes))
+    ours, theirs = (statistics.fmean(each.returns[:shared]) for each in (score, best))
+    # Where returns fall as play goes on, being cut short flatters.
+    return ours >= theirs and not (theirs < 0 and "time_limit" in score.endings)
+
+
+class Evaluator:
+    def __init__(
+        self,
+        run: Run,
+        saver: Saver,
+        logger: Logger,
+        metrics: Metrics,
+        restarts: Restarts,
+        should_stop: Callable[[], bool],
+    ) -> None:
+        self._run, self._saver, self._logger, self._metrics = run, saver, logger, metrics
+        self._restarts, self._should_stop = restarts, should_stop
+        self._settings, self._progress = run.config.evaluation, logger.progress
+        # Few, because each one's episode is finished even past the step budget.
+        self._env_count = min(math.ceil((run.config.env.workers or 1) / 4), self._settings.episodes)
+        self._envs: VectorEnv | None = None
+        self._seconds_taken = 0.0
+        best = self._best_weights()
+        self._to_beat = best.score if best and best.score and best.score.episodes else None
+        self.best_score: Score | None = None
+        self.random_play: Score | None = None
+
+    def close(self) -> None:
+        if self._envs:
+            self._envs.close()
+
+    def _best_weights(self) -> Weights | None:
+        """They can be newer than the last checkpoint."""
+        self._run.folder.follow()
+        path = self._run.folder.best_weights
+        try:
+            return load_weights(path) if path.exists() else None
+        except FileError as error:
+            log.warning("%s: is damaged. The next evaluation replaces it.", error.file)
+            return None
+
+    @property
+    def _step_budget(self) -> int:
+        """A short run gets a short evaluation. A model to start from gets a whole one."""
+        return min(self._settings.step_budget, self._progress.steps or self._settings.step_budget)
+
+    def is_due(self) -> bool:
+        progress, every = self._progress, self._settings.every_steps
+        return bool(every and progress.steps // every > progress.evaluated_at // every)
+
+    def must_finish_now(self) -> bool:
+        """Whether `finish` would otherwise pass a limit in minutes."""
+        progress = self._progress
+        left, pace = progress.deadline - time.monotonic(), progress.steps_per_second
+        if left > _MOST_SHARE_OF_RUN * 60 * (progress.limits.minutes or 0) or not pace:
+            return False
+        lengths = [episode.steps for episode in progress.recent]
+        length = statistics.fmean(lengths or [progress.steps / (self._run.config.env.workers or 1)])
+        steps = min(self._settings.episodes * length, self._step_budget + self._env_count * length)
+        return left <= _EVALUATIONS_TO_FINISH * (self._seconds_taken or steps / pace)
+
+    def _play(
+        self, player: Player, purpose: str, share: float, viewers: Sequence[Viewer] = ()
+    ) -> Score | None:
+        """Within this share of the time that is left. None if the run must stop."""
+        now, deadline = time.monotonic(), self._progress.deadline
+        if self._should_stop() or now >= deadline:
+            return None
+        self._envs = self._envs or VectorEnv(self._run.spec, self._env_count, 1, self._restarts)
+        score = play_episodes(
+            self._envs,
+            player,
+            self._settings.episodes,
+            derive_seed(self._run.config.seed or 0, purpose),
+            step_budget=self._step_budget,
+            viewers=viewers,
+            should_stop=self._should_stop,
+            seconds=share * (deadline - now),
+        )
+        return None if self._should_stop() else score
+
+    def evaluate(self) -> None:
+        """Always on the same seeds, so that luck in the starts picks no weights."""
+        run, progress, began = self._run, self._progress, time.monotonic()
+        if progress.steps == progress.evaluated_at and self._to_beat:
+            return
+        if progress.steps:
+            self._saver.last_weights()
+        with ExitStack() as opened:
+            viewers = []
+            if seconds := self._settings.video_seconds:
+                from retro_dqn.training.clips import filming  # the encoder is slow to import
+
+                clip = filming(run.spec, seconds, run.folder, self._metrics, progress.steps)
+                viewers.append(opened.enter_context(clip))
+            player = policy_player(run.agent.policy, self._settings)
+            score = self._play(player, "evaluation", 0.5, viewers)
+        progress.evaluated_at = progress.evaluated_at if self._should_stop() else progress.steps
+        if score is None or score.mean_return is None:
+            return
+        self._seconds_taken = time.monotonic() - began
+        values = {TEST_RETURN: score.mean_return}
+        if score.win_rate is not None:
+            values["TestPerformance/win_rate"] = score.win_rate
+        self._logger.scalars(values)
+        is_best = self._to_beat is None or beats(score, self._to_beat)
+        if is_best:
+            self._to_beat, self.best_score = score, None
+            self._saver.best_weights(score)
+        self._logger.callbacks.emit("on_evaluation", progress, score, is_best)
+
+    def finish(self) -> None:
+        """The score that chose the best weights would flatter them, so they play again."""
+        self.evaluate()
+        if not self.best_score and (best := self._best_weights()):
+            policy = copy.deepcopy(self._run.agent.policy)
+            policy.network.load_state_dict(best.online)
+            self.best_score = self._play(policy_player(policy, self._settings), "score", 0.75)
+        at_random = simple_player("random", self._run.spec.action_space)
+        self.random_play = self.random_play or self._play(at_random, "random", 1)
