@@ -16,6 +16,7 @@ from retro_dqn.records.steps import SavedState, Steps
 from retro_dqn.replay.frame_replay import FrameReplay
 
 SCALER_SAMPLES = 256
+_LEAST_BF16_SIDE = 32  # bf16 has given nan on frames of 16 pixels or less
 
 
 class BaseAgent:
@@ -27,8 +28,10 @@ class BaseAgent:
         # A tensor, so that a CUDA graph sees its schedule.
         self._imitation = torch.zeros((), device=self.device)
         self.updates = self.warm_at_step = 0
-        precision = config.agent.precision
-        self._bf16 = precision == "bf16" or (precision == "auto" and has_fast_bf16(self.device))
+        precision, sides = config.agent.precision, policy.observation_shape[1:]
+        is_tiny = min(sides, default=_LEAST_BF16_SIDE) < _LEAST_BF16_SIDE
+        is_worth_it = has_fast_bf16(self.device) and not is_tiny
+        self._bf16 = precision == "bf16" or (precision == "auto" and is_worth_it)
         self.needs_centring = config.network.centre_input
         self._centres_on = config.network.centre_input and config.network.centre_from == "running"
         self._steps_measured = self._measured_until = 0
@@ -80,7 +83,8 @@ class BaseAgent:
             return
         raise UserError(
             f"{cause} by update {self.updates:,}. The last checkpoint is kept: resume it with a "
-            "lower agent.learning_rate, or start again with reward.clip set."
+            f"lower agent.learning_rate{' or agent.precision=fp32' * self._bf16}, or start again "
+            "with reward.clip set."
         )
 
     def state_dict(self) -> SavedState:

@@ -212,3 +212,11 @@ def test_epsilon_is_the_share_of_random_steps(longest, epsilon):
         assert (actions[1:] == actions[:-1]).mean() == pytest.approx(
             0.25 if longest == 1 else 0.7, abs=0.05
         )
+
+
+@pytest.mark.parametrize(("side", "is_bf16"), [(16, False), (32, True)])
+def test_tiny_frames_learn_in_fp32_unless_bf16_is_asked_for(monkeypatch, side, is_bf16):
+    monkeypatch.setattr("retro_dqn.agents.base.has_fast_bf16", lambda device: True)
+    settings = {"seed": 0, "env.workers": 1, "env.actions": ["A"], "replay.capacity_steps": 99}
+    with build_agent(config_with(settings), (1, side, 40), torch.device("cpu"))._precision():
+        assert torch.is_autocast_enabled("cpu") == is_bf16
