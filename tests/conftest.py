@@ -49,6 +49,12 @@ def one_thread(monkeypatch):
 
 
 @pytest.fixture
+def short_plays(monkeypatch):
+    """Our own games are over within seconds."""
+    monkeypatch.setattr("retro_dqn.workbench.finder.goals.PLAY_SAMPLES", 250)
+
+
+@pytest.fixture
 def cli(capsys):
     """Run a command in this process, which spares importing torch again."""
 

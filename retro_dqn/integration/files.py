@@ -11,7 +11,7 @@ from retro_dqn.integration.consoles import consoles
 from retro_dqn.integration.finder import GameFolder, unused_name
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.rom import KnownRoms
-from retro_dqn.integration.schema import Sources
+from retro_dqn.integration.schema import Settings, Sources
 
 _WAIT = ("--inputs", "wait 120")
 
@@ -92,9 +92,11 @@ def _named_state(states: dict[str, Path], name: str) -> Path | None:
 
 
 def choose_states(
-    folder: GameFolder, given: Sequence[str], sources: Sources, findings: Findings
+    folder: GameFolder, given: Sequence[str], settings: Settings, findings: Findings
 ) -> list[Path]:
-    states = store.states_of(folder.name) | folder.states()
+    """A scripted start has the path that its file would have."""
+    sources, scripted = settings.sources, {n: folder.path / f"{n}.state" for n in settings.starts}
+    states = scripted | store.states_of(folder.name) | folder.states()
     chosen = []
     for name in given:
         path = Path(name).expanduser()

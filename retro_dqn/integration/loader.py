@@ -13,15 +13,17 @@ from retro_dqn.config.documents import (
     validate,
 )
 from retro_dqn.config.schema import GameChoice
-from retro_dqn.errors import FileError
+from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import files
 from retro_dqn.integration.actions import parse_actions
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import Findings, reporting
+from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.lint import lint_scenario, read_scripts
 from retro_dqn.integration.lint_values import lint_values
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import (
+    SETTINGS_FILE,
     SETTINGS_VERSION,
     DataFile,
     Scenario,
@@ -29,7 +31,7 @@ from retro_dqn.integration.schema import (
     Sources,
     Variable,
 )
-from retro_dqn.integration.state import State, check_state_fits, read_state
+from retro_dqn.integration.state import ScriptedStart, State, check_state_fits, read_state
 
 MAX_ALL_STATES_BYTES = 256 << 20
 
@@ -77,11 +79,23 @@ def load_rom(folder: GameFolder, given: str | None, sources: Sources, findings: 
     return rom
 
 
-def load_states(paths: list[Path], rom: Rom | None, findings: Findings) -> tuple[State, ...]:
+def _scripted_start(path: Path, script: str, rom: Rom) -> ScriptedStart:
+    try:
+        return ScriptedStart(path, b"", parse_inputs(script, rom.console, f"starts.{path.stem}"))
+    except UserError as error:
+        raise FileError(path.with_name(SETTINGS_FILE), str(error)) from None
+
+
+def load_states(
+    paths: list[Path], rom: Rom | None, settings: Settings, findings: Findings
+) -> tuple[State, ...]:
     states: list[State] = []
     unpacked_bytes = 0
     for path in paths:
         with findings.catching():
+            if path.stem in settings.starts and not path.exists():
+                states += [_scripted_start(path, settings.starts[path.stem], rom)] if rom else []
+                continue
             state = read_state(path, rom.path if rom else "GAME")
             unpacked_bytes += len(state.data)
             if unpacked_bytes > MAX_ALL_STATES_BYTES:
@@ -145,8 +159,8 @@ def read_integration(
     with findings.catching():
         rom = load_rom(folder, choice.rom, settings.sources, findings)
     with findings.catching():
-        state_paths = files.choose_states(folder, choice.states, settings.sources, findings)
-    states = load_states(state_paths, rom, findings)
+        state_paths = files.choose_states(folder, choice.states, settings, findings)
+    states = load_states(state_paths, rom, settings, findings)
     with findings.catching():
         data_path = files.choose_json(folder, "data", choice.data, state_paths)
         variables, names = read_variables(data_path, findings)
@@ -181,6 +195,6 @@ def find_state(integration: Integration, name: str | Path) -> State:
         if str(name) in (state.path.stem, state.path.name):
             return state
     with reporting() as findings:
-        paths = files.choose_states(integration.folder, [str(name)], Sources(), findings)
-        states = load_states(paths, integration.rom, findings)
+        paths = files.choose_states(integration.folder, [str(name)], integration.settings, findings)
+        states = load_states(paths, integration.rom, integration.settings, findings)
     return states[0]

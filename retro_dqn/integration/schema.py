@@ -204,5 +204,7 @@ class Settings(Part):
     life: VariableName | None = None
     sources: Sources = Sources()
     # Start states by name, as input scripts from power-on.
-    starts: Annotated[dict[str, str], Field(max_length=64)] = {}
+    starts: Annotated[
+        dict[Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$")], str], Field(max_length=64)
+    ] = {}
     config: dict[str, Any] = {}

@@ -6,6 +6,8 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from retro_dqn.config.documents import read_limited, size_text
 from retro_dqn.errors import FileError, command
 from retro_dqn.integration.consoles import GBA
@@ -41,6 +43,13 @@ class Snapshot(State):
 
 def _convert(path: Path, game: object) -> str:
     return f"Convert it: {command('state', game, 'Converted', '--from', path)}"
+
+
+@dataclass(frozen=True)
+class ScriptedStart(State):
+    """Has no data until its `inputs`, uint8 [frame, button], are played from power-on."""
+
+    inputs: np.ndarray = field(repr=False, compare=False)
 
 
 def too_large(path: Path) -> FileError:

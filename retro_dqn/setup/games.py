@@ -11,6 +11,7 @@ from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.probe import PROBE_SECONDS, Probe, Prober, probe
 from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.state_maker import played
 from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.integration.actions import parse_actions
 from retro_dqn.integration.finder import GameFolder
@@ -126,6 +127,7 @@ def _without_unused_outside_ram(game: Integration, findings: Findings) -> Integr
 
 def probe_game(game: Integration, findings: Findings) -> tuple[Integration, Probe | None]:
     """The game as it can run, and its first start state if one loaded."""
+    game = replace(game, states=played(game.rom, game.states))
     probed = probe(game, found := Findings())
     if not findings.errors and any(error.file == str(game.data_path) for error in found.errors):
         game = _without_unused_outside_ram(game, findings)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from retro_dqn.config.schema import GameChoice
+from retro_dqn.envs.state_maker import played
 from retro_dqn.integration import files, store
 from retro_dqn.integration.finder import GameFolder, find_game
 from retro_dqn.integration.findings import Findings, reporting
@@ -45,14 +46,17 @@ class GameFiles:
     def states(self) -> tuple[State, ...]:
         """Those asked for, else the default."""
         with reporting() as findings:
-            sources = read_settings(self.folder).sources
-            paths = files.choose_states(self.folder, self.request.states, sources, findings)
-            states = load_states(paths, self.rom, findings)
-        return states
+            settings = read_settings(self.folder)
+            paths = files.choose_states(self.folder, self.request.states, settings, findings)
+            states = load_states(paths, self.rom, settings, findings)
+        return played(self.rom, states)
 
     def has_states(self) -> bool:
         return bool(
-            self.request.states or self.folder.states() or store.states_of(self.folder.name)
+            self.request.states
+            or self.folder.states()
+            or store.states_of(self.folder.name)
+            or read_settings(self.folder).starts
         )
 
     def integration(self) -> Integration | None:

@@ -8,6 +8,7 @@ from retro_dqn.errors import FileError
 from retro_dqn.integration import files
 from retro_dqn.integration.finder import GameFolder, all_games
 from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.loader import read_settings
 from retro_dqn.integration.schema import Sources
 from retro_dqn.system import locations
 
@@ -28,7 +29,7 @@ def _missing_files(folder: GameFolder) -> list[str]:
     except FileError:
         missing.append("ROM")
     try:
-        states = files.choose_states(folder, [], Sources(), Findings())
+        states = files.choose_states(folder, [], read_settings(folder), Findings())
     except FileError:
         name = None
         with suppress(FileError):

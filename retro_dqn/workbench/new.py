@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from retro_dqn.config.documents import validate
+from retro_dqn.envs.state_maker import make_state
 from retro_dqn.errors import UserError
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.inputs import parse_inputs
@@ -29,7 +30,7 @@ from retro_dqn.workbench.finder.tracer import offsets_of
 from retro_dqn.workbench.game_files import GameFiles
 from retro_dqn.workbench.pictures import contact_sheet, png_bytes
 from retro_dqn.workbench.solving import best_buttons
-from retro_dqn.workbench.states import POWER_ON, POWER_ON_INPUTS, WAY_SUFFIX, make_state
+from retro_dqn.workbench.states import POWER_ON, POWER_ON_INPUTS, WAY_SUFFIX
 
 log = logging.getLogger("retro_dqn")
 

@@ -13,6 +13,7 @@ from retro_dqn.envs.movie_log import MovieWriter
 from retro_dqn.envs.probe import PROBE_SECONDS
 from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.scoring import Scorer, make_scorer
+from retro_dqn.envs.state_maker import MadeState
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.loader import Integration
@@ -22,7 +23,7 @@ from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.playback.window import Pacer, Row, Window
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.workbench.game_files import GameFiles
-from retro_dqn.workbench.states import MadeState, adopt_as_default, save_state, state_path
+from retro_dqn.workbench.states import adopt_as_default, save_state, state_path
 
 log = logging.getLogger("retro_dqn")
 

@@ -15,6 +15,7 @@ from retro_dqn.config.seeds import fresh_seed
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.state_maker import MadeState
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.integration.actions import Gamepad
@@ -30,7 +31,7 @@ from retro_dqn.system import locations
 from retro_dqn.system.atomic import require_writable, writing
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.workbench.explain import explain_condition
-from retro_dqn.workbench.states import MadeState, save_state, state_path
+from retro_dqn.workbench.states import save_state, state_path
 
 log = logging.getLogger("retro_dqn")
 

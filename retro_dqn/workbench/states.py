@@ -3,14 +3,9 @@
 import json
 import logging
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from retro_dqn.envs.emulator import Emulator
-from retro_dqn.envs.probe import PROBE_SECONDS
-from retro_dqn.envs.process import WorkerLost, WorkerProcess
+from retro_dqn.envs.state_maker import MadeState, make_state
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
 from retro_dqn.integration.files import state_name
@@ -31,52 +26,6 @@ POWER_ON = "PowerOn"
 POWER_ON_INPUTS = "wait 120"
 WAY_SUFFIX = ".way.png"
 
-_SLOWEST_FRAMES_PER_SECOND = 60
-_RUN_ON_FRAMES = 30
-_WAY_PICTURES, _LEAST_FRAMES_APART = 12, 20
-
-
-@dataclass(frozen=True)
-class MadeState:
-    data: bytes
-    screen: np.ndarray
-    runs_on: bool = True
-    # Screens along the input script, by their labels.
-    way: dict[str, np.ndarray] = field(default_factory=dict)
-
-
-class StateMaker:
-    """Runs in a worker process."""
-
-    def __init__(self, rom: Rom) -> None:
-        self._emulator = Emulator(rom)
-
-    def make(self, start: State | None, inputs: np.ndarray) -> MadeState:
-        emulator = self._emulator
-        if start:
-            emulator.restore_verified(start)
-            emulator.run_frame()
-        way, every = {}, max(-(-len(inputs) // _WAY_PICTURES), _LEAST_FRAMES_APART)
-        for frame, buttons in enumerate(inputs, 1):
-            emulator.press(buttons)
-            emulator.run_frame()
-            if (len(inputs) - frame) % every == 0:
-                way[f"frame {frame}"] = emulator.screen()
-        # The picture comes from loading the result, as training will.
-        made = State(start.path if start else Path("the new state"), emulator.snapshot())
-        emulator.restore_verified(made)
-        emulator.run_frame()
-        return MadeState(made.data, emulator.screen(), self._runs_on(), way)
-
-    def _runs_on(self) -> bool:
-        seen = []
-        for _ in range(3):
-            for _ in range(_RUN_ON_FRAMES):
-                self._emulator.run_frame()
-            blocks = self._emulator.ram()
-            seen.append([blocks[start] for start in sorted(blocks)[:2]])  # the GBA's work RAM
-        return not seen[0] == seen[1] == seen[2]
-
 
 def _converted(path: Path, rom: Rom) -> State:
     state, kind = read_foreign_state(path, rom.console)
@@ -84,18 +33,6 @@ def _converted(path: Path, rom: Rom) -> State:
     with reporting() as findings:
         check_state_fits(state, rom, findings)
     return state
-
-
-def make_state(rom: Rom, start: State | None, inputs: np.ndarray) -> MadeState:
-    seconds = PROBE_SECONDS + len(inputs) / _SLOWEST_FRAMES_PER_SECOND
-    try:
-        with WorkerProcess(StateMaker, rom) as worker:
-            return worker.call("make", start, inputs, seconds=seconds)
-    except WorkerLost as lost:
-        raise FileError(
-            start.path if start else rom.path,
-            f"the emulator {lost.how} when it tried this. Is it of this console and game?",
-        ) from None
 
 
 def state_path(folder: GameFolder, name: str) -> Path:

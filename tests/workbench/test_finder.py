@@ -12,6 +12,8 @@ from retro_dqn.config.documents import read_json
 from retro_dqn.workbench.finder.numbers import Place, score_types
 from tests.support import FIXTURES, QUICK_SETS
 
+pytestmark = pytest.mark.usefixtures("short_plays")
+
 STEADY = {"env.sticky": 0, "env.idle_frames": 0, "env.backend": "serial"}
 
 

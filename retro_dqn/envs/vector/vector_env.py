@@ -16,6 +16,7 @@ from retro_dqn.envs.frames import FrameStacks
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.process import WorkerLost
 from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.envs.state_maker import played
 from retro_dqn.envs.vector.backend import Backend, ended_episodes
 from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.serial import SerialBackend
@@ -194,7 +195,8 @@ class VectorEnv:
             )
         if isinstance(start.state, State):
             return start
-        return start._replace(state=find_state(self.spec.integration, start.state))
+        game = self.spec.integration
+        return start._replace(state=played(game.rom, [find_state(game, start.state)])[0])
 
     def _has_leaked(self, env: int) -> bool:
         return self.spec.leaks_memory and self._episodes[env] >= EPISODES_PER_LEAKING_ENV

@@ -12,7 +12,7 @@ from retro_dqn.workbench.finder.buttons import Pad
 from retro_dqn.workbench.finder.counters import Counter, Suspect
 from retro_dqn.workbench.finder.health import Ending, Health
 from retro_dqn.workbench.finder.numbers import Place
-from retro_dqn.workbench.finder.plays import PLAY_SAMPLES, Plays, record_active, record_plays
+from retro_dqn.workbench.finder.plays import Plays, record_active, record_plays
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.progress import Progress, progress_suspects
 from retro_dqn.workbench.finder.proof import Proof, play_by, prove
@@ -21,6 +21,7 @@ from retro_dqn.workbench.finder.score import Score, opponent_of, score_suspects
 
 log = logging.getLogger("retro_dqn")
 
+PLAY_SAMPLES = 600
 GOALS = ("boss", "score", "progress", "survive")
 
 _FEW_HITS = 5
@@ -71,7 +72,7 @@ class Finder:
     @cached_property
     def _plays(self) -> Plays:
         log.info("Playing in several ways, and recording RAM.")
-        return record_plays(self._pool, self._pad.buttons)
+        return record_plays(self._pool, self._pad.buttons, PLAY_SAMPLES)
 
     def _more_plays(self, plays: Plays, player: Suspect | None, samples: int) -> Plays:
         held = {player.place: player.start} if player else {}

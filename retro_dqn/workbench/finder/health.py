@@ -14,7 +14,7 @@ import numpy as np
 from retro_dqn.workbench.finder import screens
 from retro_dqn.workbench.finder.control import Control
 from retro_dqn.workbench.finder.counters import Counter, Suspect, find_counters, without_parts
-from retro_dqn.workbench.finder.numbers import Place
+from retro_dqn.workbench.finder.numbers import BYTE, Place
 from retro_dqn.workbench.finder.plays import Plays, holding
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.tracer import Moment, Tracer
@@ -25,7 +25,7 @@ HIT_SAMPLES = 2
 _SUSPECTS, _RUN_OUT = 36, 10
 _CHECKS = (1, 11, 20, 30, 38, 40)  # the samples from each look at the game to the next
 _NEW_SCENE_SHARE = 0.3
-_MOST_LIVES = 9
+_MOST_LIVES, _LEAST_WRAP = 9, 160
 
 
 class Ending(IntEnum):
@@ -202,10 +202,24 @@ def _try_running_out(tracer: Tracer, moment: Moment, suspect: Health, control: C
     return suspect
 
 
+def _lends(plays: Plays, place: Place) -> bool:
+    """A byte that falls as its neighbour wraps is the top of a wider number, such as a position."""
+    falls = np.concatenate([np.diff(values) == -1 for values in plays.series(place)])
+    for address in (place.span[0] - 1, place.span[-1] + 1):
+        steps = np.concatenate([np.diff(values) for values in plays.series(Place(address, BYTE))])
+        if falls.any() and np.mean(steps[falls] > _LEAST_WRAP) > 0.8:
+            return True
+    return False
+
+
 def try_health(
     pool: TracerPool, plays: Plays, control: Control, counters: Sequence[Counter]
 ) -> list[Health]:
     """In the order of the counters."""
+    steered = set(pool.addresses[list(control.positions)].tolist())
+    counters = [
+        c for c in counters if steered.isdisjoint(c.place.span) and not _lends(plays, c.place)
+    ]
     timers = [c for c in counters if c.is_even and not c.follows_play]
     jobs = [
         (moment, counter)

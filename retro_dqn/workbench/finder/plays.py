@@ -13,7 +13,6 @@ from retro_dqn.workbench.finder.trace import RamTrace, record
 from retro_dqn.workbench.finder.tracer import Held, Moment, offsets_of
 
 DIRECTIONS = ("LEFT", "RIGHT", "UP", "DOWN")
-PLAY_SAMPLES = 600
 
 _MENU_BUTTONS = {"START", "SELECT", "MODE", "PAUSE", "RESET", "RUN", "C-MODE"}
 _FAVOURED = ("RIGHT", None, "LEFT", "RIGHT", "UP", None, "RIGHT", "DOWN")
@@ -104,7 +103,7 @@ def record_active(
     return pool.map(record, jobs)
 
 
-def record_plays(pool: TracerPool, buttons: Sequence[str], samples: int = PLAY_SAMPLES) -> Plays:
+def record_plays(pool: TracerPool, buttons: Sequence[str], samples: int) -> Plays:
     console = pool.console
     peaceful = [holding(console, [], samples)]
     peaceful += [random_inputs(console, samples, 0, [], side) for side in ("RIGHT", "LEFT")]
