@@ -47,7 +47,7 @@ def describe(game: NewGame, findings: Findings) -> str:
     rules, trials = findings.proof.rules, findings.proof.trials
     lines = [f"\nGoal: {findings.goal}, {findings.reason}."]
     lines += [f"Start: {game.script}"] * bool(game.script)
-    lines += [f"Actions: {', '.join(game.actions) or 'the default ones, as no button showed'}"]
+    lines += [f"Actions: {', '.join(game.actions)}"]
     for role, suspects in findings.suspects.items():
         lines += _suspect_lines(role, suspects)
     explained = explain_scenario(

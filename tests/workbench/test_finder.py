@@ -54,9 +54,13 @@ def episode(folder, action):
         (5, (0x0203FF00, "<u4"), (0x03002000, "<u4")),
     ],
 )
-def test_both_health_values_are_found_among_decoys(cli, number, boss, player):
+def test_both_health_values_are_found_among_decoys(cli, monkeypatch, number, boss, player):
+    can_be_won = number != 5  # three points do not last for twenty shots
+    if not can_be_won:
+        monkeypatch.setattr("retro_dqn.workbench.new._WIN_SEARCH_STEPS", 500)
     result = find_boss(cli, number)
-    assert result.status == 0 and result.json["proven"], result.err
+    assert (result.status, result.json["proven"]) == (0, can_be_won), result.err
+    assert all("no win" in doubt for doubt in result.json["doubts"])
     info = read_json(Path("fight/data.json"))["info"]
     assert [(info[k]["address"], info[k]["type"]) for k in ("boss", "player")] == [boss, player]
     assert "ammunition" in result.err and "timer" in result.err

@@ -20,7 +20,7 @@ _ONCE = "once "
 
 @dataclass(frozen=True)
 class Pad:
-    """With no `actions`, nothing was seen to work, and `buttons` are all that there are."""
+    """Where nothing was seen to work, it has every button."""
 
     actions: list[str]
     buttons: list[str]
@@ -91,7 +91,7 @@ def find_pad(pool: TracerPool) -> Pad:
     directions = [way for axis in control.axes for (way,) in axis if control.is_visible]
     directions += [d for d in DIRECTIONS if d not in directions and effects[d] != effects["NOOP"]]
     if not buttons and not directions:
-        return Pad([], everything, control)
+        return Pad(["NOOP", *DIRECTIONS, *(f"tap {b}" for b in everything)], everything, control)
 
     presses = [effects.manner(button) for button in buttons]
     combos = [(way, press) for way in directions for press in presses[:2]]

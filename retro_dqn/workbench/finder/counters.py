@@ -79,8 +79,10 @@ class Counter:
 
     @property
     def is_restless(self) -> bool:
-        """It moves at most samples, as a position does."""
-        return bool(self.moves.sum() > 0.5 * sum(map(len, self.runs)))
+        """It moves at most samples, or in long stretches, as a position does."""
+        moved = np.concatenate([np.diff(values) != 0 for values in self.runs])
+        in_a_row = np.count_nonzero(moved[1:] & moved[:-1])
+        return bool(2 * moved.sum() > len(moved) or in_a_row > 0.9 * moved.sum())
 
     @property
     def is_even(self) -> bool:
@@ -131,26 +133,33 @@ def _likely_bytes(plays: Plays, direction: int, quiet: int) -> np.ndarray:
     return likely[np.argsort(-points[likely], kind="stable")][:_BYTES_EXAMINED]
 
 
-def _with_lower_bytes(plays: Plays, top: Counter, direction: int) -> Counter | None:
-    """The widest number under this byte that moves as steadily, though its lowest byte wraps."""
+def _breaks_early(whole: np.ndarray, top: np.ndarray) -> bool:
+    """Lower bytes may be reset a moment before the top one, or be cleared with it."""
+    stop = len(whole)
+    return stop < len(top) - 2 and not top[stop] == 0 < top[stop - 1]
+
+
+def _with_lower_bytes(plays: Plays, top: Counter, direction: int) -> list[Counter]:
+    """Numbers under this byte that move as steadily, though their lowest byte wraps.
+
+    The widest, and for health the narrowest too, as two may lie side by side.
+    """
     types = score_types(top.start * (top.start > 9)) if direction > 0 else NUMBER_TYPES
-    address, best, failed = top.place.address, None, set()
+    address, found, failed = top.place.address, dict[int, Counter](), set()
     for type_ in sorted(types, key=lambda type_: (type_.width, type_.base, type_.stride)):
         family = (type_.format, type_.big_endian, type_.stride, type_.zero)
         if type_.width == 1 or family in failed or (direction < 0 and type_.format == "n"):
             continue
         reach = 0 if type_.big_endian else (type_.width - 1) * type_.stride
         whole = Counter.of(plays, Place(address - reach, type_), direction)
-        # The lower bytes may be reset a moment before the top one.
-        lengths = zip(whole.runs, top.runs, strict=True)
-        is_steady = sum(len(ours) < len(its) - 2 for ours, its in lengths) <= len(top.runs) // 3
+        is_steady = sum(map(_breaks_early, whole.runs, top.runs)) <= len(top.runs) // 3
         if whole.start == INVALID or not is_steady or whole.resets > 2 * top.resets + len(top.runs):
             failed.add(family)
             continue
-        wraps = any((np.diff(values % type_.base) * direction < 0).any() for values in whole.runs)
-        if wraps and (best is None or type_.width > best.place.type.width):
-            best = whole
-    return best
+        if any((np.diff(values % type_.base) * direction < 0).any() for values in whole.runs):
+            found.setdefault(type_.width, whole)
+    widths = sorted(found, reverse=True)
+    return [found[width] for width in widths[:1] + widths[1:][-1:] * (direction < 0)]
 
 
 def find_counters(plays: Plays, direction: int, count: int, quiet: int = 0) -> list[Counter]:
@@ -160,7 +169,7 @@ def find_counters(plays: Plays, direction: int, count: int, quiet: int = 0) -> l
     tops = sorted((Counter.of(plays, p, direction) for p in places), key=_is_clockwork)[:count]
     found: dict[Place, Counter] = {}
     for top in tops:
-        for counter in filter(None, (_with_lower_bytes(plays, top, direction), top)):
+        for counter in (*_with_lower_bytes(plays, top, direction), top):
             found.setdefault(counter.place, counter)
     return list(found.values())
 
