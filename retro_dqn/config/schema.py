@@ -228,6 +228,7 @@ class DemoConfig(Section):
     start_share: Annotated[float, Field(ge=0, le=0.9)] = 0.5
     batch_share: Annotated[float, Field(ge=0, le=0.9)] = 0.125
     imitation: Points = [(0, 1.0), (200_000, 0.0)]
+    route_bonus: Annotated[float, Field(ge=0, le=100)] = 0.25
 
 
 class EvaluationConfig(Section):

@@ -24,6 +24,7 @@ _OPEN_POINTS, _SOLVED_RATE = 6, 0.3
 @dataclass(frozen=True)
 class _Point:
     snapshot: Snapshot
+    earned: float
     goal: float  # what the demonstration earns from here, in `steps`
     steps: int
     payment: tuple[int, int]  # the demonstration and the step that reach the goal
@@ -35,7 +36,8 @@ def _points(number: int, demo: Demo) -> Iterator[_Point]:
         earliest = min(taken + _LEAST_STEPS_TO_GOAL, len(returns) - 1)
         for later in np.flatnonzero(returns[earliest:] > returns[taken])[:1].tolist():
             end = earliest + later
-            yield _Point(snapshot, returns[end] - returns[taken], end - taken, (number, end))
+            goal = returns[end] - returns[taken]
+            yield _Point(snapshot, demo.returns[taken], goal, end - taken, (number, end))
 
 
 class Curriculum:
@@ -60,7 +62,8 @@ class Curriculum:
         weights = (failing + 0.01 * is_open) / (1 + np.cumsum(failing))
         (index,) = random.Random(seed).choices(range(len(weights)), weights.tolist())
         self._playing[env], point = index, self._points[index]
-        return Start(seed, point.snapshot, max_steps=2 * point.steps + _SPARE_STEPS)
+        steps = 2 * point.steps + _SPARE_STEPS
+        return Start(seed, point.snapshot, max_steps=steps, earned=point.earned)
 
     def note(self, env: int, episode: Episode) -> None:
         index = self._playing[env]

@@ -10,6 +10,7 @@ from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.game import Game, GameStep, Start
 from retro_dqn.envs.gym_game import GymGame
 from retro_dqn.envs.retro_game import RetroGame
+from retro_dqn.envs.route import Route, RouteFollower
 from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
 from retro_dqn.envs.wrapped_game import WrappedGame
 from retro_dqn.errors import FileError
@@ -50,7 +51,20 @@ class Env:
     def reset(self, start: Start) -> np.ndarray:
         self.stats = EpisodeStats()
         self._max_steps = min(self.spec.env.max_steps, start.max_steps or math.inf)
-        return self.game.reset(start)
+        frame, self._earned_before = self.game.reset(start), start.earned
+        route = self.spec.route
+        self._follower = route and RouteFollower(route, self._position(route), start.earned)
+        return frame
+
+    def _position(self, route: Route) -> np.ndarray:
+        peek = self.retro_game.emulator.peek
+        return np.array([peek(address, "|u1") for address in route.addresses])
+
+    def _route_bonus(self) -> float:
+        if not (self._follower and self.spec.route):
+            return 0.0
+        earned = self._earned_before + self.stats.raw_return
+        return self._follower.bonus(self._position(self.spec.route), earned)
 
     def step(self, action: Action, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
         step, stats = self.game.step(action, keep_screens), self.stats
@@ -62,7 +76,7 @@ class Env:
         episode = self._ended_episode(step)
         return step.frame, Step(
             reward=reward,
-            learning_reward=self._learning_reward(reward, step.life_lost),
+            learning_reward=self._learning_reward(reward, step.life_lost) + self._route_bonus(),
             terminated=step.terminated,
             truncated=episode is not None and not step.terminated,
             life_lost=step.life_lost,

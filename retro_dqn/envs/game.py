@@ -17,6 +17,7 @@ class Start(NamedTuple):
     movie: Path | None = None  # a .bk2 to record the episode into
     max_steps: int | None = None  # where that is less than the config's
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
+    earned: float = 0.0  # by a demonstration, up to this snapshot of it
 
 
 class GameStep(NamedTuple):

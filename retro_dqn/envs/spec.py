@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retro_dqn.config.schema import EnvConfig, RewardConfig
+from retro_dqn.envs.route import Route
 from retro_dqn.errors import UserError
 from retro_dqn.integration.actions import ButtonCombo
 from retro_dqn.integration.consoles import ATARI
@@ -27,6 +28,7 @@ class Spec:
     frame_shape: tuple[int, ...]
     frames_per_second: float
     wrapping: Wrapping | None = field(default=None, kw_only=True)
+    route: Route | None = field(default=None, kw_only=True)
 
     @property
     def action_space(self) -> ActionSpace:

@@ -1,6 +1,8 @@
 """From a run's demonstrations to its curriculum and its agent's demonstration replay."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from retro_dqn.agents.base import BaseAgent
@@ -8,19 +10,42 @@ from retro_dqn.config.hooks import Hooks
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.curriculum import Curriculum
-from retro_dqn.envs.demos import load_demo
+from retro_dqn.envs.demos import Demo, load_demo
+from retro_dqn.envs.route_finder import find_route
 from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.system.atomic import replacing, writing
 
+log = logging.getLogger("retro_dqn")
+
 _SNAPSHOT_BYTES = 256 << 20
+_ROUTE_SECONDS = 300
+
+
+def _with_route(spec: Spec, demo: Demo, bonus: float) -> Spec:
+    """The demonstration's own steps are paid for it too."""
+    with VectorEnv(spec, 1) as envs:
+        envs.submit(0, find_route, demo.snapshots, demo.returns, bonus)
+        found = envs.result(0, _ROUTE_SECONDS)
+    if not found:
+        return spec
+    route, bonuses = found
+    for taken in bonuses.keys() - {0}:
+        demo.steps[taken].results["learning_reward"] += bonuses[taken]
+    count = sum(len(waypoints) - 1 for waypoints in route.waypoints)
+    log.info("Payments are far apart, so %d waypoints on the way each add %g.", count, bonus)
+    return replace(spec, route=route)
 
 
 def learn_from_demos(
     paths: Sequence[Path], config: Config, spec: Spec, agent: BaseAgent, hooks: Hooks
-) -> Curriculum:
+) -> tuple[Spec, Curriculum]:
+    """The spec gains any route."""
     demos = [load_demo(spec, path, hooks.reward, _SNAPSHOT_BYTES // len(paths)) for path in paths]
+    if demos and config.demo.route_bonus and not hooks.reward:
+        spec = _with_route(spec, max(demos, key=lambda d: d.returns[-1]), config.demo.route_bonus)
     if demos and config.demo.batch_share:
         n_step = config.agent.n_step
         replay = agent.demo_replay = FrameReplay(
@@ -37,7 +62,7 @@ def learn_from_demos(
                 replay.add(steps.envs, steps.actions, rewards, terminal, steps.frames)
         for _ in range(n_step):  # a step is drawn only once this many slots follow it
             replay.begin_episode(0, first.first_frames[0])
-    return Curriculum(demos, config.demo.start_share, config.env.workers or 1)
+    return spec, Curriculum(demos, config.demo.start_share, config.env.workers or 1)
 
 
 def keep_demos(paths: Sequence[Path], folder: RunFolder) -> None:

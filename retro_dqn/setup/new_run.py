@@ -115,7 +115,7 @@ def begin_run(
             start_from(agent, config, spec, *model)
         demos = [Path(path).expanduser().absolute() for path in config.demos]
         config = config.model_copy(update={"demos": list(map(str, demos))})
-        curriculum = learn_from_demos(demos, config, spec, agent, hooks)
+        spec, curriculum = learn_from_demos(demos, config, spec, agent, hooks)
         log.info(
             "Training %s on %s with %d emulators, seed %d",
             *(spec.name, device, config.env.workers, config.seed),

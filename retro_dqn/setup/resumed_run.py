@@ -133,5 +133,5 @@ def continue_run(
     with torch_threads(config.agent.threads or 1):
         agent = build_agent(config, spec.frame_shape, choose_device(config.device), hooks)
         demos = [folder.demo(number) for number in range(len(config.demos))]
-        curriculum = learn_from_demos(demos, config, spec, agent, hooks)
+        spec, curriculum = learn_from_demos(demos, config, spec, agent, hooks)
         yield Run(config, spec, agent, folder, hooks, curriculum, checkpoint, has_new_limits)
