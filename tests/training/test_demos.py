@@ -9,9 +9,12 @@ import pytest
 import retro_dqn
 from retro_dqn.envs.curriculum import Curriculum
 from retro_dqn.envs.demos import Demo, load_demo
+from retro_dqn.envs.route import Route, RouteFollower, without_loops
 from retro_dqn.records.steps import Episode
-from tests.support import QUICK, QUICK_SETS, WEAK_BOSS, spec_of
+from tests.support import FIXTURES, QUICK, QUICK_SETS, WEAK_BOSS, spec_of, write_files
 from tests.survival.runs import RUN, episodes_of, saved_state
+
+COLUMN_ADDRESS = 0x02000090
 
 
 def test_a_demo_holds_what_the_agent_would_have_seen(solved):
@@ -74,3 +77,51 @@ def test_buttons_that_match_no_action_are_counted(solved, cli):
     )
     refused = cli("train", *options, "--game", "Airstriker-Genesis", "--run-dir", RUN)
     assert "another ROM" in refused.err and not RUN.exists()
+
+
+@pytest.fixture(scope="module")
+def far_goal(tmp_path_factory):
+    """A movie of a level that pays only at its end, 130 steps to the right."""
+    folder = tmp_path_factory.mktemp("far") / "Far"
+    arrived = {"measurement": "absolute", "op": "equal", "reference": 30}
+    files = {
+        "rom.gba": (FIXTURES / "arcade/arcade2.gba").read_bytes(),
+        "data.json": {"info": {"column": {"address": COLUMN_ADDRESS, "type": "|u1"}}},
+        "scenario.json": {
+            "reward": {"variables": {"column": arrived | {"reward": 1}}},
+            "done": {"variables": {"column": arrived}},
+        },
+        "retro-dqn.yaml": {
+            "actions": ["NOOP", "LEFT", "UP", "DOWN", "RIGHT"],
+            "starts": {"Level": "wait 10, START 4, wait 4, A 4, wait 4"},
+            "config": {"env": {"frame_skip": 2, "max_steps": 160, "idle_frames": 0}},
+        },
+    }
+    game, only_right = write_files(folder, files), {"env.actions": ["RIGHT"]}
+    return retro_dqn.solve(game, stop_at=1, settings=only_right, out=game / "right.bk2").movie
+
+
+@pytest.mark.parametrize("use", [None, "start_share", "batch_share", "route_bonus"])
+def test_each_use_of_a_demo_teaches_what_exploration_does_not_find(far_goal, use):
+    settings = {f"demo.{key}": 0 for key in {"start_share", "batch_share", "route_bonus"} - {use}}
+    settings |= {"warmup_steps": 300, "env.workers": 4, "env.backend": "serial"}
+    settings |= {"agent.epsilon": [[300, 1], [1500, 0.05]], "agent.longest_random_steps": 1}
+    settings |= {"agent.steps_per_update": 16, "agent.batch_size": 32, "evaluation.episodes": 2}
+    settings |= {"agent.target_sync_updates": 10, "replay.capacity_steps": 4000}
+    run = retro_dqn.train(far_goal.parent, steps=2500, seed=0, demo=[far_goal], settings=settings)
+    assert run.best_evaluation.mean_return == (use is not None)
+
+
+def test_a_route_drops_loops_and_pays_only_for_going_on():
+    wandering = np.array([[0], [10], [20], [11], [1], [12], [22], [32], [42], [52], [62], [72]])
+    waypoints = without_loops(wandering, np.array([10]))
+    assert waypoints.ravel().tolist() == [0, 12, 22, 32, 42, 52, 62, 72]
+    route = Route([0], np.array([10]), [0, 100], [waypoints, waypoints[::-1]], 0.25)
+    follower = RouteFollower(route, np.array([0]), 0)
+
+    def paid(*positions, earned=0):
+        return [follower.bonus(np.array([position]), earned) for position in positions]
+
+    assert paid(12, 12, 0, 12) == [0.25, 0, -0.25, 0.25]
+    assert paid(200, 72, 32, 62, 72) == [0, 0, 0.5, 0.75, 0.25]  # off it, too far on, and along
+    assert paid(72, 62, earned=100) == [0, 0.25]  # the way back, after a payment
