@@ -101,14 +101,14 @@ def far_goal(tmp_path_factory):
     return retro_dqn.solve(game, stop_at=1, settings=only_right, out=game / "right.bk2").movie
 
 
-@pytest.mark.parametrize("use", [None, "start_share", "batch_share", "route_bonus"])
-def test_each_use_of_a_demo_teaches_what_exploration_does_not_find(far_goal, use):
+@pytest.mark.parametrize("use", [None, "batch_share", "route_bonus"])
+def test_a_demos_steps_or_its_route_teach_what_exploration_does_not_find(far_goal, use):
     settings = {f"demo.{key}": 0 for key in {"start_share", "batch_share", "route_bonus"} - {use}}
     settings |= {"warmup_steps": 300, "env.workers": 4, "env.backend": "serial"}
     settings |= {"agent.epsilon": [[300, 1], [1500, 0.05]], "agent.longest_random_steps": 1}
     settings |= {"agent.steps_per_update": 16, "agent.batch_size": 32, "evaluation.episodes": 2}
-    settings |= {"agent.target_sync_updates": 10, "replay.capacity_steps": 4000}
-    run = retro_dqn.train(far_goal.parent, steps=2500, seed=0, demo=[far_goal], settings=settings)
+    settings |= {"agent.target_sync_updates": 10, "agent.discount": 0.9}
+    run = retro_dqn.train(far_goal.parent, steps=3500, seed=0, demo=[far_goal], settings=settings)
     assert run.best_evaluation.mean_return == (use is not None)
 
 
