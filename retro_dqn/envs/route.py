@@ -52,7 +52,7 @@ class RouteFollower:
 
     def bonus(self, position: np.ndarray, earned: float) -> float:
         route = self._route
-        stretch = max(bisect_right(route.returns, earned + 1e-6) - 1, 0)
+        stretch = max(bisect_right(route.returns, earned + 1e-6) - 1, self._stretch, 0)
         apart = distances(route.waypoints[stretch], position, route.strides)
         if stretch != self._stretch:
             self._stretch, self._reached = stretch, int(apart.argmin())

@@ -125,3 +125,4 @@ def test_a_route_drops_loops_and_pays_only_for_going_on():
     assert paid(12, 12, 0, 12) == [0.25, 0, -0.25, 0.25]
     assert paid(200, 72, 32, 62, 72) == [0, 0, 0.5, 0.75, 0.25]  # off it, too far on, and along
     assert paid(72, 62, earned=100) == [0, 0.25]  # the way back, after a payment
+    assert paid(52, earned=99) == [0.25]  # which a later cost does not undo
