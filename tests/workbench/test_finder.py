@@ -66,7 +66,8 @@ def test_both_health_values_are_found_among_decoys(cli, monkeypatch, number, bos
     assert "ammunition" in result.err and "timer" in result.err
     report = cli("check", "fight", "--steps", 700, "--json").json
     assert report["ok"] and "lost" in report["trials"][0]["endings"]
-    assert "overwrites nothing" in cli("new", "fight", "--boss").err
+    if can_be_won:  # what is not proven may be tried again
+        assert "overwrites nothing" in cli("new", "fight", "--boss").err
 
 
 def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monkeypatch):
