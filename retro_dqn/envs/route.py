@@ -44,7 +44,7 @@ def without_loops(positions: np.ndarray, strides: np.ndarray) -> np.ndarray:
 
 
 class RouteFollower:
-    """One episode's place on a route. Going back costs what going on paid."""
+    """One episode's place on a route. Going back costs what going on paid, up to a limit."""
 
     def __init__(self, route: Route, position: np.ndarray, earned: float) -> None:
         self._route, self._stretch, self._reached = route, -1, 0
