@@ -83,7 +83,7 @@ def agreement(truth: str, made: Path) -> Result:
     """Both folders get the same random actions. Scores may differ by a factor."""
     settings = {"env.sticky": 0, "env.idle_frames": 0, "env.no_progress_steps": None}
     settings |= {"env.actions": GameFiles.open(Request(truth)).rom.console.default_actions}
-    theirs, ours, ends_alike = [], [], []
+    theirs, ours, ends = [], [], []
     with (
         retro_dqn.make_env(truth, settings=settings) as known,
         retro_dqn.make_env(made, settings=settings) as found,
@@ -95,14 +95,13 @@ def agreement(truth: str, made: Path) -> Result:
             true_rewards, true_end = _play(known, actions)
             length = len(actions) if true_end is None else true_end + 1
             rewards, end = _play(found, actions[: length + _ENDING_STEPS])
-            ends_alike.append(
-                end == true_end or (None not in (end, true_end) and length - end <= _ENDING_STEPS)
-            )
+            ends.append((true_end, end))
             theirs.append(true_rewards[:length])
             ours.append(rewards[:length])
     true_rewards, rewards = np.concatenate(theirs), np.concatenate(ours)
     pays = min(_shared(true_rewards, rewards), _shared(rewards, true_rewards)) >= _AGREEMENT
-    return {"earns": bool((true_rewards > 0).any()), "pays": pays, "ends": all(ends_alike)}
+    alike = all(a == b or (None not in (a, b) and a - b <= _ENDING_STEPS) for a, b in ends)
+    return {"earns": bool((true_rewards > 0).any()), "pays": pays, "ends": alike, "steps": ends}
 
 
 def atari(out: Path, name: str) -> Result:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from retro_dqn.integration.actions import button_cycle, parse_action
-from retro_dqn.workbench.finder.control import AXES, Control, movement
+from retro_dqn.workbench.finder.control import AXES, Control, Movements, Pair, movement
 from retro_dqn.workbench.finder.plays import DIRECTIONS, action_buttons, holding, random_inputs
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.tracer import FRAMES_PER_SAMPLE, Tracer
@@ -77,10 +77,23 @@ class _Effects(dict[str, tuple[int, ...]]):
         return f"turbo {button}" if is_turbo else f"tap {button}"
 
 
+def _find_control(pool: TracerPool, snapshots: Sequence[bytes]) -> Control:
+    def measure(pairs: Sequence[Pair]) -> Movements:
+        return {pair: pool.map(movement, [(s, pair) for s in snapshots]) for pair in pairs}
+
+    moves = measure(AXES)
+    for control in (Control.by_positions(moves), Control.by_screens(moves)):
+        if control.axes:
+            return control
+    for button in action_buttons(pool.console):  # a game of one button
+        if (control := Control.by_positions(measure([((), (button,))]))).axes:
+            return control
+    return Control.by_positions(moves, lambda move: move.positions)
+
+
 def find_pad(pool: TracerPool) -> Pad:
     snapshots, everything = pool.map(_moment, _MOMENTS), action_buttons(pool.console)
-    moves = [pool.map(movement, [(snapshot, axis) for snapshot in snapshots]) for axis in AXES]
-    control, effects = Control.of(moves), _Effects(pool, snapshots)
+    control, effects = _find_control(pool, snapshots), _Effects(pool, snapshots)
     effects.measure(["NOOP", *DIRECTIONS, *everything, *(f"RIGHT+{b}" for b in everything)])
 
     distinct = {(effects["NOOP"], effects["RIGHT"]): ""}
@@ -88,7 +101,8 @@ def find_pad(pool: TracerPool) -> Pad:
         distinct.setdefault((effects[button], effects[f"RIGHT+{button}"]), button)
     buttons = list(distinct.values())[1 : _MOST_BUTTONS + 1]
     # A wall or a floor may have stopped one way of an axis that works.
-    directions = [way for axis in control.axes for (way,) in axis if control.is_visible]
+    working = [axis for axis in AXES if axis in control.axes and control.is_visible]
+    directions = [way for axis in working for (way,) in axis]
     directions += [d for d in DIRECTIONS if d not in directions and effects[d] != effects["NOOP"]]
     if not buttons and not directions:
         return Pad(["NOOP", *DIRECTIONS, *(f"tap {b}" for b in everything)], everything, control)

@@ -1,7 +1,7 @@
 """Does the pad move the player? That tells play from menus, demos, pauses and a game over."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,23 +11,35 @@ from retro_dqn.workbench.finder import screens
 from retro_dqn.workbench.finder.plays import holding
 from retro_dqn.workbench.finder.tracer import Tracer
 
-Pair = tuple[Sequence[str], Sequence[str]]
-AXES: tuple[Pair, ...] = ((["LEFT"], ["RIGHT"]), (["UP"], ["DOWN"]))
+Pair = tuple[tuple[str, ...], tuple[str, ...]]
+AXES: tuple[Pair, ...] = ((("LEFT",), ("RIGHT",)), (("UP",), ("DOWN",)))
 
 _MOVING_SAMPLES, _CHECKING_SAMPLES = 9, 4
-_FASTEST_PER_SAMPLE = 48
+_FASTEST_PER_SAMPLE, _LEAST_TRAVEL = 48, 4
 
 
 @dataclass(frozen=True)
 class Movement:
-    """`positions` are the bytes that two ways of playing drove steadily apart."""
+    """`positions` are the bytes that two ways of playing drove steadily apart.
+
+    What `glides` crosses the screen a little at a time, unlike a number or a menu's cursor.
+    """
 
     positions: frozenset[int]
     is_visible: bool
+    glides: bool
     screen_share: float
 
     def __bool__(self) -> bool:
         return bool(self.positions) and self.is_visible
+
+
+def _glides(masks: Sequence[np.ndarray]) -> bool:
+    sizes = [box.width + box.height for box in map(screens.box_around, masks) if box.width]
+    grows = len(set(sizes)) >= 4 and max(sizes) - min(sizes) >= _LEAST_TRAVEL
+    changes = sum(not np.array_equal(a, b) for a, b in pairwise(masks))
+    # When the view scrolls, the box is the whole screen from the first.
+    return grows or (changes >= 5 and 2 * max(sizes) > sum(masks[0].shape))
 
 
 def movement(tracer: Tracer, snapshot: bytes, pair: Pair, tapped: bool = False) -> Movement:
@@ -52,28 +64,39 @@ def movement(tracer: Tracer, snapshot: bytes, pair: Pair, tapped: bool = False) 
     masks = [screens.changed(a, b) for a, b in zip(pictures[:count], pictures[count:], strict=True)]
     changes = sum(not np.array_equal(a, b) for a, b in pairwise(masks))
     share = np.count_nonzero(masks[-1]) / masks[-1].size
-    return Movement(frozenset(differing[is_steady].tolist()), changes >= 3, share)
+    return Movement(frozenset(differing[is_steady].tolist()), changes >= 3, _glides(masks), share)
+
+
+# Each pair's movements at several moments of play.
+Movements = Mapping[Pair, Sequence[Movement]]
 
 
 @dataclass(frozen=True)
 class Control:
-    """How this game shows that it obeys. With no axes, that is unknown."""
+    """How this game shows that it obeys: in RAM, on the screen, or both. With no axes, unknown."""
 
     axes: tuple[Pair, ...] = ()
     positions: tuple[int, ...] = ()
     is_visible: bool = True
 
     @staticmethod
-    def of(movements: Sequence[Sequence[Movement]]) -> "Control":
-        """From each axis's movements at several moments of play."""
-        is_visible = any(map(any, movements))
+    def by_positions(
+        movements: Movements, counts_as_moving: Callable[[Movement], object] = bool
+    ) -> "Control":
         axes, positions = [], set()
-        for axis, tried in zip(AXES, movements, strict=True):
-            if moving := [m.positions for m in tried if m or (m.positions and not is_visible)]:
+        for axis, tried in movements.items():
+            if moving := [move.positions for move in tried if counts_as_moving(move)]:
                 counts = Counter(offset for offsets in moving for offset in offsets)
                 positions |= {o for o, n in counts.items() if 2 * n > max(counts.values())}
                 axes.append(axis)
+        is_visible = any(map(any, movements.values()))
         return Control(tuple(axes), tuple(sorted(positions)), is_visible)
+
+    @staticmethod
+    def by_screens(movements: Movements) -> "Control":
+        """For games that move in steps."""
+        shown = [axis for axis, tried in movements.items() if any(m.screen_share for m in tried)]
+        return Control(tuple(shown))
 
     def holds(self, tracer: Tracer, snapshot: bytes) -> bool:
         """It leaves the tracer at the snapshot."""
@@ -90,4 +113,4 @@ class Control:
             tracer.play(holding(tracer.console, buttons, 1))
             seen.append((tracer.memory()[list(self.positions)], earlier, tracer.screen()))
         has_moved, *shows = (not np.array_equal(*pair) for pair in zip(*seen, strict=True))
-        return has_moved and (any(shows) or not self.is_visible)
+        return (has_moved or not self.positions) and (any(shows) or not self.is_visible)

@@ -13,6 +13,7 @@ from retro_dqn.workbench.finder.trace import RamTrace
 _LEAST_PIXELS, _LEAST_MOVES, _EXAMINED = 96, 5, 300
 _WINDOW_SAMPLES, _LEAST_FIT = 12, 0.75
 _MOST_STEP, _WIDEST_COLUMN = 40, 36
+_WAYS = (("left", "right"), ("up", "down"))
 
 
 @dataclass
@@ -37,12 +38,12 @@ def _windows(steps: np.ndarray) -> np.ndarray:
     return sums[_WINDOW_SAMPLES:] - sums[:-_WINDOW_SAMPLES]
 
 
-def _moving_with_the_view(traces: list[RamTrace]) -> np.ndarray:
+def _moving_with_the_view(traces: list[RamTrace], axis: int) -> np.ndarray:
     size = len(traces[0].start)
     along, changes = np.zeros(size), np.zeros(size)
     for trace in traces:
         steps = (trace.news - trace.olds).view(np.int8).astype(int)
-        nearby = np.convolve(np.append(0, trace.scrolls), np.ones(3))[1:-1]
+        nearby = np.convolve(np.append(0, trace.scrolls[:, axis]), np.ones(3))[1:-1]
         agrees = np.sign(steps) * np.sign(nearby[trace.samples]) * (np.abs(steps) <= _MOST_STEP)
         along += np.bincount(trace.offsets, agrees, size)
         changes += np.bincount(trace.offsets, minlength=size)
@@ -51,14 +52,13 @@ def _moving_with_the_view(traces: list[RamTrace]) -> np.ndarray:
     return best[shares[best] > 0.45]
 
 
-def progress_suspects(plays: Plays) -> list[Progress]:
-    """The best first. A count of columns is exact, where a count of pixels is paid by the frame."""
+def _along(plays: Plays, axis: int) -> list[Progress]:
     traces = [trace for trace in plays.traces if trace.length > _WINDOW_SAMPLES + 1]
-    ways = [np.cumsum(trace.scrolls) for trace in traces]
+    ways = [np.cumsum(trace.scrolls[:, axis]) for trace in traces]
     right, left = (max((int((way * s).max()) for way in ways), default=0) for s in (1, -1))
     if max(right, left) < _LEAST_PIXELS:
         return []
-    onward, offsets = 1 if 2 * right > left else -1, _moving_with_the_view(traces)
+    onward, offsets = 1 if 2 * right > left else -1, _moving_with_the_view(traces, axis)
     tables = [np.diff(trace.columns(offsets), axis=0).view(np.int8).astype(int) for trace in traces]
     tables = [steps * (np.abs(steps) <= _MOST_STEP) for steps in tables]
     # A column's count may wrap early, and that is no move back.
@@ -66,7 +66,7 @@ def progress_suspects(plays: Plays) -> list[Progress]:
         np.where(np.abs(t) > 8 * np.abs(t).sum(0) / (t != 0).sum(0).clip(1), 0, t) for t in tables
     ]
     moved = np.concatenate([_windows(steps) for steps in tables])
-    scrolled = onward * np.concatenate([_windows(trace.scrolls) for trace in traces])
+    scrolled = onward * np.concatenate([_windows(trace.scrolls[:, axis]) for trace in traces])
     fits = scrolled @ moved / (np.linalg.norm(scrolled) * np.linalg.norm(moved, axis=0) + 1e-9)
 
     suspects = []
@@ -81,8 +81,15 @@ def progress_suspects(plays: Plays) -> list[Progress]:
         suspect.needs_play = np.abs(ways[0]).max() < 0.25 * max(right, left)
         suspect.is_sure = suspect.fit > 0.85
         suspect.evidence = [
-            f"moved by 1 for each {pixels:.1f} pixels that the picture scrolled to the "
-            f"{'right' if onward > 0 else 'left'}, with a fit of {suspect.fit:.2f}"
+            f"moved by 1 for each {pixels:.1f} pixels that the picture scrolled "
+            f"{_WAYS[axis][onward > 0]}, with a fit of {suspect.fit:.2f}"
         ]
         suspects.append(suspect)
+    # A count of columns is exact, where a count of pixels is paid by the frame.
     return sorted(suspects, key=lambda s: (s.is_sure, s.is_column, s.fit), reverse=True)
+
+
+def progress_suspects(plays: Plays) -> list[Progress]:
+    """The best first. Where the view moves both ways, a level runs sideways."""
+    suspects = _along(plays, 0) + _along(plays, 1)
+    return sorted(suspects, key=lambda s: (s.is_sure, s.needs_play), reverse=True)

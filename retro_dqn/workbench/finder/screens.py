@@ -46,22 +46,34 @@ def has_cut(series: Sequence[np.ndarray]) -> bool:
     return bool(max(shares) > np.median(shares) + _CUT_SHARE)
 
 
+def box_around(mask: np.ndarray) -> Box:
+    return Box(*cv2.boundingRect(mask))
+
+
 def display_box(first: np.ndarray, second: np.ndarray) -> Box | None:
     """Where they differ, if that is no more than a number or a bar would take."""
-    box, (height, width) = Box(*cv2.boundingRect(changed(first, second))), first.shape[:2]
+    box, (height, width) = box_around(changed(first, second)), first.shape[:2]
     is_row = box.height <= height // 6 and box.width <= 0.6 * width
     is_column = box.width <= width // 12 and box.height <= height // 2
     return box if box.width and (is_row or is_column) else None
 
 
-def sparse_rows(screen: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(screen[2::5], cv2.COLOR_RGB2GRAY)
+def grey(screen: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY)
 
 
-def scroll(before: np.ndarray, after: np.ndarray) -> int:
-    """The pixels by which the view moved to the right, from the `sparse_rows` of two screens."""
+def thumbnail(grey_screen: np.ndarray) -> np.ndarray:
+    return cv2.resize(grey_screen[::2, ::2], (16, 16), interpolation=cv2.INTER_AREA)
+
+
+def scroll(before: np.ndarray, after: np.ndarray) -> tuple[int, int]:
+    """The pixels by which the view moved right and down, between two grey screens."""
     if before.shape != after.shape:
-        return 0
+        return 0, 0
+    return _shift(before[2::5], after[2::5]), _shift(before.T[2::5].copy(), after.T[2::5].copy())
+
+
+def _shift(before: np.ndarray, after: np.ndarray) -> int:
     middle, stop = after[:, _MOST_SHIFT:-_MOST_SHIFT], before.shape[1] - _MOST_SHIFT
     costs = [cv2.norm(before[:, _MOST_SHIFT + s : stop + s], middle, cv2.NORM_L1) for s in _SHIFTS]
     # Tiles repeat, so the smallest shift that fits about as well is the true one.

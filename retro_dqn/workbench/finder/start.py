@@ -10,13 +10,13 @@ import numpy as np
 from retro_dqn.integration.consoles import ATARI, Console
 from retro_dqn.search.cells import coarse_screen
 from retro_dqn.workbench.finder import screens
-from retro_dqn.workbench.finder.control import AXES, movement
+from retro_dqn.workbench.finder.control import AXES, Movement, movement
 from retro_dqn.workbench.finder.plays import action_buttons, holding
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.tracer import FRAMES_PER_SAMPLE, Tracer
 
 _PRESS_SAMPLES, _WAIT_SAMPLES = 2, 16
-_MOST_ROUNDS, _ROUNDS_PAST_A_MENU = 45, 8
+_MOST_ROUNDS, _ROUNDS_PAST_A_MENU, _ROUNDS_PAST_STEPS, _MENU_ITEMS = 45, 8, 14, 4
 _NEW_SCENE_SHARE, _SAME_SCENE_SHADES, _LEAST_BYTES_CHANGED = 0.25, 4, 8
 _WAIT = ""
 
@@ -73,15 +73,35 @@ class _Menus:
     def __init__(self, pool: TracerPool) -> None:
         self._pool = pool
         self._buttons = _confirming_buttons(pool.console)
+        self._moves = tuple(b for b in ("DOWN", "SELECT", "RIGHT") if b in pool.console.buttons)
         self._scenes: list[tuple[np.ndarray, Counter[str]]] = []
 
-    def _tried_at(self, screen: np.ndarray) -> Counter[str]:
+    def _known(self, screen: np.ndarray) -> Counter[str] | None:
         coarse = coarse_screen(screen).astype(int)
         for known, tried in self._scenes:
             if np.abs(known - coarse).mean() < _SAME_SCENE_SHADES:
                 return tried
-        self._scenes.append((coarse, Counter()))
-        return self._scenes[-1][1]
+        return None
+
+    def _tried_at(self, screen: np.ndarray) -> Counter[str]:
+        if (tried := self._known(screen)) is None:
+            self._scenes.append((coarse_screen(screen).astype(int), tried := Counter()))
+        return tried
+
+    def _by_another_item(self, point: _Point) -> _Point | None:
+        """Go down a menu, and confirm each item, until one leads somewhere new."""
+        for move in self._moves:
+            item = point
+            for _ in range(_MENU_ITEMS):
+                stayed, item = self._pool.map(_press, [(item, _WAIT), (item, move)])
+                if not screens.changed_share(stayed.screen, item.screen):
+                    break
+                waited, *pressed = self.outcomes(item)
+                for other in pressed:
+                    has_led_on = screens.changed_share(other.screen, waited.screen)
+                    if has_led_on and self._known(other.screen) is None:
+                        return other
+        return None
 
     def outcomes(self, point: _Point, more: tuple[str, ...] = ()) -> list[_Point]:
         """Of waiting, and then of each button."""
@@ -92,7 +112,11 @@ class _Menus:
             yield point
             tried, recent = self._tried_at(point.screen), point.presses[-4:]
             is_stuck = tried.total() >= 2 * len(self._buttons)
-            waited, *pressed = self.outcomes(point, ("DOWN", "RIGHT", "SELECT") * is_stuck)
+            if tried.total() == 2 * len(self._buttons) and (other := self._by_another_item(point)):
+                tried[_WAIT] += 1
+                point = other
+                continue
+            waited, *pressed = self.outcomes(point, self._moves * is_stuck)
             shown = [p for p in pressed if screens.changed_share(p.screen, waited.screen)]
             felt = [p for p in pressed if (p.memory != waited.memory).sum() >= _LEAST_BYTES_CHANGED]
             # A countdown goes on only if it is not paused.
@@ -103,9 +127,12 @@ class _Menus:
             tried[point.presses[-1]] += 1
 
 
+def _moves(pool: TracerPool, point: _Point) -> list[Movement]:
+    return [*filter(None, pool.map(movement, [(point.snapshot, axis) for axis in AXES]))]
+
+
 def _positions(pool: TracerPool, point: _Point) -> frozenset[int]:
-    moves = pool.map(movement, [(point.snapshot, axis) for axis in AXES])
-    return frozenset().union(*(move.positions for move in moves if move))
+    return frozenset().union(*(move.positions for move in _moves(pool, point) if move.glides))
 
 
 def _past_a_menu(
@@ -131,7 +158,7 @@ def _by_steps_or_buttons(pool: TracerPool, way: list[_Point]) -> Start:
         if across and down:
             return Start(_script(point), "the pad moves something only in steps, as in a menu")
         if by_button is None and any(point.presses):
-            moves = pool.map(movement, [(point.snapshot, ([], [b]), True) for b in buttons])
+            moves = pool.map(movement, [(point.snapshot, ((), (b,)), True) for b in buttons])
             if across or any(move and move.screen_share < _NEW_SCENE_SHARE for move in moves):
                 by_button = point
     if by_button:
@@ -144,8 +171,15 @@ def find_start(pool: TracerPool) -> Start:
     (point,) = pool.map(_press, [(None, _WAIT)])
     if pool.console.name == ATARI:  # some obey the joystick before a game has begun
         (point,) = pool.map(_press, [(point, "RESET")])
+    stepping: list[int] = []
     for point in islice(menus.walk(point), _MOST_ROUNDS):  # noqa: B020
-        if positions := _positions(pool, point):
+        moves = _moves(pool, point)
+        if positions := frozenset().union(*(move.positions for move in moves if move.glides)):
             return Start(_script(_past_a_menu(pool, menus, point, positions)))
+        stepping += [len(way)] * bool(moves)
         way.append(point)
+        if stepping and len(way) > stepping[0] + _ROUNDS_PAST_STEPS:
+            break
+    if stepping:
+        return Start(_script(way[stepping[0]]), "the pad moves something only in steps, as in a menu")
     return _by_steps_or_buttons(pool, way)

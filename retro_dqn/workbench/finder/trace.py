@@ -35,8 +35,9 @@ class RamTrace:
     dropped: np.ndarray
     length: int
     inputs: np.ndarray
-    # The pixels that the view moved to the right, for each of the inputs.
+    # For each of the inputs: the pixels that the view moved right and down, and a thumbnail.
     scrolls: np.ndarray
+    thumbnails: np.ndarray
     snapshots: Sequence[bytes] = ()
     held: Held = field(default_factory=dict)
 
@@ -57,7 +58,8 @@ class RamTrace:
         kept = self.samples < length
         parts = ("offsets", "samples", "olds", "news", "in_bulk")
         changes = {name: getattr(self, name)[kept] for name in parts}
-        return replace(self, length=length, scrolls=self.scrolls[: length - 1], **changes)
+        seen = {name: getattr(self, name)[: length - 1] for name in ("scrolls", "thumbnails")}
+        return replace(self, length=length, **changes, **seen)
 
     def moment(self, sample: int) -> Moment:
         saved = sample // SAMPLES_PER_SNAPSHOT
@@ -95,39 +97,47 @@ class TraceWriter:
             *(offsets[kept], samples[kept], olds[kept], news[kept], in_bulk[kept], dropped),
             length,
             inputs,
-            np.zeros(length - 1, np.int64),
+            np.zeros((length - 1, 2), np.int64),
+            np.zeros((length - 1, 0, 0), np.uint8),
         )
 
 
-def _play_and_scroll(tracer: Tracer, buttons: np.ndarray, sample: int) -> int:
-    """Judged from one frame's move, as a whole sample's can be a tile's width and show none.
+def _play_and_look(tracer: Tracer, buttons: np.ndarray, sample: int) -> list[np.ndarray]:
+    """Two grey screens a frame apart, as a whole sample's scroll can be a tile and show none.
 
-    That frame varies, since some games move on every other.
+    Those frames vary, since some games move on every other.
     """
-    frames, first, rows = count(), sample % 3, []
+    frames, first, seen = count(), sample % 3, []
 
     def look() -> None:
         if first <= next(frames) <= first + 1:
-            rows.append(screens.sparse_rows(tracer.screen()))
+            seen.append(screens.grey(tracer.screen()))
 
     tracer.play(buttons[None], look)
-    return FRAMES_PER_SAMPLE * screens.scroll(*rows)
+    return seen
 
 
 def record_on(
     tracer: Tracer, inputs: np.ndarray, until: Callable[[int], bool] | None = None
 ) -> RamTrace:
     """From where the tracer stands. `until` is asked at each snapshot, with the sample."""
-    writer, snapshots, scrolls = TraceWriter(tracer.memory()), [], []
+    writer, snapshots, scrolls, thumbnails = TraceWriter(tracer.memory()), [], [], []
     for sample in range(len(inputs)):
         if sample % SAMPLES_PER_SNAPSHOT == 0:
             snapshots.append(zlib.compress(tracer.snapshot(), 1))
             if until and until(sample):
                 break
-        scrolls.append(_play_and_scroll(tracer, inputs[sample], sample))
+        before, after = _play_and_look(tracer, inputs[sample], sample)
+        scrolls.append(screens.scroll(before, after))
+        thumbnails.append(screens.thumbnail(after))
         writer.add(tracer.memory())
-    trace = writer.finish(inputs)
-    return replace(trace, scrolls=np.array(scrolls), snapshots=snapshots, held=tracer.held)
+    return replace(
+        writer.finish(inputs),
+        scrolls=FRAMES_PER_SAMPLE * np.array(scrolls),
+        thumbnails=np.array(thumbnails),
+        snapshots=snapshots,
+        held=tracer.held,
+    )
 
 
 def record(tracer: Tracer, inputs: np.ndarray, held: Held) -> RamTrace:
