@@ -11,7 +11,7 @@ import numpy as np
 
 from retro_dqn.config.documents import validate
 from retro_dqn.envs.state_maker import make_state
-from retro_dqn.errors import UserError
+from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.loader import read_settings
@@ -107,6 +107,12 @@ def _found_start(rom: Rom) -> _Start:
     log.info("Looking for the way from power-on into play.")
     with TracerPool(rom, None) as pool:
         found = find_start(pool)
+    if found.is_blank:
+        raise FileError(
+            rom.path,
+            f"showed nothing for a minute, so stable-retro's {rom.console.name} emulator cannot "
+            "run it. Try another copy or version of the game.",
+        )
     return replace(_scripted_start(rom, _START, found.script), doubt=found.doubt)
 
 
@@ -156,7 +162,8 @@ def create_game(
     scaffold.refuse_overwriting(folder, game_files.rom, dict(files), is_correction)
 
     findings, actions = _find(game_files.rom, start.state, hints)
-    if start.doubt:
+    # A reward and a loss in fresh trials show that the start is in play.
+    if start.doubt and findings.doubts:
         findings = replace(
             findings, doubts=[f"the start may not be in play: {start.doubt}", *findings.doubts]
         )

@@ -78,15 +78,15 @@ class _Effects(dict[str, tuple[int, ...]]):
 
 
 def _find_control(pool: TracerPool, snapshots: Sequence[bytes]) -> Control:
-    def measure(pairs: Sequence[Pair]) -> Movements:
-        return {pair: pool.map(movement, [(s, pair) for s in snapshots]) for pair in pairs}
+    def measure(pairs: Sequence[Pair], tapped: bool = False) -> Movements:
+        return {pair: pool.map(movement, [(s, pair, tapped) for s in snapshots]) for pair in pairs}
 
     moves = measure(AXES)
     for control in (Control.by_positions(moves), Control.by_screens(moves)):
         if control.axes:
             return control
     for button in action_buttons(pool.console):  # a game of one button
-        if (control := Control.by_positions(measure([((), (button,))]))).axes:
+        if (control := Control.by_positions(measure([((), (button,))], True))).axes:
             return control
     return Control.by_positions(moves, lambda move: move.positions)
 

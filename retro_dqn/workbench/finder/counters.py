@@ -10,7 +10,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from retro_dqn.workbench.finder.numbers import BYTE, INVALID, NUMBER_TYPES, Place, score_types
+from retro_dqn.workbench.finder.numbers import (
+    BLANK,
+    BYTE,
+    DIGIT,
+    INVALID,
+    NUMBER_TYPES,
+    Place,
+    score_types,
+)
 from retro_dqn.workbench.finder.plays import Plays
 from retro_dqn.workbench.finder.scan import depends_on_play
 from retro_dqn.workbench.finder.trace import RamTrace
@@ -95,7 +103,8 @@ class Counter:
 def _byte_counts(trace: RamTrace, direction: int) -> np.ndarray:
     """[count, offset]: moves before the first wrong one; of those, by 1; all; wrong; in a row."""
     offsets, samples, size = trace.offsets, trace.samples, len(trace.start)
-    steps = (trace.news.astype(np.int16) - trace.olds) * direction
+    was_blank = (trace.olds == BLANK) & (trace.start[offsets] == BLANK) & (direction > 0)
+    steps = (trace.news.astype(np.int16) - np.where(was_blank, 0, trace.olds)) * direction
     is_wrong, first_wrong = steps < 0, np.full(size, trace.length)
     first_wrong[offsets[is_wrong][::-1]] = samples[is_wrong][::-1]
     is_cleared = (trace.news == 0) & (steps > 1)
@@ -126,7 +135,7 @@ def _likely_bytes(plays: Plays, direction: int, quiet: int) -> np.ndarray:
     points -= 1.5 * np.log2(1 + wrong / len(traces)) + 4 * wrong / changes.clip(min=1)
     points -= 5 * in_a_row / changes.clip(min=1)
     if direction > 0:
-        points += 2 * (start == 0)
+        points += 2 * np.isin(start, (0, BLANK))
     else:
         points += by_one / early.clip(min=1) * np.where((start > 1) & (start < 10), 3, 0.5)
     likely = np.flatnonzero((early > 0) & ~is_out)
@@ -165,7 +174,8 @@ def _with_lower_bytes(plays: Plays, top: Counter, direction: int) -> list[Counte
 def find_counters(plays: Plays, direction: int, count: int, quiet: int = 0) -> list[Counter]:
     """The likeliest first. Those that move the same whatever is played come last."""
     offsets = _likely_bytes(plays, direction, quiet)
-    places = [Place(int(address), BYTE) for address in plays.addresses[offsets]]
+    is_blank = (plays.traces[0].start == BLANK) & (direction > 0)
+    places = [Place(int(plays.addresses[o]), DIGIT if is_blank[o] else BYTE) for o in offsets]
     tops = sorted((Counter.of(plays, p, direction) for p in places), key=_is_clockwork)[:count]
     found: dict[Place, Counter] = {}
     for top in tops:

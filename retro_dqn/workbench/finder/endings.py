@@ -1,25 +1,19 @@
-"""The test for a value that has run out, and endings that no such value tells."""
+"""The test for a value that has run out, or been cleared."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from retro_dqn.workbench.finder.control import Control
 from retro_dqn.workbench.finder.counters import Suspect
 from retro_dqn.workbench.finder.flags import find_flag
+from retro_dqn.workbench.finder.game_over import LONGEST_GAME_SAMPLES
 from retro_dqn.workbench.finder.health import Health, Hit
-from retro_dqn.workbench.finder.plays import Plays, active_inputs, holding
+from retro_dqn.workbench.finder.plays import Plays
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.rules import Rule
-from retro_dqn.workbench.finder.trace import RamTrace, record_on
 from retro_dqn.workbench.finder.tracer import Moment, Tracer
 
-LONGEST_GAME_SAMPLES = 3000
-
 _FLAG_LOOKS, _FLAG_EXAMPLES = (1, 4, 15, 45, 60), 4
-_CHECK_SAMPLES, _STILL_SAMPLES, _WHOLE_GAMES = 48, (20, 50, 80), 4
 
 
 def _around_the_last_hit(
@@ -76,56 +70,6 @@ def at_its_last(name: str, suspect: Health) -> Rule:
 
 def first_fall(name: str, entry: dict[str, Any]) -> Rule:
     return Rule({name: entry}, {name: {"measurement": "delta", "op": "negative"}})
-
-
-@dataclass(frozen=True)
-class _WholeGame:
-    """`ended` is empty where the pad worked to the last."""
-
-    playing: RamTrace
-    ended: list[np.ndarray]
-
-
-def _play_to_the_end(tracer: Tracer, inputs: np.ndarray, control: Control) -> _WholeGame:
-    obeyed_at, ended = [0], list[np.ndarray]()
-
-    def is_over(sample: int) -> bool:
-        if not sample or (sample > 2 * _CHECK_SAMPLES and sample % _CHECK_SAMPLES):
-            return False
-        snapshot = tracer.snapshot()
-        if control.holds(tracer, snapshot):
-            obeyed_at.append(sample)
-            return False
-        # Left alone, since a button may start another game.
-        for samples in _STILL_SAMPLES:
-            tracer.play(holding(tracer.console, [], samples))
-            ended.append(tracer.memory())
-            if control.holds(tracer, tracer.snapshot()):
-                ended.clear()
-                break
-        tracer.restore(snapshot)
-        return bool(ended)
-
-    tracer.begin()
-    trace = record_on(tracer, inputs, is_over)
-    return _WholeGame(trace.cut(obeyed_at[-1]), ended[1:] if obeyed_at[-1] else [])
-
-
-def game_over_flag(pool: TracerPool, control: Control, buttons: Sequence[str]) -> Rule | None:
-    """For a game with no lives: play on until the pad stops working, and see what is then so."""
-    if not control.axes:
-        return None
-    tapes = [
-        active_inputs(pool.console, LONGEST_GAME_SAMPLES, n, buttons) for n in range(_WHOLE_GAMES)
-    ]
-    games = pool.map(_play_to_the_end, [(inputs, control) for inputs in tapes[:2]])
-    if any(game.ended for game in games):
-        games += pool.map(_play_to_the_end, [(inputs, control) for inputs in tapes[2:]])
-    over = [game for game in games if game.ended]
-    if len(over) < 2:
-        return None
-    ended = [memory for game in over for memory in game.ended]
-    return find_flag("over", ended, [game.playing for game in over], pool.addresses)
 
 
 def score_cleared(plays: Plays, score: Suspect) -> Rule | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from retro_dqn.workbench.finder.rules import Rule
 from retro_dqn.workbench.finder.trace import RamTrace
+from retro_dqn.workbench.finder.tracer import FRAMES_PER_SAMPLE
 
 _PAIRED = 40
 
@@ -26,10 +27,12 @@ def find_flag(
     addresses: np.ndarray,
     others: Sequence[np.ndarray] = (),
     beside: int | None = None,
+    among: Sequence[int] | None = None,
 ) -> Rule | None:
     """`ended` and `others` are whole memories, of games that are over and that are not.
 
-    With `beside`, the address of a variable that is tested too, one byte near it is enough.
+    With `beside`, the address of a variable that is tested too, one byte near it is enough. So
+    is one of the addresses in `among`, which rules out all others.
     """
     values = ended[0]
     is_alike = np.all([memory == values for memory in ended], axis=0)
@@ -42,6 +45,8 @@ def find_flag(
         changes += np.bincount(trace.offsets, minlength=len(values))
     if beside is not None:
         is_alike &= addresses != beside
+    if among is not None:
+        is_alike &= np.isin(addresses, among)
 
     # A flag is small and still. A long run of them is the text of a screen.
     is_new = is_alike & ~seen
@@ -54,7 +59,7 @@ def find_flag(
     if beside is not None:
         cost += np.log2(1 + np.abs(addresses - beside)) / 2
     if len(flags := np.flatnonzero(is_new)):
-        best = flags[np.argsort(cost[flags], kind="stable")][: 2 if beside is None else 1]
+        best = flags[np.argsort(cost[flags], kind="stable")][: 1 if beside or among else 2]
         return _tests(name, best.tolist(), values, addresses)
 
     # A clock's minutes and seconds are each 0 in play, and never together.
@@ -66,3 +71,20 @@ def find_flag(
         if not (matches[:, first] & matches[:, second]).any():
             return _tests(name, moving[[first, second]].tolist(), values, addresses)
     return None
+
+
+def stopped_counter(
+    name: str,
+    ended: Sequence[Sequence[np.ndarray]],
+    playing: Sequence[RamTrace],
+    addresses: np.ndarray,
+) -> Rule | None:
+    """For a game that just freezes: a count of frames, which stands still in each ended game."""
+    fits = np.all([memory == game[0] for game in ended for memory in game], axis=0)
+    for trace in playing:
+        counts = np.abs((trace.news - trace.olds).view(np.int8)) == FRAMES_PER_SAMPLE
+        fits &= np.bincount(trace.offsets, counts, len(fits)) == trace.length - 1
+    if not fits.any():
+        return None
+    entry = {"address": int(addresses[fits.argmax()]), "type": "|u1"}
+    return Rule({name: entry}, {name: {"measurement": "delta", "op": "zero"}})

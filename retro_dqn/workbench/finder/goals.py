@@ -3,15 +3,18 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
 from retro_dqn.workbench.finder import endings, health
 from retro_dqn.workbench.finder.buttons import Pad
 from retro_dqn.workbench.finder.counters import Counter, Suspect
+from retro_dqn.workbench.finder.game_over import game_over_tests
 from retro_dqn.workbench.finder.health import Ending, Health
 from retro_dqn.workbench.finder.numbers import Place
+from retro_dqn.workbench.finder.pages import page_suspects
 from retro_dqn.workbench.finder.plays import Plays, record_active, record_plays
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.progress import Progress, progress_suspects
@@ -24,7 +27,7 @@ log = logging.getLogger("retro_dqn")
 PLAY_SAMPLES = 600
 GOALS = ("boss", "score", "progress", "survive")
 
-_FEW_HITS = 5
+_FEW_HITS, _MOST_ENDINGS = 5, 4
 _MORE_SEEDS = range(7, 13)
 
 
@@ -141,7 +144,9 @@ class Finder:
             return [given], plays
         log.info("Looking for a score.")
         suspects = score_suspects(self._pool, plays)
-        is_likely = self._hints.goal == "score" or any(suspect.box for suspect in suspects)
+        if suspects and suspects[0].is_passive and sure_one(self._players):
+            suspects[0].is_sure = True  # a game with lives has no opponent who scores
+        is_likely = self._hints.goal == "score" or any(suspect.is_number for suspect in suspects)
         if is_likely and not sure_one(suspects):
             log.info("Playing on for longer.")
             plays = self._more_plays(plays, sure_one(self._players), 2 * PLAY_SAMPLES)
@@ -154,7 +159,10 @@ class Finder:
             given = Progress(counter.place, counter.start)
             _accepted(given, self._hints.variables["progress"])
             return [given]
-        return progress_suspects(self._alive)
+        scrolls = progress_suspects(self._alive)
+        if sure_one(scrolls):
+            return scrolls
+        return page_suspects(self._pool, self._alive, self._pad.control) + scrolls
 
     def _choose_goal(self) -> tuple[str, str]:
         if self._hints.goal != "auto":
@@ -164,13 +172,15 @@ class Finder:
         scroll = next((s for s in self._progress[:1] if s.is_sure and s.needs_play), None)
         if scroll and scroll.is_one_way:
             return "progress", "as the pad scrolls the picture, and only one way"
-        if sure_one(self._scores[0]):
+        if self._score_for("score"):
             return "score", "as a number on the screen rises with play"
         if scroll:
-            return "progress", "as the pad scrolls the picture, and no score was found"
+            return "progress", "as the pad leads on to other places, and no score was found"
         bosses = self._bosses[0]
         if sure_one(bosses) and bosses[0].ending > Ending.OTHER_COURSE:
             return "boss", "as something falls under attack, and play ends when it runs out"
+        if sure_one(self._scores[0]):
+            return "score", "as something on the screen counts up with play"
         return "survive", "as no score, scrolling or boss was found"
 
     def _score_rules(self) -> Rules:
@@ -211,6 +221,11 @@ class Finder:
         victory = endings.running_out(self._pool, plays, "boss", boss)
         return Rules(reward, victory=victory or endings.at_its_last("boss", boss))
 
+    def _score_for(self, goal: str) -> Score | None:
+        """Only one that is surely the game's own."""
+        best = self._scores[0][:1] if goal == "score" else []
+        return next((s for s in best if s.is_sure and (s.is_number or s.given)), None)
+
     def _endings(self, goal: str, rules: Rules) -> Iterator[tuple[Rules, Health | None]]:
         """The likeliest first. A fight or a level ends with a life, and a score with the game."""
         pool, plays = self._pool, self._plays
@@ -231,25 +246,30 @@ class Finder:
                 more = [endings.first_fall("lives", lives.entry)] if lives and player is bar else []
                 yield ended_by(player, loss, *more)
         log.info("Playing whole games, to see how they end.")
-        if flag := endings.game_over_flag(pool, self._pad.control, self._pad.buttons):
-            yield ended_by(lives, flag)
-        if goal == "score" and (score := sure_one(self._scores[0])):  # noqa: SIM102
-            if cleared := endings.score_cleared(self._scores[1], score):
-                yield ended_by(lives, cleared)
+        score, pad = self._score_for(goal), self._pad
+        kept = [s.place.lowest_address for s in self._players if s.keeps_writes]
+        tests = partial(game_over_tests, pool, pad.control, pad.buttons, lives=kept)
+        yield from (ended_by(lives, over) for over in tests(score and score.place))
+        if score and not sure:  # where no game was seen to end, a life may
+            yield from (ended_by(lives, over) for over in tests(None))
+        if score and (cleared := endings.score_cleared(self._scores[1], score)):
+            yield ended_by(lives, cleared)
         if lives:
             yield ended_by(lives, endings.at_its_last("player", lives))
 
     def _proven(self, goal: str, rules: Rules) -> tuple[Proof, Health | None]:
         """By the first ending that holds in fresh play, or else the likeliest."""
-        control, buttons, first = self._pad.control, self._pad.buttons, None
-        for candidate, player in self._endings(goal, rules):
+        score, doubted = self._score_for(goal), []
+        how = (self._pad.control, self._pad.buttons, score and score.place)
+        for candidate, player in islice(self._endings(goal, rules), _MOST_ENDINGS):
             log.info("Playing fresh games by these rules.")
-            proof = prove(self._pool, candidate, control, buttons)
+            proof = prove(self._pool, candidate, *how)
             log.debug("%s: %s", candidate.scenario["done"], proof.ending_doubt)
-            if not proof.ending_doubt:
+            if not proof.ending_doubt or proof.is_untested:
                 return proof, player
-            first = first or (proof, player)
-        return first or (prove(self._pool, rules, control, buttons), None)
+            doubted.append((proof, player))
+        best = max(doubted, key=lambda pair: pair[0].true_losses, default=None)
+        return best or (prove(self._pool, rules, *how), None)
 
     def find(self, search_for_win: Callable[[Rules], np.ndarray]) -> Findings:
         """`search_for_win` gives each frame's buttons in the best play that it finds."""
@@ -274,4 +294,6 @@ class Finder:
         unsure = (
             [f"no suspect for '{goal}' is sure"] if goal in suspects and not rules.reward else []
         )
+        if goal == "score" and rules.reward and not self._score_for(goal):
+            unsure.append("the score is not drawn as tens and units, so it may be something else")
         return Findings(goal, reason, suspects, proof, unsure + proof.doubts)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 INVALID = -1
+BLANK = 10
 
 _BYTES = np.arange(256, dtype=np.int64)
 _TENS, _UNITS = _BYTES >> 4, _BYTES & 15
@@ -14,7 +15,8 @@ _TENS, _UNITS = _BYTES >> 4, _BYTES & 15
 _FORMATS = {
     "u": (_BYTES, 256),
     "d": (np.where((_TENS < 10) & (_UNITS < 10), 10 * _TENS + _UNITS, INVALID), 100),
-    "n": (np.where(_BYTES < 10, _BYTES, INVALID), 10),
+    # Many games keep a leading blank as 10, which stable-retro also reads as 0.
+    "n": (np.where(_BYTES <= BLANK, _BYTES % 10, INVALID), 10),
     "h": (np.where(_BYTES < 100, _BYTES, INVALID), 100),
 }
 
@@ -86,7 +88,7 @@ class NumberType:
         return [(digit + self.zero) % 256 for digit in digits]
 
 
-BYTE = NumberType("u", 1)
+BYTE, DIGIT = NumberType("u", 1), NumberType("n", 1)
 NUMBER_TYPES = [
     BYTE,
     NumberType("d", 1),

@@ -78,7 +78,7 @@ def _along(plays: Plays, axis: int) -> list[Progress]:
         suspect.fit, suspect.direction = abs(fit), int(np.sign(fit))
         suspect.is_column = 6 < pixels < _WIDEST_COLUMN and np.mean(steps[steps > 0] == 1) > 0.9
         suspect.is_one_way = (steps < 0).sum() < 0.06 * (steps > 0).sum()
-        suspect.needs_play = np.abs(ways[0]).max() < 0.25 * max(right, left)
+        suspect.needs_play = np.abs(ways[0]).max() < min(0.25 * max(right, left), _LEAST_PIXELS)
         suspect.is_sure = suspect.fit > 0.85
         suspect.evidence = [
             f"moved by 1 for each {pixels:.1f} pixels that the picture scrolled "

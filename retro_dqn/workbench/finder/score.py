@@ -1,12 +1,15 @@
 """Find the score: a number that rises with play, keeps what we write, and is drawn in one spot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import permutations
 
 import numpy as np
 
 from retro_dqn.workbench.finder import screens
 from retro_dqn.workbench.finder.counters import Counter, Suspect, find_counters, without_parts
-from retro_dqn.workbench.finder.numbers import Place, score_types
+from retro_dqn.workbench.finder.digits import units_box
+from retro_dqn.workbench.finder.numbers import BYTE, Place, score_types
 from retro_dqn.workbench.finder.plays import Plays
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.rules import Rule
@@ -17,12 +20,16 @@ _SUSPECTS = 30
 _LOOKS = (2, 3, 5, 14)  # the samples from each screen to the next
 _DIGITS_APART = 24
 _BUSIEST_SCORING = 0.08
+_PASSIVE = "rises as fast with nothing pressed: points for time, or an opponent's"
 
 
 @dataclass
 class Score(Suspect):
     keeps_writes: bool = False
     box: screens.Box | None = None
+    # It has tens and units, which a bar or the state of some object has not.
+    is_number: bool = False
+    is_passive: bool = False
 
     def reward(self, name: str, each: float) -> Rule:
         """A digit that is read alone must also be charged for its fall at a carry."""
@@ -54,8 +61,8 @@ def _try(tracer: Tracer, moment: Moment, place: Place, start: int) -> Score:
     """Many games draw a number only as it changes, so each write comes just before that."""
     snapshot, suspect = tracer.seek(moment), Score(place, start)
     inputs = np.resize(moment.inputs, (sum(_LOOKS), moment.inputs.shape[1]))
-    zero = place.type.zero or start * (place.type.width == 1 and start > 9)
-    proven = true_place(tracer, snapshot, inputs[:2], place, score_types(zero))
+    zero = place.type.zero or start * (place.type == BYTE and start > 9)
+    proven = true_place(tracer, snapshot, inputs[:2], place, [*score_types(zero), place.type])
     if proven and proven.type.width >= place.type.width:  # a cap defeats the wider trials
         place = suspect.place = proven
 
@@ -76,15 +83,22 @@ def _try(tracer: Tracer, moment: Moment, place: Place, start: int) -> Score:
         return suspect
     suspect.evidence.append("kept a written value, and counted on from that")
 
-    true, first, second = (_screens(tracer, snapshot, inputs, place, v) for v in (before, *others))
+    look = partial(_screens, tracer, snapshot, inputs, place)
+    true, first, second = map(look, (before, *others))
     looks = [
         [screens.display_box(*pair) for pair in ((a, b), (a, c), (b, c))]
         for a, b, c in zip(true, first, second, strict=True)
     ]
-    boxes = [box for look in looks if all(look) for box in look if box]
+    boxes = [box for seen in looks if all(seen) for box in seen if box]
     if boxes and all(box.is_near(boxes[0], _DIGITS_APART) for box in boxes):
         suspect.box = boxes[0]
-        suspect.evidence.append(f"each written value was drawn at x {boxes[0].x}, y {boxes[0].y}")
+        suspect.is_number = place == proven and place.type.width > 1 and place.type.format != "u"
+    if not suspect.is_number and any(map(screens.display_boxes, true, first)):
+        units = units_box(look, before, place.type.capacity - step - 1)
+        suspect.box, suspect.is_number = units or suspect.box, bool(units)
+    if box := suspect.box:
+        form = " as a number" * suspect.is_number
+        suspect.evidence.append(f"each written value was drawn{form} at x {box.x}, y {box.y}")
     else:
         suspect.evidence.append("a written value was not drawn in one spot: no number on screen")
     return suspect
@@ -100,7 +114,7 @@ def _doubt(counter: Counter) -> str | None:
     if not counter.follows_play:
         return "rises the same whatever is pressed: a clock"
     if not _needs_play(counter):
-        return "rises as fast with nothing pressed: points for time, or an opponent's"
+        return _PASSIVE
     samples = sum(map(len, counter.runs))
     if counter.steps.max() <= 2 and counter.moves.sum() > _BUSIEST_SCORING * samples:
         return "rises with nearly every press: perhaps a count of moves"
@@ -111,6 +125,16 @@ def _doubt(counter: Counter) -> str | None:
     return None
 
 
+def _without_neighbours(plays: Plays, place: Place) -> Place:
+    """A careless carry runs on into the next variable, which also falls by itself."""
+    while place.type.width > 2:
+        narrower = place.retyped(replace(place.type, width=place.type.width - 1))
+        if Counter.of(plays, narrower, 1).resets >= Counter.of(plays, place, 1).resets:
+            break
+        place = narrower
+    return place
+
+
 def score_suspects(pool: TracerPool, plays: Plays, quiet: int = 0) -> list[Score]:
     """The best first. They may not move in the first `quiet` plays."""
     jobs = [
@@ -119,17 +143,26 @@ def score_suspects(pool: TracerPool, plays: Plays, quiet: int = 0) -> list[Score
         for moment in plays.first_moves(counter.place, 1)[:1]
     ]
     ranked = []
-    for suspect in pool.surviving(_try, jobs):
+    tried = pool.surviving(_try, jobs)
+    for part, whole in permutations(tried, 2):  # a score may have been hidden during one trial
+        if part.is_number and whole.keeps_writes and part.place.is_upper_part_of(whole.place):
+            is_alike = part.place.type.format == whole.place.type.format != "u"
+            if is_alike and not whole.box:
+                whole.box, whole.is_number, whole.evidence = part.box, True, part.evidence
+    for suspect in tried:
+        suspect.place = _without_neighbours(plays, suspect.place)
         counter = Counter.of(plays, suspect.place, 1)
         if not counter.moves.any():
             continue
         suspect.start, doubt = counter.start, _doubt(counter)
         rose = f"rose {counter.moves.sum()} times in {len(counter.runs)} trial plays"
         suspect.evidence = [rose, *suspect.evidence, *filter(None, [suspect.box and doubt])]
-        suspect.is_sure = bool(suspect.box and not doubt)
-        rank = (suspect.is_sure, bool(suspect.box), suspect.keeps_writes, counter.follows_play)
+        is_a_count = suspect.is_number or not suspect.start
+        suspect.is_sure = bool(suspect.box and is_a_count and not doubt)
+        suspect.is_passive = suspect.is_number and doubt == _PASSIVE
+        rank = (suspect.is_sure, suspect.is_number, bool(suspect.box), suspect.keeps_writes)
         size = (suspect.start == 0, suspect.place.type.capacity > 256, counter.gains.sum())
-        ranked.append(((*rank, *size), suspect))
+        ranked.append(((*rank, counter.follows_play, *size), suspect))
     best_first = [suspect for _, suspect in sorted(ranked, key=lambda item: item[0], reverse=True)]
     return without_parts(best_first)
 

@@ -9,6 +9,7 @@ import numpy as np
 from retro_dqn.system.opencv import cv2
 
 _CUT_SHARE = 0.45
+_MOST_PATCHES = 8
 _MOST_SHIFT = 6
 _SHIFTS = sorted(range(-_MOST_SHIFT, _MOST_SHIFT + 1), key=abs)
 
@@ -56,6 +57,13 @@ def display_box(first: np.ndarray, second: np.ndarray) -> Box | None:
     is_row = box.height <= height // 6 and box.width <= 0.6 * width
     is_column = box.width <= width // 12 and box.height <= height // 2
     return box if box.width and (is_row or is_column) else None
+
+
+def display_boxes(first: np.ndarray, second: np.ndarray) -> list[Box]:
+    """The patches where they differ that are no higher than text, unless there are many."""
+    patches = cv2.dilate(changed(first, second), np.ones((3, 9), np.uint8))
+    boxes = [Box(*map(int, row[:4])) for row in cv2.connectedComponentsWithStats(patches)[2][1:]]
+    return [b for b in boxes if b.height <= first.shape[0] // 6 and len(boxes) <= _MOST_PATCHES]
 
 
 def grey(screen: np.ndarray) -> np.ndarray:

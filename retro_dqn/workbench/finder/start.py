@@ -10,15 +10,16 @@ import numpy as np
 from retro_dqn.integration.consoles import ATARI, Console
 from retro_dqn.search.cells import coarse_screen
 from retro_dqn.workbench.finder import screens
-from retro_dqn.workbench.finder.control import AXES, Movement, movement
+from retro_dqn.workbench.finder.control import AXES, Control, Movement, Pair, movement
 from retro_dqn.workbench.finder.plays import action_buttons, holding
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.tracer import FRAMES_PER_SAMPLE, Tracer
 
-_PRESS_SAMPLES, _WAIT_SAMPLES = 2, 16
+_PRESS_SAMPLES, _WAIT_SAMPLES, _SETTLING_SAMPLES, _QUICK_GAME_SAMPLES = 2, 16, 3, 25
 _MOST_ROUNDS, _ROUNDS_PAST_A_MENU, _ROUNDS_PAST_STEPS, _MENU_ITEMS = 45, 8, 14, 4
 _NEW_SCENE_SHARE, _SAME_SCENE_SHADES, _LEAST_BYTES_CHANGED = 0.25, 4, 8
 _WAIT = ""
+_IN_STEPS = "the pad moves something only in steps, as in a menu"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class _Point:
     snapshot: bytes
     screen: np.ndarray
     memory: np.ndarray
+    # The snapshot before the last press, and the samples that were waited after it.
+    earlier: bytes
+    waited: int
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Start:
 
     script: str
     doubt: str = ""
+    is_blank: bool = False
 
 
 def _press(tracer: Tracer, point: _Point | None, button: str) -> _Point:
@@ -42,18 +47,38 @@ def _press(tracer: Tracer, point: _Point | None, button: str) -> _Point:
         tracer.restore(point.snapshot)
     else:
         tracer.begin()
-    tracer.play(holding(tracer.console, [button] if button else [], _PRESS_SAMPLES))
-    tracer.play(holding(tracer.console, [], _WAIT_SAMPLES))
-    presses = (*(point.presses if point else ()), button)
-    return _Point(presses, tracer.snapshot(), tracer.screen(), tracer.memory())
+    return _last_press(tracer, (*(point.presses if point else ()), button), _WAIT_SAMPLES)
+
+
+def _last_press(tracer: Tracer, presses: tuple[str, ...], wait: int) -> _Point:
+    earlier = tracer.snapshot()
+    tracer.play(holding(tracer.console, [*filter(None, presses[-1:])], _PRESS_SAMPLES))
+    tracer.play(holding(tracer.console, [], wait))
+    return _Point(presses, tracer.snapshot(), tracer.screen(), tracer.memory(), earlier, wait)
+
+
+def _sooner(tracer: Tracer, point: _Point, wait: int) -> _Point:
+    tracer.restore(point.earlier)
+    return _last_press(tracer, point.presses, wait)
+
+
+def _in_good_time(tracer: Tracer, point: _Point, control: Control) -> _Point:
+    """In a quick game, the wait after the last press may already have lost it."""
+    tracer.restore(point.snapshot)
+    tracer.play(holding(tracer.console, [], _QUICK_GAME_SAMPLES))
+    if not control.holds(tracer, tracer.snapshot()):
+        for wait in range(0, point.waited - _SETTLING_SAMPLES, 2):
+            if control.holds(tracer, _sooner(tracer, point, wait).snapshot):
+                return _sooner(tracer, point, wait + _SETTLING_SAMPLES)
+    return point
 
 
 def _script(point: _Point) -> str:
     """The first frame is the one that `Tracer.begin` runs."""
-    press, wait = (FRAMES_PER_SAMPLE * samples for samples in (_PRESS_SAMPLES, _WAIT_SAMPLES))
-    items: list[str] = []
-    for button, same in groupby(point.presses):
-        count = len(list(same))
+    press, items = FRAMES_PER_SAMPLE * _PRESS_SAMPLES, list[str]()
+    waits = [_WAIT_SAMPLES] * (len(point.presses) - 1) + [point.waited]
+    for (button, samples), same in groupby(zip(point.presses, waits, strict=True)):
+        count, wait = len(list(same)), FRAMES_PER_SAMPLE * samples
         if button == _WAIT:
             items.append(f"wait {count * (press + wait) + (not items)}")
         else:
@@ -151,18 +176,22 @@ def _past_a_menu(
 
 def _by_steps_or_buttons(pool: TracerPool, way: list[_Point]) -> Start:
     """For puzzles, and for games of one button."""
-    buttons = action_buttons(pool.console)[:3]
-    by_button = None
-    for point in way[1::2]:
+    pairs: list[Pair] = [((), (button,)) for button in action_buttons(pool.console)[:3]]
+    pressed = [point for point in way if any(point.presses)][:_ROUNDS_PAST_STEPS]
+    by_steps = None
+    for point in pressed:
+        (soon,) = pool.map(_sooner, [(point, 2 * _SETTLING_SAMPLES)])
+        moves = pool.map(movement, [(soon.snapshot, pair, True) for pair in pairs])
+        if any(move and move.glides and move.screen_share < _NEW_SCENE_SHARE for move in moves):
+            return Start(_script(soon), "a button moves something, and no held direction does")
         across, down = pool.map(movement, [(point.snapshot, axis, True) for axis in AXES])
         if across and down:
-            return Start(_script(point), "the pad moves something only in steps, as in a menu")
-        if by_button is None and any(point.presses):
-            moves = pool.map(movement, [(point.snapshot, ((), (b,)), True) for b in buttons])
-            if across or any(move and move.screen_share < _NEW_SCENE_SHARE for move in moves):
-                by_button = point
-    if by_button:
-        return Start(_script(by_button), "no direction that is held moves the player")
+            return Start(_script(point), _IN_STEPS)
+        by_steps = by_steps or (point if across else None)
+    if by_steps:
+        return Start(_script(by_steps), _IN_STEPS)
+    if not any(np.ptp(point.screen, axis=(0, 1)).any() for point in way):
+        return Start(_script(way[0]), "the screen stayed blank", is_blank=True)
     return Start(_script(way[-1]), "nothing that was pressed led to play")
 
 
@@ -175,11 +204,13 @@ def find_start(pool: TracerPool) -> Start:
     for point in islice(menus.walk(point), _MOST_ROUNDS):  # noqa: B020
         moves = _moves(pool, point)
         if positions := frozenset().union(*(move.positions for move in moves if move.glides)):
-            return Start(_script(_past_a_menu(pool, menus, point, positions)))
+            point = _past_a_menu(pool, menus, point, positions)
+            control = Control(AXES, tuple(sorted(_positions(pool, point))))
+            return Start(_script(*pool.map(_in_good_time, [(point, control)])))
         stepping += [len(way)] * bool(moves)
         way.append(point)
         if stepping and len(way) > stepping[0] + _ROUNDS_PAST_STEPS:
             break
     if stepping:
-        return Start(_script(way[stepping[0]]), "the pad moves something only in steps, as in a menu")
+        return Start(_script(way[stepping[0]]), _IN_STEPS)
     return _by_steps_or_buttons(pool, way)

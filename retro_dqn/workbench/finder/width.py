@@ -58,6 +58,7 @@ def true_place(
     # Binary digits can pass for BCD, which understates the step.
     as_binary = place.retyped(replace(place.type, format="u", zero=0))
     own_step = max(steps.get(place, 0), steps.get(as_binary, 0), key=abs)
+    own_step = steps[place] if own_step * steps.get(place, 0) < 0 else own_step
     # A health whose higher bytes fall by themselves spans two variables. A score may add to each.
     most = 2 if own_step < 0 else np.inf
     steps = {r: step for r, step in steps.items() if own_step and 0 < step / own_step <= most}
