@@ -20,7 +20,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install $(PIP_ARGS) --constraint constraints.txt --editable ".[atari,bench,cluster,dev]"
+	$(BIN)/pip install $(PIP_ARGS) --constraint constraints.txt --editable ".[atari,bench,cluster,dev,onnx]"
 	touch $@
 
 train: $(INSTALLED)
@@ -65,7 +65,11 @@ rom:
 	$(call build_rom,$(GAME)/rom.gba,$(sort $(wildcard $(GAME)/source/*.c)))
 
 # The small games that `new --goal` is tested on.
-test-roms: $(addprefix duel-,1 2 3 4 5 6) $(addprefix arcade-,1 2 3 4)
+test-roms: $(addprefix duel-,1 2 3 4 5 6) $(addprefix arcade-,1 2 3 4) \
+    $(addprefix game-,tower rooms flap gallery)
+
+game-%:
+	$(call build_rom,$(ARCADES)/$*.gba,-I$(GAME)/source $(ARCADES)/$*.c)
 
 arcade-%:
 	$(call build_rom,$(ARCADES)/arcade$*.gba,-DVARIANT=$* -I$(GAME)/source $(ARCADES)/arcade.c)

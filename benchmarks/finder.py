@@ -18,6 +18,7 @@ from benchmarks.common import Result
 from retro_dqn.errors import UserError
 from retro_dqn.setup.request import Request
 from retro_dqn.workbench.finder.goals import Hints
+from retro_dqn.workbench.found_report import describe
 from retro_dqn.workbench.game_files import GameFiles
 from retro_dqn.workbench.listing import list_games
 from retro_dqn.workbench.new import create_game
@@ -50,10 +51,12 @@ def drawn(clones: Path, half: str) -> list[Path]:
 def _made(folder: Path, rom: Path, states: list[str], goal: str) -> Result:
     began = time.monotonic()
     try:
-        findings = create_game(folder, str(rom), states, Hints(goal)).findings
+        game = create_game(folder, str(rom), states, Hints(goal))
     except UserError as error:
         return {"usable": False, "proven": False, "doubts": [str(error)]}
+    findings = game.findings
     assert findings
+    folder.with_name(f"{folder.name}.txt").write_text(describe(game, findings))
     verdict = {
         "usable": findings.is_usable,
         "proven": not findings.doubts,

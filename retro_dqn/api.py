@@ -16,6 +16,7 @@ from retro_dqn.envs.gym_env import GameEnv, GameVectorEnv
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
+from retro_dqn.setup.challenges import challenge_flag
 from retro_dqn.setup.models import model_spec, open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
@@ -51,15 +52,17 @@ def _request(
     reward: RewardHook | None = None,
     network: NetworkHook | None = None,
     wrappers: Sequence[Wrapper] = (),
+    challenge: str | None = None,
+    trust_lua: bool = False,
 ) -> Request:
     game, rom, scenario, data = (str(n) if n else None for n in (game, rom, scenario, data))
     changes = [dotted_layer("settings", key, value) for key, value in (settings or {}).items()]
     layers, hooks = (
-        [*map(file_layer, _listed(config)), *changes],
+        [*map(file_layer, _listed(config)), *changes, *challenge_flag(challenge)],
         checked_hooks(reward, network, wrappers),
     )
     folder = Path(integrations) if integrations else None
-    return Request(game, rom, _listed(state), scenario, data, folder, env, layers, hooks)
+    return Request(game, rom, _listed(state), scenario, data, folder, env, layers, hooks, trust_lua)
 
 
 def _spec(request: Request, model: Name | None) -> Spec:
@@ -80,6 +83,8 @@ def make_env(
     scenario: Name | None = None,
     data: Name | None = None,
     integrations: Name | None = None,
+    challenge: str | None = None,
+    trust_lua: bool = False,
 ) -> GameEnv:
     """A Gymnasium env with discrete actions, stacked frames and the raw scenario reward.
 
@@ -88,7 +93,16 @@ def make_env(
     frames are those that the model was trained on.
     """
     files = rom, state, scenario, data, integrations
-    request = _request(game, env, config, settings, *files, wrappers=wrappers)
+    request = _request(
+        game,
+        env,
+        config,
+        settings,
+        *files,
+        wrappers=wrappers,
+        challenge=challenge,
+        trust_lua=trust_lua,
+    )
     return GameEnv(_spec(request, model), render_mode)
 
 
@@ -132,6 +146,8 @@ def train(
     scenario: Name | None = None,
     data: Name | None = None,
     integrations: Name | None = None,
+    challenge: str | None = None,
+    trust_lua: bool = False,
 ) -> TrainResult:
     """As `retro-dqn train`. Ctrl-C saves, then raises a KeyboardInterrupt that has `result`.
 
@@ -152,7 +168,10 @@ def train(
         device=device,
         demos=_listed(demo),
     )
-    request = replace(_request(game, env, config, settings, *files), hooks=checked_hooks(*hooks))
+    request = _request(
+        game, env, config, settings, *files, challenge=challenge, trust_lua=trust_lua
+    )
+    request = replace(request, hooks=checked_hooks(*hooks))
     callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
     from retro_dqn.training.trainer import train_request
@@ -200,8 +219,8 @@ def solve(
 
     movie, film = (Path(path).expanduser() if path else None for path in (out, video))
     with closing(SearchProgress(progress)) as show:
-        limits, request = (minutes, steps, stop_at), _request(game, **options)
-        return solving.solve(request, *limits, challenge, seed, movie, film, save_state, show)
+        limits, request = (minutes, steps, stop_at), _request(game, challenge=challenge, **options)
+        return solving.solve(request, *limits, seed, movie, film, save_state, show)
 
 
 def load(

@@ -12,11 +12,19 @@ from retro_dqn.agents.policy import Policy
 from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config
 from retro_dqn.errors import UserError
+from retro_dqn.integration.inputs import steps_taken
 from retro_dqn.records.steps import SavedState, Steps
 from retro_dqn.replay.frame_replay import FrameReplay
 
 SCALER_SAMPLES = 256
 _LEAST_BF16_SIDE = 32  # bf16 has given nan on frames of 16 pixels or less
+
+
+def action_durations(config: Config) -> np.ndarray | None:
+    """In steps, for the discount. None where every action takes one."""
+    actions = () if config.env_id else (config.env.actions or {}).values()
+    durations = [steps_taken(action, config.env.frame_skip) for action in actions]
+    return np.array(durations) if max(durations, default=1) > 1 else None
 
 
 class BaseAgent:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from retro_dqn.agents.base import SCALER_SAMPLES, BaseAgent
+from retro_dqn.agents.base import SCALER_SAMPLES, BaseAgent, action_durations
 from retro_dqn.agents.device import torch_threads
 from retro_dqn.agents.optimiser import Optimiser
 from retro_dqn.agents.policy import ActorPolicy
@@ -138,9 +138,12 @@ class PpoAgent(BaseAgent):
         with torch.no_grad():
             inputs = self.policy.inputs(rollout.next_observations(last))
             next_values[last] = self.network(inputs)[1].cpu().numpy()
+        discount: float | np.ndarray = config.agent.discount
+        if (durations := action_durations(config)) is not None:
+            discount = discount ** durations[rollout["action"]]
         return generalised_advantages(
             *(rewards, values, next_values, rollout["terminal"], successors),
-            *(config.agent.discount, config.ppo.gae_lambda),
+            *(discount, config.ppo.gae_lambda),
         )
 
     def _intrinsic_rewards(self, rate: float) -> np.ndarray:

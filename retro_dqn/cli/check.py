@@ -58,7 +58,9 @@ def _print_report(report: "CheckReport") -> None:
     print(f"Not ready to train ({counts})." if errors else f"Ready to train ({counts}).")
 
 
-@options.takes_request("config", "sets", "hooks", game=options.GameArgument, default=DEFAULT_GAME)
+@options.takes_request(
+    "config", "sets", "hooks", "challenge", game=options.GameArgument, default=DEFAULT_GAME
+)
 def check(
     request: "Request",
     steps: Annotated[

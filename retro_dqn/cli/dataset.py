@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
 
 
-@options.takes_request("env", "sets", "hooks")
+@options.takes_request("env", "sets", "hooks", "trust_lua")
 def dataset(
     request: "Request",
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],

@@ -3,13 +3,30 @@ from typing import TYPE_CHECKING, Annotated
 from typer import BadParameter, Option
 
 from retro_dqn.cli import options
-from retro_dqn.cli.output import Outcome
+from retro_dqn.cli.output import Outcome, print_table
 
 if TYPE_CHECKING:
+    from retro_dqn.records.scores import Score
     from retro_dqn.setup.request import Request
 
 
-@options.takes_request("env", "sets", "hooks")
+def _print_states(score: "Score") -> None:
+    def cell(value: float | None, form: str) -> str:
+        return "" if value is None else format(value, form)
+
+    rows = [
+        [
+            *(name, str(len(part.episodes)), cell(part.mean_return, ".1f")),
+            *(cell(part.win_rate, ".0%"), cell(part.mean_hits, ".1f")),
+            cell(part.seconds_to_win, ".1f"),
+        ]
+        for name, part in score.by_state().items()
+    ]
+    if rows:
+        print_table(["State"], ("Episodes", "Return", "Wins", "Hits taken", "Seconds to win"), rows)
+
+
+@options.takes_request("env", "sets", "hooks", "challenge", "trust_lua")
 def evaluate(
     request: "Request",
     model: options.Model = None,
@@ -27,6 +44,7 @@ def evaluate(
 
     score = evaluate_player(open_player(model, request, policy, device, epsilon), episodes, seed)
     print(score)
+    _print_states(score)
     print("Endings:", ", ".join(f"{name} {count}" for name, count in score.endings.items()))
     if counts := score.action_counts:
         print("Actions:", ", ".join(f"{name} {count:,}" for name, count in counts.items()))

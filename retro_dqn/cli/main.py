@@ -8,6 +8,7 @@ from retro_dqn.cli import (
     check,
     dataset,
     evaluate,
+    export,
     games,
     importing,
     new,
@@ -46,6 +47,7 @@ _COMMANDS: dict[str, Callable[..., Outcome]] = {
     "dataset": dataset.dataset,
     "sweep": sweep.sweep,
     "report": report.report,
+    "export": export.export,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(reporting_failures(command))

@@ -57,6 +57,13 @@ HooksFile = Annotated[
         "--hooks", metavar="FILE.py", help="Run this file for your reward, network or wrappers."
     ),
 ]
+Challenge = Annotated[
+    str | None,
+    Option("--challenge", metavar="no-hit|fastest|none", help="Win with no hit, or soonest."),
+]
+TrustLua = Annotated[
+    bool | None, Option("--trust-lua", help="Run the Lua script that a model file carries.")
+]
 Seed = Annotated[
     int | None, Option("--seed", min=0, metavar="S", help="Default: a fresh one, which is printed.")
 ]
@@ -73,12 +80,14 @@ Epsilon = Annotated[
 
 
 Command = Callable[..., Any]
-# Each becomes a part of the request. The first four only for the commands that name them.
+# Each becomes a part of the request. The first six only for the commands that name them.
 _REQUEST_OPTIONS: dict[str, Any] = {
     "env": Env,
     "config": Configs,
     "sets": Sets,
     "hooks": HooksFile,
+    "challenge": Challenge,
+    "trust_lua": TrustLua,
     "rom": Rom,
     "state": States,
     "scenario": Scenario,
@@ -105,19 +114,29 @@ def _request(given: dict[str, Any]) -> "Request":
         raise BadParameter("give --game or --env, not both.")
     from retro_dqn.config.hooks import NO_HOOKS, read_hooks
     from retro_dqn.config.layers import assignment_layer, file_layer
+    from retro_dqn.setup.challenges import challenge_flag
     from retro_dqn.setup.request import Request
 
     layers = [*map(file_layer, given["config"] or []), *map(assignment_layer, given["sets"] or [])]
+    layers += challenge_flag(given["challenge"])
     hooks = read_hooks(given["hooks"].expanduser()) if given["hooks"] else NO_HOOKS
     files = given["rom"], given["state"] or [], given["scenario"], given["data"]
-    return Request(given["game"], *files, given["integrations"], given["env"], layers, hooks)
+    return Request(
+        given["game"],
+        *files,
+        given["integrations"],
+        given["env"],
+        layers,
+        hooks,
+        bool(given["trust_lua"]),
+    )
 
 
 def takes_request(
     *named: str, game: Any = Game, default: Any = None
 ) -> Callable[[Command], Command]:
     """The command's first argument is made from the options that choose a game."""
-    names = [*named, *list(_REQUEST_OPTIONS)[4:]]
+    names = [*named, *list(_REQUEST_OPTIONS)[6:]]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -31,7 +31,7 @@ def _play_movie(
         return show_movie(player, outputs), {"game": spec.name, "movie": str(path)}
 
 
-@options.takes_request("env", "sets", "hooks")
+@options.takes_request("env", "sets", "hooks", "challenge", "trust_lua")
 def play(
     request: "Request",
     model: Annotated[
@@ -47,29 +47,43 @@ def play(
         Path | None, Option(metavar="DIR", help="Write a stable-retro movie of each episode.")
     ] = None,
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many to play.")] = 1,
+    best_of: Annotated[
+        int | None, Option(min=1, max=100_000, metavar="N", help="Play N, and show only the best.")
+    ] = None,
+    overlay: Annotated[
+        bool, Option("--overlay", help="Draw the pad, the return and the values in the video.")
+    ] = False,
     epsilon: options.Epsilon = None,
     scale: options.Scale = None,
     seed: options.Seed = None,
     device: options.Device = "cpu",
 ) -> Outcome:
     """Watch a model or a movie play, in a window or as a video."""
+    if overlay and not (video or render):
+        raise BadParameter("draws on a video, so give --video FILE too.", param_hint="--overlay")
+    if best_of and episodes > 1:
+        raise BadParameter("give --best-of or --episodes, not both.")
     from retro_dqn.integration.movie import is_movie
-    from retro_dqn.playback.show import Outputs, show
+    from retro_dqn.playback.show import Outputs, best_number, show, show_best
     from retro_dqn.setup.models import open_player
     from retro_dqn.training.evaluation import evaluate_player
 
-    outputs = Outputs(render, video, bk2, scale)
+    outputs = Outputs(render, video, bk2, scale, overlay)
     if model and is_movie(model):
-        if bk2 or episodes > 1 or epsilon:
+        if bk2 or episodes > 1 or epsilon or best_of:
             raise BadParameter(
-                "a movie plays once, as it is: drop --bk2, --episodes and --epsilon."
+                "a movie plays once, as it is: drop --bk2, --episodes, --best-of and --epsilon."
             )
         score, report = _play_movie(Path(model).expanduser(), request, outputs)
     else:
         opened = open_player(model, request, None, device, epsilon)
-        score = evaluate_player(opened, episodes, seed, partial(show, outputs=outputs))
-        report = {}
+        shown = partial(show_best if best_of else show, outputs=outputs)
+        score, report = evaluate_player(opened, best_of or episodes, seed, shown), {}
     print(score)
+    if best_of:
+        best = best_number(score, opened.spec.challenge)
+        report = {"best_of": best_of, "shown": best}
+        print(f"Showed the best of {best_of}: {score.episodes[best]}")
     for file in outputs.files:
         print(f"Wrote {file}")
     if not (render or outputs.files):

@@ -1,14 +1,16 @@
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome, print_table
-from retro_dqn.errors import FileError, UserError
+from retro_dqn.errors import FileError, UserError, suggestion
 
 if TYPE_CHECKING:
     from retro_dqn.runs.groups import Group
+    from retro_dqn.setup.request import Request
 
 log = logging.getLogger("retro_dqn")
 
@@ -19,8 +21,17 @@ def _print_table(groups: "list[Group]") -> None:
         for run in (history.as_json() for history in group.runs):
             wins = "" if run["win_rate"] is None else f"{run['win_rate']:.0%}"
             counts = str(run["seed"]), f"{run['steps']:,}", f"{run['minutes']:.1f}"
-            rows.append([group.name, run["run_dir"], *counts, f"{run['mean_return']:.1f}", wins])
-    print_table(("Group", "Run"), ("Seed", "Steps", "Minutes", "Return", "Wins"), rows)
+            rows.append(
+                [
+                    group.name,
+                    group.preset,
+                    run["run_dir"],
+                    *counts,
+                    f"{run['mean_return']:.1f}",
+                    wins,
+                ]
+            )
+    print_table(("Group", "Preset", "Run"), ("Seed", "Steps", "Minutes", "Return", "Wins"), rows)
     print("\nReturns are raw means of each run's last 100 training episodes.")
     for group in groups:
         summary, count = group.as_json(), len(group.runs)
@@ -29,18 +40,43 @@ def _print_table(groups: "list[Group]") -> None:
         print(f"{group.label}: {summary['mean_return']:.1f}{interval} over {runs}")
 
 
+def _film(folders: list[Path], video: Path, request: "Request") -> dict[str, Any]:
+    from retro_dqn.playback.learning_film import film_learning
+
+    if len(folders) > 1:
+        raise UserError(f"--video films one run, and these are {len(folders)}. Name one of them.")
+    chapters = film_learning(folders[0], video, request)
+    print(f"Wrote {video}:", *chapters, sep="\n  ")
+    return {"video": str(video), "chapters": chapters}
+
+
+@options.takes_request("env", "hooks", "trust_lua")
 def report(
+    request: "Request",
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or folders of runs.")],
     out: Annotated[Path, Option(metavar="FILE.png", help="The picture.")] = Path("report.png"),
+    plot: Annotated[
+        list[str] | None,
+        Option(metavar="return|wins|eval|eval-wins", help="What to draw. Repeat for several."),
+    ] = None,
+    video: Annotated[
+        Path | None, Option(metavar="FILE.mp4", help="Film one run, from random play to its best.")
+    ] = None,
 ) -> Outcome:
     """Compare runs in a table and a picture, with seeds grouped."""
     if out.suffix.lower() != ".png":
         raise FileError(out, "should end in .png.")
     from retro_dqn.playback.curves import draw_curves
     from retro_dqn.runs.groups import group_by_settings
-    from retro_dqn.runs.history import read_history, run_folders
+    from retro_dqn.runs.history import MEASURES, read_history, run_folders
 
-    read = {path: read_history(path) for path in run_folders(runs)}
+    measures = [name.lower() for name in plot or ["return"]]
+    for name in set(measures) - set(MEASURES):
+        raise UserError(f"--plot: '{name:.60}' is not known. {suggestion(name, MEASURES)}")
+    folders, filmed = run_folders(runs), {}
+    if video:
+        filmed = _film(folders, video, request)
+    read = {path: read_history(path) for path in folders}
     histories = [history for history in read.values() if history]
     if empty := ", ".join(str(path) for path, history in read.items() if not history):
         if not histories:
@@ -48,7 +84,8 @@ def report(
         log.warning("No episode has ended yet in %s, which is left out.", empty)
     groups = group_by_settings(histories)
     _print_table(groups)
-    draw_curves(groups, out)
+    draw_curves(groups, out, measures)
     print(f"Wrote {out}")
     listed = [run.as_json() | {"group": group.name} for group in groups for run in group.runs]
-    return Outcome({"runs": listed, "groups": [g.as_json() for g in groups], "picture": str(out)})
+    summary = {"runs": listed, "groups": [g.as_json() for g in groups], "picture": str(out)}
+    return Outcome(summary | filmed)

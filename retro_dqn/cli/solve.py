@@ -28,7 +28,9 @@ def _print_result(result: "SolveResult", game_flags: str) -> None:
     print(f"Learn from it: retro-dqn train --demo {movie} {game_flags}")
 
 
-@options.takes_request("config", "sets", game=options.GameArgument, default=DEFAULT_GAME)
+@options.takes_request(
+    "config", "sets", "challenge", game=options.GameArgument, default=DEFAULT_GAME
+)
 def solve(
     request: "Request",
     minutes: Annotated[
@@ -39,9 +41,6 @@ def solve(
     ] = None,
     stop_at: Annotated[
         float | None, Option(metavar="RETURN", help="Stop at this return, where there is no win.")
-    ] = None,
-    challenge: Annotated[
-        str | None, Option(metavar="no-hit|fastest", help="Go on to improve the first win.")
     ] = None,
     seed: options.Seed = None,
     out: Annotated[
@@ -57,8 +56,6 @@ def solve(
     from retro_dqn.workbench import solving
 
     with closing(SearchProgress()) as show:
-        result = solving.solve(
-            request, minutes, steps, stop_at, challenge, seed, out, video, save_state, show
-        )
+        result = solving.solve(request, minutes, steps, stop_at, seed, out, video, save_state, show)
     _print_result(result, request.game_flags)
     return Outcome(result.as_json(), 128 + result.signal if result.signal else 0)

@@ -25,7 +25,7 @@ def _print_result(result: "TrainResult", again: str) -> None:
     print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render{again}")
 
 
-@options.takes_request("env", "config", "sets", "hooks")
+@options.takes_request("env", "config", "sets", "hooks", "challenge", "trust_lua")
 def train(
     request: "Request",
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Stop at this step.")] = None,

@@ -1,9 +1,10 @@
 """Every config key. Keys with no default here take theirs from the presets in configs/."""
 
 import math
+import re
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -23,6 +24,8 @@ from retro_dqn.system.locations import DEFAULT_GAME
 CONFIG_VERSION = 1
 MOST_FEATURES = 1 << 16
 MOST_RAM_BYTES = 2048
+Challenge = Literal["no-hit", "fastest"]
+CHALLENGES: tuple[str, ...] = get_args(Challenge)
 
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -54,10 +57,20 @@ Points = Annotated[
 ]
 
 
+def is_sequence(action: str) -> bool:
+    """Whether it is an input script, such as "DOWN 2, RIGHT+B 2", and not one set of buttons."""
+    return bool(re.search(r"[,;(]|\s[0-9]+\s*$", action[:10_000]))
+
+
+def _action_name(action: str) -> str:
+    buttons = (part.split()[-1] for part in action.split("+") if part.strip())
+    return action if is_sequence(action) else "+".join(buttons)
+
+
 def _name_listed_actions(value: Any) -> Any:
     if not isinstance(value, list):
         return value
-    named = {"+".join(p.split()[-1] for p in str(a).split("+") if p.strip()): a for a in value}
+    named = {_action_name(str(action)): action for action in value}
     if len(named) < len(value):
         raise ValueError("lists the same buttons twice. Remove one, or write 'name: buttons'.")
     return named
@@ -129,6 +142,7 @@ class RewardConfig(Section):
     clip: Annotated[float | Literal["auto"] | None, BeforeValidator(_limit_or_auto)]
     life_loss_penalty: Weight
     life_loss_ends_return: bool
+    win_bonus: Weight = 0
 
     @property
     def limit(self) -> float | None:
@@ -275,6 +289,7 @@ class Config(Limits, GameChoice):
     version: int = CONFIG_VERSION
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     device: str = "auto"
+    challenge: Challenge | None = None
     hooks: list[Literal["reward", "network", "wrappers"]] = []
     demos: Annotated[list[str], Field(max_length=64)] = []
     default_length: Limits

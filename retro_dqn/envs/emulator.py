@@ -76,6 +76,7 @@ class Emulator:
         self._attach_core()
         self._core.step()
         self.frames_per_second: float = self._core.get_screen_rate()
+        self.sound_rate: float = self._core.get_audio_rate()
         self.read: Callable[[str], int] = self._data.lookup_value
         self.read_all: Callable[[], dict[str, int]] = self._data.lookup_all
 
@@ -85,6 +86,10 @@ class Emulator:
 
     def screen(self) -> np.ndarray:
         return self._core.get_screen()
+
+    def sound(self) -> np.ndarray:
+        """Of the last frame: int16 [sample, 2]. Some cores give it in bursts."""
+        return self._core.get_audio()
 
     def snapshot(self) -> bytes:
         return self._core.get_state()

@@ -15,7 +15,7 @@ from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
 from retro_dqn.envs.wrapped_game import WrappedGame
 from retro_dqn.errors import FileError
 from retro_dqn.records.spaces import Action
-from retro_dqn.records.steps import Ending, Episode, Step
+from retro_dqn.records.steps import Ending, Episode, Footage, Step
 
 LARGEST_REWARD = 1e30  # sums of these still fit a float32
 
@@ -25,6 +25,8 @@ class EpisodeStats:
     steps: int = 0
     steps_unpaid: int = 0
     raw_return: float = 0.0
+    frames: int = 0
+    hits: int = 0
 
 
 def open_game(spec: Spec, emulator: Emulator | None = None) -> Game:
@@ -40,7 +42,7 @@ def open_game(spec: Spec, emulator: Emulator | None = None) -> Game:
 class Env:
     def __init__(self, spec: Spec, emulator: Emulator | None = None) -> None:
         self.spec, self.game = spec, open_game(spec, emulator)
-        self.screens: list[np.ndarray] = []  # of the last step
+        self.footage = Footage([])  # of the last step
 
     @property
     def retro_game(self) -> RetroGame:
@@ -68,15 +70,22 @@ class Env:
 
     def step(self, action: Action, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
         step, stats = self.game.step(action, keep_screens), self.stats
-        self.screens = step.screens
+        if keep_screens:
+            self.footage = Footage(step.screens, step.sounds, step.buttons)
+        if step.life_lost and self.spec.challenge == "no-hit":
+            step = step._replace(terminated=True)
         stats.steps += 1
+        stats.frames += step.frame_count
+        stats.hits += step.life_lost
         stats.raw_return += step.reward
         reward = step.reward if step.wrapped_reward is None else step.wrapped_reward
         stats.steps_unpaid = 0 if step.reward or reward else stats.steps_unpaid + 1
         episode = self._ended_episode(step)
+        bonus = self.spec.reward.win_bonus if episode and episode.ending == "won" else 0
+        bonus += self._route_bonus()
         return step.frame, Step(
             reward=reward,
-            learning_reward=self._learning_reward(reward, step.life_lost) + self._route_bonus(),
+            learning_reward=self._learning_reward(reward, step.life_lost) + bonus,
             terminated=step.terminated,
             truncated=episode is not None and not step.terminated,
             life_lost=step.life_lost,
@@ -110,7 +119,16 @@ class Env:
             ending = "no_progress"
         else:
             return None
-        won = self.game.finish()
+        won = self.game.finish() and not (stats.hits and self.spec.challenge == "no-hit")
         if step.terminated and won is not None:
             ending = "won" if won else "lost"
-        return Episode(stats.raw_return, stats.steps, ending, won)
+        return self.episode_so_far(ending, won)
+
+    def episode_so_far(self, ending: Ending, won: bool | None) -> Episode:
+        stats, spec = self.stats, self.spec
+        hits, seconds = (
+            stats.hits if spec.life_name else None,
+            stats.frames / spec.frames_per_second,
+        )
+        state = self.retro_game.start_state.path.stem if isinstance(spec, GameSpec) else None
+        return Episode(stats.raw_return, stats.steps, ending, won, hits, state, seconds)

@@ -1,5 +1,6 @@
 """What an env asks of a game, be it a console's, ALE's or Gymnasium's."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -29,6 +30,9 @@ class GameStep(NamedTuple):
     timed_out: bool = False
     life_lost: bool = False
     wrapped_reward: float | None = None  # as a user's wrappers leave it
+    # A console's, for each frame of a step that keeps its screens.
+    sounds: Sequence[np.ndarray] = ()
+    buttons: Sequence[np.ndarray] = ()
 
 
 class Game(Protocol):

@@ -22,6 +22,7 @@ class Probe:
     screen_shape: tuple[int, ...]
     frames_per_second: float
     variables: dict[str, int]
+    sound_rate: float
 
 
 def _outside_ram(variable: Variable, blocks: Mapping[int, int]) -> str | None:
@@ -61,7 +62,9 @@ class Prober:
         emulator.restore_verified(self._integration.states[index])
         emulator.run_frame()
         values = dict(sorted(emulator.read_all().items()))
-        return Probe(emulator.screen().shape, emulator.frames_per_second, values)
+        return Probe(
+            emulator.screen().shape, emulator.frames_per_second, values, emulator.sound_rate
+        )
 
     def try_scenario(self, index: int) -> None:
         integration, emulator = self._integration, self._emulator

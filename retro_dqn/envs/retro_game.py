@@ -1,6 +1,5 @@
 """A console's game: from an action to button presses, and from screens to a frame and a reward."""
 
-import math
 import random
 from collections import deque
 from pathlib import Path
@@ -19,6 +18,7 @@ from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.rules import holds
 from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.records.spaces import Action, pack
+from retro_dqn.records.steps import Footage
 
 _NO_FRAME = np.zeros(0)
 
@@ -46,7 +46,8 @@ class RetroGame:
         self._close_movie()
         self.script.clear()
         state = start.state or self._rng.choice(self.integration.states)
-        emulator.restore(cast(State, state))
+        self.start_state = cast(State, state)
+        emulator.restore(self.start_state)
         for _ in range(
             0 if isinstance(state, Snapshot) else self._rng.randint(0, self._env.idle_frames)
         ):
@@ -69,32 +70,51 @@ class RetroGame:
         self._note_lives()
         self.pad.phase = pad_phase
 
-    def advance(self, action: Action, first_kept: float = math.inf) -> GameStep:
-        """A step with no observation, and the screens from frame `first_kept` on."""
-        emulator, env, script = self.emulator, self._env, self.script
+    def advance(self, action: Action, last_kept: int = 0, is_filmed: bool = False) -> GameStep:
+        """A step with no observation, and its last screens or, when filmed, all that it shows."""
+        emulator, pad, script, action = self.emulator, self.pad, self.script, int(action)
         screens: list[np.ndarray] = []
-        reward, is_scripted = 0.0, bool(script)
-        for frame in range(min(len(script), env.frame_skip) or env.frame_skip):
-            buttons = self.pad.next_frame(int(action))
+        sounds, pressed = list[np.ndarray](), list[np.ndarray]()
+        reward, is_scripted, length = 0.0, bool(script), pad.lengths[action]
+        # One late button would spoil a sequence.
+        sticky = 0 if pad.is_sequence[action] else self._env.sticky
+        for frame in range(min(len(script), length) or length):
+            buttons = pad.next_frame(action)
             if is_scripted:
                 emulator.press(script.popleft())
-            elif self._rng.random() >= env.sticky:
+            elif self._rng.random() >= sticky:
                 emulator.press(buttons)
             emulator.run_frame()
             frame_reward, done = self.scorer.score_frame()
             reward += frame_reward
-            if frame >= first_kept or done:
+            if is_filmed or frame >= length - last_kept or done:
                 screens.append(emulator.screen())
+            if is_filmed:
+                sounds.append(emulator.sound())
+                pressed.append(emulator.buttons)
             if done:
                 break
-        return GameStep(_NO_FRAME, reward, frame + 1, screens, done, life_lost=self._note_lives())
+        lost = self._note_lives()
+        return GameStep(
+            _NO_FRAME, reward, frame + 1, screens, done, False, lost, None, sounds, pressed
+        )
 
     def step(self, action: Action, keep_screens: bool = False) -> GameStep:
-        pooled = 1 if self._env.pooling == "last" else 2
-        step = self.advance(action, 0 if keep_screens else self._env.frame_skip - pooled)
+        step = self.advance(action, 1 if self._env.pooling == "last" else 2, keep_screens)
         screens = step.screens or [self.screen()]
         previous = screens[-2] if screens[1:] and not step.terminated else None
         return step._replace(frame=self._frame(screens[-1], previous))
+
+    def run_on(self, frames: int) -> Footage:
+        """Past the episode's end, with nothing pressed and nothing scored."""
+        emulator, screens, sounds = self.emulator, [], []
+        self._close_movie()
+        emulator.press(emulator.no_buttons)
+        for _ in range(frames):
+            emulator.run_frame()
+            screens.append(emulator.screen())
+            sounds.append(emulator.sound())
+        return Footage(screens, sounds, [emulator.no_buttons] * frames)
 
     def _close_movie(self) -> None:
         if self._movie:

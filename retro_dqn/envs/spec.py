@@ -29,6 +29,9 @@ class Spec:
     frames_per_second: float
     wrapping: Wrapping | None = field(default=None, kw_only=True)
     route: Route | None = field(default=None, kw_only=True)
+    challenge: str | None = field(default=None, kw_only=True)
+    # In samples a second. 0 for an environment with no sound.
+    sound_rate: float = field(default=0, kw_only=True)
 
     @property
     def action_space(self) -> ActionSpace:
@@ -48,6 +51,10 @@ class Spec:
 
     @property
     def variable_names(self) -> list[str]:
+        return []
+
+    @property
+    def state_names(self) -> list[str]:
         return []
 
     @property
@@ -77,6 +84,10 @@ class GameSpec(Spec):
     @property
     def variable_names(self) -> list[str]:
         return sorted(self.integration.variables)
+
+    @property
+    def state_names(self) -> list[str]:
+        return [state.path.stem for state in self.integration.states]
 
     @property
     def life_name(self) -> str | None:

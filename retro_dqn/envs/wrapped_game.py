@@ -148,4 +148,6 @@ class WrappedGame:
             bool(truncated),
             any(step.life_lost for step in steps),
             reward,
+            [sound for step in steps for sound in step.sounds],
+            [buttons for step in steps for buttons in step.buttons],
         )

@@ -1,12 +1,12 @@
 """Named actions, such as "UP+tap B", as a console's multi-hot button arrays."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from retro_dqn.errors import FileError, suggestion
+from retro_dqn.errors import suggestion
 from retro_dqn.integration.consoles import Console
 
 _TURBO_FRAMES = 8
@@ -20,6 +20,8 @@ class ButtonCombo:
     held: frozenset[int]
     tapped: frozenset[int]
     turbo: frozenset[int]
+    # In their place, an input script's buttons on each frame: uint8 [frame, button].
+    sequence: np.ndarray | None = field(default=None, compare=False)
 
 
 def parse_action(name: str, buttons: str, console: Console) -> ButtonCombo:
@@ -36,21 +38,8 @@ def parse_action(name: str, buttons: str, console: Console) -> ButtonCombo:
                 f"'{button}' is not a button of the {console.name}. {suggestion(button, valid)}"
             )
         slots[manner].add(console.buttons.index(button))
-    return ButtonCombo(name, *map(frozenset, slots.values()))
-
-
-def parse_actions(
-    actions: Mapping[str, str], console: Console, source: str
-) -> tuple[ButtonCombo, ...]:
-    parsed, problems = [], []
-    for name, buttons in actions.items():
-        try:
-            parsed.append(parse_action(name, buttons, console))
-        except ValueError as error:
-            problems.append(f"actions.{name}: {error}")
-    if problems:
-        raise FileError(source, *problems)
-    return tuple(parsed)
+    held, tapped, turbo = map(frozenset, slots.values())
+    return ButtonCombo(name, held, tapped, turbo)
 
 
 def button_cycle(
@@ -59,7 +48,10 @@ def button_cycle(
     """The buttons on each frame: uint8 [frame, button].
 
     Games that read the pad on every other frame miss a shorter tap, so a cycle may span steps.
+    A sequence ends with nothing pressed, up to a whole number of steps.
     """
+    if action.sequence is not None:
+        return np.pad(action.sequence, ((0, -len(action.sequence) % frame_skip), (0, 0)))
     tap_frames = max(frame_skip, 4)
     frames = np.arange(math.lcm(tap_frames, _TURBO_FRAMES if action.turbo else 1))[:, None]
     cycle = np.zeros((len(frames), len(console.buttons)), np.uint8)
@@ -83,9 +75,17 @@ def nearest_actions(
     # A tap can fall wholly outside a short step, and turbo outside any.
     can_rest = pulsed if frame_skip < 4 else np.array([np.isin(slots, [*a.turbo]) for a in actions])
     excused = (~patterns[:, None] & can_rest).sum(axis=2)
+    wrong[:, [action.sequence is not None for action in actions]] = len(slots) + 1
     nearest = (wrong - 0.9 * excused).argmin(axis=1)
     is_exact = (wrong == excused)[np.arange(len(patterns)), nearest]
-    return nearest[index.ravel()].tolist(), is_exact[index.ravel()].tolist()
+    chosen, exact = nearest[index.ravel()].tolist(), is_exact[index.ravel()].tolist()
+    for number, action in enumerate(actions):
+        if (sequence := action.sequence) is None:
+            continue
+        for step, start in enumerate(starts):
+            if np.array_equal(buttons[start : start + len(sequence)], sequence):
+                chosen[step], exact[step] = number, True
+    return chosen, exact
 
 
 class Gamepad:
@@ -96,6 +96,12 @@ class Gamepad:
     ) -> None:
         self._actions = actions
         self._cycles = [list(button_cycle(action, console, frame_skip, tap)) for action in actions]
+        self.is_sequence = [action.sequence is not None for action in actions]
+        # The frames that each action takes.
+        self.lengths = [
+            len(cycle) if is_sequence else frame_skip
+            for cycle, is_sequence in zip(self._cycles, self.is_sequence, strict=True)
+        ]
         self.restart()
 
     def restart(self) -> None:

@@ -15,10 +15,9 @@ from retro_dqn.config.documents import (
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import files
-from retro_dqn.integration.actions import parse_actions
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import Findings, reporting
-from retro_dqn.integration.inputs import parse_inputs
+from retro_dqn.integration.inputs import parse_actions, parse_inputs
 from retro_dqn.integration.lint import lint_scenario, read_scripts
 from retro_dqn.integration.lint_values import lint_values
 from retro_dqn.integration.rom import Rom, read_rom

@@ -33,6 +33,11 @@ def state_path(game: str, name: str) -> Path:
     return root() / "games" / game / f"{name}.state"
 
 
+def model_folder(digest: str, game: str) -> Path:
+    """For the copy of a game that a model carries."""
+    return root() / "models" / digest / game
+
+
 @cache
 def _atari_roms() -> dict[str, Path]:
     ale = package_folder("ale_py")
@@ -43,6 +48,10 @@ def _atari_roms() -> dict[str, Path]:
 def find_rom(game: str, hashes: Iterable[str]) -> Path | None:
     if own := [p for p in (root() / "games" / game).glob("rom.*") if looks_like_rom(p)]:
         return max(own, key=lambda path: path.stat().st_mtime)
+    return rom_by_hash(hashes)
+
+
+def rom_by_hash(hashes: Iterable[str]) -> Path | None:
     for sha1 in hashes:
         if not re.fullmatch("[0-9a-f]{40}", sha1):
             continue

@@ -11,7 +11,7 @@ def generalised_advantages(
     next_values: np.ndarray,
     terminal: np.ndarray,
     successors: np.ndarray,
-    discount: float,
+    discount: float | np.ndarray,
     gae_lambda: float,
 ) -> np.ndarray:
     """All are [step]. A step's successor is the later one of its episode, or -1.
@@ -20,9 +20,10 @@ def generalised_advantages(
     """
     advantages = (rewards + discount * next_values * ~terminal - values).tolist()
     links = np.where(terminal, -1, successors).tolist()
+    decays = np.broadcast_to(discount * gae_lambda, len(links)).tolist()
     for step in reversed(range(len(links))):
         if links[step] >= 0:
-            advantages[step] += discount * gae_lambda * advantages[links[step]]
+            advantages[step] += decays[step] * advantages[links[step]]
     return np.array(advantages, np.float32)
 
 

@@ -2,8 +2,9 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from retro_dqn.records.spaces import is_vector, pixel_shape
+from retro_dqn.records.spaces import is_vector, pixel_shape, variable_rows
 
 
 class InputScaler(nn.Module):
@@ -49,21 +50,22 @@ class InputScaler(nn.Module):
 
     def forward(self, stacks: Tensor) -> Tensor:
         """[batch, feature] or [batch, channel, height, width] to floats, channels last."""
+        if self.variables:
+            return self.of_parts(*self._unpacked(stacks))
         if self._is_vector:
-            inputs, within = torch.addcmul(self.offset, stacks, self.scale), self._LINEAR_WITHIN
-            return within * (inputs / within).asinh() if self._squashes else inputs
-        if self.variables is None:
-            return self._scaled_pixels(stacks)
-        # The variables go on in the rows that held their bytes.
-        pixels, variables = self._unpacked(stacks)
-        rows = stacks[:, :, pixels.shape[2] :].float().flatten(2).contiguous()
-        rows[..., : self._variable_count] = self.variables(variables).unflatten(
-            1, (rows.shape[1], -1)
-        )
-        return torch.cat(
-            [self._scaled_pixels(pixels), rows.unflatten(2, (-1, stacks.shape[3]))], dim=2
-        )
-
-    def _scaled_pixels(self, stacks: Tensor) -> Tensor:
+            return self.of_parts(stacks)
         pixels = stacks.to(torch.float32, memory_format=torch.channels_last)
         return torch.addcmul(self.offset, pixels, self.scale, out=pixels)
+
+    def of_parts(self, stacks: Tensor, variables: Tensor | None = None) -> Tensor:
+        """With any variables apart from the pixels, and in operations that ONNX has."""
+        inputs, within = torch.addcmul(self.offset, stacks.float(), self.scale), self._LINEAR_WITHIN
+        if self._is_vector:
+            return within * (inputs / within).asinh() if self._squashes else inputs
+        if self.variables is None or variables is None:
+            return inputs
+        # The variables go on in the rows that held their bytes.
+        channels, width, count = stacks.shape[1], stacks.shape[3], self._variable_count
+        scaled = self.variables.of_parts(variables).unflatten(1, (channels, count))
+        rows = functional.pad(scaled, (0, variable_rows(count, width) * width - count))
+        return torch.cat([inputs, rows.unflatten(2, (-1, width))], dim=2)

@@ -1,6 +1,7 @@
-"""A picture of return against steps and against minutes."""
+"""A picture of returns or win rates against steps and against minutes."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +10,21 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import EngFormatter
 
 from retro_dqn.runs.groups import Group
-from retro_dqn.runs.history import SMOOTHED_OVER_EPISODES
+from retro_dqn.runs.history import MEASURES
 from retro_dqn.system.atomic import replacing
 
 _POINTS = 400
 _MOST_NAMED, _LONGEST_LABEL = 10, 100  # there are ten colours
 
 
-def band(group: Group, against: str) -> tuple[np.ndarray, np.ndarray]:
+def band(group: Group, against: str, measure: str = "return") -> tuple[np.ndarray, np.ndarray]:
     """Places [point], and each run's curve there [run, point], over what all the runs cover."""
-    places = [getattr(run, against) for run in group.runs]
-    last = min(place[-1] for place in places)
-    grid = np.linspace(min(max(place[0] for place in places), last), last, _POINTS)
-    curves = [
-        np.interp(grid, place, r.smoothed) for place, r in zip(places, group.runs, strict=True)
-    ]
-    return grid, np.array(curves)
+    known = [curve for run in group.runs if len((curve := run.curve(measure, against))[0])]
+    if not known:
+        return np.zeros(0), np.zeros((1, 0))
+    last = min(places[-1] for places, _ in known)
+    grid = np.linspace(min(max(places[0] for places, _ in known), last), last, _POINTS)
+    return grid, np.array([np.interp(grid, *curve) for curve in known])
 
 
 def _drawable(label: str) -> str:
@@ -34,23 +34,30 @@ def _drawable(label: str) -> str:
     return label[:_LONGEST_LABEL] + "..." * (len(label) > _LONGEST_LABEL)
 
 
-def draw_curves(groups: Sequence[Group], path: Path) -> None:
-    """Each game has a row, since returns compare only within one. Of many, the best are named."""
-    games = list(dict.fromkeys(group.game for group in groups))
+def draw_curves(groups: Sequence[Group], path: Path, measures: Sequence[str] = ("return",)) -> None:
+    """Each game has its own rows, as returns compare only within one. The best ten are named."""
+    games = list(dict.fromkeys(product((group.game for group in groups), measures)))
     figure = Figure(figsize=(12, 4.6 * len(games)), layout="constrained")
     rows = figure.subplots(len(games), 2, sharey="row", squeeze=False)
-    for game, row in zip(games, rows, strict=True):
+    for (game, measure), row in zip(games, rows, strict=True):
         shown = [group for group in groups if group.game == game]
         ranked = sorted(shown, key=lambda group: -group.as_json()["mean_return"])
         unnamed = {group.name for group in ranked[_MOST_NAMED:]}
         for against, axes in zip(("steps", "minutes"), row, strict=True):
             for group in shown:
-                grid, curves = band(group, against)
+                grid, curves = band(group, against, measure)
                 if group.name in unnamed:
                     axes.plot(grid, curves.mean(axis=0), color="0.8", linewidth=0.8, zorder=1)
                     continue
                 label = f"{_drawable(group.label)} ({len(curves)} run{'s' * (len(curves) > 1)})"
-                (line,) = axes.plot(grid, curves.mean(axis=0), label=label)
+                dot = "o" if measure.startswith("eval") else ""  # there may be only one
+                (line,) = axes.plot(
+                    grid,
+                    curves.mean(axis=0),
+                    label=label,
+                    marker=dot,
+                    markevery=[-1] if len(grid) else None,
+                )
                 ends = curves.min(axis=0), curves.max(axis=0)
                 axes.fill_between(grid, *ends, color=line.get_color(), alpha=0.2, linewidth=0)
             axes.set_xlabel(against)
@@ -58,7 +65,7 @@ def draw_curves(groups: Sequence[Group], path: Path) -> None:
         if unnamed:
             row[0].plot([], [], color="0.8", label=f"{len(unnamed)} more, with lower returns")
         row[0].xaxis.set_major_formatter(EngFormatter(sep=""))
-        row[0].set_ylabel(f"mean return of the last {SMOOTHED_OVER_EPISODES} episodes")
+        row[0].set_ylabel(MEASURES[measure])
         legend = row[0].legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=9)
         for text in legend.get_texts():
             text.set_parse_math(False)  # a name may hold dollar signs

@@ -1,22 +1,26 @@
 """Show, film and score a movie."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 
 import numpy as np
 
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.movie_player import MoviePlayer
-from retro_dqn.playback.show import Outputs, open_viewers
+from retro_dqn.playback.show import RUN_ON_SECONDS, Outputs, open_viewers
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode, StepView
+from retro_dqn.training.evaluation import show_step
 
 
-def _has_won(env: Env) -> bool | None:
-    return env.game.finish()
+def _unfinished(env: Env) -> Episode:
+    return env.episode_so_far("movie_end", env.game.finish())
 
 
-def show_movie(player: MoviePlayer, outputs: Outputs) -> Score:
+def show_movie(
+    player: MoviePlayer, outputs: Outputs, at_its_end: Callable[[], None] = lambda: None
+) -> Score:
     """The actions are those nearest to its buttons."""
     names, counts = player.spec.action_names, Counter[int]()
     with ExitStack() as opened:
@@ -24,11 +28,15 @@ def show_movie(player: MoviePlayer, outputs: Outputs) -> Score:
         for steps, _ in player.play(film=bool(viewers)):
             action, so_far = int(steps.actions[0]), float(steps.results["return_so_far"][0])
             counts[action] += 1
-            episode = steps.episodes.get(0)
-            for viewer in viewers:
-                pressed = np.eye(len(names))[action]
-                viewer(StepView(player.screens(), action, pressed, so_far, episode, "Pressed"))
+            pressed = np.eye(len(names))[action]
+            view = StepView([], action, pressed, so_far, steps.episodes.get(0), "Pressed")
+            if viewers:
+                show_step(player, view, viewers, has_quit)
             if has_quit():
                 break
-    episode = episode or Episode(so_far, counts.total(), "movie_end", player.call(0, _has_won))
+        episode = view.episode or player.call(0, _unfinished)
+        at_its_end()
+        for footage in player.run_on(RUN_ON_SECONDS * bool(viewers)):
+            for viewer in [] if has_quit() else viewers:
+                viewer(view.showing(footage))
     return Score([episode], {name: counts[action] for action, name in enumerate(names)})

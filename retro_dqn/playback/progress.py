@@ -1,5 +1,6 @@
 """A run's progress as a bar in a terminal, a line in a notebook, or plain lines for a log."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from retro_dqn.records.steps import StepView
 from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.progress import RECENT_EPISODES, Progress
 
+_LONGEST_ESTIMATE_MINUTES = 24 * 60
+
 
 def _describe_limits(limits: Limits) -> str:
     parts = [f"{limits.steps:,} steps"] if limits.steps else []
@@ -29,10 +32,22 @@ def _status(progress: Progress) -> str:
     parts = [f"{progress.steps:,} steps", f"{progress.steps_per_second:,.0f}/s"]
     if progress.mean_return is not None:
         parts.append(f"mean({len(progress.recent)}) {progress.mean_return:.1f}")
+    if progress.trend.per_minute is not None:
+        parts.append(f"{progress.trend.per_minute:+.1f}/min")
+    if progress.random_return is not None:
+        parts.append(f"random {progress.random_return:.1f}")
     if progress.win_rate is not None:
         parts.append(f"wins {progress.win_rate:.0%}")
     if (left := progress.seconds_left) is not None:
         parts.append(f"{left // 60:.0f}:{int(left % 60):02} left")
+    if (mark := progress.limits.stop_at) is not None and progress.trend.per_minute is not None:
+        minutes = progress.trend.minutes_to(mark)
+        is_far = minutes is None or minutes > _LONGEST_ESTIMATE_MINUTES
+        parts.append(
+            f"not nearing {mark:g}"
+            if is_far
+            else f"{mark:g} in about {math.ceil(minutes or 1)} min"
+        )
     return "  ".join(parts)
 
 
@@ -94,7 +109,7 @@ class NotebookProgress(PlainProgress):
     _every_seconds = 0.5
 
     def _show(self, progress: Progress) -> None:
-        print(f"\r{_status(progress):80}", end="", flush=True)
+        print(f"\r{_status(progress):110}", end="", flush=True)
 
     def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
         print()

@@ -10,12 +10,16 @@ from retro_dqn.agents.players import Player
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
+from retro_dqn.playback.film import filming
 from retro_dqn.playback.viewer import Viewer
 from retro_dqn.playback.window import require_display
-from retro_dqn.records.scores import Score
-from retro_dqn.runs.video import VideoWriter, require_video_name
-from retro_dqn.system.atomic import replacing, writing
+from retro_dqn.records.scores import Score, rank
+from retro_dqn.runs.video import require_video_name
+from retro_dqn.system.atomic import writing
 from retro_dqn.training import evaluation
+
+# So that the win is seen.
+RUN_ON_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Outputs:
     video: Path | None = None
     movie_folder: Path | None = None
     scale: int | None = None
+    overlay: bool = False
     files: list[Path] = field(default_factory=list)  # those written
 
     def __post_init__(self) -> None:
@@ -45,27 +50,30 @@ def claim_movie(folder: Path, game: str) -> Path:
 
 
 def open_viewers(
-    spec: Spec, outputs: Outputs, opened: ExitStack
+    spec: Spec, outputs: Outputs, opened: ExitStack, caption: str = ""
 ) -> tuple[list[evaluation.Viewer], Callable[[], bool]]:
     """The viewers, and whether the window has been closed."""
-    if outputs.window or outputs.video:
-        spec.require_screen("--render" if outputs.window else "--video")
     viewers: list[evaluation.Viewer] = []
     if outputs.video:
-        outputs.video.parent.mkdir(parents=True, exist_ok=True)
+        film = opened.enter_context(filming(outputs.video, spec, outputs.scale, outputs.overlay))
+        film.caption = caption
         outputs.files.append(outputs.video)
-        file = opened.enter_context(replacing(outputs.video))
-        writer = VideoWriter(
-            file, outputs.video.suffix, spec.screen_shape, spec.frames_per_second, outputs.scale
-        )
-        viewers.append(opened.enter_context(closing(writer)))
+        viewers.append(film)
     if not outputs.window:
         return viewers, lambda: False
     window = opened.enter_context(closing(Viewer(spec, outputs.scale)))
     return [*viewers, window], lambda: window.has_quit
 
 
-def show(spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs) -> Score:
+def show(
+    spec: Spec,
+    player: Player,
+    episodes: int,
+    seed: int,
+    outputs: Outputs,
+    first: int = 0,
+    caption: str = "",
+) -> Score:
     if outputs.movie_folder and not isinstance(spec, GameSpec):
         raise UserError(f"--bk2 is stable-retro's format, and not for {spec.name}. Give --video.")
 
@@ -75,7 +83,7 @@ def show(spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs)
         return outputs.files[-1]
 
     with ExitStack() as opened:
-        viewers, has_quit = open_viewers(spec, outputs, opened)
+        viewers, has_quit = open_viewers(spec, outputs, opened, caption)
         return evaluation.play_episodes(
             opened.enter_context(VectorEnv(spec, 1)),
             player,
@@ -84,4 +92,22 @@ def show(spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs)
             viewers=viewers,
             movie_path=next_movie if outputs.movie_folder else None,
             should_stop=has_quit,
+            first=first,
+            run_on_seconds=RUN_ON_SECONDS,
         )
+
+
+def best_number(score: Score, challenge: str | None) -> int:
+    return max(range(len(score.episodes)), key=lambda n: rank(score.episodes[n], challenge))
+
+
+def show_best(spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs) -> Score:
+    """The score is of them all. They play one at a time, as the best then does again, since a
+    network's sums differ in their last digits with the size of its batch.
+    """
+    if outputs.window or outputs.video:
+        spec.require_screen("--render" if outputs.window else "--video")
+    with VectorEnv(spec, 1) as envs:
+        score = evaluation.play_episodes(envs, player, episodes, seed)
+    show(spec, player, 1, seed, outputs, best_number(score, spec.challenge), f"Best of {episodes}")
+    return score

@@ -8,6 +8,7 @@ import numpy as np
 
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
+from retro_dqn.playback.speaker import Speaker
 from retro_dqn.playback.window import Pacer, Row, Window, require_display
 from retro_dqn.records.steps import StepView
 from retro_dqn.training.callbacks import Callback
@@ -23,6 +24,8 @@ class Viewer:
         title = f"retro-dqn: {spec.name}"
         self._window = Window(title, spec.screen_shape, len(self._names) + 10, scale)
         self._pacer = Pacer(spec.frames_per_second)
+        self._sound_rate = spec.sound_rate
+        self._speaker: Speaker | None = None
         self.is_paused = False
         self.has_quit = False
 
@@ -65,17 +68,23 @@ class Viewer:
     def __call__(self, view: StepView) -> None:
         """Show a decision's frames at the game's own speed."""
         rows = self._rows(view)
+        if view.sounds:
+            self._speaker = self._speaker or Speaker(self._sound_rate)
+            self._speaker.play(view.sounds)
         for screen in view.screens[:-1]:
             self._pacer.wait()
             self._window.draw(screen, rows)
         self._pacer.wait()
         self.show_at_once(view)
         until = time.monotonic() + _LAST_FRAME_SECONDS
-        while view.episode and not self.has_quit and time.monotonic() < until:
+        # A console's game runs on instead.
+        while view.episode and not (view.sounds or self.has_quit) and time.monotonic() < until:
             time.sleep(0.03)
             self.show_at_once(view)
 
     def close(self) -> None:
+        if self._speaker:
+            self._speaker.close()
         self._window.close()
 
 

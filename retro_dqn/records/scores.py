@@ -39,6 +39,19 @@ def mean_return(episodes: Iterable[Episode]) -> float | None:
     return statistics.fmean(returns) if returns else None
 
 
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.fmean(known) if known else None
+
+
+def rank(episode: Episode, challenge: str | None) -> tuple[float, ...]:
+    """The better of two episodes has the higher."""
+    is_won, haste, care = bool(episode.won), -(episode.seconds or 0), -(episode.hits or 0)
+    if is_won and challenge == "fastest":
+        return is_won, haste, care
+    return is_won, episode.raw_return, care, haste if is_won else -haste
+
+
 @dataclass(frozen=True)
 class Score:
     episodes: list[Episode]
@@ -64,13 +77,32 @@ class Score:
     def endings(self) -> dict[str, int]:
         return dict(Counter(episode.ending for episode in self.episodes).most_common())
 
+    @property
+    def mean_hits(self) -> float | None:
+        return _mean(episode.hits for episode in self.episodes)
+
+    @property
+    def seconds_to_win(self) -> float | None:
+        """The mean over the episodes that were won."""
+        return _mean(episode.seconds for episode in self.episodes if episode.won)
+
+    def by_state(self) -> dict[str, "Score"]:
+        names = sorted({episode.state for episode in self.episodes if episode.state})
+        return {name: Score([e for e in self.episodes if e.state == name], {}) for name in names}
+
+    def _means(self) -> dict[str, Any]:
+        names = ("mean_return", "win_rate", "mean_hits", "seconds_to_win")
+        return {name: getattr(self, name) for name in names}
+
     def as_json(self) -> dict[str, Any]:
-        return {
+        rows = self.by_state().items()
+        return self._means() | {
             "returns": self.returns,
             "lengths": [episode.steps for episode in self.episodes],
-            "mean_return": self.mean_return,
+            "states": [episode.state for episode in self.episodes],
+            "hits_taken": [episode.hits for episode in self.episodes],
+            "by_state": {name: {"episodes": len(s.episodes)} | s._means() for name, s in rows},
             "ci95": self.ci95,
-            "win_rate": self.win_rate,
             "endings": self.endings,
             "action_counts": self.action_counts,
         }
@@ -85,6 +117,8 @@ class Score:
         text += f" over {count} episode{'s' * (count != 1)}"
         if self.win_rate is not None:
             text += f", {self.win_rate:.0%} won"
+        if self.seconds_to_win is not None:
+            text += f" in {self.seconds_to_win:.1f} s"
         if capped := sum(episode.ending in TRUNCATIONS for episode in self.episodes):
             text += f", {capped} cut off by the step or no-progress cap"
         if late := self.endings.get("time_limit"):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -18,10 +19,22 @@ SavedState = dict[str, Any]
 
 @dataclass(frozen=True)
 class Episode:
+    """`hits` counts the steps in which the life variable fell. `seconds` are the game's own."""
+
     raw_return: float
     steps: int
     ending: Ending
     won: bool | None
+    hits: int | None = None
+    state: str | None = None
+    seconds: float | None = None
+
+    def __str__(self) -> str:
+        hits = f", {self.hits} hit{'s' * (self.hits != 1)} taken" * (self.hits is not None)
+        how = self.ending.replace("_", " ") + f" after {self.seconds or 0:.1f} s" * bool(
+            self.seconds
+        )
+        return f"a return of {self.raw_return:g}{hits}, {how}"
 
 
 class Step(NamedTuple):
@@ -52,6 +65,14 @@ class Steps(NamedTuple):
     first_frames: np.ndarray
 
 
+class Footage(NamedTuple):
+    """Some frames of play. A console's come with int16 [sample, 2] and uint8 [button] for each."""
+
+    screens: list[np.ndarray]
+    sounds: Sequence[np.ndarray] = ()
+    buttons: Sequence[np.ndarray] = ()
+
+
 @dataclass(frozen=True)
 class StepView:
     """One step as a viewer sees it. From PPO, `q_values` holds probabilities or controls."""
@@ -62,6 +83,11 @@ class StepView:
     return_so_far: float
     episode: Episode | None
     value_kind: str = "Q-values"
+    sounds: Sequence[np.ndarray] = ()
+    buttons: Sequence[np.ndarray] = ()
+
+    def showing(self, footage: Footage) -> StepView:
+        return replace(self, **footage._asdict())
 
     @property
     def values_are(self) -> str:

@@ -53,15 +53,18 @@ class FrameReplay:
         heads: int = 1,
         mask_prob: float = 1.0,
         priority_exponent: float | None = None,
+        durations: np.ndarray | None = None,
     ) -> None:
         """Frames are kept on `devices`, and batches arrive on `learner`.
 
         Of several `heads`, each learns from a step with `mask_prob`, drawn when it is stored.
+        `durations` [action] are in steps, where some action outlasts one.
         """
         self._learner, self._frame_shape = learner, frame_shape
         self._ring = max(math.ceil(capacity_steps / envs), 2 * (depth + n_step))
         self._depth, self._n_step = depth, n_step
         self._powers = (discount ** np.arange(n_step + 1)).astype(np.float32)
+        self._discount, self._durations = np.float32(discount), durations
         self._rng = np.random.default_rng(seed)
         slots = envs * self._ring
         self._frames = make_frame_store(slots, frame_shape, learner, devices)
@@ -168,8 +171,13 @@ class FrameReplay:
         back = np.minimum(np.arange(self._depth - 1, -1, -1), history)
         stacks = self._frames.stack(self._slots(envs, newest - back).reshape(-1, self._depth))
         actions = self._actions[ahead[:, 0]].astype(np.int64)
-        returns = (self._rewards[ahead] * counted * self._powers[:-1]).sum(axis=1)
-        discounts = self._powers[lengths] * ~(terminal & counted).any(axis=1)
+        powers, last_power = self._powers[:-1], self._powers[lengths]
+        if self._durations is not None:
+            taken = self._durations[self._actions[ahead]].astype(np.float32) * counted
+            powers = self._discount ** (taken.cumsum(axis=1) - taken)
+            last_power = self._discount ** taken.sum(axis=1)
+        returns = (self._rewards[ahead] * counted * powers).sum(axis=1)
+        discounts = last_power * ~(terminal & counted).any(axis=1)
         weights = weights[:, None] * (1 if self._masks is None else self._masks[ahead[:, 0]])
         return Batch(
             stacks.unflatten(0, (2, count)),

@@ -1,6 +1,7 @@
 """Checkpoint files: all that a run needs to go on. Reading one runs no code.
 
-Each is a plain zip, whose checksums tell a damaged file from a whole one.
+Each is a plain zip, whose checksums tell a damaged file from a whole one. Since version 2 its
+frames are one Zstandard stream.
 """
 
 import json
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import safetensors.torch
+import zstandard
 from pydantic import BaseModel
 from torch import Tensor
 
@@ -25,8 +27,9 @@ from retro_dqn.system.atomic import replacing, writing
 
 log = logging.getLogger("retro_dqn")
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 _STATE, _TENSORS, _FRAMES = "state.json", "tensors.safetensors", "frames"
+_LEVEL = 3
 _LIMIT_BYTES = {_STATE: 16 << 20, _TENSORS: 4 << 30}
 # What reading a cut or altered file raises.
 _DAMAGE = (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError, RuntimeError)
@@ -82,9 +85,12 @@ def save_checkpoint(
     ):
         archive.writestr(_STATE, json.dumps(document))
         archive.writestr(_TENSORS, safetensors.torch.save(tensors))
-        with archive.open(_FRAMES, "w", force_zip64=True) as member:
+        with (
+            archive.open(_FRAMES, "w", force_zip64=True) as member,
+            zstandard.ZstdCompressor(_LEVEL).stream_writer(member, closefd=False) as packer,
+        ):
             for piece in frames:
-                member.write(piece)
+                packer.write(piece)
     with writing(run.checkpoints):
         for old in _newest_first(run)[description.config.checkpoint.keep :]:
             old.unlink()
@@ -95,6 +101,7 @@ class Checkpoint:
     path: Path
     description: Description
     _state: SavedState
+    _version: int
 
     @contextmanager
     def contents(self) -> Iterator[tuple[SavedState, IO[bytes]]]:
@@ -102,8 +109,9 @@ class Checkpoint:
         try:
             with zipfile.ZipFile(self.path) as archive, archive.open(_FRAMES) as frames:
                 tensors = safetensors.torch.load(archive.read(_TENSORS))
-                yield _join_tensors(self._state, tensors), frames
-        except (safetensors.SafetensorError, AttributeError, *_DAMAGE):
+                unpacked: Any = zstandard.ZstdDecompressor().stream_reader(frames)
+                yield _join_tensors(self._state, tensors), unpacked if self._version > 1 else frames
+        except (safetensors.SafetensorError, zstandard.ZstdError, AttributeError, *_DAMAGE):
             raise FileError(
                 self.path, "does not fit this run. Move it away, to resume from the one before."
             ) from None
@@ -120,7 +128,8 @@ def _read_if_whole(path: Path) -> Checkpoint | None:
             require_known_version(document["version"], CHECKPOINT_VERSION, path)
             if archive.namelist() != [_STATE, _TENSORS, _FRAMES] or archive.testzip():
                 return None
-            return Checkpoint(path, validate(Description, document, path), document["state"])
+            description = validate(Description, document, path)
+            return Checkpoint(path, description, document["state"], document["version"])
     except _DAMAGE:
         return None
 

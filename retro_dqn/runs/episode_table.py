@@ -12,7 +12,16 @@ from retro_dqn.errors import FileError
 
 MAX_BYTES = 256 << 20
 COLUMNS = ("step", "episode", "return", "length", "seconds", "ending")
-HEADER = ",".join(COLUMNS)
+HEADER = ",".join((*COLUMNS, "state"))
+# The first release wrote no state.
+OUR_HEADERS = (HEADER, ",".join(COLUMNS))
+_FORMULA_MARKS = ("=", "+", "-", "@", "\t")
+
+
+def _as_text(name: str) -> str:
+    """A cell that no spreadsheet runs, or splits."""
+    name = "'" * name.startswith(_FORMULA_MARKS) + " ".join(name.splitlines())
+    return '"{}"'.format(name.replace('"', '""')) if re.search(r'[",;]', name) else name
 
 
 class Row(NamedTuple):
@@ -22,10 +31,11 @@ class Row(NamedTuple):
     length: int
     seconds: float
     ending: str
+    state: str = ""
 
     def __str__(self) -> str:
-        *counts, seconds, ending = self
-        return ",".join([*map(str, counts), f"{seconds:.2f}", ending])
+        *counts, seconds, ending, state = self
+        return ",".join([*map(str, counts), f"{seconds:.2f}", ending, _as_text(state)])
 
 
 def _number(text: str, delimiter: str, is_count: bool = False) -> float:
@@ -43,7 +53,7 @@ def _number(text: str, delimiter: str, is_count: bool = False) -> float:
 def _row(cells: list[str], delimiter: str) -> Row:
     step, episode, length = (round(_number(cells[n], delimiter, True)) for n in (0, 1, 3))
     raw_return, seconds = (_number(cells[n], delimiter) for n in (2, 4))
-    return Row(step, episode, raw_return, length, seconds, cells[5].strip())
+    return Row(step, episode, raw_return, length, seconds, *map(str.strip, cells[5:]))
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -57,7 +67,8 @@ def read_rows(path: Path) -> list[Row]:
     delimiter = max(",;\t", key=lines[0].count)
     try:
         header, *table = csv.reader(lines, delimiter=delimiter)
-        places = [[name.strip().lower() for name in header].index(name) for name in COLUMNS]
+        names = [name.strip().lower() for name in header]
+        places = [names.index(name) for name in (*COLUMNS, *{"state"}.intersection(names))]
         if table and len(table[-1]) <= max(places):  # a live or killed run's can be unfinished
             table.pop()
         rows = [_row([cells[place] for place in places], delimiter) for cells in table]

@@ -26,7 +26,7 @@ log = logging.getLogger("retro_dqn")
 # All that a run has written before it saves anything that it has learned.
 _OF_A_BEGINNING = re.compile(
     r"config\.yaml|episodes\.csv|journal\.jsonl|events\.out\.tfevents\.\w+\.retro-dqn|\.lock"
-    r"|(\w+/)?\.[\w.]+\.partial|weights|demos(/\d+\.bk2)?|(videos|checkpoints)(/0{13}\.\w+)?"
+    r"|(\w+/)?\.[\w.]+\.partial|weights|demos(/\d+\.bk2)?|(videos|checkpoints|evaluations)(/0{13}\.\w+)?"
 )
 
 
@@ -62,6 +62,10 @@ class RunFolder:
     @property
     def videos(self) -> Path:
         return self.path / "videos"
+
+    @property
+    def evaluations(self) -> Path:
+        return self.path / "evaluations"
 
     def demo(self, number: int) -> Path:
         return self.path / "demos" / f"{number}.bk2"
@@ -180,7 +184,12 @@ def create_run(game: str, path: Path | None) -> Iterator[RunFolder]:
     with _holding(run):
         refuse_used_folder(run.path)  # another run may have held it meanwhile
         with writing(run.path):
-            for stale in (run.config, run.best_weights, *run.checkpoints.glob("*.zip")):
+            for stale in (
+                run.config,
+                run.best_weights,
+                *run.checkpoints.glob("*.zip"),
+                *run.evaluations.glob("*.json"),
+            ):
                 stale.unlink(missing_ok=True)
         yield run
 

@@ -1,22 +1,15 @@
 """Group runs that differ only in their seeds, and label each group by what sets it apart."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from retro_dqn.config.schema import Limits
 from retro_dqn.records.scores import interval_95
 from retro_dqn.runs.history import History
+from retro_dqn.runs.presets import learning_settings, nearest_preset
 
-# These change where or how long a run goes on, and not what it learns in a step.
-_INCIDENTAL = {
-    *Limits.model_fields,
-    *("seed", "version", "default_length", "checkpoint", "evaluation"),
-    *("agent.threads", "ppo.threads"),
-}
 # The keys that best tell one method from another come first in a label.
 _TELLING = (
     *("agent.algorithm", "curiosity.features", "env.observation"),
@@ -25,22 +18,19 @@ _TELLING = (
 _FEWEST_KEYS_SHOWN = 2
 
 
-def _settings(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in values.items():
-        if prefix + key in _INCIDENTAL:
-            continue
-        if isinstance(value, dict) and not prefix:
-            yield from _settings(value, f"{key}.")
-        else:
-            yield prefix + key, value if isinstance(value, str) else json.dumps(value)
-
-
 @dataclass(frozen=True)
 class Group:
     name: str
     runs: list[History]
     differences: dict[str, str]  # from the first group of the same game
     keys_shown: tuple[str, ...] = ()
+    preset: str = ""
+    # The differences that come with its preset, which its label need not list.
+    by_preset: frozenset[str] = frozenset()
+
+    @property
+    def own_differences(self) -> dict[str, str]:
+        return {key: value for key, value in self.differences.items() if key not in self.by_preset}
 
     @property
     def game(self) -> str:
@@ -53,8 +43,8 @@ class Group:
             for key, value in self.differences.items()
             if key in self.keys_shown
         ]
-        more = len(self.differences) - len(shown)
-        return ", ".join([f"{self.name}: {self.game}", *shown]) + (
+        more = len(self.own_differences) - len(shown)
+        return ", ".join([f"{self.name}: {self.game}", *filter(None, [self.preset]), *shown]) + (
             f" and {more} more" if more else ""
         )
 
@@ -63,6 +53,7 @@ class Group:
         return {
             "name": self.name,
             "game": self.game,
+            "preset": self.preset,
             "differences": self.differences,
             "runs": [str(run.path) for run in self.runs],
             "mean_return": float(np.mean(finals)),
@@ -83,22 +74,27 @@ def _telling_keys(own: Mapping[str, str], others: Sequence[Mapping[str, str]]) -
 
 def told_apart(groups: Sequence[Group]) -> list[Group]:
     """With enough keys in each label that no two of one game read the same."""
-    by_game: dict[str, list[dict[str, str]]] = {}
+    alike: dict[tuple[str, str], list[dict[str, str]]] = {}
     for group in groups:
-        by_game.setdefault(group.game, []).append(group.differences)
-    return [replace(g, keys_shown=_telling_keys(g.differences, by_game[g.game])) for g in groups]
+        alike.setdefault((group.game, group.preset), []).append(group.own_differences)
+    return [
+        replace(g, keys_shown=_telling_keys(g.own_differences, alike[g.game, g.preset]))
+        for g in groups
+    ]
 
 
 def group_by_settings(histories: Sequence[History]) -> list[Group]:
     by_settings: dict[tuple[tuple[str, str], ...], list[History]] = {}
     for history in histories:
-        settings = tuple(_settings(history.config.model_dump(mode="json")))
+        settings = tuple(learning_settings(history.config).items())
         by_settings.setdefault(settings, []).append(history)
     groups: list[Group] = []
-    firsts: dict[str, dict[str, str]] = {}
+    firsts: dict[str, tuple[dict[str, str], str]] = {}
     for settings, runs in by_settings.items():
-        first = firsts.setdefault(runs[0].config.played, dict(settings))
+        preset, given = nearest_preset(runs[0].config)
+        first, first_preset = firsts.setdefault(runs[0].config.played, (dict(settings), preset))
         changed = [(key, value) for key, value in settings if first[key] != value]
         changed.sort(key=lambda change: (*_TELLING, change[0]).index(change[0]))
-        groups.append(Group(str(len(groups) + 1), runs, dict(changed)))
+        by_preset = frozenset(k for k, v in changed if preset != first_preset and given[k] == v)
+        groups.append(Group(str(len(groups) + 1), runs, dict(changed), (), preset, by_preset))
     return told_apart(groups)

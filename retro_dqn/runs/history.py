@@ -12,8 +12,22 @@ from retro_dqn.config.schema import Config
 from retro_dqn.errors import FileError
 from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.runs.folder import RunFolder
+from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, read_scalars
 
 SMOOTHED_OVER_EPISODES = 100
+MEASURES = {
+    "return": f"mean return of the last {SMOOTHED_OVER_EPISODES} episodes",
+    "wins": f"share of the last {SMOOTHED_OVER_EPISODES} episodes won",
+    "eval": "mean return in evaluation",
+    "eval-wins": "share won in evaluation",
+}
+_EVALUATED = {"eval": TEST_RETURN, "eval-wins": TEST_WIN_RATE}
+
+
+def _running_mean(values: np.ndarray) -> np.ndarray:
+    sums, ends = np.cumsum(np.append(0, values)), np.arange(1, len(values) + 1)
+    starts = np.maximum(ends - SMOOTHED_OVER_EPISODES, 0)
+    return (sums[ends] - sums[starts]) / (ends - starts)
 
 
 @dataclass(frozen=True)
@@ -30,9 +44,18 @@ class History:
     @property
     def smoothed(self) -> np.ndarray:
         """The mean of the last 100 episodes, as `train` reports it."""
-        sums, ends = np.cumsum(np.append(0, self.returns)), np.arange(1, len(self.returns) + 1)
-        starts = np.maximum(ends - SMOOTHED_OVER_EPISODES, 0)
-        return (sums[ends] - sums[starts]) / (ends - starts)
+        return _running_mean(self.returns)
+
+    def curve(self, measure: str, against: str) -> tuple[np.ndarray, np.ndarray]:
+        """Places and values. They are empty where the run has no such measure."""
+        places = getattr(self, against)
+        if tag := _EVALUATED.get(measure):
+            steps, values = read_scalars(RunFolder(self.path), tag)
+            return steps if against == "steps" else np.interp(steps, self.steps, places), values
+        if measure == "return":
+            return places, self.smoothed
+        count = len(places) * bool({"won", "lost"} & set(self.endings))
+        return places[:count], _running_mean(np.array(self.endings) == "won")[:count]
 
     def as_json(self) -> dict[str, Any]:
         recent = self.endings[-SMOOTHED_OVER_EPISODES:]

@@ -5,18 +5,21 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from retro_dqn.errors import FileError
 from retro_dqn.records.steps import Episode, SavedState
-from retro_dqn.runs.episode_table import HEADER, Row, read_rows
+from retro_dqn.runs.episode_table import HEADER, OUR_HEADERS, Row, read_rows
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.system.atomic import replacing, writing
 
@@ -24,12 +27,38 @@ log = logging.getLogger("retro_dqn")
 
 TRAIN_RETURN = "Performance/episodic_return"
 TEST_RETURN = "TestPerformance/episodic_return"
+TEST_WIN_RATE = "TestPerformance/win_rate"
 
 _EVENTS_NAME = "events.out.tfevents.{}.retro-dqn"
 
 
 def _event_sizes(run: RunFolder) -> dict[str, int]:
     return {path.name: path.stat().st_size for path in run.path.glob(_EVENTS_NAME.format("*"))}
+
+
+def _records(path: Path) -> Iterator[bytes]:
+    """TensorBoard's own reader checks each one in Python, which takes seconds for a run."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        while len(head := file.read(12)) == 12:
+            if (length := int.from_bytes(head[:8], "little")) + 4 > size - file.tell():
+                return  # a live or killed run's last one can be unfinished
+            yield file.read(length + 4)[:-4]
+
+
+def read_scalars(run: RunFolder, tag: str) -> tuple[np.ndarray, np.ndarray]:
+    """Steps and values."""
+    found: dict[int, float] = {}
+    for name in sorted(_event_sizes(run)):
+        with suppress(DecodeError):
+            for event in (
+                Event.FromString(r) for r in _records(run.path / name) if tag.encode() in r
+            ):
+                found.update(
+                    (event.step, v.simple_value) for v in event.summary.value if v.tag == tag
+                )
+    steps = sorted(found)
+    return np.array(steps, float), np.array([found[step] for step in steps])
 
 
 class Metrics:
@@ -62,7 +91,7 @@ class Metrics:
             try:
                 rows = [row for row in read_rows(path) if row.episode <= count]
                 with path.open("rb") as file:
-                    is_ours = file.readline() == f"{HEADER}\n".encode()
+                    is_ours = file.readline() in [f"{h}\n".encode() for h in OUR_HEADERS]
             except FileError:
                 is_ours = False
             if not is_ours:
@@ -97,7 +126,8 @@ class Metrics:
             )
 
     def episode(self, step: int, number: int, seconds: float, episode: Episode) -> None:
-        row = Row(step, number, episode.raw_return, episode.steps, seconds, episode.ending)
+        how = episode.ending, episode.state or ""
+        row = Row(step, number, episode.raw_return, episode.steps, seconds, *how)
         with writing(self._run.episodes):
             self._table.write(f"{row}\n".encode())
         self.scalars(

@@ -4,10 +4,11 @@ import hashlib
 import json
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import safetensors
 import safetensors.torch
 import torch
@@ -19,12 +20,13 @@ from retro_dqn.config.layers import Layer, file_layer, merge_layers
 from retro_dqn.config.schema import MOST_FEATURES, Config, Side
 from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score
+from retro_dqn.runs.packed_game import METADATA_KEY, PackedGame, without_paths
 from retro_dqn.system.atomic import replacing
 
-WEIGHTS_VERSION = 1
+WEIGHTS_VERSION = 2
 MAX_WEIGHTS_BYTES = 1 << 30
 
-_METADATA_KEY = "retro-dqn"
+_FILE_PREFIX = "game."
 _ORIGINAL_LAYERS = {
     "conv1": "convolutions.0",
     "conv2": "convolutions.1",
@@ -44,6 +46,7 @@ class _Description(BaseModel):
     score: Score | None = None
     game_hashes: dict[str, str] = {}
     game_actions: dict[str, str] | None = None
+    game: PackedGame | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Weights:
     # What its game's folder held. Files of the first release do not say.
     game_hashes: dict[str, str] = field(default_factory=dict)
     game_actions: dict[str, str] | None = None
+    # Since version 2, for a console's game. Its stored config then holds no path.
+    game: PackedGame | None = None
 
 
 def checksum(document: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> str:
@@ -77,11 +82,14 @@ def save_weights(path: Path, weights: Weights) -> None:
         for network, state in (("online", weights.online), ("target", weights.target))
         for name, tensor in state.items()
     }
+    for name, content in weights.game.files.items() if weights.game else ():
+        tensors[_FILE_PREFIX + name] = torch.from_numpy(np.frombuffer(content, np.uint8).copy())
+    weights = replace(weights, config=without_paths(weights.config)) if weights.game else weights
     description = _Description.model_validate(weights, from_attributes=True)
     document = {"version": WEIGHTS_VERSION, **description.model_dump(mode="json")}
     text = json.dumps(document | {"checksum": checksum(document, tensors)})
     with replacing(path) as file:
-        file.write(safetensors.torch.save(tensors, {_METADATA_KEY: text}))
+        file.write(safetensors.torch.save(tensors, {METADATA_KEY: text}))
 
 
 def _not_weights(path: Path) -> FileError:
@@ -97,7 +105,7 @@ def _damaged(path: Path) -> FileError:
 def _load_ours(path: Path) -> Weights:
     try:
         with safetensors.safe_open(path, "pt") as file:
-            document = json.loads((file.metadata() or {})[_METADATA_KEY])
+            document = json.loads((file.metadata() or {})[METADATA_KEY])
             version = document["version"]
             names = file.keys()
             tensors = {name: file.get_tensor(name).clone() for name in names}
@@ -106,6 +114,12 @@ def _load_ours(path: Path) -> Weights:
     require_known_version(version, WEIGHTS_VERSION, path)
     if "checksum" in document and document["checksum"] != checksum(document, tensors):
         raise _damaged(path)
+    if isinstance(game := document.get("game"), dict):
+        game["files"] = {
+            name.removeprefix(_FILE_PREFIX): tensor.flatten().view(torch.uint8).numpy().tobytes()
+            for name, tensor in tensors.items()
+            if name.startswith(_FILE_PREFIX)
+        }
     description = validate(_Description, document, path)
     env = description.config.env
     if not env.actions or len(env.action_bounds or env.actions) != len(env.actions):
@@ -123,6 +137,7 @@ def _load_ours(path: Path) -> Weights:
         description.score,
         game_hashes=description.game_hashes,
         game_actions=description.game_actions,
+        game=description.game,
     )
 
 

@@ -16,7 +16,6 @@ from retro_dqn.system.machine import usable_cores
 
 log = logging.getLogger("retro_dqn")
 
-CHALLENGES = ("no-hit", "fastest")
 # A set number of rollouts is planned ahead and taken in order, so the cores change nothing. Few
 # follow the front most closely, and a long search goes on to plan enough for many cores.
 _FEWEST_PLANNED, _MOST_PLANNED, _STEPS_FOR_ONE_MORE = 6, 64, 10_000

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import torch
 
+from retro_dqn.agents.base import action_durations
 from retro_dqn.agents.device import choose_device
 from retro_dqn.agents.dqn import DqnAgent
 from retro_dqn.agents.policy import ActorPolicy, Policy, QPolicy
@@ -119,6 +120,7 @@ def _replay(config: Config, frame_shape: tuple[int, ...], device: torch.device) 
         heads=config.network.heads,
         mask_prob=config.agent.mask_chance,
         priority_exponent=config.replay.priority_exponent if config.replay.prioritised else None,
+        durations=action_durations(config),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from retro_dqn.agents.base import BaseAgent
+from retro_dqn.agents.base import BaseAgent, action_durations
 from retro_dqn.config.hooks import Hooks
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import derive_seed
@@ -54,6 +54,7 @@ def learn_from_demos(
             derive_seed(config.seed or 0, "demos"),
             agent.device,
             heads=config.network.heads,
+            durations=action_durations(config),
         )
         for first, *rest in (demo.steps for demo in demos):
             replay.begin_episode(0, first.first_frames[0])

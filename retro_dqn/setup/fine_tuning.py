@@ -24,7 +24,7 @@ Points = list[tuple[int, float]]
 
 _INHERITED = (
     *GameChoice.model_fields,
-    *("hooks", "env", "reward", "network", "agent", "ppo", "curiosity"),
+    *("challenge", "hooks", "env", "reward", "network", "agent", "ppo", "curiosity"),
 )
 _MOST_EPSILON = 0.1
 # A new optimiser takes full-sized steps at once, on a replay that is still small.

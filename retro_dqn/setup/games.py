@@ -13,12 +13,13 @@ from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.state_maker import played
 from retro_dqn.errors import FileError, UserError, suggestion
-from retro_dqn.integration.actions import parse_actions
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import Findings, reporting
+from retro_dqn.integration.inputs import parse_actions
 from retro_dqn.integration.lint_values import lint_start
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.records.spaces import variable_rows
+from retro_dqn.setup.challenges import require_challenge_fits
 from retro_dqn.setup.observations import choose_ram_addresses
 from retro_dqn.system.machine import usable_cores
 
@@ -81,6 +82,7 @@ class OpenGame:
     def settle(self, config: Config) -> tuple[Config, GameSpec]:
         """With what the game decides written out, so that a model knows it."""
         integration, probed, folder = self.integration, self.probed, self.integration.folder
+        require_challenge_fits(config.challenge, integration)
         crop = integration.scenario.crop
         decided: dict[str, Any] = {
             "actions": config.env.actions or integration.actions,
@@ -99,6 +101,8 @@ class OpenGame:
             *(probed.screen_shape, picture_shape, probed.frames_per_second),
             integration,
             parse_actions(env.actions or {}, integration.rom.console, "the config or model"),
+            challenge=config.challenge,
+            sound_rate=probed.sound_rate,
         )
         env, frame_shape = _observation(spec)
         spec = replace(spec, env=env, frame_shape=frame_shape)

@@ -10,6 +10,7 @@ from retro_dqn.config.layers import model_layer
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.runs.folder import find_weights
+from retro_dqn.setup.model_games import with_game_found
 from retro_dqn.setup.provenance import changed_files
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
@@ -36,7 +37,7 @@ def _open_weights(model: str | Path | None, request: Request) -> tuple["Weights"
         log.warning(
             "%s names no game, so it plays %s. Give --game.", path.name, weights.config.game
         )
-    return weights, path
+    return with_game_found(weights, path, request), path
 
 
 def _warn_of_other_rules(

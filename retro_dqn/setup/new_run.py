@@ -20,9 +20,11 @@ from retro_dqn.runs.checkpoint import Checkpoint
 from retro_dqn.runs.folder import RunFolder, create_run, find_weights, refuse_used_folder
 from retro_dqn.runs.weights import Weights, load_weights
 from retro_dqn.setup.agents import build_agent
+from retro_dqn.setup.challenges import challenge_settings
 from retro_dqn.setup.demos import keep_demos, learn_from_demos
 from retro_dqn.setup.fine_tuning import added_actions, inherited_layers, start_from
 from retro_dqn.setup.ignored import warn_of_ignored
+from retro_dqn.setup.model_games import with_game_found
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.rewards import describe_reward, settle_reward
@@ -87,8 +89,9 @@ def new_run(
         refuse_used_folder(run_dir)
     device = choose_device(str(last_value(request.layers, "device") or "auto"))
     path = find_weights(init_from, None) if init_from else None
-    model = (load_weights(path), path) if path else None
+    model = (with_game_found(load_weights(path), path, request), path) if path else None
     below = inherited_layers(*model) if model else _game_of_the_demos(request)
+    below += challenge_settings(request.layers)
     defaults = file_layer("gpu" if device.type == "cuda" else "cpu")
     config, spec = resolve(request, below, defaults, NAMES)
     if model and (added := added_actions(model[0], spec, request.layers)):

@@ -27,6 +27,7 @@ class Request:
     env_id: str | None = None
     layers: Sequence[Layer] = ()
     hooks: Hooks = NO_HOOKS
+    trusts_lua: bool = False
 
     def __post_init__(self) -> None:
         if self.game and self.env_id:

@@ -7,6 +7,7 @@ from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
 from retro_dqn.config.layers import Layer, file_layer, game_choice, last_value, merge_layers
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
+from retro_dqn.errors import UserError
 from retro_dqn.setup.games import OpenGame, open_game
 from retro_dqn.setup.gym_envs import OpenGymEnv, open_gym_env
 from retro_dqn.setup.observations import with_wrappers
@@ -23,6 +24,10 @@ def needs_reward(layers: Sequence[Layer], hooks: Hooks = NO_HOOKS) -> bool:
 
 def open_chosen(request: Request, layers: Sequence[Layer]) -> OpenGame | OpenGymEnv:
     choice = game_choice(layers)
+    if choice.env_id and last_value(layers, "challenge"):
+        raise UserError(
+            f"A challenge needs a game's folder with 'win', and {choice.env_id} has none."
+        )
     if choice.env_id:
         return open_gym_env(choice.env_id, choice.env_id == request.env_id, layers)
     folder = request.find_stored_game(choice.game)

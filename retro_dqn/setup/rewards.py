@@ -7,6 +7,7 @@ from retro_dqn.envs.payments import Payments, RandomPlay, Term, terms_of
 from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.integration.rules import pay
+from retro_dqn.setup.challenges import describe_challenge
 
 _RANDOM_STEPS = 1_000
 # In learning reward. A few of the largest payments in a row still fit C51's default range.
@@ -63,6 +64,10 @@ def describe_reward(config: Config, spec: Spec) -> str:
         text += f"; and {-reward.life_loss_penalty:g} when `{spec.life_name}` falls"
     if spec.life_name and reward.life_loss_ends_return:
         text += f"; a fall of `{spec.life_name}` ends the return"
+    if reward.win_bonus:
+        text += f"; and {reward.win_bonus:g} for a win"
+    if spec.challenge:
+        text += f"; {describe_challenge(spec.challenge, spec.life_name)}"
     return text
 
 

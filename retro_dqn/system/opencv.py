@@ -1,5 +1,7 @@
 """OpenCV, with the one-line fix for the system libraries that its wheel leaves out."""
 
+from typing import Any
+
 from retro_dqn.errors import UserError
 
 try:
@@ -13,3 +15,8 @@ except ImportError as error:
     ) from None
 
 __all__ = ["cv2"]
+
+
+def enlarged(screen: Any, size: tuple[int, int]) -> Any:
+    """To (width, height) as uint8, with sharp pixels. Some cores change their resolution."""
+    return cv2.resize(screen, size, interpolation=cv2.INTER_NEAREST).astype("uint8", copy=False)

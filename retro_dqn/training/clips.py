@@ -3,13 +3,16 @@
 import io
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import islice, zip_longest
 
 from retro_dqn.envs.spec import Spec
 from retro_dqn.records.steps import StepView
 from retro_dqn.runs.folder import RunFolder
+from retro_dqn.runs.gif import GifWriter
 from retro_dqn.runs.metrics import Metrics
-from retro_dqn.runs.video import VideoWriter
+from retro_dqn.runs.video import Mp4Writer
 from retro_dqn.system.atomic import replacing
+from retro_dqn.system.opencv import enlarged
 from retro_dqn.training.evaluation import Viewer
 
 _TAG = "TestPerformance/video"
@@ -26,15 +29,15 @@ def filming(
 
     def film(view: StepView) -> None:
         nonlocal frames_left, has_filmed
-        for screen in view.screens[:frames_left]:
-            for_folder.add(screen)
-            for_board.add(screen)
+        for screen, sound in islice(zip_longest(view.screens, view.sounds), frames_left):
+            for_folder.add(enlarged(screen, (2 * shape[1], 2 * shape[0])), sound)
+            for_board.add(enlarged(screen, (shape[1], shape[0])))
         frames_left = 0 if view.episode else max(frames_left - len(view.screens), 0)
         has_filmed = True
 
     with (
-        closing(VideoWriter(mp4, ".mp4", shape, rate, 2)) as for_folder,
-        closing(VideoWriter(gif, ".gif", shape, rate, 1)) as for_board,
+        closing(Mp4Writer(mp4, rate, spec.sound_rate)) as for_folder,
+        closing(GifWriter(gif, rate, False)) as for_board,
     ):
         yield film
     if has_filmed:

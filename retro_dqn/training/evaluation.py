@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from retro_dqn.envs.game import Start
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
+from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Episode, StepView
 from retro_dqn.setup.models import OpenPlayer
 
@@ -26,9 +28,24 @@ Viewer = Callable[[StepView], None]
 class _Rollout:
     number: int
     rng: random.Random
-    action_counts: Counter[int] = field(default_factory=Counter)
+    actions: list[Action] = field(default_factory=list)
     steps: int = 0
     return_so_far: float = 0.0
+
+
+def show_step(
+    envs: VectorEnv,
+    view: StepView,
+    viewers: Sequence[Viewer],
+    should_stop: Callable[[], bool],
+    run_on_seconds: float = 0,
+) -> None:
+    """Env 0's last step, and what follows it."""
+    for number, footage in enumerate(chain([envs.footage()], envs.run_on(run_on_seconds))):
+        if number and should_stop():
+            break
+        for viewer in viewers:
+            viewer(view.showing(footage))
 
 
 def play_episodes(
@@ -41,23 +58,27 @@ def play_episodes(
     movie_path: Callable[[int], Path] | None = None,
     should_stop: Callable[[], bool] = lambda: False,
     seconds: float = math.inf,
+    first: int = 0,
+    run_on_seconds: float = 0,
+    taken: dict[int, list[Action]] | None = None,
 ) -> Score:
     """Each episode has a seed of its own, and every one begun is finished, so that the score
     favours neither short episodes nor a number of envs. None begins past the `step_budget`.
 
-    Only `seconds` cuts episodes short, and none begins past the half of them.
+    Only `seconds` cuts episodes short, and none begins past the half of them. Episodes are
+    numbered from `first`, and `taken` gets each one's actions by its number.
     """
     space, steps_taken, began = envs.spec.action_space, 0, time.monotonic()
     playing: dict[int, _Rollout] = {}
     finished: dict[int, Episode] = {}
-    counts: Counter[int] = Counter()
+    taken = {} if taken is None else taken
 
     def begin(env: int, number: int) -> dict[int, Start]:
         playing[env] = _Rollout(number, random.Random(derive_seed(seed, "dice", number)))
         movie = movie_path(number) if movie_path else None
         return {env: Start(derive_seed(seed, "episode", number), movie=movie)}
 
-    envs.reset({env: begin(env, env)[env] for env in range(min(len(envs), episodes))})
+    envs.reset({env: begin(env, first + env)[env] for env in range(min(len(envs), episodes))})
     while playing and not should_stop():
         if (elapsed := time.monotonic() - began) > seconds and steps_taken:
             for cut in playing.values():
@@ -67,9 +88,8 @@ def play_episodes(
         greedy, values = player.decide(envs.observations[active])
         actions = space.unbatch(greedy)
         for row, rollout in enumerate(playing.values()):
-            action = actions[row] = player.choose(actions[row], values[row], space, rollout.rng)
-            if isinstance(action, int):
-                rollout.action_counts[action] += 1
+            actions[row] = player.choose(actions[row], values[row], space, rollout.rng)
+            rollout.actions.append(actions[row])
         steps = envs.step(active, actions, film)
         steps_taken += len(active)
         for env, so_far in zip(steps.envs, steps.results["return_so_far"].tolist(), strict=True):
@@ -78,23 +98,23 @@ def play_episodes(
         if film and 0 in steps.envs:
             row, result_row = active.index(0), steps.envs.tolist().index(0)
             outcome = steps.results["return_so_far"][result_row], steps.episodes.get(result_row)
-            view = StepView(envs.screens(), actions[row], values[row], *outcome, player.value_kind)
-            for viewer in viewers:
-                viewer(view)
+            view = StepView([], actions[row], values[row], *outcome, player.value_kind)
+            show_step(envs, view, viewers, should_stop, run_on_seconds * bool(view.episode))
         for env in steps.started:  # it was cut short, and is played again
             envs.reset(begin(env, playing[env].number))
         for row, episode in steps.episodes.items():
             rollout = playing.pop(env := int(steps.envs[row]))
             finished[rollout.number] = episode
-            counts += rollout.action_counts
-            number = len(finished) + len(playing)
+            taken[rollout.number] = rollout.actions
+            number = first + len(finished) + len(playing)
             is_in_budget = steps_taken < (step_budget or math.inf) and elapsed < seconds / 2
-            if number < episodes and is_in_budget:
+            if number < first + episodes and is_in_budget:
                 envs.reset(begin(env, number))
     for env, rollout in playing.items():
-        counts += rollout.action_counts
+        taken[rollout.number] = rollout.actions
         if movie_path:
             envs.abandon(env)
+    counts = Counter(chain.from_iterable(taken.values()) if space.choices else ())
     in_order = [finished[number] for number in sorted(finished)]
     return Score(in_order, {name: counts[action] for action, name in enumerate(space.choices)})
 
@@ -115,13 +135,15 @@ class Evaluation(Score):
     game: str
     model: Path | None
     seed: int
+    challenge: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         about = {"game": self.game, "model": self.model and str(self.model), "seed": self.seed}
-        return about | super().as_json()
+        return about | {"challenge": self.challenge} | super().as_json()
 
     def __str__(self) -> str:
-        return f"{self.game}, seed {self.seed}: {super().__str__()}"
+        challenge = f", {self.challenge}" * bool(self.challenge)
+        return f"{self.game}{challenge}, seed {self.seed}: {super().__str__()}"
 
 
 def evaluate_player(
@@ -132,4 +154,5 @@ def evaluate_player(
 ) -> Evaluation:
     seed = fresh_seed() if seed is None else seed
     score = play(opened.spec, opened.player, episodes, seed)
-    return Evaluation(score.episodes, score.action_counts, opened.spec.name, opened.weights, seed)
+    about = opened.spec.name, opened.weights, seed, opened.spec.challenge
+    return Evaluation(score.episodes, score.action_counts, *about)

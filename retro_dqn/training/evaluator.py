@@ -8,13 +8,18 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
+import numpy as np
+
 from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError
-from retro_dqn.records.scores import Score
-from retro_dqn.runs.metrics import TEST_RETURN, Metrics
+from retro_dqn.records.scores import Score, rank
+from retro_dqn.records.spaces import Action
+from retro_dqn.records.steps import Episode
+from retro_dqn.runs.evaluations import MOST_NUMBERS, KeptEvaluation, keep_evaluation
+from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, Metrics
 from retro_dqn.runs.weights import Weights, load_weights
 from retro_dqn.setup.new_run import Run
 from retro_dqn.training.evaluation import Viewer, play_episodes
@@ -26,11 +31,20 @@ log = logging.getLogger("retro_dqn")
 # The last evaluation, the best weights' score and random play, in evaluations.
 _EVALUATIONS_TO_FINISH = 3
 _MOST_SHARE_OF_RUN = 0.25
+_WINS_A_LOSS_COSTS = 2
 
 
-def beats(score: Score, best: Score) -> bool:
+def _time_spent(episodes: Sequence[Episode], slowest: float) -> float:
+    return sum(e.seconds or 0 if e.won else _WINS_A_LOSS_COSTS * slowest for e in episodes)
+
+
+def beats(score: Score, best: Score, challenge: str | None = None) -> bool:
     """On the seeds that both played. A tie goes to the longer-trained weights."""
     shared = min(len(score.episodes), len(best.episodes))
+    played = score.episodes[:shared], best.episodes[:shared]
+    wins = [episode.seconds or 0 for episodes in played for episode in episodes if episode.won]
+    if challenge == "fastest" and wins:
+        return _time_spent(played[0], max(wins)) <= _time_spent(played[1], max(wins))
     ours, theirs = (statistics.fmean(each.returns[:shared]) for each in (score, best))
     # Where returns fall as play goes on, being cut short flatters.
     return ours >= theirs and not (theirs < 0 and "time_limit" in score.endings)
@@ -52,7 +66,7 @@ class Evaluator:
         # Few, because each one's episode is finished even past the step budget.
         self._env_count = min(math.ceil((run.config.env.workers or 1) / 4), self._settings.episodes)
         self._envs: VectorEnv | None = None
-        self._seconds_taken = 0.0
+        self._seconds_taken, self._has_tried_random = 0.0, False
         best = self._best_weights()
         self._to_beat = best.score if best and best.score and best.score.episodes else None
         self.best_score: Score | None = None
@@ -90,10 +104,17 @@ class Evaluator:
         lengths = [episode.steps for episode in progress.recent]
         length = statistics.fmean(lengths or [progress.steps / (self._run.config.env.workers or 1)])
         steps = min(self._settings.episodes * length, self._step_budget + self._env_count * length)
-        return left <= _EVALUATIONS_TO_FINISH * (self._seconds_taken or steps / pace)
+        return left <= (_EVALUATIONS_TO_FINISH - bool(self.random_play)) * (
+            self._seconds_taken or steps / pace
+        )
 
     def _play(
-        self, player: Player, purpose: str, share: float, viewers: Sequence[Viewer] = ()
+        self,
+        player: Player,
+        purpose: str,
+        share: float,
+        viewers: Sequence[Viewer] = (),
+        taken: dict[int, list[Action]] | None = None,
     ) -> Score | None:
         """Within this share of the time that is left. None if the run must stop."""
         now, deadline = time.monotonic(), self._progress.deadline
@@ -109,6 +130,7 @@ class Evaluator:
             viewers=viewers,
             should_stop=self._should_stop,
             seconds=share * (deadline - now),
+            taken=taken,
         )
         return None if self._should_stop() else score
 
@@ -119,6 +141,7 @@ class Evaluator:
             return
         if progress.steps:
             self._saver.last_weights()
+        taken: dict[int, list[Action]] = {}
         with ExitStack() as opened:
             viewers = []
             if seconds := self._settings.video_seconds:
@@ -127,20 +150,49 @@ class Evaluator:
                 clip = filming(run.spec, seconds, run.folder, self._metrics, progress.steps)
                 viewers.append(opened.enter_context(clip))
             player = policy_player(run.agent.policy, self._settings)
-            score = self._play(player, "evaluation", 0.5, viewers)
+            score = self._play(player, "evaluation", 0.5, viewers, taken)
         progress.evaluated_at = progress.evaluated_at if self._should_stop() else progress.steps
         if score is None or score.mean_return is None:
             return
         self._seconds_taken = time.monotonic() - began
         values = {TEST_RETURN: score.mean_return}
         if score.win_rate is not None:
-            values["TestPerformance/win_rate"] = score.win_rate
+            values[TEST_WIN_RATE] = score.win_rate
         self._logger.scalars(values)
-        is_best = self._to_beat is None or beats(score, self._to_beat)
+        self._keep_median(score, taken)
+        is_best = self._to_beat is None or beats(score, self._to_beat, run.config.challenge)
         if is_best:
             self._to_beat, self.best_score = score, None
             self._saver.best_weights(score)
         self._logger.callbacks.emit("on_evaluation", progress, score, is_best)
+
+    def _keep_median(self, score: Score, taken: dict[int, list[Action]]) -> None:
+        config, progress = self._run.config, self._progress
+        ranked = sorted(taken, key=lambda number: rank(score.episodes[number], config.challenge))
+        actions = np.array(
+            taken[number := ranked[len(ranked) // 2]], float if config.env.action_bounds else int
+        )
+        kept = KeptEvaluation(
+            step=progress.steps,
+            seconds=round(progress.seconds, 1),
+            mean_return=statistics.fmean(score.returns),
+            win_rate=score.win_rate,
+            seed=derive_seed(config.seed or 0, "evaluation"),
+            number=number,
+            actions=actions[: MOST_NUMBERS // actions[0].size].tolist(),
+        )
+        self._run.folder.follow()
+        keep_evaluation(self._run.folder, kept)
+
+    def needs_random_play(self) -> bool:
+        """As early as it gets a whole budget, so that the progress line can show it."""
+        return not self._has_tried_random and self._progress.steps >= self._settings.step_budget
+
+    def score_random_play(self, share: float) -> None:
+        at_random = simple_player("random", self._run.spec.action_space)
+        self._has_tried_random = True
+        self.random_play = self.random_play or self._play(at_random, "random", share)
+        self._progress.random_return = self.random_play.mean_return if self.random_play else None
 
     def finish(self) -> None:
         """The score that chose the best weights would flatter them, so they play again."""
@@ -149,5 +201,4 @@ class Evaluator:
             policy = copy.deepcopy(self._run.agent.policy)
             policy.network.load_state_dict(best.online)
             self.best_score = self._play(policy_player(policy, self._settings), "score", 0.75)
-        at_random = simple_player("random", self._run.spec.action_space)
-        self.random_play = self.random_play or self._play(at_random, "random", 1)
+        self.score_random_play(1)

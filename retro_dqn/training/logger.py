@@ -89,6 +89,8 @@ class Logger:
         if steps == progress.steps:
             return
         self._logged_at = (progress.seconds, progress.steps)
+        if progress.mean_return is not None:
+            progress.trend.add(progress.seconds, progress.mean_return)
         learning = self._agent.take_metrics(progress.steps)
         values = {f"Learning/{name}": value for name, value in learning.items()}
         values |= self._curriculum.metrics()

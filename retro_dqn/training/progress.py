@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from retro_dqn.config.schema import Limits
 from retro_dqn.records import scores
 from retro_dqn.records.steps import Episode, SavedState
+from retro_dqn.training.trend import Trend
 
 RECENT_EPISODES = 100
 _SAVED_COUNTS = ("steps", "frames", "episodes", "evaluated_at")
@@ -32,6 +33,8 @@ class Progress:
     limit_from_seconds: float = 0.0
     evaluated_at: int = 0
     seconds_to_save: float = 0.0
+    random_return: float | None = None
+    trend: Trend = field(default_factory=Trend)
 
     def state_dict(self) -> SavedState:
         counts = {name: getattr(self, name) for name in _SAVED_COUNTS}

@@ -10,6 +10,7 @@ from retro_dqn.runs.checkpoint import Description, save_checkpoint
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.runs.weights import Weights, save_weights
+from retro_dqn.setup.model_games import pack_game
 from retro_dqn.setup.new_run import Run
 from retro_dqn.setup.provenance import game_hashes, hook_hashes
 from retro_dqn.training.progress import Progress
@@ -45,6 +46,7 @@ class Saver:
         self.description = Description(
             config=run.config, game_hashes=hashes, hook_hashes=hook_hashes(run.hooks)
         )
+        self._game = pack_game(run.spec.integration) if isinstance(run.spec, GameSpec) else None
         self._wait(0)
 
     def _wait(self, save_seconds: float) -> None:
@@ -67,6 +69,7 @@ class Saver:
             *(state["online"], state.get("target", {}), score),
             game_hashes=self.description.game_hashes,
             game_actions=spec.integration.actions if isinstance(spec, GameSpec) else None,
+            game=self._game,
         )
 
     def last_weights(self) -> None:

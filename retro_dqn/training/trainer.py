@@ -22,6 +22,8 @@ from retro_dqn.training.progress import Progress
 from retro_dqn.training.result import Interrupted, TrainResult
 from retro_dqn.training.saver import Saver, restore
 
+_RANDOM_PLAY_SHARE = 0.2  # of the time that is left
+
 
 def train_request(
     request: Request,
@@ -149,6 +151,9 @@ class _Trainer:
                     evaluator.finish()
             elif not self._has_finished and evaluator.is_due():
                 evaluator.evaluate()
+            elif not self._has_finished and evaluator.needs_random_play():
+                with self._progress.outside_the_pace():
+                    evaluator.score_random_play(_RANDOM_PLAY_SHARE)
             elif self._saver.is_due():
                 self._saver.checkpoint()
             else:

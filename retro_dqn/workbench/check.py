@@ -15,6 +15,7 @@ from retro_dqn.integration.finder import find_game
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.records.spaces import is_vector, pixel_shape
+from retro_dqn.setup.challenges import challenge_settings
 from retro_dqn.setup.games import OpenGame, probe_game
 from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.request import Request
@@ -62,7 +63,7 @@ def _load(request: Request, report: CheckReport) -> None:
     except UserError as error:
         findings.error(request.game or "", str(error))
         return
-    layers = request.over()
+    layers = request.over(challenge_settings(request.layers))
     integration = read_integration(
         folder, game_choice(layers), findings, needs_reward(layers, request.hooks)
     )

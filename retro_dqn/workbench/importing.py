@@ -19,6 +19,7 @@ from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.rom import MAX_ROM_BYTES, read_rom, rom_from_bytes, rom_suffixes
 from retro_dqn.integration.schema import Sources
 from retro_dqn.integration.state import check_state_fits, pack_state, state_from_bytes
+from retro_dqn.runs.packed_game import games_of_models
 from retro_dqn.system.atomic import replacing
 
 MAX_FILES = 100_000
@@ -84,7 +85,7 @@ class Importer:
                 if name and "/" not in name and not game.file(f"{name}.state"):
                     self._by_missing_state[name.lower()].append((game, name))
 
-    def _rom(self, path: Path, data: bytes) -> Imported:
+    def _rom(self, path: Path, data: bytes, was_named: bool) -> Imported:
         rom = rom_from_bytes(path, path.name, data, self._known)
         extension = rom.console.extensions[0]
         # A known hash may be of the file as it is, with its copier header.
@@ -97,11 +98,17 @@ class Importer:
             stored = _keep(store.own_rom_path(game.name, extension), rom.data)
             return Imported(str(path), rom.sha1, [game.name], [stored])
         new = unused_name(path.stem), "--rom", path if path.is_file() else path.parent  # a zip
+        kept = ", and is kept only for models that need it" * was_named
+        # A model finds its ROM by hash. A whole collection is not copied for that.
+        stored_for_models = (
+            [_keep(store.rom_path(rom.sha1, extension), rom.data)] if was_named else []
+        )
         return Imported(
             str(path),
             rom.sha1,
-            problem="matches no known game. If it is another version of a known game, import it "
-            f"with --game G. To make a folder for it: {command('new', *new)}",
+            stored=stored_for_models,
+            problem=f"matches no known game{kept}. If it is another version of a known game, "
+            f"import it with --game G. To make a folder for it: {command('new', *new)}",
         )
 
     def _state(self, path: Path, data: bytes) -> Imported:
@@ -128,13 +135,16 @@ class Importer:
     def run(self, paths: Sequence[Path]) -> list[Imported]:
         wanted = rom_suffixes() | {".state"}
         found = _files_under(paths, wanted | {".zip"})
+        for folder in {Path.cwd(), *(path.absolute().parent for path in paths)}:
+            for game in games_of_models(folder):
+                self._by_hash[game.rom_sha1] = self._by_hash[game.rom_sha1] or [game.name]
         results: list[Imported] = []
         # ROMs first, so that states can be held against them.
         for path, was_named in sorted(found, key=lambda file: file[0].suffix.lower() == ".state"):
             before = len(results)
             try:
                 for member, data in _contents(path, wanted):
-                    if result := self._one(member, data, was_named and member == path):
+                    if result := self._one(member, data, was_named and member == path, was_named):
                         results.append(result)
             except FileError as error:
                 results.append(Imported(str(path), problem=" ".join(error.problems)))
@@ -142,10 +152,12 @@ class Importer:
                 results.append(Imported(str(path), problem="holds no ROM and no state."))
         return results
 
-    def _one(self, path: Path, data: bytes, was_named: bool) -> Imported | None:
+    def _one(self, path: Path, data: bytes, was_named: bool, is_wanted: bool) -> Imported | None:
         suffix = path.suffix.lower()
         try:
-            return self._state(path, data) if suffix == ".state" else self._rom(path, data)
+            return (
+                self._state(path, data) if suffix == ".state" else self._rom(path, data, is_wanted)
+            )
         except FileError as error:
             if error.file != str(path):
                 raise

@@ -11,20 +11,22 @@ from typing import Any
 
 import numpy as np
 
+from retro_dqn.config.layers import last_value
 from retro_dqn.config.seeds import fresh_seed
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.state_maker import MadeState
 from retro_dqn.envs.vector.vector_env import VectorEnv
-from retro_dqn.errors import FileError, UserError, suggestion
+from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.lint import guess_life
 from retro_dqn.integration.movie import read_movie, require_movie_name
 from retro_dqn.playback.movies import show_movie
 from retro_dqn.playback.show import Outputs, claim_movie
 from retro_dqn.search.diagnosis import why_no_win
-from retro_dqn.search.search import CHALLENGES, Search, SearchState
+from retro_dqn.search.search import Search, SearchState
+from retro_dqn.setup.challenges import challenge_flag, require_challenge_fits
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.system import locations
@@ -61,36 +63,30 @@ class SolveResult:
         return values
 
 
-def _searched_game(request: Request, challenge: str | None) -> GameSpec:
-    spec = resolve(request)[1]
+def _searched_game(request: Request) -> tuple[GameSpec, str | None]:
+    """And its challenge, which the search aims at, so that the game itself must play on."""
+    chosen = last_value(request.layers, "challenge")
+    (flag,) = challenge_flag(str(chosen or "none"))
+    spec = resolve(replace(request, layers=[*request.layers, *challenge_flag("none")]))[1]
     if not isinstance(spec, GameSpec):
         raise UserError(f"solve needs a console's snapshots, which {spec.name} lacks.")
-    if challenge not in (None, *CHALLENGES):
-        raise UserError(
-            f"challenge: '{challenge}' is not known. {suggestion(challenge, CHALLENGES)}"
-        )
     game, start = spec.integration, spec.integration.states[0]
     settings = game.settings.model_copy(
         update={"life": game.settings.life or guess_life(game.variables)}
     )
-    needs = {"win": challenge, "life": challenge == "no-hit"}
-    if missing := [key for key, needed in needs.items() if needed and not getattr(settings, key)]:
-        raise FileError(
-            game.folder.path / "retro-dqn.yaml",
-            f"has no '{missing[0]}', which the challenge {challenge} needs. Add it.",
-        )
     if game.states[1:]:
         log.info("Searching from %s alone. --state chooses another.", start.path.name)
     spec = replace(spec, integration=replace(game, settings=settings))
-    return spec.without_randomness(start, backend="subprocess")
+    require_challenge_fits(challenge := flag.values["challenge"], spec.integration)
+    return spec.without_randomness(start, backend="subprocess"), challenge
 
 
 def best_buttons(request: Request, steps: int) -> np.ndarray:
     """Of a search that leaves no file: uint8 [frame, button]."""
-    spec = _searched_game(request, None)
+    spec, _ = _searched_game(request)
     best = Search(spec, seed=0).run(lambda now: now.steps < steps).best
     pad = Gamepad(spec.actions, spec.integration.rom.console, spec.env.frame_skip, spec.env.tap)
-    return np.array([pad.next_frame(a) for a in best.actions for _ in range(spec.env.frame_skip)])
+    return np.array([pad.next_frame(a) for a in best.actions for _ in range(pad.lengths[a])])
 
 
 def _write_movie(spec: GameSpec, actions: bytes, path: Path) -> None:
@@ -109,7 +105,6 @@ def solve(
     minutes: float | None = None,
     steps: int | None = None,
     stop_at: float | None = None,
-    challenge: str | None = None,
     seed: int | None = None,
     out: Path | None = None,
     video: Path | None = None,
@@ -118,8 +113,7 @@ def solve(
 ) -> SolveResult:
     """A signal ends the search, and the best so far is kept."""
     began, outputs = time.monotonic(), Outputs(video=video)
-    challenge = challenge and challenge.lower()
-    spec = _searched_game(request, challenge)
+    spec, challenge = _searched_game(request)
     settings, seed = spec.integration.settings, fresh_seed() if seed is None else seed
     movie: Path = out or claim_movie(locations.RUNS, spec.name)
     require_movie_name(movie)
@@ -142,9 +136,12 @@ def solve(
         searched_seconds, best = time.monotonic() - began, found.best
         _write_movie(spec, best.actions, movie)
     with MoviePlayer(spec, read_movie(movie)) as player:
-        (episode,) = show_movie(player, outputs).episodes
-        if state:
-            save_state(state, MadeState(player.snapshot(0).data, player.screen(0)))
+
+        def keep_state() -> None:
+            if state:
+                save_state(state, MadeState(player.snapshot(0).data, player.screen(0)))
+
+        (episode,) = show_movie(player, outputs, keep_state).episodes
     won = None if settings.win is None else episode.ending == "won"
     advice = (
         why_no_win(spec, found, explain_condition(settings.win)) if settings.win and not won else []

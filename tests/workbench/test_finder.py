@@ -24,8 +24,8 @@ def find_boss(cli, number, *hints):
     return cli("new", "fight", "--rom", rom, "--state", "start.state", "--boss", *hints, "--json")
 
 
-def find_arcade(cli, number, *options):
-    result = cli("new", "g", "--rom", FIXTURES / f"arcade/arcade{number}.gba", *options, "--json")
+def find_arcade(cli, name, *options):
+    result = cli("new", "g", "--rom", FIXTURES / f"arcade/{name}.gba", *options, "--json")
     assert result.status == 0 and result.json["proven"], result.err
     return result.json
 
@@ -134,7 +134,7 @@ def test_progress_is_paid_across_wraps_in_a_folder_that_new_left_blank(cli):
 
 
 def test_a_boss_that_dies_above_zero_is_won_and_cleared_ram_is_no_win(cli):
-    found = find_arcade(cli, 3, "--goal", "boss")
+    found = find_arcade(cli, "arcade3", "--goal", "boss")
     assert (found["boss"]["address"], found["boss"]["type"]) == (0x2000061, "|u1")
     lost = episode("g", "NOOP")
     assert (lost[0], lost[2]["is_success"]) == (0, False)
@@ -142,11 +142,45 @@ def test_a_boss_that_dies_above_zero_is_won_and_cleared_ram_is_no_win(cli):
 
 
 def test_a_game_with_no_lives_ends_by_a_flag_and_its_start_needs_no_state(cli):
-    assert find_arcade(cli, 4, "--goal", "score")["player"] is None
+    assert find_arcade(cli, "arcade4", "--goal", "score")["player"] is None
     with_the_state = episode("g", "tap B")
     assert with_the_state[0] > 0 and with_the_state[1] < 60
     Path("g/Start.state").unlink()
     assert episode("g", "tap B") == with_the_state
+
+
+def test_a_level_that_scrolls_up_is_found_past_a_menu_with_a_running_number(cli):
+    found = find_arcade(cli, "tower", "--goal", "auto")
+    assert (found["goal"], found["progress"]["address"]) == ("progress", 0x2000080)
+    assert episode("g", "UP")[0] > 300 and episode("g", "RIGHT")[0] == 0
+
+
+def test_rooms_that_flip_are_progress(cli):
+    found = find_arcade(cli, "rooms", "--goal", "auto")
+    assert (found["goal"], found["progress"]["address"]) == ("progress", 0x2000090)
+    total, _, info = episode("g", "RIGHT")
+    assert total == info["progress"] - 3 > 3 and episode("g", "LEFT")[0] == 0
+
+
+def test_a_quick_game_of_one_button_starts_in_time_and_its_blank_digits_count(cli):
+    found = find_arcade(cli, "flap", "--goal", "score")
+    assert (found["score"]["address"], found["score"]["type"]) == (0x2000070, "<n3")
+    assert found["actions"] == ["NOOP", "tap A"]
+    total, steps, _ = episode("g", "NOOP")
+    assert total == 0 and 5 < steps < 25
+
+
+def test_a_mirrored_score_beats_a_gauge_and_the_game_ends_with_its_last_life(cli):
+    found = find_arcade(cli, "gallery", "--goal", "score")
+    assert (found["score"]["address"], found["score"]["type"]) == (0x2000070, "<u2")
+    _, steps, _ = episode("g", "tap B")
+    assert 2.5 * 60 < steps < 3.5 * 60  # a life lasts 240 frames
+
+
+def test_a_rom_that_draws_nothing_is_refused_on_a_console_with_no_select(cli):
+    Path("dark.sms").write_bytes(b"\xf3\x18\xfe".ljust(0x8000, b"\0"))  # di, and jump to itself
+    result = cli("new", "g", "--rom", "dark.sms", "--goal", "auto")
+    assert result.status == 1 and "showed nothing" in result.err and not Path("g").exists()
 
 
 def test_every_form_of_score_reads_back_and_adds_up_from_its_terms():

@@ -15,14 +15,16 @@ from retro_dqn.records.steps import Ending, Episode
 _ENDINGS = (None, *get_args(Ending))
 _FLAGS = ("steps", "autoreset", "keep_screens", "with_variables", "failed")
 _WINS = (None, False, True)
-# Step's fields, with its episode as three numbers.
+_NO_EPISODE = (0,) * 6
+# Step's fields, with its episode as numbers. A state that is not the spec's own is -1.
 RESULT = np.dtype(
     [
         *((name, float) for name in ("reward", "learning_reward")),
         *((name, bool) for name in ("terminated", "truncated", "life_lost")),
         ("frame_count", int),
         ("return_so_far", float),
-        *((name, int) for name in ("episode_steps", "ending", "won")),
+        *((name, int) for name in ("episode_steps", "ending", "won", "hits", "state")),
+        ("seconds", float),
     ],
     align=True,
 )
@@ -37,11 +39,17 @@ def row_dtype(spec: Spec) -> np.dtype:
     return np.dtype([*fields, ("frame", *frame), ("first_frame", *frame)], align=True)
 
 
-def ended_episodes(results: np.ndarray) -> dict[int, Episode]:
+def ended_episodes(
+    results: np.ndarray, state_name: Callable[[int, int], str | None]
+) -> dict[int, Episode]:
+    """`state_name` takes a row and a state's number."""
     rows = np.flatnonzero(results["ending"])
     return {
-        row: Episode(raw_return, steps, _ENDINGS[ending], _WINS[won])
-        for row, (*_, raw_return, steps, ending, won) in zip(
+        row: Episode(
+            *(raw_return, steps, _ENDINGS[ending], _WINS[won]),
+            *(None if hits < 0 else hits, state_name(row, state), seconds),
+        )
+        for row, (*_, raw_return, steps, ending, won, hits, state, seconds) in zip(
             rows.tolist(), results[rows].tolist(), strict=True
         )
     }
@@ -62,12 +70,17 @@ class RowEnv:
         self._row["first_frame"] = self.env.reset(start)
         self._write_variables("first_values")
 
+    def _as_numbers(self, end: Episode) -> tuple[float | None, ...]:
+        states = self.env.spec.state_names
+        state = states.index(end.state) if end.state in states else -1
+        ending, hits = _ENDINGS.index(end.ending), -1 if end.hits is None else end.hits
+        return end.steps, ending, _WINS.index(end.won), hits, state, end.seconds
+
     def step(self) -> None:
         row = self._row
         row["frame"], step = self.env.step(row["action"].copy(), row["keep_screens"])
         end = step.episode
-        codes = (end.steps, _ENDINGS.index(end.ending), _WINS.index(end.won)) if end else (0, 0, 0)
-        row["result"] = (*step[:-1], *codes)
+        row["result"] = (*step[:-1], *(self._as_numbers(end) if end else _NO_EPISODE))
         self._write_variables("values")
         if end and row["autoreset"]:
             self.reset(Start())

@@ -1,7 +1,7 @@
 """A batch of actions in, arrays out. Everything that steps a game goes through this."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -24,7 +24,7 @@ from retro_dqn.envs.vector.subprocess import SubprocessBackend
 from retro_dqn.errors import UserError
 from retro_dqn.integration.loader import find_state
 from retro_dqn.integration.state import Snapshot, State
-from retro_dqn.records.steps import Episode, Steps
+from retro_dqn.records.steps import Episode, Footage, Steps
 
 _Self = TypeVar("_Self")
 # stable-retro's Atari core leaks up to 200 KiB each time that it loads a state.
@@ -33,6 +33,10 @@ EPISODES_PER_LEAKING_ENV = 64
 
 def _of_game(env: Env, method: str) -> Any:
     return getattr(env.game, method)()
+
+
+def _run_on(env: Env, frames: int) -> Footage:
+    return env.retro_game.run_on(frames)
 
 
 def _usable_reward(hook: RewardHook, *arguments: Any) -> float:
@@ -81,6 +85,7 @@ class VectorEnv:
         self.observations = self._stacks.observations
         self._sent: deque[Sequence[int]] = deque()
         self._episodes = [0] * count  # since each env was made
+        self._given_states: list[str | None] = [None] * count
         self._seed = self._steps = 0
         self._chooser, self._chosen = chooser, set(chooser.envs if chooser else ())
         self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
@@ -134,7 +139,9 @@ class VectorEnv:
             self._reset({env: self._fresh_start(env)})
         envs = envs[~np.isin(envs, list(lost))] if lost else envs
         started, starts = list(lost), {}
-        episodes = ended_episodes(self._rows["result"][envs])
+        episodes = ended_episodes(
+            self._rows["result"][envs], lambda row, state: self._state_name(envs[row], state)
+        )
         for row, env in [(row, int(envs[row])) for row in episodes]:
             if self._chooser and env in self._chosen:
                 self._chooser.note(env, episodes.pop(row))
@@ -154,6 +161,9 @@ class VectorEnv:
             self.recv()
         self.send(envs, actions, film)
         return self.recv()
+
+    def _state_name(self, env: int, number: int) -> str | None:
+        return self._given_states[env] if number < 0 else self.spec.state_names[number]
 
     def _collect(self, envs: np.ndarray, episodes: dict[int, Episode], started: list[int]) -> Steps:
         rows = self._rows
@@ -206,6 +216,8 @@ class VectorEnv:
             if self._has_leaked(env):
                 self._replace(env)
             self._episodes[env] += not isinstance(start.state, Snapshot)
+            if isinstance(start.state, State):
+                self._given_states[env] = start.state.path.stem
             self.backend.submit(env, "reset", start)
         for env, start in starts.items():
             try:
@@ -236,9 +248,16 @@ class VectorEnv:
     def screen(self, env: int) -> np.ndarray:
         return self.call(env, _of_game, "screen")
 
-    def screens(self) -> list[np.ndarray]:
-        """Every screen of env 0's last filmed step."""
-        return self.call(0, attrgetter("screens"))
+    def footage(self) -> Footage:
+        """Of env 0's last filmed step."""
+        return self.call(0, attrgetter("footage"))
+
+    def run_on(self, seconds: float) -> Iterator[Footage]:
+        """What a console's game shows after env 0's episode, a step's worth at a time."""
+        frames = self.spec.env.frame_skip
+        steps = round(seconds * self.spec.frames_per_second / frames)
+        for _ in range(steps if isinstance(self.spec, GameSpec) else 0):
+            yield self.call(0, _run_on, frames)
 
     def variables(self, env: int) -> dict[str, int]:
         return self.call(env, _of_game, "variables")

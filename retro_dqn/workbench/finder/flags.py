@@ -13,7 +13,7 @@ _PAIRED = 40
 
 
 def _tests(name: str, offsets: Sequence[int], values: np.ndarray, addresses: np.ndarray) -> Rule:
-    named = {f"{name}{number or ''}": offset for number, offset in enumerate(offsets)}
+    named = {f"{name}_{addresses[offset]:X}": offset for offset in offsets}
     return Rule(
         {key: {"address": int(addresses[o]), "type": "|u1"} for key, o in named.items()},
         {key: {"op": "equal", "reference": int(values[o])} for key, o in named.items()},

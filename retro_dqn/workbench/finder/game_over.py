@@ -18,8 +18,8 @@ from retro_dqn.workbench.finder.tracer import Tracer
 LONGEST_GAME_SAMPLES = 3000
 
 _CHECK_SAMPLES, _CLOSELY_CHECKED_SAMPLES = 48, 320
-_STILL_SAMPLES, _LOOKS = (8, 16, 46, 80), (4, 16, 50, 80)
-_RESUMING_SAMPLES, _RESUMING_CHECKS = 20, 5
+_STILL_SAMPLES, _EARLY_LOOKS, _LATE_LOOKS = (8, 16, 46, 80), (4, 16), (40, 110)
+_RESUMING_SAMPLES, _RESUMING_CHECKS = 25, 8
 _MOST_SNAPSHOTS_BACK, _ENOUGH_SAMPLES, _MARK = 14, 1500, 5
 
 
@@ -78,15 +78,35 @@ class _WholeGame:
     ended: list[np.ndarray]
 
 
-def _first_stopped(tracer: Tracer, trace: RamTrace, control: Control) -> int | None:
-    """The snapshot that begins the last stretch in which the pad was ignored."""
-    first = None
-    for number in range(len(trace.snapshots))[:0:-1][:_MOST_SNAPSHOTS_BACK]:
-        if not control.holds(tracer, zlib.decompress(trace.snapshots[number])):
-            first = number
-        elif first:
+def _before_the_restart(tracer: Tracer, trace: RamTrace, score: ScoreWatch) -> bytes:
+    """The score was cleared between the trace's last two snapshots."""
+    moment = trace.moment((len(trace.snapshots) - 2) * SAMPLES_PER_SNAPSHOT)
+    snapshots = [tracer.seek(moment)]
+    for buttons in moment.inputs[:SAMPLES_PER_SNAPSHOT]:
+        tracer.play(buttons[None])
+        if score.was_cleared():
             break
+        snapshots.append(tracer.snapshot())
+    return snapshots[-2:][0]
+
+
+def _first_stopped(tracer: Tracer, snapshots: Sequence[bytes], control: Control) -> int:
+    """The number of the snapshot from which on the pad was ignored. It may be past the last."""
+    first = len(snapshots)
+    while first > max(len(snapshots) - _MOST_SNAPSHOTS_BACK, 1):
+        if control.holds(tracer, zlib.decompress(snapshots[first - 1])):
+            break
+        first -= 1
     return first
+
+
+def _left_alone(tracer: Tracer, snapshot: bytes, looks: Sequence[int]) -> list[np.ndarray]:
+    tracer.restore(snapshot)
+    memories = []
+    for samples in looks:
+        tracer.play(holding(tracer.console, [], samples))
+        memories.append(tracer.memory())
+    return memories
 
 
 def _play_to_the_end(
@@ -106,13 +126,14 @@ def _play_to_the_end(
         return not (place and _resumes(tracer, control, inputs, score))
 
     trace = record_on(tracer, inputs, is_over)
-    if trace.length > len(inputs) or not (first := _first_stopped(tracer, trace, control)):
+    if trace.length > len(inputs) or len(trace.snapshots) < 2:
         return _WholeGame(start, trace, [])
-    tracer.restore(zlib.decompress(trace.snapshots[first]))
-    ended = []
-    for samples in _LOOKS:
-        tracer.play(holding(tracer.console, [], samples))
-        ended.append(tracer.memory())
+    snapshots, end = trace.snapshots, tracer.snapshot()
+    if score.was_cleared():
+        snapshots, end = snapshots[:-1], _before_the_restart(tracer, trace, score)
+    first = _first_stopped(tracer, snapshots, control)
+    stop = zlib.decompress(snapshots[first]) if first < len(snapshots) else end
+    ended = _left_alone(tracer, stop, _EARLY_LOOKS) + _left_alone(tracer, end, _LATE_LOOKS)
     return _WholeGame(start, trace.cut(max((first - 1) * SAMPLES_PER_SNAPSHOT, 4)), ended)
 
 
@@ -162,7 +183,8 @@ def game_over_tests(
 
     # A late sign may be skipped by a button, and an early one may belong to one way of dying.
     always, late, early = slice(None), slice(2, None), slice(2)
-    found = [flag(late, lives) or flag(early, lives), flag(always) or flag(early), flag(late)]
+    found = [flag(late, lives) or flag(early, lives), flag(always) or flag(early)]
+    found.append(flag(late) or flag(slice(-1, None)))
     ended, playing = [game.ended[1:] for game in games], [game.playing for game in games]
     found.append(stopped_counter("clock", ended, playing, pool.addresses))
     yield from (rule for n, rule in enumerate(found) if rule and rule not in found[:n])

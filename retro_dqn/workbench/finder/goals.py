@@ -249,7 +249,7 @@ class Finder:
         score, pad = self._score_for(goal), self._pad
         kept = [s.place.lowest_address for s in self._players if s.keeps_writes]
         tests = partial(game_over_tests, pool, pad.control, pad.buttons, lives=kept)
-        yield from (ended_by(lives, over) for over in tests(score and score.place))
+        yield from (ended_by(lives, over) for over in tests(score.place if score else None))
         if score and not sure:  # where no game was seen to end, a life may
             yield from (ended_by(lives, over) for over in tests(None))
         if score and (cleared := endings.score_cleared(self._scores[1], score)):
@@ -259,15 +259,18 @@ class Finder:
 
     def _proven(self, goal: str, rules: Rules) -> tuple[Proof, Health | None]:
         """By the first ending that holds in fresh play, or else the likeliest."""
-        score, doubted = self._score_for(goal), []
-        how = (self._pad.control, self._pad.buttons, score and score.place)
+        score, doubted, partial_losses = self._score_for(goal), [], list[Rule]()
+        how = (self._pad.control, self._pad.buttons, score.place if score else None)
         for candidate, player in islice(self._endings(goal, rules), _MOST_ENDINGS):
             log.info("Playing fresh games by these rules.")
+            candidate = replace(candidate, losses=[*partial_losses, *candidate.losses])
             proof = prove(self._pool, candidate, *how)
             log.debug("%s: %s", candidate.scenario["done"], proof.ending_doubt)
             if not proof.ending_doubt or proof.is_untested:
                 return proof, player
             doubted.append((proof, player))
+            if proof.ends_only_some:  # as each way of dying may have its own sign
+                partial_losses = list(candidate.losses)
         best = max(doubted, key=lambda pair: pair[0].true_losses, default=None)
         return best or (prove(self._pool, rules, *how), None)
 
@@ -296,4 +299,6 @@ class Finder:
         )
         if goal == "score" and rules.reward and not self._score_for(goal):
             unsure.append("the score is not drawn as tens and units, so it may be something else")
+        if goal == "progress" and rules.reward and self._progress[0].is_a_guess:
+            unsure.append("the view moves every way, so which way is onward is a guess")
         return Findings(goal, reason, suspects, proof, unsure + proof.doubts)

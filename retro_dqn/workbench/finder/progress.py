@@ -1,6 +1,6 @@
 """Find progress through a level: a byte that moves as the picture scrolls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Progress(Suspect):
     is_column: bool = False
     is_one_way: bool = False
     needs_play: bool = False
+    # The view roams over a map, and no way is plainly onward.
+    is_a_guess: bool = False
 
     def reward(self, name: str) -> Rule:
         """Only the sign of a move is paid, so a wrap or a new level is no leap."""
@@ -91,5 +93,7 @@ def _along(plays: Plays, axis: int) -> list[Progress]:
 
 def progress_suspects(plays: Plays) -> list[Progress]:
     """The best first. Where the view moves both ways, a level runs sideways."""
-    suspects = _along(plays, 0) + _along(plays, 1)
+    across, down = _along(plays, 0), _along(plays, 1)
+    roams = all(any(s.is_sure and not s.is_one_way for s in axis[:1]) for axis in (across, down))
+    suspects = [replace(suspect, is_a_guess=roams) for suspect in across + down]
     return sorted(suspects, key=lambda s: (s.is_sure, s.needs_play), reverse=True)

@@ -137,6 +137,15 @@ class Proof:
         return sum(trial.broke_off for trial in self.losses)
 
     @property
+    def ends_only_some(self) -> bool:
+        """Every loss that it saw was true."""
+        is_true = [
+            t.broke_off and not t.had_more_lives and t.frames >= _SHORTEST_GAME_FRAMES
+            for t in self.losses
+        ]
+        return bool(is_true) and all(is_true)
+
+    @property
     def is_untested(self) -> bool:
         """Every game outlasted its trial, as it would under any other ending."""
         return not any(t.won is not None or t.is_stuck or t.began_again for t in self.trials)

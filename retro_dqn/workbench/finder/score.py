@@ -157,7 +157,7 @@ def score_suspects(pool: TracerPool, plays: Plays, quiet: int = 0) -> list[Score
         suspect.start, doubt = counter.start, _doubt(counter)
         rose = f"rose {counter.moves.sum()} times in {len(counter.runs)} trial plays"
         suspect.evidence = [rose, *suspect.evidence, *filter(None, [suspect.box and doubt])]
-        is_a_count = suspect.is_number or not suspect.start
+        is_a_count = suspect.is_number or (suspect.place.type.is_named and not suspect.start)
         suspect.is_sure = bool(suspect.box and is_a_count and not doubt)
         suspect.is_passive = suspect.is_number and doubt == _PASSIVE
         rank = (suspect.is_sure, suspect.is_number, bool(suspect.box), suspect.keeps_writes)

@@ -196,7 +196,7 @@ def _by_steps_or_buttons(pool: TracerPool, way: list[_Point]) -> Start:
 
 
 def find_start(pool: TracerPool) -> Start:
-    menus, way = _Menus(pool), []
+    menus, way = _Menus(pool), list[_Point]()
     (point,) = pool.map(_press, [(None, _WAIT)])
     if pool.console.name == ATARI:  # some obey the joystick before a game has begun
         (point,) = pool.map(_press, [(point, "RESET")])

@@ -1,0 +1,89 @@
+"""A labelled film of a run, from random play to its best weights."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from retro_dqn.agents.players import Player, simple_player
+from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.errors import FileError
+from retro_dqn.playback.film import Film, filming
+from retro_dqn.records.steps import StepView
+from retro_dqn.runs.evaluations import KeptEvaluation, read_evaluations
+from retro_dqn.runs.folder import RunFolder, find_weights
+from retro_dqn.runs.video import require_video_name
+from retro_dqn.runs.weights import load_weights
+from retro_dqn.setup.models import open_player
+from retro_dqn.setup.request import Request
+from retro_dqn.training.evaluation import play_episodes
+
+_MOST_BETWEEN, _CHAPTER_SECONDS, _LAST_CHAPTER_SECONDS = 5, 15, 120
+
+
+@dataclass(frozen=True)
+class _Chapter:
+    caption: str
+    player: Player
+    seed: int = 0
+    number: int = 0
+    steps: float = np.inf
+
+
+def _replayed(kept: KeptEvaluation, spec: Spec, run: RunFolder, title: str = "") -> _Chapter:
+    space = spec.action_space
+    actions = np.array(kept.actions, space.dtype.base)
+    is_known = space.bounds or 0 <= actions.min() <= actions.max() < len(space.names)
+    if actions.shape[1:] != space.dtype.shape or not is_known:
+        raise FileError(
+            run.evaluations, f"step {kept.step}'s actions are not the run's. Remove it."
+        )
+    left, values = iter(actions), np.zeros((1, len(space.names)))
+    wins = "" if kept.win_rate is None else f", {kept.win_rate:.0%} won"
+    when = f"{kept.step:,} steps, {kept.seconds / 60:.1f} min"
+    return _Chapter(
+        f"{title}{when}: mean {kept.mean_return:.1f}{wins}",
+        Player(lambda _: (next(left)[None], values), epsilon=0),
+        *(kept.seed, kept.number, len(actions)),
+    )
+
+
+def _show(envs: VectorEnv, film: Film, chapter: _Chapter, seconds: float, is_last: bool) -> None:
+    film.caption, steps, frames = chapter.caption, 0, 0
+
+    def count(view: StepView) -> None:
+        nonlocal steps, frames
+        steps, frames = steps + 1, frames + len(view.screens)
+
+    play_episodes(
+        *(envs, chapter.player, 1, chapter.seed),
+        viewers=[film, count],
+        should_stop=lambda: (
+            steps >= chapter.steps or frames > seconds * envs.spec.frames_per_second
+        ),
+        first=chapter.number,
+        run_on_seconds=3 if is_last else 1,
+    )
+
+
+def film_learning(run_dir: Path, path: Path, request: Request) -> list[str]:
+    """Returns its captions. A run that kept no evaluations shows only its start and its best."""
+    require_video_name(path)
+    run, opened = RunFolder(run_dir), open_player(run_dir, request)
+    spec, best_step = opened.spec, load_weights(find_weights(run_dir, None)).steps
+    kept = {evaluation.step: evaluation for evaluation in read_evaluations(run)}
+    earlier = [step for step in kept if step < best_step]
+    chosen = np.linspace(0, len(earlier) - 1, min(len(earlier), _MOST_BETWEEN)).round()
+    chapters = [_Chapter("Random play", simple_player("random", spec.action_space))]
+    chapters += [_replayed(kept[earlier[int(index)]], spec, run) for index in chosen]
+    if best_step in kept:
+        chapters.append(_replayed(kept[best_step], spec, run, "Best, at "))
+    else:
+        chapters.append(_Chapter(f"Best, at {best_step:,} steps", opened.player))
+    with VectorEnv(spec, 1) as envs, filming(path, spec) as film:
+        for chapter in chapters:
+            is_last = chapter is chapters[-1]
+            seconds = _LAST_CHAPTER_SECONDS if is_last else _CHAPTER_SECONDS
+            _show(envs, film, chapter, seconds, is_last)
+    return [chapter.caption for chapter in chapters]

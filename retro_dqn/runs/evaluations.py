@@ -1,0 +1,43 @@
+"""One episode of each evaluation, kept as its seed and actions, to be filmed later."""
+
+import json
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from retro_dqn.config.documents import read_json, require_known_version, validate
+from retro_dqn.runs.folder import RunFolder
+from retro_dqn.system.atomic import replacing, writing
+
+EVALUATION_VERSION = 1
+# Of an action, or of each of a continuous one's dimensions.
+MOST_NUMBERS = 4_000
+
+
+class KeptEvaluation(BaseModel):
+    """`number` is the episode's own among those of the `seed`."""
+
+    version: int = EVALUATION_VERSION
+    step: int
+    seconds: float
+    mean_return: float
+    win_rate: float | None
+    seed: int
+    number: Annotated[int, Field(ge=0)]
+    actions: Annotated[list[int] | list[list[float]], Field(min_length=1, max_length=MOST_NUMBERS)]
+
+
+def keep_evaluation(run: RunFolder, kept: KeptEvaluation) -> None:
+    with writing(run.path):
+        run.evaluations.mkdir(exist_ok=True)
+    with replacing(run.evaluations / f"{kept.step:013}.json") as file:
+        file.write(json.dumps(kept.model_dump(), separators=(",", ":")).encode())
+
+
+def read_evaluations(run: RunFolder) -> list[KeptEvaluation]:
+    """In the order of their steps."""
+    kept = []
+    for path in sorted(run.evaluations.glob(f"{'[0-9]' * 13}.json")):
+        kept.append(validate(KeptEvaluation, read_json(path), path))
+        require_known_version(kept[-1].version, EVALUATION_VERSION, path)
+    return kept
