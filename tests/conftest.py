@@ -37,6 +37,7 @@ def empty_surroundings(tmp_path, monkeypatch):
     """An empty working folder and store, and no display."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RETRO_DQN_STORE", str(tmp_path / ".store"))
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
     for name in ("RETRO_DQN_INTEGRATIONS", "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
         monkeypatch.delenv(name, raising=False)
 

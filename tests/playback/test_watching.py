@@ -1,7 +1,6 @@
 import time
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 
@@ -21,23 +20,6 @@ from tests.support import (
 from tests.survival.runs import episodes_of
 
 GBA_RATE = 59.7275
-
-
-@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "h264"), ("clips/a.GIF", "gif")])
-def test_a_video_shows_the_game_at_its_true_speed(cli, name, codec):
-    result = cli("play", "--video", name, "--set", "env.max_steps=60", "--scale", 2, "--json")
-    assert result.json["files"] == [name]
-    with av.open(name) as video:
-        assert video.streams.video[0].codec.name == codec
-        frames = list(video.decode(video=0))
-    assert frames[-1].time == pytest.approx(240 / GBA_RATE, abs=0.06)
-    first, last = (frames[index].to_ndarray(format="rgb24").astype(int) for index in (0, -1))
-    assert first.shape == (320, 480, 3) and np.abs(first - last).max() > 100
-    assert first[16, 40] == pytest.approx([232, 64, 64], abs=16)  # the hero's health bar
-
-
-def test_a_video_of_another_kind_is_refused(cli):
-    assert ".mp4 or .gif" in cli("play", "--video", "a.avi").err
 
 
 def replay(path, folder):

@@ -7,6 +7,7 @@ import pytest
 
 from retro_dqn.errors import UserError
 from retro_dqn.playback.curves import band
+from retro_dqn.runs.evaluations import read_evaluations
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.groups import group_by_settings
 from retro_dqn.runs.history import read_history
@@ -111,3 +112,16 @@ def test_many_groups_and_letters_that_the_font_lacks_draw_with_no_warning(cli):
         write_run(str(n), [n], game | {"agent.n_step": n})
     result = cli("report", "runs", "--json")
     assert len(result.json["groups"]) == 40 and "Warning" not in result.err
+
+
+def test_groups_are_named_by_their_presets_and_evaluations_are_drawn(cli, quick_run):
+    runs = [FIXTURES / f"formats/v1/{name}" for name in ("run", "ppo-run")]
+    result = cli("report", *runs, "--plot", "eval", "--plot", "wins", "--json")
+    assert [group["preset"] for group in result.json["groups"]] == ["cpu", "ppo"]
+    assert ", ppo" in result.err and "agent.algorithm" not in result.err
+    history = read_history(quick_run.run_dir)
+    kept = read_evaluations(RunFolder(quick_run.run_dir))
+    steps, scores = history.curve("eval", "steps")
+    assert list(zip(steps, scores, strict=True)) == [(k.step, k.mean_return) for k in kept] != []
+    assert history.curve("eval-wins", "minutes")[1].tolist() == [0] * len(kept)
+    assert "Did you mean 'wins'" in cli("report", *runs, "--plot", "win").err
