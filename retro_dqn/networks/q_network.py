@@ -94,7 +94,7 @@ class QNetwork(Body):
             outputs = through(self.head, features.float(), noisy)
         if self.quantiles is not None:
             outputs = outputs.transpose(1, 2)
-        outputs = outputs.reshape(len(inputs) * self.heads, self._streams, -1)
+        outputs = outputs.reshape(inputs.shape[0] * self.heads, self._streams, -1)
         if not self._dueling:
             return outputs
         advantages, value = outputs[:, :-1], outputs[:, -1:]

@@ -50,18 +50,18 @@ def _replayed(kept: KeptEvaluation, spec: Spec, run: RunFolder, title: str = "")
 
 
 def _show(envs: VectorEnv, film: Film, chapter: _Chapter, seconds: float, is_last: bool) -> None:
-    film.caption, steps, frames = chapter.caption, 0, 0
+    film.caption, steps, frames, is_cut = chapter.caption, 0, 0, False
 
     def count(view: StepView) -> None:
-        nonlocal steps, frames
+        nonlocal steps, frames, is_cut
         steps, frames = steps + 1, frames + len(view.screens)
+        is_spent = steps >= chapter.steps or frames > seconds * envs.spec.frames_per_second
+        is_cut = is_spent and not view.episode
 
     play_episodes(
         *(envs, chapter.player, 1, chapter.seed),
         viewers=[film, count],
-        should_stop=lambda: (
-            steps >= chapter.steps or frames > seconds * envs.spec.frames_per_second
-        ),
+        should_stop=lambda: is_cut,
         first=chapter.number,
         run_on_seconds=3 if is_last else 1,
     )

@@ -95,6 +95,8 @@ def export_onnx(model: Path, out: Path, hooks: Hooks) -> dict[str, Any]:
             cause = str(error.__cause__ or error).strip().splitlines()[0]
             raise FileError(model, f"has a layer that ONNX cannot hold: {cause:.300}") from None
     proto = program.model_proto
+    if not proto.graph.input[0].type.tensor_type.shape.dim[0].dim_param:
+        raise FileError(model, "its network fixes the batch's size. Write x.shape[0] for len(x).")
     for part in (*proto.graph.node, *proto.graph.value_info, proto.graph):
         del part.metadata_props[:]  # they hold stack traces, with this machine's paths
     for key, value in metadata.items():

@@ -94,8 +94,8 @@ def labels_of(settings):
 def test_a_label_names_what_sets_its_group_apart_from_its_like():
     unusual = {"env.frame_skip": 2, "env.frame_stack": 2, "env.sticky": 0}
     assert labels_of([unusual, {}, {"agent.n_step": 2}])[1:] == [
-        "CryptWarden-GbAdvance, env.frame_skip=4, env.frame_stack=4 and 1 more",
-        "CryptWarden-GbAdvance, env.frame_skip=4, agent.n_step=2 and 2 more",
+        "CryptWarden-GbAdvance, cpu, env.frame_skip=4, env.frame_stack=4 and 1 more",
+        "CryptWarden-GbAdvance, cpu, env.frame_skip=4, agent.n_step=2 and 2 more",
     ]
 
 

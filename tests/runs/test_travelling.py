@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import retro_dqn
 from retro_dqn.runs.weights import load_weights
 from tests.support import FIXTURES, QUICK, WARDEN, game_copy, state_with_boss_health, write_files
 
-SCORE = ("--episodes", 4, "--seed", 5, "--set", "env.max_steps=90", "--epsilon", 0.5, "--json")
+SCORE = ("--episodes", 6, "--seed", 1, "--set", "env.max_steps=90", "--epsilon", 0.5, "--json")
 LUA = {
     "scenario.json": {"reward": {"script": "lua:pay"}, "scripts": ["pay.lua"]},
     "pay.lua": "function pay() return 1 end",
@@ -105,7 +106,11 @@ def test_stored_files_of_version_2_open(cli):
 def test_onnx_gives_torchs_values_at_any_batch_size(cli, options):
     model = None
     if options:
-        options = options | {"settings": QUICK | options["settings"] | {"ppo.rollout_steps": 64}}
+        options = options | {
+            "settings": QUICK
+            | options["settings"]
+            | {"ppo.rollout_steps": 64, "agent.batch_size": 32}
+        }
         model = retro_dqn.train(steps=200, **options).run_dir
     assert cli("export", *filter(None, [model]), "--out", "out/m.onnx").status == 0
     assert b"site-packages" not in Path("out/m.onnx").read_bytes()
@@ -113,7 +118,7 @@ def test_onnx_gives_torchs_values_at_any_batch_size(cli, options):
     metadata = session.get_modelmeta().custom_metadata_map
     assert json.loads(metadata["action_names"]) == policy.action_names
     assert json.loads(metadata["preprocessing"])["frame_stack"] == 4
-    with retro_dqn.make_vec_env(num_envs=3, model=model) as envs:
+    with closing(retro_dqn.make_vec_env(num_envs=3, model=model)) as envs:
         envs.reset(seed=0)
         for _ in range(9):
             obs = envs.step(np.array([0, 4, 5]))[0]

@@ -9,7 +9,10 @@ import yaml
 
 import retro_dqn
 from retro_dqn.config.documents import read_json
+from retro_dqn.workbench.finder.counters import find_counters
 from retro_dqn.workbench.finder.numbers import Place, score_types
+from retro_dqn.workbench.finder.plays import Plays
+from retro_dqn.workbench.finder.trace import TraceWriter
 from tests.support import FIXTURES, QUICK_SETS
 
 pytestmark = pytest.mark.usefixtures("short_plays")
@@ -181,6 +184,17 @@ def test_a_rom_that_draws_nothing_is_refused_on_a_console_with_no_select(cli):
     Path("dark.sms").write_bytes(b"\xf3\x18\xfe".ljust(0x8000, b"\0"))  # di, and jump to itself
     result = cli("new", "g", "--rom", "dark.sms", "--goal", "auto")
     assert result.status == 1 and "showed nothing" in result.err and not Path("g").exists()
+
+
+def test_digits_are_read_from_the_tile_that_their_highest_starts_at():
+    """With 1 as the tile for 0, they also pass for a number in hundreds that leaps at a carry."""
+    writer = TraceWriter(np.array([1, 0, 0, 0, 1], np.uint8))
+    for score in range(1, 30):
+        for _ in range(3):
+            writer.add(np.array([1 + score // 10, 0, 0, 0, 1 + score % 10], np.uint8))
+    plays = Plays([writer.finish(np.zeros(0))], 0, np.arange(5))
+    (best,) = (c for c in find_counters(plays, 1, 2) if c.place.type.width > 1)
+    assert (best.start, best.gains.tolist(), set(best.steps)) == (0, [29], {1})
 
 
 def test_every_form_of_score_reads_back_and_adds_up_from_its_terms():

@@ -153,7 +153,7 @@ def _with_lower_bytes(plays: Plays, top: Counter, direction: int) -> list[Counte
 
     The widest, and for health the narrowest too, as two may lie side by side.
     """
-    types = score_types(top.start * (top.start > 9)) if direction > 0 else NUMBER_TYPES
+    types = score_types(top.start) if direction > 0 else NUMBER_TYPES
     address, found, failed = top.place.address, dict[int, Counter](), set()
     for type_ in sorted(types, key=lambda type_: (type_.width, type_.base, type_.stride)):
         family = (type_.format, type_.big_endian, type_.stride, type_.zero)

@@ -268,7 +268,7 @@ class Finder:
             log.debug("%s: %s", candidate.scenario["done"], proof.ending_doubt)
             if not proof.ending_doubt or proof.is_untested:
                 return proof, player
-            doubted.append((proof, player))
+            doubted += [] if proof.ends_at_once else [(proof, player)]
             if proof.ends_only_some:  # as each way of dying may have its own sign
                 partial_losses = list(candidate.losses)
         best = max(doubted, key=lambda pair: pair[0].true_losses, default=None)

@@ -42,7 +42,8 @@ class TracerPool:
     def _failure(self, lost: WorkerLost) -> FileError:
         return FileError(
             self._state.path if self._state else self._rom.path,
-            f"the emulator {lost.how} when it played this. Is it of this console and game?",
+            f"the emulator {lost.how} when it played this. "
+            + ("Is it of this console and game?" if self._state else "It cannot run this ROM."),
         )
 
     def __enter__(self) -> "TracerPool":
@@ -61,10 +62,13 @@ class TracerPool:
                     running[index], args = waiting.pop()
                     worker.send("run", experiment, *args)
             by_connection: dict[Any, int] = {self._workers[i].connection: i for i in running}
-            for connection in wait(by_connection, _HUNG_SECONDS) or by_connection:
+            ready = wait(by_connection, _HUNG_SECONDS)
+            for connection in ready or by_connection:
                 index = by_connection[connection]
                 job = running.pop(index)
                 try:
+                    if not ready:
+                        raise self._workers[index].hung(_HUNG_SECONDS)
                     results[job], frames = self._workers[index].receive(0)
                     self.frames += frames
                 except WorkerLost as lost:

@@ -137,6 +137,10 @@ class Proof:
         return sum(trial.broke_off for trial in self.losses)
 
     @property
+    def ends_at_once(self) -> bool:
+        return any(t.won is not None and t.frames < _SHORTEST_GAME_FRAMES for t in self.trials)
+
+    @property
     def ends_only_some(self) -> bool:
         """Every loss that it saw was true."""
         is_true = [
@@ -152,10 +156,9 @@ class Proof:
 
     @property
     def ending_doubt(self) -> str | None:
-        ended = [trial for trial in self.trials if trial.won is not None]
         if not self.rules.losses:
             return "no sign of a lost game was found, so only a time limit ends an episode"
-        if any(trial.frames < _SHORTEST_GAME_FRAMES for trial in ended):
+        if self.ends_at_once:
             return "an episode ended as soon as it began"
         if any(trial.is_stuck for trial in self.trials):
             return "in a trial the pad stopped working for good, and the episode went on"

@@ -41,6 +41,10 @@ def changed_share(first: np.ndarray, second: np.ndarray) -> float:
     return np.count_nonzero(mask) / mask.size
 
 
+def is_blank(screen: np.ndarray) -> bool:
+    return bool((screen == screen[0, 0]).all())
+
+
 def has_cut(series: Sequence[np.ndarray]) -> bool:
     """Most of the picture changes at a stroke, as when a level is loaded, and not all the time."""
     shares = [changed_share(first, second) for first, second in pairwise(series)]

@@ -16,6 +16,7 @@ from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.tracer import FRAMES_PER_SAMPLE, Tracer
 
 _PRESS_SAMPLES, _WAIT_SAMPLES, _SETTLING_SAMPLES, _QUICK_GAME_SAMPLES = 2, 16, 3, 25
+_LOADING_SAMPLES = 16
 _MOST_ROUNDS, _ROUNDS_PAST_A_MENU, _ROUNDS_PAST_STEPS, _MENU_ITEMS = 45, 8, 14, 4
 _NEW_SCENE_SHARE, _SAME_SCENE_SHADES, _LEAST_BYTES_CHANGED = 0.25, 4, 8
 _WAIT = ""
@@ -57,19 +58,25 @@ def _last_press(tracer: Tracer, presses: tuple[str, ...], wait: int) -> _Point:
     return _Point(presses, tracer.snapshot(), tracer.screen(), tracer.memory(), earlier, wait)
 
 
-def _sooner(tracer: Tracer, point: _Point, wait: int) -> _Point:
+def _with_wait(tracer: Tracer, point: _Point, wait: int) -> _Point:
     tracer.restore(point.earlier)
     return _last_press(tracer, point.presses, wait)
 
 
 def _in_good_time(tracer: Tracer, point: _Point, control: Control) -> _Point:
-    """In a quick game, the wait after the last press may already have lost it."""
+    """The wait after the last press may end while a level loads, or after a quick game is lost."""
+    for wait in range(point.waited, point.waited + _LOADING_SAMPLES, 2):
+        later = _with_wait(tracer, point, wait)
+        if not screens.is_blank(later.screen) and control.holds(tracer, later.snapshot):
+            if wait > point.waited:
+                return _with_wait(tracer, point, wait + _SETTLING_SAMPLES)
+            break
     tracer.restore(point.snapshot)
     tracer.play(holding(tracer.console, [], _QUICK_GAME_SAMPLES))
     if not control.holds(tracer, tracer.snapshot()):
         for wait in range(0, point.waited - _SETTLING_SAMPLES, 2):
-            if control.holds(tracer, _sooner(tracer, point, wait).snapshot):
-                return _sooner(tracer, point, wait + _SETTLING_SAMPLES)
+            if control.holds(tracer, _with_wait(tracer, point, wait).snapshot):
+                return _with_wait(tracer, point, wait + _SETTLING_SAMPLES)
     return point
 
 
@@ -180,7 +187,7 @@ def _by_steps_or_buttons(pool: TracerPool, way: list[_Point]) -> Start:
     pressed = [point for point in way if any(point.presses)][:_ROUNDS_PAST_STEPS]
     by_steps = None
     for point in pressed:
-        (soon,) = pool.map(_sooner, [(point, 2 * _SETTLING_SAMPLES)])
+        (soon,) = pool.map(_with_wait, [(point, 2 * _SETTLING_SAMPLES)])
         moves = pool.map(movement, [(soon.snapshot, pair, True) for pair in pairs])
         if any(move and move.glides and move.screen_share < _NEW_SCENE_SHARE for move in moves):
             return Start(_script(soon), "a button moves something, and no held direction does")
@@ -190,7 +197,7 @@ def _by_steps_or_buttons(pool: TracerPool, way: list[_Point]) -> Start:
         by_steps = by_steps or (point if across else None)
     if by_steps:
         return Start(_script(by_steps), _IN_STEPS)
-    if not any(np.ptp(point.screen, axis=(0, 1)).any() for point in way):
+    if all(screens.is_blank(point.screen) for point in way):
         return Start(_script(way[0]), "the screen stayed blank", is_blank=True)
     return Start(_script(way[-1]), "nothing that was pressed led to play")
 
