@@ -188,10 +188,10 @@ def test_a_rom_that_draws_nothing_is_refused_on_a_console_with_no_select(cli):
 
 def test_digits_are_read_from_the_tile_that_their_highest_starts_at():
     """With 1 as the tile for 0, they also pass for a number in hundreds that leaps at a carry."""
-    writer = TraceWriter(np.array([1, 0, 0, 0, 1], np.uint8))
+    writer = TraceWriter(np.array([1, 99, 200, 99, 1], np.uint8))
     for score in range(1, 30):
         for _ in range(3):
-            writer.add(np.array([1 + score // 10, 0, 0, 0, 1 + score % 10], np.uint8))
+            writer.add(np.array([1 + score // 10, 99, 200, 99, 1 + score % 10], np.uint8))
     plays = Plays([writer.finish(np.zeros(0))], 0, np.arange(5))
     (best,) = (c for c in find_counters(plays, 1, 2) if c.place.type.width > 1)
     assert (best.start, best.gains.tolist(), set(best.steps)) == (0, [29], {1})

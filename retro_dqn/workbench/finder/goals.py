@@ -1,24 +1,23 @@
 """Choose a goal, and put its reward and ending together from the suspects."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from itertools import islice
+from functools import cached_property
 
 import numpy as np
 
 from retro_dqn.workbench.finder import endings, health
 from retro_dqn.workbench.finder.buttons import Pad
 from retro_dqn.workbench.finder.counters import Counter, Suspect
-from retro_dqn.workbench.finder.game_over import game_over_tests
 from retro_dqn.workbench.finder.health import Ending, Health
+from retro_dqn.workbench.finder.losses import LossFinder
 from retro_dqn.workbench.finder.numbers import Place
 from retro_dqn.workbench.finder.pages import page_suspects
 from retro_dqn.workbench.finder.plays import Plays, record_active, record_plays
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.progress import Progress, progress_suspects
-from retro_dqn.workbench.finder.proof import Proof, play_by, prove
+from retro_dqn.workbench.finder.proof import Proof, play_by
 from retro_dqn.workbench.finder.rules import Entries, Rule, Rules
 from retro_dqn.workbench.finder.score import Score, opponent_of, score_suspects
 
@@ -27,7 +26,7 @@ log = logging.getLogger("retro_dqn")
 PLAY_SAMPLES = 600
 GOALS = ("boss", "score", "progress", "survive")
 
-_FEW_HITS, _MOST_ENDINGS = 5, 4
+_FEW_HITS = 5
 _MORE_SEEDS = range(7, 13)
 
 
@@ -226,54 +225,6 @@ class Finder:
         best = self._scores[0][:1] if goal == "score" else []
         return next((s for s in best if s.is_sure and (s.is_number or s.given)), None)
 
-    def _endings(self, goal: str, rules: Rules) -> Iterator[tuple[Rules, Health | None]]:
-        """The likeliest first. A fight or a level ends with a life, and a score with the game."""
-        pool, plays = self._pool, self._plays
-        sure = [suspect for suspect in self._players if suspect.is_sure]
-        lives = next((s for s in sure if s.ending != Ending.BEGAN_AGAIN), None)
-        bar = next((s for s in sure if s.ending == Ending.BEGAN_AGAIN), None)
-        players = [*filter(None, (lives, bar) if goal in ("score", "survive") else (bar, lives))]
-
-        def ended_by(player: Health | None, *losses: Rule) -> tuple[Rules, Health | None]:
-            if player is None:
-                return replace(rules, losses=losses), None
-            is_fuel = goal != "boss" and Counter.of(plays, player.place, -1).is_even
-            life, watched = None if is_fuel else "player", {"player": player.entry} | rules.watched
-            return replace(rules, losses=losses, life=life, watched=watched), player
-
-        for player in players:
-            if loss := endings.running_out(pool, plays, "player", player):
-                more = [endings.first_fall("lives", lives.entry)] if lives and player is bar else []
-                yield ended_by(player, loss, *more)
-        log.info("Playing whole games, to see how they end.")
-        score, pad = self._score_for(goal), self._pad
-        kept = [s.place.lowest_address for s in self._players if s.keeps_writes]
-        tests = partial(game_over_tests, pool, pad.control, pad.buttons, lives=kept)
-        yield from (ended_by(lives, over) for over in tests(score.place if score else None))
-        if score and not sure:  # where no game was seen to end, a life may
-            yield from (ended_by(lives, over) for over in tests(None))
-        if score and (cleared := endings.score_cleared(self._scores[1], score)):
-            yield ended_by(lives, cleared)
-        if lives:
-            yield ended_by(lives, endings.at_its_last("player", lives))
-
-    def _proven(self, goal: str, rules: Rules) -> tuple[Proof, Health | None]:
-        """By the first ending that holds in fresh play, or else the likeliest."""
-        score, doubted, partial_losses = self._score_for(goal), [], list[Rule]()
-        how = (self._pad.control, self._pad.buttons, score.place if score else None)
-        for candidate, player in islice(self._endings(goal, rules), _MOST_ENDINGS):
-            log.info("Playing fresh games by these rules.")
-            candidate = replace(candidate, losses=[*partial_losses, *candidate.losses])
-            proof = prove(self._pool, candidate, *how)
-            log.debug("%s: %s", candidate.scenario["done"], proof.ending_doubt)
-            if not proof.ending_doubt or proof.is_untested:
-                return proof, player
-            doubted += [] if proof.ends_at_once else [(proof, player)]
-            if proof.ends_only_some:  # as each way of dying may have its own sign
-                partial_losses = list(candidate.losses)
-        best = max(doubted, key=lambda pair: pair[0].true_losses, default=None)
-        return best or (prove(self._pool, rules, *how), None)
-
     def find(self, search_for_win: Callable[[Rules], np.ndarray]) -> Findings:
         """`search_for_win` gives each frame's buttons in the best play that it finds."""
         goal, reason = self._choose_goal()
@@ -288,7 +239,10 @@ class Finder:
             rules = Rules(self._progress[0].reward(goal) if sure_one(self._progress) else None)
         if self._hints.goal == "auto" and goal == "survive":
             suspects["score"] = self._scores[0]
-        proof, player = self._proven(goal, replace(rules, watched=self._hints.variables))
+        losses = LossFinder(
+            self._pool, self._pad, self._plays, goal, self._players, self._score_for(goal)
+        )
+        proof, player = losses.find(replace(rules, watched=self._hints.variables))
         suspects["player"] = sorted(self._players, key=lambda suspect: suspect is not player)
         if rules.victory and not any(trial.won for trial in proof.trials):
             log.info("Searching for a win.")
