@@ -110,7 +110,8 @@ class Control:
             tracer.restore(snapshot)
             tracer.play(holding(tracer.console, buttons, _CHECKING_SAMPLES - 1))
             earlier = tracer.screen()  # a sprite may flicker
-            tracer.play(holding(tracer.console, buttons, 1))
+            # With only the screen to go by, look an odd number of frames later.
+            tracer.play(holding(tracer.console, buttons, 1), lambda: not self.positions)
             seen.append((tracer.memory()[list(self.positions)], earlier, tracer.screen()))
         has_moved, *shows = (not np.array_equal(*pair) for pair in zip(*seen, strict=True))
         return (has_moved or not self.positions) and (any(shows) or not self.is_visible)

@@ -76,5 +76,13 @@ class LossFinder:
             doubted += [] if proof.ends_at_once else [(proof, player)]
             if proof.ends_only_some:  # as each way of dying may have its own sign
                 partial_losses = list(proof.rules.losses)
-        best = max(doubted, key=lambda pair: pair[0].true_losses, default=None)
-        return best or (self._prove(rules, None, ()), None)
+        if not doubted:
+            return self._prove(rules, None, ()), None
+        proof, player = max(doubted, key=lambda pair: pair[0].true_losses)
+        # An ending in doubt may miss a game's end, and then this stops a second game from counting.
+        cleared = endings.score_cleared(self.plays, self.score) if self.score else None
+        if cleared and cleared not in proof.rules.losses:
+            proof = replace(
+                proof, rules=replace(proof.rules, losses=[*proof.rules.losses, cleared])
+            )
+        return proof, player
