@@ -180,7 +180,7 @@ def test_atari_frames_are_the_pooled_screens_and_fire_starts_each_life():
         frame, step = env.step(spec.action_names.index("NOOP"), keep_screens=True)
         steps.append(step)
         if not step.episode:
-            grey = cv2.cvtColor(np.maximum(*env.screens[2:]), cv2.COLOR_RGB2GRAY)
+            grey = cv2.cvtColor(np.maximum(*env.footage.screens[2:]), cv2.COLOR_RGB2GRAY)
             assert np.array_equal(
                 frame[0], cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA)
             )

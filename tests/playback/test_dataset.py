@@ -79,5 +79,5 @@ def test_each_evaluation_can_leave_a_video_and_changes_nothing_by_it(quick_run):
     assert [int(path.stem) for path in videos] == [image.step for image in shown] == [300, 600, 601]
     assert shown[0].encoded_image_string.startswith(b"GIF")
     with av.open(videos[0]) as video:
-        assert len(list(video.decode())) == pytest.approx(60, abs=1)
+        assert len(list(video.decode(video=0))) == pytest.approx(60, abs=1)
     assert same_weights(RUN, quick_run.run_dir)

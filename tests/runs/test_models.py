@@ -88,7 +88,7 @@ def rewritten(change):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda description: description.update(version=2), "Upgrade"),
+        (lambda description: description.update(version=3), "Upgrade"),
         (lambda description: description.pop("version"), "not a retro-dqn model"),
         (lambda description: description.update(observation_shape=[4096] * 3), "other layers"),
     ],

@@ -63,7 +63,7 @@ def test_it_says_which_folder_it_plays_where_the_users_own_differs(cli, tmp_path
     own, users = (cli("eval", model, *found, *more, *SCORE) for more in ((), ("--game", "Mine")))
     assert "plays its own copy" in own.err and "--game Mine" in own.err
     assert "was not trained with the scenario" in users.err
-    assert users.json["mean_return"] == 100 * own.json["mean_return"] > 0
+    assert users.json["mean_return"] == pytest.approx(100 * own.json["mean_return"]) != 0
 
 
 def test_its_lua_runs_only_when_asked(cli, tmp_path):

@@ -177,7 +177,7 @@ def test_atari_workers_are_recycled_before_their_leak_matters(monkeypatch):
 def test_a_full_disk_gets_one_message_and_keeps_the_last_checkpoint(quick_run):
     shutil.copytree(quick_run.run_dir, RUN)
     before = {path: path.read_bytes() for path in checkpoints()}
-    room = max(map(len, before.values())) + 100_000
+    room = max(map(len, before.values())) + 1_000
     process = start(
         *("train", "--resume", RUN, "--steps", 900),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),

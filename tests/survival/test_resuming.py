@@ -141,7 +141,7 @@ def rewrite_checkpoint(change):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda document: document.update(version=2), "Upgrade"),
+        (lambda document: document.update(version=3), "Upgrade"),
         (lambda document: document["state"]["replay"].update(lengths=[9]), "does not fit"),
     ],
 )
