@@ -4,11 +4,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from retro_dqn.playback.style import BACKGROUND, BAR, DIM, MARKED, TEXT, bar_lengths
 from retro_dqn.records.steps import StepView
 from retro_dqn.system.opencv import cv2
 
-_BACKGROUND, _TEXT, _DIM = (18, 18, 26), (228, 228, 236), (140, 140, 160)
-_BAR, _MARKED = (66, 70, 104), (248, 208, 80)
 # The panel is laid out at this size, and drawn at the picture's height.
 _WIDTH, _HEIGHT, _MARGIN, _FIRST_ROW, _ROW_HEIGHT = 190, 320, 10, 142, 20
 _ARROWS = {"UP": (1, 0), "LEFT": (0, 1), "RIGHT": (2, 1), "DOWN": (1, 2)}
@@ -21,7 +20,7 @@ Colour = tuple[int, int, int]
 class _Canvas:
     def __init__(self, width: float, height: float, zoom: float) -> None:
         self._zoom = zoom
-        self.image = np.full((round(height * zoom), round(width * zoom), 3), _BACKGROUND, np.uint8)
+        self.image = np.full((round(height * zoom), round(width * zoom), 3), BACKGROUND, np.uint8)
 
     def _at(self, x: float, y: float) -> tuple[int, int]:
         return round(x * self._zoom), round(y * self._zoom)
@@ -46,7 +45,7 @@ class _Canvas:
 def caption_bar(text: str, width: int, zoom: float) -> np.ndarray:
     canvas = _Canvas(width / zoom, CAPTION_HEIGHT, zoom)
     wanted = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, zoom, 1)[0][0]
-    canvas.text(text, width / zoom / 2, 14, _TEXT, min(0.45, 0.95 * width / max(wanted, 1)), 0.5)
+    canvas.text(text, width / zoom / 2, 14, TEXT, min(0.45, 0.95 * width / max(wanted, 1)), 0.5)
     return canvas.image
 
 
@@ -58,13 +57,13 @@ class Overlay:
 
     def _pad(self, canvas: _Canvas, down: Collection[str]) -> None:
         for name, (column, row) in (_ARROWS | {"": (1, 1)}).items():
-            colour = _MARKED if name in down else _BAR
+            colour = MARKED if name in down else BAR
             canvas.box(_MARGIN + column * _KEY, 48 + row * _KEY, _KEY, _KEY, colour)
         for number, name in enumerate((self._buttons or [])[:_MOST_BUTTONS]):
             x, y = 96 + 34 * (number % 3), 59 + 32 * (number // 3)
-            canvas.disc(x, y, 14, _MARKED if name in down else _BAR)
+            canvas.disc(x, y, 14, MARKED if name in down else BAR)
             label, size = name[:6], 0.45 if len(name) < 3 else 0.24
-            canvas.text(label, x, y + 10 * size, _BACKGROUND if name in down else _TEXT, size, 0.5)
+            canvas.text(label, x, y + 10 * size, BACKGROUND if name in down else TEXT, size, 0.5)
 
     def draw(self, view: StepView, down: Collection[str]) -> np.ndarray:
         canvas, right, values = (
@@ -72,21 +71,21 @@ class Overlay:
             _WIDTH - _MARGIN,
             view.q_values,
         )
-        canvas.text("Return", _MARGIN, 28, _DIM, 0.5)
-        canvas.text(f"{view.return_so_far:,.6g}", right, 28, _TEXT, 0.65, 1)
+        canvas.text("Return", _MARGIN, 28, DIM, 0.5)
+        canvas.text(f"{view.return_so_far:,.6g}", right, 28, TEXT, 0.65, 1)
         if self._buttons is not None:
             self._pad(canvas, down)
-        canvas.text(view.value_kind, _MARGIN, _FIRST_ROW - 16, _DIM)
-        bars = np.nan_to_num((values - values.min()) / max(np.ptp(values), 1e-9))
+        canvas.text(view.value_kind, _MARGIN, _FIRST_ROW - 16, DIM)
+        bars = bar_lengths(values)
         shown = sorted(np.argsort(-values, kind="stable")[:_MOST_ROWS].tolist())
         height = min(_ROW_HEIGHT, (_HEIGHT - _FIRST_ROW) / len(shown))
         size = min(0.42, height / 32)
         for row, action in enumerate(shown):
             y, is_taken = _FIRST_ROW + row * height, np.array_equal(action, view.action)
-            colour, thickness = _MARKED if is_taken else _TEXT, 0.55 * height
+            colour, thickness = MARKED if is_taken else TEXT, 0.55 * height
             canvas.text(self._actions[action][:11], _MARGIN, y, colour, size)
             canvas.box(
-                92, y - thickness, 1 + 46 * bars[action], thickness, _MARKED if is_taken else _BAR
+                92, y - thickness, 1 + 46 * bars[action], thickness, MARKED if is_taken else BAR
             )
             canvas.text(f"{values[action]:.2f}"[:7], right, y, colour, size, 1)
         return canvas.image

@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
 from retro_dqn.playback.speaker import Speaker
+from retro_dqn.playback.style import bar_lengths
 from retro_dqn.playback.window import Pacer, Row, Window, require_display
 from retro_dqn.records.steps import StepView
 from retro_dqn.training.callbacks import Callback
@@ -31,7 +30,7 @@ class Viewer:
 
     def _rows(self, view: StepView) -> list[Row]:
         values = view.q_values
-        bars = np.nan_to_num((values - values.min()) / max(np.ptp(values), 1e-9))
+        bars = bar_lengths(values)
         ending = view.episode.ending.replace("_", " ") if view.episode else ""
         chosen = view.action if isinstance(view.action, int) else None
         return [

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from retro_dqn.errors import UserError
+from retro_dqn.playback.style import BACKGROUND, BAR, DIM, MARKED, TEXT
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 # SDL would otherwise turn Ctrl-C and SIGTERM into a closed window.
@@ -16,8 +17,6 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 import pygame
 
 _PANEL_WIDTH, _MARGIN, _ROW_HEIGHT, _PICTURE_WIDTH = 290, 14, 22, 800
-_BACKGROUND, _TEXT, _DIM = (18, 18, 26), (228, 228, 236), (140, 140, 160)
-_BAR, _MARKED = (66, 70, 104), (248, 208, 80)
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Window:
         self._font = pygame.font.Font(None, 22)
 
     def draw(self, screen: np.ndarray, rows: Sequence[Row]) -> None:
-        self._surface.fill(_BACKGROUND)
+        self._surface.fill(BACKGROUND)
         picture = pygame.image.frombuffer(screen.tobytes(), screen.shape[1::-1], "RGB")
         self._surface.blit(pygame.transform.scale(picture, self._picture.size), self._picture)
         for number, row in enumerate(rows):
@@ -85,10 +84,10 @@ class Window:
 
     def _draw_row(self, row: Row, top: int) -> None:
         left, right = self._picture.width + _MARGIN, self._surface.get_width() - _MARGIN
-        colour = _MARKED if row.marked else _DIM if row.dim else _TEXT
+        colour = MARKED if row.marked else DIM if row.dim else TEXT
         if row.bar is not None:
             bar = (left + 104, top + 1, 2 + round(row.bar * 96), 13)
-            pygame.draw.rect(self._surface, _MARKED if row.marked else _BAR, bar)
+            pygame.draw.rect(self._surface, MARKED if row.marked else BAR, bar)
         for text, on_left in ((row.label, True), (row.value, False)):
             printable = "".join(filter(str.isprintable, text[:60]))
             image = self._font.render(printable, True, colour)

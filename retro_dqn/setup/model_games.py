@@ -6,9 +6,7 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from pydantic import BaseModel
+from typing import TYPE_CHECKING
 
 from retro_dqn.config.layers import file_layer, game_choice
 from retro_dqn.config.schema import GameChoice
@@ -22,7 +20,7 @@ from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
 from retro_dqn.integration.state import ScriptedStart, pack_state
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.packed_game import PackedGame, file_name
-from retro_dqn.setup.provenance import changed_files
+from retro_dqn.setup.provenance import changed_files, set_values
 from retro_dqn.setup.request import Request
 from retro_dqn.system.atomic import replacing, writing
 
@@ -35,9 +33,6 @@ _MOST_ROMS_BESIDE = 20
 
 
 def pack_game(game: Integration) -> PackedGame:
-    def set_values(model: BaseModel, **options: Any) -> dict[str, Any]:
-        return model.model_dump(mode="json", exclude_defaults=True, **options)
-
     files: dict[str, bytes] = {}
 
     def add(path: Path, suffix: str, content: bytes) -> str:

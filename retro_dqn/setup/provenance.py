@@ -30,15 +30,16 @@ def _sha1(*parts: bytes) -> str:
     return hashlib.sha1(b"".join(parts)).hexdigest()
 
 
+def set_values(model: BaseModel, **options: Any) -> dict[str, Any]:
+    """Without defaults, since one that a later version adds must not change a hash."""
+    return model.model_dump(mode="json", exclude_defaults=True, **options)
+
+
 def game_hashes(game: Integration) -> dict[str, str]:
     """Of what the files mean, so that saving one again in another way is no change."""
 
     def of_meaning(document: object) -> str:
         return _sha1(json.dumps(document, sort_keys=True).encode())
-
-    def set_values(model: BaseModel, **options: Any) -> dict[str, Any]:
-        # A default that a later version adds must not change the hash.
-        return model.model_dump(mode="json", exclude_defaults=True, **options)
 
     scripts = [b"\n".join(source.splitlines()) for source in game.scripts.values()]
     return {

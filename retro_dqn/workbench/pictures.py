@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from retro_dqn.system.atomic import replacing
-from retro_dqn.system.opencv import cv2
+from retro_dqn.system.opencv import cv2, enlarged
 
 _SCALE = 2
 _LABEL_HEIGHT, _GAP = 16, 4
@@ -16,12 +16,8 @@ def save_png(path: Path, *images: np.ndarray) -> None:
     """RGB images, enlarged to one height, side by side."""
     height = _SCALE * images[0].shape[0]
     sizes = [(max(round(i.shape[1] * height / i.shape[0]), 1), height) for i in images]
-    enlarged = [
-        cv2.resize(image, size, interpolation=cv2.INTER_NEAREST)
-        for image, size in zip(images, sizes, strict=True)
-    ]
     with replacing(path) as file:
-        file.write(png_bytes(np.hstack(enlarged)))
+        file.write(png_bytes(np.hstack([*map(enlarged, images, sizes)])))
 
 
 def contact_sheet(screens: Mapping[str, np.ndarray], columns: int = 4) -> np.ndarray:

@@ -163,8 +163,8 @@ def _moves(pool: TracerPool, point: _Point) -> list[Movement]:
     return [*filter(None, pool.map(movement, [(point.snapshot, axis) for axis in AXES]))]
 
 
-def _positions(pool: TracerPool, point: _Point) -> frozenset[int]:
-    return frozenset().union(*(move.positions for move in _moves(pool, point) if move.glides))
+def _gliding(moves: list[Movement]) -> frozenset[int]:
+    return frozenset().union(*(move.positions for move in moves if move.glides))
 
 
 def _past_a_menu(
@@ -175,7 +175,7 @@ def _past_a_menu(
     for other in pressed:
         if screens.changed_share(other.screen, waited.screen) > _NEW_SCENE_SHARE:
             for later in islice(menus.walk(other), _ROUNDS_PAST_A_MENU):
-                if moved := _positions(pool, later):
+                if moved := _gliding(_moves(pool, later)):
                     return later if moved.isdisjoint(positions) else point
             break
     return point
@@ -210,9 +210,9 @@ def find_start(pool: TracerPool) -> Start:
     stepping: list[int] = []
     for point in islice(menus.walk(point), _MOST_ROUNDS):  # noqa: B020
         moves = _moves(pool, point)
-        if positions := frozenset().union(*(move.positions for move in moves if move.glides)):
+        if positions := _gliding(moves):
             point = _past_a_menu(pool, menus, point, positions)
-            control = Control(AXES, tuple(sorted(_positions(pool, point))))
+            control = Control(AXES, tuple(sorted(_gliding(_moves(pool, point)))))
             return Start(_script(*pool.map(_in_good_time, [(point, control)])))
         stepping += [len(way)] * bool(moves)
         way.append(point)
