@@ -50,7 +50,7 @@ def main(patterns: list[str]) -> None:
             sys.exit(f"No row matches '{pattern}'. The rows are: {', '.join(known)}")
     names = [name for pattern in patterns for name in fnmatch.filter(known, pattern)]
     for name in names or [name for name in ROWS if not name.startswith("gpu-")]:
-        if set(name.split("-")) & HOMEBREW.keys() and not os.environ.get(SEARCH_VARIABLE):
+        if set(name.split("-")) & HOMEBREW and not os.environ.get(SEARCH_VARIABLE):
             print(name, "is skipped: it needs GAMES=FOLDER")
             continue
         result = run_row(name)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from benchmarks.race import SUITE
 from retro_dqn.agents.players import Player
 from retro_dqn.config.layers import dotted_layer, file_layer
 from retro_dqn.envs.spec import Spec
@@ -10,20 +11,10 @@ from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.training.evaluation import score_player
 
-GAMES = {
-    "boss": "CryptWarden-GbAdvance",
-    "airstriker": "Airstriker-Genesis",
-    "pong": "Pong-Atari2600",
-    "montezuma": "MontezumaRevenge-Atari2600",
-}
+GAMES = {name: mark.game for name, mark in SUITE.items()}
+GAMES |= {"montezuma": "MontezumaRevenge-Atari2600", "level": "VigilanteNinja-Nes"}
 # By other authors, so their folders are given in RETRO_DQN_INTEGRATIONS.
-HOMEBREW = {
-    "ninja": "VigilanteNinjaBoss-Nes",
-    "tilt": "SuperTiltBro-Nes",
-    "astro": "AstroForce-Sms",
-    "level": "VigilanteNinja-Nes",
-}
-GAMES |= HOMEBREW
+HOMEBREW = {"ninja", "tilt", "astro", "level"}
 EPISODES = 100
 CURVE_SECONDS = 15
 # The frames of Stable-Baselines3's Atari pipeline.

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 import retro_dqn
 from benchmarks.ceilings import filled_agent
@@ -51,6 +50,8 @@ def sparse(task: type[gymnasium.Env], preset: str) -> Result:
 
 def priorities(device: str = "cpu") -> Result:
     """What priorities add to an update: keeping, drawing and revising them, in a full replay."""
+    import torch
+
     preset = "cpu" if device == "cpu" else "gpu"
     spec, seconds = spec_of("boss", {}, preset), {}
 
@@ -63,12 +64,13 @@ def priorities(device: str = "cpu") -> Result:
 
     agent, config = filled_agent(spec, preset, device, {"prioritised": True}, steps=100_000)
     agent.update(1000)
-    table, rng, size = agent.replay.priorities, np.random.default_rng(0), config.agent.batch_size
-    batch, errors = agent.replay.sample(size), rng.random(size)
-    seconds["update_seconds"] = seconds_each(lambda: agent.gradient_step(*batch))
+    table, size = agent.replay.priorities, config.agent.batch_size
+    draws, errors = agent.draw_for_update(), torch.rand(size, device=device)
+    seconds["update_seconds"] = seconds_each(lambda: agent.learn(draws))
 
     def serve_one_update() -> None:
-        table.admit(table.draw(size, 0.5, rng)[0])
+        slots, weights = table.draw(draws[0], 0.5)
+        table.admit(slots, weights > 0)
         table.revise(errors)
 
     return seconds | {"priority_seconds": seconds_each(serve_one_update)}

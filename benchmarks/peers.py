@@ -1,12 +1,11 @@
-"""Stable-Baselines3 on stable-retro's own env, with RL Zoo's Atari settings.
+"""Stable-Baselines3's PPO on stable-retro's own env, with RL Zoo's Atari settings.
 
-The game, the actions, the sticky setting and the scoring are retro-dqn's. DQN's warm-up and
-exploration are shortened to suit the time, and PPO's schedules follow the clock.
+The game, the actions, the sticky setting and the scoring are retro-dqn's. Its schedules follow
+the clock.
 """
 
 import random
-import statistics
-import time
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -14,19 +13,22 @@ import gymnasium
 import numpy as np
 import stable_retro
 from gymnasium.wrappers import FrameStackObservation
-from stable_baselines3 import DQN, PPO
+from stable_baselines3 import PPO
 from stable_baselines3.common.atari_wrappers import ClipRewardEnv
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+from stable_baselines3.common.vec_env import SubprocVecEnv
 
-from benchmarks.common import CURVE_SECONDS, NATURE_FRAMES, Result, fresh_score, spec_of
+from benchmarks.common import NATURE_FRAMES, Result, spec_of
+from benchmarks.race import SUITE, Race
 from retro_dqn.agents.players import Player
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.integration.actions import Gamepad
+from retro_dqn.records.steps import Episode
+from retro_dqn.training.evaluation import score_player
 
-_WARMUP_STEPS, _EXPLORING_STEPS, _ENDLESS = 2_000, 10_000, 10**9
+_ENDLESS = 10**9
 
 
 class SameControls(gymnasium.Wrapper):
@@ -96,79 +98,61 @@ def make_env(spec: GameSpec) -> gymnasium.Env:
     return FrameStackObservation(env, spec.env.frame_stack)
 
 
-class Clock(BaseCallback):
-    def __init__(self, minutes: float, warmup_steps: int) -> None:
+class Referee(BaseCallback):
+    def __init__(self, race: Race, spec: GameSpec) -> None:
         super().__init__()
-        self._began, self._limit, self._warmup_steps = time.monotonic(), 60 * minutes, warmup_steps
-        self.points: list[tuple[int, int, float | None]] = []
-        self._warm_at: tuple[float, int] | None = None
-        self.steps_per_second = 0.0
+        self._race, self._spec = race, spec
+        self.rounds: list[tuple[float, int]] = []  # of playing and learning: when each began
 
-    def share_left(self) -> float:
-        return max(1 - (time.monotonic() - self._began) / self._limit, 0)
+    def play(self, episodes: int, seed: int) -> Sequence[Episode]:
+        def decide(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            actions = self.model.predict(observations)[0]  # sampled, as RL Zoo scores PPO
+            return actions, np.eye(len(self._spec.actions))[actions]
+
+        return score_player(self._spec, Player(decide, 0.001), episodes, seed).episodes
 
     def _on_step(self) -> bool:
-        seconds, steps = time.monotonic() - self._began, self.num_timesteps
-        if seconds >= CURVE_SECONDS * (len(self.points) + 1):
-            returns = [episode["r"] for episode in self.model.ep_info_buffer or []]
-            self.points.append((round(seconds), steps, statistics.fmean(returns or [0])))
-        return seconds < self._limit
+        ended = [info["episode"]["r"] for info in self.locals["infos"] if "episode" in info]
+        self._race.note(self.num_timesteps, ended)
+        return not self._race.is_over
 
     def _on_rollout_start(self) -> None:
-        """Speed is taken over whole rounds of playing and learning."""
-        now, steps = time.monotonic(), self.model.num_timesteps
-        if self._warm_at:
-            self.steps_per_second = (steps - self._warm_at[1]) / (now - self._warm_at[0])
-        elif steps >= self._warmup_steps:
-            self._warm_at = (now, steps)
+        self.rounds.append((self._race.seconds, self.model.num_timesteps))
+        self._race.check(self.model.num_timesteps, self.play)
 
 
-def _dqn(spec: GameSpec, clock: Clock) -> DQN:
-    return DQN(
+def _train(game: str, seed: int, minutes: float | None) -> tuple[Race, Referee]:
+    race = Race(SUITE[game]._replace(most_minutes=minutes or SUITE[game].most_minutes))
+    spec = spec_of(game, NATURE_FRAMES)
+
+    def share_left() -> float:
+        return max(1 - race.seconds / (60 * race.mark.most_minutes), 0)
+
+    envs = SubprocVecEnv([partial(make_env, spec)] * 8)
+    model = PPO(
         "CnnPolicy",
-        DummyVecEnv([partial(make_env, spec)]),
-        buffer_size=100_000,
-        learning_rate=1e-4,
-        batch_size=32,
-        learning_starts=_WARMUP_STEPS,
-        target_update_interval=1000,
-        train_freq=4,
-        exploration_fraction=_EXPLORING_STEPS / _ENDLESS,
-        exploration_final_eps=0.01,
-        seed=1,
-        device="cpu",
-    )
-
-
-def _ppo(spec: GameSpec, clock: Clock) -> PPO:
-    return PPO(
-        "CnnPolicy",
-        SubprocVecEnv([partial(make_env, spec)] * 8),
+        envs,
         n_steps=128,
         n_epochs=4,
         batch_size=256,
-        learning_rate=lambda _: 2.5e-4 * clock.share_left(),
-        clip_range=lambda _: 0.1 * clock.share_left(),
+        learning_rate=lambda _: 2.5e-4 * share_left(),
+        clip_range=lambda _: 0.1 * share_left(),
         vf_coef=0.5,
         ent_coef=0.01,
-        seed=1,
+        seed=seed,
         device="cpu",
     )
+    model.learn(_ENDLESS, referee := Referee(race, spec))
+    envs.close()
+    return race, referee
 
 
-def train(algorithm: str, game: str, minutes: float, scored: bool = True) -> Result:
-    clock = Clock(minutes, _WARMUP_STEPS if algorithm == "dqn" else 0)
-    spec = spec_of(game, NATURE_FRAMES)
-    model = (_dqn if algorithm == "dqn" else _ppo)(spec, clock)
-    model.learn(_ENDLESS, clock)
-    result: Result = {"steps": model.num_timesteps, "steps_per_second": clock.steps_per_second}
-    model.get_env().close()
-    if not scored:
-        return result
+def run(game: str, seed: int, minutes: float | None = None) -> Result:
+    race, referee = _train(game, seed, minutes)
+    return race.finish(referee.num_timesteps, referee.play)
 
-    def decide(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # As RL Zoo scores them: DQN greedily, and PPO by sampling.
-        actions = model.predict(observations, deterministic=algorithm == "dqn")[0]
-        return actions, np.eye(len(spec.actions))[actions]
 
-    return result | fresh_score(spec, Player(decide, 0.001)) | {"curve": clock.points}
+def speed(game: str, minutes: float) -> Result:
+    """Over whole rounds of playing and learning."""
+    (began, _), *_, (ended, steps) = _train(game, 1, minutes)[1].rounds
+    return {"steps": steps, "steps_per_second": steps / (ended - began)}

@@ -7,35 +7,36 @@ from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
-from benchmarks import ceilings, control, ours, solving, survival, sweeps
+from benchmarks import ceilings, control, ours, racing, solving, survival, sweeps
 from benchmarks.common import GAMES, Result
+from benchmarks.race import SUITE
 from benchmarks.sparse_tasks import Chain, PaidAtTheFlag
+from benchmarks.suite_table import SEEDS
 
-_MINUTES = {"boss": 10, "airstriker": 10, "pong": 30}
-_SEEDS = {"boss": (1, 2, 3), "airstriker": (1, 2, 3), "pong": (1,)}
-_SEEDS |= {"ninja": (1, 2, 3), "tilt": (1,)}
-_PEERS = {"boss": ("dqn", "ppo"), "airstriker": ("ppo",), "pong": ()}
+_GPU_MINUTES = 2
 
 
-def _peer(*arguments: Any, **options: Any) -> Result:
+def _peer(function: str, *arguments: Any) -> Result:
     from benchmarks import peers  # its imports would count as our memory
 
-    return peers.train(*arguments, **options)
+    return getattr(peers, function)(*arguments)
 
 
-def _performance_rows() -> dict[str, Callable[[], Result]]:
+def _suite_rows() -> dict[str, Callable[[], Result]]:
+    trainers = {"ours": racing.run, "first": racing.run_first_release}
+    return {
+        f"{game}-{name}-{seed}": partial(trainer, game, seed)
+        for seed in SEEDS
+        for game in SUITE
+        for name, trainer in (trainers | {"sb3-ppo": partial(_peer, "run")}).items()
+    }
+
+
+def _gpu_rows() -> dict[str, Callable[[], Result]]:
     rows: dict[str, Callable[[], Result]] = {}
-    for game in ("ninja", "tilt"):
-        for seed in _SEEDS[game]:
-            rows[f"{game}-ours-{seed}"] = partial(ours.train, game, None, seed, steps=250_000)
-    for game, minutes in _MINUTES.items():
-        for seed in _SEEDS[game]:
-            rows[f"{game}-ours-{seed}"] = partial(ours.train, game, minutes, seed)
-        for peer in _PEERS[game]:
-            rows[f"{game}-sb3-{peer}"] = partial(_peer, peer, game, minutes)
     for game in ("boss", "airstriker"):
         rows[f"gpu-{game}-ceilings"] = partial(ceilings.measure, game, "cuda")
-        rows[f"gpu-{game}-ours-1"] = partial(ours.train, game, 1, device="cuda")
+        rows[f"gpu-{game}-ours-1"] = partial(racing.run, game, 1, "cuda", _GPU_MINUTES)
     return rows
 
 
@@ -54,13 +55,13 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
 
 def _algorithm_rows() -> dict[str, Callable[[], Result]]:
     rows: dict[str, Callable[[], Result]] = {
-        f"preset-{name}": partial(ours.train, "boss", _MINUTES["boss"], preset=name)
+        f"preset-{name}": partial(ours.train, "boss", 10, preset=name)
         for name in ("ppo", "bootstrapped", "curiosity")  # the rest are for hours on a GPU
     }
     rows["ppo-speed-ours"] = partial(
         ours.train, "boss", 1, settings=ours.SB3_PPO_SETTINGS, scored=False
     )
-    rows["ppo-speed-sb3"] = partial(_peer, "ppo", "boss", 1, scored=False)
+    rows["ppo-speed-sb3"] = partial(_peer, "speed", "boss", 1)
     rows["cartpole-dqn"] = partial(control.reach, "CartPole-v1", "cpu", 475)
     rows["cartpole-ppo"] = partial(control.reach, "CartPole-v1", "ppo", 475)
     rows["pendulum-ppo"] = partial(control.reach, "Pendulum-v1", "ppo", -200)
@@ -90,15 +91,15 @@ def _solving_rows() -> dict[str, Callable[[], Result]]:
 
 # By the page of docs/ that shows them.
 PAGES = {
-    "performance.md": _performance_rows(),
-    "algorithms.md": _algorithm_rows(),
+    "algorithms.md": _algorithm_rows() | _gpu_rows(),
     "solve.md": _solving_rows(),
     "cluster.md": {
         f"sweep-{name}": partial(sweeps.isolated, name)
         for name in ("example", "speed", "head", "learner")
     },
 }
-ROWS = {name: row for rows in PAGES.values() for name, row in rows.items()}
+SUITE_ROWS = _suite_rows()
+ROWS = SUITE_ROWS | {name: row for rows in PAGES.values() for name, row in rows.items()}
 DIAGNOSTICS = _diagnostic_rows()
 
 if __name__ == "__main__":

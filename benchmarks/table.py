@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks.common import GAMES, Result
-from benchmarks.rows import PAGES
+from benchmarks.common import Result
+from benchmarks.rows import PAGES, SUITE_ROWS
+from benchmarks.suite_table import draw_curves, outcome, suite_table
 from retro_dqn.system.machine import usable_cores
 
 RESULTS = Path(__file__).parent / "results"
 _DOCS = Path(__file__).parent.parent / "docs"
-_COLOURS = {"ours": "tab:purple", "sb3-dqn": "tab:orange", "sb3-ppo": "tab:green"}
 
 
 def hardware(row: str) -> str:
@@ -71,6 +71,7 @@ def _with_and_without(r: Result) -> str:
 # Each kind of result, by a key that only it has.
 _WORDS: dict[str, Callable[[Result], str]] = {
     "steps_per_second": _trained,
+    "reached": outcome,
     "searches": _searched,
     "without": _with_and_without,
     "emulators": lambda r: f"Emulators {r['emulators']:,.0f} steps/s; learner {r['learner']:,.0f}",
@@ -108,30 +109,15 @@ def _table(results: dict[str, Result]) -> str:
     return "\n".join([*lines, "", legend])
 
 
-def _draw_curves(results: dict[str, Result], picture: Path) -> None:
-    from matplotlib.figure import Figure
-
-    curves = {name: result["curve"] for name, result in results.items() if "curve" in result}
-    games = [game for game in GAMES if any(name.startswith(f"{game}-ours") for name in curves)]
-    figure = Figure(figsize=(3.2 * len(games), 3), layout="constrained")
-    for game, axes in zip(games, figure.subplots(1, len(games), squeeze=False)[0], strict=True):
-        for trainer, colour in _COLOURS.items():
-            for number, name in enumerate(n for n in curves if n.startswith(f"{game}-{trainer}")):
-                seconds, _, means = zip(*curves[name], strict=True)
-                label = None if number else trainer.replace("ours", "retro-dqn")
-                axes.plot([s / 60 for s in seconds], means, color=colour, label=label)
-        axes.set(title=GAMES[game], xlabel="minutes")
-        axes.grid(alpha=0.3)
-    figure.axes[0].set(ylabel="mean of the last 100 episodes")
-    figure.axes[0].legend()
-    figure.savefig(picture, dpi=80)
+def _rewrite(name: str, table: str) -> None:
+    page = _DOCS / name
+    before, _, after = re.split(r"\n<!-- /?results -->\n", page.read_text())
+    page.write_text(f"{before}\n<!-- results -->\n{table}\n<!-- /results -->\n{after}")
 
 
 def rewrite_pages() -> None:
     for name, rows in PAGES.items():
-        page = _DOCS / name
-        before, _, after = re.split(r"\n<!-- /?results -->\n", page.read_text())
-        page.write_text(
-            f"{before}\n<!-- results -->\n{_table(_load(rows))}\n<!-- /results -->\n{after}"
-        )
-    _draw_curves(_load(PAGES["performance.md"]), _DOCS / "pictures/curves.png")
+        _rewrite(name, _table(_load(rows)))
+    suite = _load(SUITE_ROWS)
+    _rewrite("performance.md", suite_table(suite))
+    draw_curves(suite, _DOCS / "pictures/curves.png")

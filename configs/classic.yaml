@@ -14,11 +14,13 @@ env:
   whole_factors: false
   sticky: 0
   idle_frames: 0
+  rewind_share: 0
 reward:
   scale: 1
   clip: null
   life_loss_penalty: 0
   life_loss_ends_return: false
+  life_loss_delay: 0
 network:
   convolutions:
     - {channels: 16, kernel: 4, stride: 4}
@@ -37,6 +39,7 @@ agent:
   loss: squared
   batch_size: 32
   steps_per_update: 1
+  random_shift: 0
   target_sync_updates: 1000
   epsilon: [[1000, 1.0], [11000, 0.02]]
   longest_random_steps: 1

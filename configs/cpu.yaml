@@ -1,5 +1,5 @@
 # The default without a GPU: a small network on small frames. docs/configuration.md has every key.
-# Short single-seed trials on Crypt Warden or Airstriker found no gain from the changes noted below.
+# docs/performance.md lists what was tried in its place.
 version: 1
 default_length: {minutes: 9}
 warmup_steps: 2000
@@ -8,17 +8,19 @@ env:
   frame_skip: 4
   frame_stack: 4
   pooling: max
-  colour: grey  # large colour frames slowed learning on Crypt Warden, but may help a busy shooter
+  colour: grey
   size: [64, 48]
   whole_factors: true
   sticky: 0.25
   idle_frames: 30
+  rewind_share: 0.5
 reward:
   scale: 1
   clip: auto  # 1, unless that would erase the proportions between a scenario's terms
-  life_loss_penalty: 1  # no gain from more
-  life_loss_ends_return: false
-network:  # no gain from more width, a finer first stride, GroupNorm or random shifts
+  life_loss_penalty: 0.5  # at 1, an agent may learn to hide before it learns to hit
+  life_loss_ends_return: auto
+  life_loss_delay: auto
+network:
   convolutions:
     - {channels: 16, kernel: 4, stride: 4}
     - {channels: 32, kernel: 3, stride: 2, padding: 1}
@@ -35,16 +37,17 @@ agent:
   double: true
   loss: huber
   batch_size: 64
-  steps_per_update: 32  # no gain from three to five times the updates
+  steps_per_update: 16
+  random_shift: 1
   target_sync_updates: 50
   epsilon: [[2000, 1.0], [20000, 0.1], [60000, 0.01]]
   longest_random_steps: 30
-  optimiser: adam  # no gain from SOAP, Muon or averaged weights
+  optimiser: adam
   learning_rate: [[100000, 0.001], [500000, 0.0002]]
   optimiser_epsilon: 0.00015
   max_gradient_norm: 10
 replay:
-  capacity_steps: 100000  # no gain from less, or from priorities
+  capacity_steps: 100000
 evaluation:
   every_steps: 100000
 when:

@@ -14,11 +14,13 @@ env:
   sticky: 0.25
   idle_frames: 30
   no_progress_steps: null  # the papers cut an episode only at 108,000 frames
+  rewind_share: 0
 reward:
   scale: 1
   clip: 1
   life_loss_penalty: 0
   life_loss_ends_return: true
+  life_loss_delay: 0
 network:
   convolutions:
     - {channels: 32, kernel: 8, stride: 4}
@@ -37,6 +39,7 @@ agent:
   loss: huber
   batch_size: 32
   steps_per_update: 4
+  random_shift: 0
   target_sync_updates: 2500  # 10,000 steps
   epsilon: [[50000, 1.0], [1050000, 0.1]]
   longest_random_steps: 1

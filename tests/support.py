@@ -39,6 +39,7 @@ QUICK = {
     "warmup_steps": 100,
     "env.workers": 2,
     "env.max_steps": 40,
+    "reward.life_loss_delay": 0,
     "evaluation.episodes": 2,
     "replay.capacity_steps": 2000,
 }

@@ -50,8 +50,16 @@ class BaseAgent:
 
     def terminal(self, steps: Steps) -> np.ndarray:
         """Whether each step ends the return."""
-        ends_return = self.config.reward.life_loss_ends_return
+        ends_return = self.config.reward.ends_return
         return steps.results["terminated"] | (steps.results["life_lost"] & ends_return)
+
+    def store(self, steps: Steps, replay: FrameReplay) -> None:
+        """A lost life ends the return where the player lost control."""
+        rewards, reward = steps.results["learning_reward"], self.config.reward
+        replay.add(steps.envs, steps.actions, rewards, self.terminal(steps), steps.frames)
+        if reward.ends_return and reward.delay_steps:
+            for env in steps.envs[steps.results["life_lost"]].tolist():
+                replay.end_return_earlier(env, reward.delay_steps)
 
     def _demo_rows(self) -> int:
         """How many of a batch's rows are from demonstrations."""

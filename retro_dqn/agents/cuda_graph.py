@@ -1,7 +1,8 @@
-"""Replay a whole update as one CUDA graph, since launching its kernels costs more than they do."""
+"""Replay a function as one CUDA graph, since launching its kernels costs more than they do."""
 
 import logging
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,16 +14,20 @@ _EAGER_CALLS = 3
 
 
 class Graphed:
-    """Calls `function`, whose inputs keep their shapes and which reads nothing to the host."""
+    """Calls `function`, whose inputs keep their shapes and which reads nothing to the host.
 
-    def __init__(self, function: Callable[..., None], device: torch.device) -> None:
+    Each call overwrites the tensor that the last one returned.
+    """
+
+    def __init__(self, function: Callable[..., Any], device: torch.device) -> None:
         self._function = function
         self._stream = torch.cuda.Stream(device)
         self._calls = 0
         self._inputs: list[Tensor] = []
+        self._output: Any = None
         self.graph: torch.cuda.CUDAGraph | None = None
 
-    def __call__(self, *inputs: Tensor) -> None:
+    def __call__(self, *inputs: Tensor) -> Any:
         self._calls += 1
         # Warm-up and capture must be on a side stream, which here stays in step with the main one.
         main = torch.cuda.current_stream(self._stream.device)
@@ -35,8 +40,9 @@ class Graphed:
                     captured.copy_(given)
                 self.graph.replay()
             else:
-                self._function(*inputs)
+                self._output = self._function(*inputs)
         main.wait_stream(self._stream)
+        return self._output
 
     def _capture(self, inputs: Sequence[Tensor]) -> None:
         """Capturing records the work, and does none of it."""
@@ -44,7 +50,7 @@ class Graphed:
         try:
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph, stream=self._stream):
-                self._function(*self._inputs)
+                self._output = self._function(*self._inputs)
         except RuntimeError as error:
             cause = str(error).partition("\n")[0]
             log.warning("CUDA graph capture failed (%s). Training goes on, more slowly.", cause)

@@ -3,6 +3,8 @@
 import copy
 import logging
 from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +21,8 @@ from retro_dqn.losses.categorical import categorical_loss
 from retro_dqn.losses.munchausen import munchausen_bonus, soft_choice
 from retro_dqn.losses.quantile import quantile_loss
 from retro_dqn.losses.td import margin_loss, of_actions, td_loss
+from retro_dqn.networks.shifts import shifted
+from retro_dqn.records.spaces import pixel_shape
 from retro_dqn.records.steps import SavedState, Steps
 from retro_dqn.replay.frame_replay import Batch, FrameReplay
 from retro_dqn.system.transfer import to_device
@@ -26,12 +30,13 @@ from retro_dqn.system.transfer import to_device
 log = logging.getLogger("retro_dqn")
 
 _MARGIN = 0.2  # in learning reward
+_LEAST_SHIFTED_SIDE = 32  # in a smaller picture, a pixel may be a whole cell of a grid
 
 
 class DqnAgent(BaseAgent):
     def __init__(self, config: Config, policy: QPolicy, replay: FrameReplay, seed: int) -> None:
         super().__init__(config, policy, ("loss", "mean_q"))
-        self.online, self._by_head, self.replay = policy.network, policy.by_head, replay
+        self.online, self.replay = policy.network, replay
         self.networks["target"] = self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.warm_at_step = self._steps_not_learned_from = config.warmup_steps
         self._config, self._optimiser = config.agent, Optimiser(config.agent, self.online)
@@ -39,26 +44,44 @@ class DqnAgent(BaseAgent):
         self._explorer = Explorer(envs, config.agent.longest_random_steps, seed)
         self._rng = np.random.default_rng([seed, 1])
         self._episode_heads = np.zeros(envs, np.int64)
-        # These two keep their memory, which a CUDA graph reads and writes.
+        self._sides = pixel_shape(policy.observation_shape, config.env.packed_variables)[1:]
+        is_large = min(self._sides, default=0) >= _LEAST_SHIFTED_SIDE
+        self._shift = config.agent.random_shift * is_large
+        # These keep their memory, which a CUDA graph reads and writes.
         batch, quantiles = config.agent.batch_size, config.network.quantiles
         self._taus = torch.zeros(2, batch, quantiles, device=self.device)
+        self._offsets = torch.zeros(2, batch, dtype=torch.int64, device=self.device)
         self._errors = torch.zeros(batch, device=self.device)
-        self.gradient_step: Callable[..., None] = self._gradient_step
-        if self.device.type == "cuda" and config.agent.cuda_graph:
-            self.gradient_step = Graphed(self._gradient_step, self.device)
+        self._importance = torch.zeros((), device=replay.device)
+        # A graph can hold the sampling too, unless the frames lie on another device.
+        self.learn = self._graphed(self._learn, replay.is_on_learner)
+        self.gradient_step = self._graphed(self._gradient_step, not replay.is_on_learner)
+        self.values_for = cache(lambda envs: self._graphed(self._values))
+
+    def _graphed(self, function: Callable[..., Any], is_wanted: bool = True) -> Callable[..., Any]:
+        is_possible = self.device.type == "cuda" and self._config.cuda_graph
+        return Graphed(function, self.device) if is_wanted and is_possible else function
 
     def take_metrics(self, step: int) -> dict[str, float]:
         return super().take_metrics(step) | {"epsilon": value_at(self._config.epsilon, step)}
 
+    @torch.no_grad()
+    def _values(self, seen: Tensor) -> Tensor:
+        """Observations, or their slots in a replay on the learner, to [env, head, action]."""
+        obs = self.replay.stack(seen).movedim(-1, 1) if self.replay.is_on_learner else seen
+        return self.online(self.online.scaler(obs), noisy=True)
+
     def act(self, obs: np.ndarray, envs: Sequence[int], step: int) -> tuple[np.ndarray, np.ndarray]:
         self.online.draw_noise(self._rng)
-        q_values = self._by_head(obs, noisy=True)[np.arange(len(obs)), self._episode_heads[envs]]
+        replay = self.replay
+        seen = replay.latest_slots(envs) if replay.is_on_learner else to_device(obs, self.device)
+        by_head = self.values_for(len(envs))(seen).cpu().numpy()
+        q_values = by_head[np.arange(len(obs)), self._episode_heads[envs]]
         epsilon = value_at(self._config.epsilon, step)
         return self._explorer.choose(q_values, epsilon, envs[0]), q_values
 
     def observe(self, steps: Steps) -> None:
-        rewards = steps.results["learning_reward"]
-        self.replay.add(steps.envs, steps.actions, rewards, self.terminal(steps), steps.frames)
+        self.store(steps, self.replay)
         for env, frame in zip(steps.started, steps.first_frames, strict=True):
             self._explorer.begin_episode(env)
             self._episode_heads[env] = self._rng.integers(self.online.heads)
@@ -71,38 +94,44 @@ class DqnAgent(BaseAgent):
         if self.needs_centring:
             self._centre_and_sync(step)
         self._optimiser.set_rate(value_at(self._config.learning_rate, step))
-        importance = value_at(self.config.replay.importance, step)
+        self._importance.fill_(value_at(self.config.replay.importance, step))
         if self.demo_replay:
             self._imitation.fill_(value_at(self.config.demo.imitation, step))
         while self.updates < due:
-            self._draw_for_update()
-            self.gradient_step(*self._sample(importance))
-            if self.replay.priorities:
-                self.replay.priorities.revise(self._errors.cpu().numpy()[self._demo_rows() :])
+            self.learn(self.draw_for_update())
             self.updates += 1
             self._updates_summed += 1
             if self.updates % self._config.target_sync_updates == 0:
                 self._centre_and_sync(step)
 
-    def _sample(self, importance: float) -> Batch:
-        """Any rows from demonstrations come first."""
-        own = self.replay.sample(self._config.batch_size - self._demo_rows(), importance)
-        if not self.demo_replay:
-            return own
-        (shown, *rest) = zip(self.demo_replay.sample(self._demo_rows()), own, strict=True)
-        return Batch(torch.cat(shown, dim=1), *map(torch.cat, rest))
+    def _learn(self, draws: Tensor) -> None:
+        """One update. Any rows from demonstrations come first."""
+        rows = self._demo_rows()
+        batch = self.replay.batch_at(draws[0, rows:], self._importance)
+        if self.demo_replay:
+            (shown, *rest) = zip(self.demo_replay.batch_at(draws[0, :rows]), batch, strict=True)
+            batch = Batch(torch.cat(shown, dim=1), *map(torch.cat, rest))
+        self._offsets.copy_(draws[1:])
+        self.gradient_step(*batch)
+        self.replay.priorities.revise(self._errors[rows:])
 
     def _centre_and_sync(self, step: int) -> None:
         if self.needs_centring or self._centres_on:
             self._centre_input(self.replay.sample(SCALER_SAMPLES).stacks[0].movedim(-1, 1), step)
         self.target.load_state_dict(self.online.state_dict())
 
-    def _draw_for_update(self) -> None:
+    def draw_for_update(self) -> Tensor:
+        """[3, batch]: where in replay each row lies, and its shift down and across."""
         self.online.draw_noise(self._rng)
         self.target.draw_noise(self._rng)
         if self.online.quantiles is not None:
             taus = self._rng.random(self._taus.shape, np.float32)
             self._taus.copy_(to_device(taus, self.device))
+        batch, rows = self._config.batch_size, self._demo_rows()
+        shown = self.demo_replay.fractions(rows) if self.demo_replay else np.zeros(0)
+        fractions = np.concatenate([shown, self.replay.fractions(batch - rows)])
+        offsets = self._rng.integers(2 * self._shift + 1, size=(2, batch))
+        return to_device(np.vstack([fractions, offsets]), self.replay.device)
 
     @torch.no_grad()
     def _targets(
@@ -146,6 +175,8 @@ class DqnAgent(BaseAgent):
         self, stacks: Tensor, actions: Tensor, returns: Tensor, discounts: Tensor, weights: Tensor
     ) -> None:
         obs, next_obs = (self.online.scaler(half.movedim(-1, 1)) for half in stacks)
+        if self._shift:
+            obs = shifted(obs, self._offsets, self._shift, self._sides[0])
         actions, returns, discounts = map(self._for_each_head, (actions, returns, discounts))
         self.online.refine_spectral_norms()
         with self._precision():
@@ -158,7 +189,7 @@ class DqnAgent(BaseAgent):
             margins = margin_loss(self.online.q_values(outputs[:rows]), actions[:rows], _MARGIN)
             loss = loss + self._imitation * margins.sum() / len(losses)
         self._optimiser.minimise(loss)
-        if self.replay.priorities:
+        if self.config.replay.prioritised:
             self._errors.copy_(errors.view_as(weights).mean(dim=1))
         mean_q = self.online.q_values(taken.detach()[:, None]).mean()
         self._sums += torch.stack([loss.detach(), mean_q])

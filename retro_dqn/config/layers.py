@@ -22,6 +22,13 @@ CASES = ("vector_env", "picture_env", "atari_env")
 _GAME_FILES = ("rom", "states", "scenario", "data")
 _OF_THE_MACHINE = {"env": {"workers", "backend"}, "agent": {"threads"}, "ppo": {"threads"}}
 MOST_EXTENSIONS = 8
+_LATER_SECTIONS = {"env_id", "ppo", "curiosity", "hooks", "demos", "demo", "challenge"}
+# How runs learned before these keys existed. Their config.yaml must not take today's presets'.
+_BEFORE_LATER_KEYS = {
+    "env": {"rewind_share": 0},
+    "reward": {"life_loss_delay": 0},
+    "agent": {"random_shift": 0},
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,11 @@ class Layer:
 
 def preset_names() -> list[str]:
     return sorted(path.stem for path in locations.PRESETS.glob("*.yaml"))
+
+
+def is_complete(values: Mapping[str, Any]) -> bool:
+    """As a run's config.yaml is, of any release."""
+    return values.keys() >= Config.model_fields.keys() - _LATER_SECTIONS
 
 
 def file_layer(preset_or_file: str | Path, extended_by: tuple[Path, ...] = ()) -> Layer:
@@ -48,7 +60,9 @@ def file_layer(preset_or_file: str | Path, extended_by: tuple[Path, ...] = ()) -
         )
     values = read_yaml_mapping(path)
     if (base := values.pop("extends", None)) is None:
-        return Layer(str(path), values)
+        return Layer(
+            str(path), _merged(_BEFORE_LATER_KEYS, values) if is_complete(values) else values
+        )
     if len(extended_by) == MOST_EXTENSIONS:
         raise FileError(path, f"extends: goes round in a circle, or past {MOST_EXTENSIONS} files.")
     return Layer(str(path), values, file_layer(base, (*extended_by, path)))

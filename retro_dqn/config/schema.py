@@ -13,6 +13,8 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
+    TypeAdapter,
+    ValidationError,
     ValidationInfo,
     field_validator,
 )
@@ -82,6 +84,10 @@ Actions = Annotated[
 ]
 
 
+def _types_of(annotation: Any) -> list[Any]:
+    return [kind for part in get_args(annotation) for kind in _types_of(part)] or [annotation]
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -89,7 +95,7 @@ class Section(BaseModel):
     @classmethod
     def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and annotation not in (bool, StrictBool | None):
+        if isinstance(value, bool) and bool not in _types_of(annotation):
             raise ValueError(f"cannot be {str(value).lower()}. Give a value, or null for none.")
         return as_meant(value, annotation)
 
@@ -117,6 +123,7 @@ class EnvConfig(Section):
     idle_frames: Annotated[int, Field(ge=0, le=3600)]
     max_steps: Count = 27_000
     no_progress_steps: Count | None = 1_000
+    rewind_share: Annotated[float, Field(ge=0, le=0.9)] = 0
 
     @property
     def action_space(self) -> ActionSpace:
@@ -135,19 +142,45 @@ def _limit_or_auto(value: Any) -> Any:
     raise ValueError(f"should be a number above 0, auto or null, not {value!r:.60}.")
 
 
+_Delay = Annotated[int, Field(ge=0, le=1000)]
+
+
+def _or_auto(kind: Any, wanted: str) -> BeforeValidator:
+    """With one message, where a union would give one for each of its members."""
+
+    def checked(value: Any) -> Any:
+        try:
+            return (
+                "auto" if str(value).lower() == "auto" else TypeAdapter(kind).validate_python(value)
+            )
+        except ValidationError:
+            raise ValueError(f"should be {wanted} or auto, not {value!r:.60}.") from None
+
+    return BeforeValidator(checked)
+
+
 class RewardConfig(Section):
     """Shapes what is learned from. Reported returns are always raw."""
 
     scale: Positive
     clip: Annotated[float | Literal["auto"] | None, BeforeValidator(_limit_or_auto)]
     life_loss_penalty: Weight
-    life_loss_ends_return: bool
+    life_loss_ends_return: Annotated[bool | Literal["auto"], _or_auto(bool, "true, false")]
+    life_loss_delay: Annotated[int | Literal["auto"], _or_auto(_Delay, "0 to 1,000 steps")] = 0
     win_bonus: Weight = 0
 
     @property
     def limit(self) -> float | None:
         """A run settles "auto" when it starts."""
         return 1.0 if self.clip == "auto" else self.clip
+
+    @property
+    def ends_return(self) -> bool:
+        return self.life_loss_ends_return is True
+
+    @property
+    def delay_steps(self) -> int:
+        return 0 if self.life_loss_delay == "auto" else self.life_loss_delay
 
 
 class Convolution(Section):
@@ -202,6 +235,7 @@ class AgentConfig(Section):
     loss: Literal["huber", "squared"]
     batch_size: Annotated[int, Field(ge=1, le=8192)]
     steps_per_update: Annotated[float, Field(ge=0.01)]
+    random_shift: Annotated[int, Field(ge=0, le=16)] = 0
     target_sync_updates: Count
     epsilon: Points
     longest_random_steps: Annotated[int, Field(ge=1, le=10_000)]

@@ -10,6 +10,7 @@ from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.game import Game, GameStep, Start
 from retro_dqn.envs.gym_game import GymGame
 from retro_dqn.envs.retro_game import RetroGame
+from retro_dqn.envs.rewinding import Rewinder
 from retro_dqn.envs.route import Route, RouteFollower
 from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
 from retro_dqn.envs.wrapped_game import WrappedGame
@@ -43,6 +44,7 @@ class Env:
     def __init__(self, spec: Spec, emulator: Emulator | None = None) -> None:
         self.spec, self.game = spec, open_game(spec, emulator)
         self.footage = Footage([])  # of the last step
+        self._rewinder: Rewinder | None = None
 
     @property
     def retro_game(self) -> RetroGame:
@@ -51,6 +53,9 @@ class Env:
         return game
 
     def reset(self, start: Start) -> np.ndarray:
+        if start.rewinds:
+            self._rewinder = Rewinder(self.game, self.spec.reward.delay_steps)
+        start = self._rewinder.next_start(start) if self._rewinder else start
         self.stats = EpisodeStats()
         self._max_steps = min(self.spec.env.max_steps, start.max_steps or math.inf)
         frame, self._earned_before = self.game.reset(start), start.earned
@@ -80,7 +85,10 @@ class Env:
         stats.raw_return += step.reward
         reward = step.reward if step.wrapped_reward is None else step.wrapped_reward
         stats.steps_unpaid = 0 if step.reward or reward else stats.steps_unpaid + 1
-        episode = self._ended_episode(step)
+        episode, earned = self._ended_episode(step), self._earned_before + stats.raw_return
+        is_hit = step.life_lost and not (episode and episode.won)
+        if self._rewinder and self._rewinder.goes_back(stats.steps, earned, is_hit):
+            episode = self.episode_so_far("rewound", None)
         bonus = self.spec.reward.win_bonus if episode and episode.ending == "won" else 0
         bonus += self._route_bonus()
         return step.frame, Step(

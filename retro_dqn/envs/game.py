@@ -18,7 +18,8 @@ class Start(NamedTuple):
     movie: Path | None = None  # a .bk2 to record the episode into
     max_steps: int | None = None  # where that is less than the config's
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
-    earned: float = 0.0  # by a demonstration, up to this snapshot of it
+    earned: float = 0.0  # up to this snapshot
+    rewinds: bool = False  # from now on, the env goes back after most lost lives
 
 
 class GameStep(NamedTuple):

@@ -2,11 +2,14 @@
 
 Each env writes a ring of its own. A slot holds a frame and the step taken from it. An
 episode's final frame has a slot with no step, which is what a truncation bootstraps from.
+
+All that sampling reads lies on the frames' device, and it reads nothing back, so a CUDA graph can
+hold it. The host only counts what it has written.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import IO, NamedTuple
+from collections.abc import Sequence
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,13 +17,21 @@ from torch import Tensor
 
 from retro_dqn.records.spaces import frame_bytes, frame_dtype
 from retro_dqn.records.steps import SavedState
-from retro_dqn.replay.frame_stores import make_frame_store
+from retro_dqn.replay.frame_stores import DeviceFrames, make_frame_store
 from retro_dqn.replay.priorities import Priorities
-from retro_dqn.system.transfer import to_device
+from retro_dqn.system.transfer import in_one_copy, to_device
 
 _CPU = torch.device("cpu")
 # Frames are saved and loaded in pieces, so that there is never a second copy of them.
 _PIECE_BYTES = 1 << 20
+# A slot's step, as a checkpoint names and types each part.
+_COLUMNS = {
+    "has_step": torch.bool,
+    "actions": torch.uint8,
+    "rewards": torch.float32,
+    "terminal": torch.bool,
+}
+_HAS_STEP, _ACTION, _REWARD, _TERMINAL = range(len(_COLUMNS))
 
 
 class Batch(NamedTuple):
@@ -63,45 +74,62 @@ class FrameReplay:
         self._learner, self._frame_shape = learner, frame_shape
         self._ring = max(math.ceil(capacity_steps / envs), 2 * (depth + n_step))
         self._depth, self._n_step = depth, n_step
-        self._powers = (discount ** np.arange(n_step + 1)).astype(np.float32)
-        self._discount, self._durations = np.float32(discount), durations
-        self._rng = np.random.default_rng(seed)
+        self._rng, self._mask_prob = np.random.default_rng(seed), mask_prob
         slots = envs * self._ring
         self._frames = make_frame_store(slots, frame_shape, learner, devices)
-        self._history = np.zeros(slots, np.uint8)  # earlier frames of the episode, up to depth - 1
-        self._has_step = np.zeros(slots, bool)
-        self._actions = np.zeros(slots, np.uint8)
-        self._rewards = np.zeros(slots, np.float32)
-        self._terminal = np.zeros(slots, bool)
-        self._written = np.zeros(envs, np.int64)
-        self._masks = np.zeros((slots, heads), bool) if heads > 1 else None
-        self._mask_prob = mask_prob
-        self.priorities = (
-            None if priority_exponent is None else Priorities(slots, priority_exponent)
-        )
+        self.device = device = self._frames.device
+        self.is_on_learner = isinstance(self._frames, DeviceFrames) and {*devices} == {learner}
+        self.priorities = Priorities(slots, priority_exponent, device)
+        self._steps = torch.zeros(slots, len(_COLUMNS), device=device)
+        # Earlier frames of the episode, up to depth - 1.
+        self._history = torch.zeros(slots, dtype=torch.uint8, device=device)
+        self._masks = torch.zeros(slots, heads, device=device).bool() if heads > 1 else None
+        self._latest = torch.zeros(envs, depth, dtype=torch.int64, device=device)
+        by_action = discount ** (np.ones(256) if durations is None else durations)
+        self._discounts = torch.tensor(by_action, dtype=torch.float32, device=device)
+        self._ahead = torch.arange(n_step, device=device)
+        self._back = torch.arange(depth - 1, -1, -1, device=device)
+        # For each env: its frames, its episode's steps, and those since a return was ended earlier.
+        self._written, self._episode_steps, self._open_steps = np.zeros((3, envs), np.int64)
+        self._can_sample = False
 
     @staticmethod
     def bytes_per_step(frame_shape: tuple[int, ...]) -> int:
-        return frame_bytes(frame_shape) + 8
+        return frame_bytes(frame_shape) + 21
 
-    def _slots(self, envs: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    def _slots(self, envs: Any, positions: Any) -> Any:
+        """Of arrays or of tensors."""
         return envs * self._ring + positions % self._ring
 
-    def _append(self, envs: np.ndarray, frames: np.ndarray, history: np.ndarray | int) -> None:
-        slots = self._slots(envs, self._written[envs])
-        self._frames.write(slots, frames)
-        self._history[slots] = history
-        self._has_step[slots] = False
+    def _append(self, envs: np.ndarray, frames: np.ndarray, steps: np.ndarray) -> None:
+        """A frame for each env, and the step [env, column] that led to it, in one copy."""
+        depth, newest = self._depth, self._written[envs, None]
+        history = np.minimum(self._episode_steps[envs, None], depth - 1)
+        stack = newest - np.minimum(np.arange(depth - 1, -1, -1), history)
+        positions = np.hstack([newest - 1, newest - self._n_step, newest + np.arange(depth), stack])
+        numbers = np.hstack([envs[:, None], history, self._slots(envs[:, None], positions)])
+        frames = np.asarray(frames, frame_dtype(self._frame_shape))
+        where, taken, seen = in_one_copy([numbers, steps.astype(np.float32), frames], self.device)
+        rows, earlier, previous, ripe, slots = where[:, :5].unbind(dim=1)
+        overwritten, self._latest[rows] = where[:, 4:].chunk(2, dim=1)
+        self._frames.write(slots, seen)
+        self._history[slots] = earlier.byte()
+        self._steps[previous] = taken[:, : len(_COLUMNS)]
+        self._steps.index_fill_(0, slots, 0)
+        if self._masks is not None:
+            self._masks[previous] = taken[:, len(_COLUMNS) :].bool()
+        # The oldest steps lose their stacks, and an earlier one now has its n steps after it.
+        self.priorities.values.index_fill_(0, overwritten.flatten(), 0)
+        self.priorities.admit(ripe, self._steps[ripe, _HAS_STEP])
         self._written[envs] += 1
-        if self.priorities:
-            # The oldest steps lose their stacks, and an earlier one now has its n steps after it.
-            rings, newest = envs[:, None], self._written[envs, None] - 1
-            self.priorities.tree[self._slots(rings, newest + np.arange(self._depth))] = 0
-            ripe = self._slots(rings, newest - self._n_step)
-            self.priorities.admit(ripe[self._has_step[ripe]])
+
+    @property
+    def _mask_count(self) -> int:
+        return 0 if self._masks is None else self._masks.shape[1]
 
     def begin_episode(self, env: int, frame: np.ndarray) -> None:
-        self._append(np.array([env]), frame[None], 0)
+        self._episode_steps[env] = self._open_steps[env] = 0
+        self._append(np.array([env]), frame[None], np.zeros((1, len(_COLUMNS) + self._mask_count)))
 
     def add(
         self,
@@ -112,109 +140,102 @@ class FrameReplay:
         frames: np.ndarray,
     ) -> None:
         """One step for each of these envs. `terminal` ends the return, not the episode."""
-        slots = self._slots(envs, self._written[envs] - 1)
-        self._has_step[slots] = True
-        self._actions[slots] = actions
-        self._rewards[slots] = rewards
-        self._terminal[slots] = terminal
-        if self._masks is not None:
-            self._masks[slots] = self._rng.random(self._masks[slots].shape) < self._mask_prob
-        self._append(envs, frames, np.minimum(self._history[slots] + 1, self._depth - 1))
+        if not len(envs):
+            return
+        masks = self._rng.random((len(envs), self._mask_count)) < self._mask_prob
+        self._episode_steps[envs] += 1
+        self._open_steps[envs] += 1
+        steps = np.column_stack([np.ones(len(envs)), actions, rewards, terminal, masks])
+        self._append(envs, frames, steps)
 
-    def _usable(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each ring's first position with a whole stack, and how many have n slots after them."""
-        overwritten = self._written - self._ring
-        first = np.where(overwritten > 0, overwritten + self._depth - 1, 0)
-        return first, np.maximum(self._written - self._n_step - first, 0)
+    def end_return_earlier(self, env: int, steps: int) -> None:
+        """This many steps before the env's last, but within the episode and since the last call.
+
+        The steps after that are never sampled, and their rewards come with the return's end.
+        """
+        room = self._ring - self._depth - 1
+        count, self._open_steps[env] = min(steps + 1, self._open_steps[env], room), 0
+        slots = to_device(
+            self._slots(env, self._written[env] - 1 + np.arange(-count, 0)), self.device
+        )
+        last, dropped, end = slots[:1], slots[1:], self._steps[slots[:1]]
+        end[:, _REWARD] = self._steps[slots, _REWARD].sum()
+        end[:, _TERMINAL].fill_(1)
+        self._steps[last] = end
+        self._steps.index_fill_(0, dropped, 0)
+        self.priorities.values.index_fill_(0, dropped, 0)
+
+    def latest_slots(self, envs: Sequence[int]) -> Tensor:
+        """Of what these consecutive envs now show, for `stack`."""
+        return self._latest[envs[0] : envs[-1] + 1]
+
+    def stack(self, slots: Tensor) -> Tensor:
+        return self._frames.stack(slots)
 
     @property
     def can_sample(self) -> bool:
-        """Whether `sample` can find a step, among the final frames that it passes over."""
-        if self.priorities:
-            return self.priorities.tree.total > 0
-        first, spans = self._usable()
-        if spans.max() > 100:
-            return True
-        return any(
-            self._has_step[self._slots(np.array(env), first[env] + np.arange(span))].any()
-            for env, span in enumerate(spans)
-        )
+        """It waits for the device only until it has once been true."""
+        self._can_sample = self._can_sample or bool(self.priorities.values.any())
+        return self._can_sample
 
-    def _draw(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        first, spans = self._usable()
-        ends = np.cumsum(spans)
-        draws = self._rng.integers(ends[-1], size=count)
-        while True:
-            envs = np.searchsorted(ends, draws, side="right")
-            positions = draws + (first + spans - ends)[envs]
-            final_frames = ~self._has_step[self._slots(envs, positions)]
-            if not final_frames.any():
-                return envs[:, None], positions[:, None]
-            draws[final_frames] = self._rng.integers(ends[-1], size=final_frames.sum())
+    def fractions(self, count: int) -> np.ndarray:
+        """For `batch_at`: one from each equal part of the replay."""
+        return (np.arange(count) + self._rng.random(count)) / count
 
     def sample(self, count: int, importance: float = 1.0) -> Batch:
-        """`importance`, from 0 to 1, is how far the weights undo the priorities."""
-        if self.priorities:
-            slots, weights = self.priorities.draw(count, importance, self._rng)
-            envs, positions = np.divmod(slots[:, None], self._ring)
-        else:
-            (envs, positions), weights = self._draw(count), np.ones(count, np.float32)
-        ahead = self._slots(envs, positions + np.arange(self._n_step))
-        terminal = self._terminal[ahead]
-        counted = self._has_step[ahead]
-        counted[:, 1:] &= ~terminal[:, :-1]
-        counted = np.logical_and.accumulate(counted, axis=1)
-        lengths = counted.sum(axis=1)
+        return self.batch_at(to_device(self.fractions(count), self.device), importance)
 
-        newest = np.stack([positions, positions + lengths[:, None]])
-        history = self._history[self._slots(envs, newest)]
-        back = np.minimum(np.arange(self._depth - 1, -1, -1), history)
-        stacks = self._frames.stack(self._slots(envs, newest - back).reshape(-1, self._depth))
-        actions = self._actions[ahead[:, 0]].astype(np.int64)
-        powers, last_power = self._powers[:-1], self._powers[lengths]
-        if self._durations is not None:
-            taken = self._durations[self._actions[ahead]].astype(np.float32) * counted
-            powers = self._discount ** (taken.cumsum(axis=1) - taken)
-            last_power = self._discount ** taken.sum(axis=1)
-        returns = (self._rewards[ahead] * counted * powers).sum(axis=1)
-        discounts = last_power * ~(terminal & counted).any(axis=1)
-        weights = weights[:, None] * (1 if self._masks is None else self._masks[ahead[:, 0]])
+    def batch_at(self, fractions: Tensor, importance: Tensor | float = 1.0) -> Batch:
+        """`importance`, from 0 to 1, is how far the weights undo the priorities."""
+        slots, weights = self.priorities.draw(fractions, importance)
+        envs, positions = slots[:, None] // self._ring, slots[:, None]
+        steps = self._steps[self._slots(envs, positions + self._ahead)]
+        has_step, actions, rewards, terminal = steps.unbind(dim=2)
+        actions, goes_on = actions.long(), 1 - terminal
+        has_step[:, 1:] *= goes_on[:, :-1]
+        counted = has_step.cumprod(dim=1)
+        powers = (self._discounts[actions] * goes_on * counted + (1 - counted)).cumprod(dim=1)
+        rewards = rewards * counted
+        returns = rewards[:, 0] + (rewards[:, 1:] * powers[:, :-1]).sum(dim=1)
+
+        newest = torch.stack([positions, positions + counted.sum(dim=1, keepdim=True).long()])
+        back = self._back.minimum(self._history[self._slots(envs, newest)])
+        stacks = self.stack(self._slots(envs, newest - back).view(-1, self._depth))
+        weights = weights[:, None] if self._masks is None else weights[:, None] * self._masks[slots]
+        rest = actions[:, 0], returns, powers[:, -1], weights
         return Batch(
-            stacks.unflatten(0, (2, count)),
-            *(to_device(part, self._learner) for part in (actions, returns, discounts, weights)),
+            stacks.unflatten(0, (2, -1)),
+            *(part.contiguous().to(self._learner, non_blocking=True) for part in rest),
         )
 
-    def _columns(self) -> dict[str, np.ndarray]:
-        names = ("history", "has_step", "actions", "rewards", "terminal")
-        columns = {name: getattr(self, f"_{name}") for name in names}
-        return columns if self._masks is None else columns | {"masks": self._masks}
+    def _filled_slots(self, env: int) -> Tensor:
+        """Oldest first."""
+        written = int(self._written[env])
+        return self._slots(env, torch.arange(max(written - self._ring, 0), written).to(self.device))
 
-    def _oldest_first(self) -> list[np.ndarray]:
-        """Each ring's filled slots."""
-        return [
-            self._slots(np.array(env), np.arange(max(written - self._ring, 0), written))
-            for env, written in enumerate(self._written.tolist())
-        ]
-
-    def _pieces(self, slots: np.ndarray) -> Iterator[np.ndarray]:
+    def _pieces(self, slots: Tensor) -> tuple[Tensor, ...]:
         size = max(_PIECE_BYTES // frame_bytes(self._frame_shape), 1)
-        return (slots[start : start + size] for start in range(0, len(slots), size))
+        return slots.split(size) if len(slots) else ()
 
     def state_dict(self) -> SavedState:
         """Its "frames" come in pieces, as they are read. Loading takes them as a file."""
-        rings = self._oldest_first()
-        slots = np.concatenate(rings)
+        rings = [self._filled_slots(env) for env in range(len(self._written))]
+        slots = torch.cat(rings)
         state: SavedState = {
             "lengths": [len(ring) for ring in rings],
             "random": self._rng.bit_generator.state,
             "frames": (
                 self._frames.read(piece).reshape(-1).view(np.uint8) for piece in self._pieces(slots)
             ),
-            **{name: torch.from_numpy(column[slots]) for name, column in self._columns().items()},
+            "history": self._history[slots].cpu(),
         }
-        if self.priorities:
-            state["priorities"] = torch.from_numpy(self.priorities.tree[slots])
-            state["highest_priority"] = self.priorities.highest
+        for column, (name, dtype) in enumerate(_COLUMNS.items()):
+            state[name] = self._steps[slots, column].to(_CPU, dtype)
+        if self._masks is not None:
+            state["masks"] = self._masks[slots].cpu()
+        if self.priorities.exponent is not None:
+            state["priorities"] = self.priorities.values[slots].cpu()
+            state["highest_priority"] = self.priorities.highest.item()
         return state
 
     def load_state_dict(self, state: SavedState) -> None:
@@ -222,28 +243,32 @@ class FrameReplay:
         self._rng.bit_generator.state = state["random"]
         frames: IO[bytes] = state["frames"]
         size, dtype, end = frame_bytes(self._frame_shape), frame_dtype(self._frame_shape), 0
+        if self.priorities.exponent is None:
+            state = {name: value for name, value in state.items() if "priorit" not in name}
+        self.priorities.highest.fill_(state.get("highest_priority", 1))
         for env, length in zip(range(len(self._written)), state["lengths"], strict=True):
             end += length
             self._written[env] = kept = min(length, self._ring)
-            slots = self._slots(np.array(env), np.arange(kept))
-            for name, column in self._columns().items():
-                column[slots] = state[name][end - kept : end].numpy()
-            # The oldest steps have lost the earlier frames of their stacks.
-            self._has_step[slots] &= self._history[slots] <= np.arange(kept)
-            if self.priorities:
-                self.priorities.highest = float(state.get("highest_priority", 1))
-                self._load_priorities(env, state.get("priorities", torch.zeros(end))[:end])
+            slots = self._filled_slots(env)
+            columns = {name: value for name, value in state.items() if isinstance(value, Tensor)}
+            self._load_steps(
+                slots, {k: v[end - kept : end].to(self.device) for k, v in columns.items()}
+            )
             frames.seek((end - kept) * size)
             for piece in self._pieces(slots):
                 pixels = np.frombuffer(bytearray(frames.read(len(piece) * size)), dtype)
-                self._frames.write(piece, pixels.reshape(len(piece), *self._frame_shape))
+                pixels = pixels.reshape(len(piece), *self._frame_shape)
+                self._frames.write(piece, to_device(pixels, self.device))
 
-    def _load_priorities(self, env: int, saved: Tensor) -> None:
-        """`saved` ends with this ring's. A step that had none counts as new."""
-        assert self.priorities
-        kept = self._written[env]
-        places = np.arange(kept - self._n_step)
-        places = places[self._has_step[self._slots(np.array(env), places)]]
-        own = saved[len(saved) - kept :].numpy()[places]
-        slots = self._slots(np.array(env), places)
-        self.priorities.tree[slots] = np.where(own > 0, own, self.priorities.highest)
+    def _load_steps(self, slots: Tensor, saved: dict[str, Tensor]) -> None:
+        """One ring's, oldest first. A step that had no priority counts as new."""
+        places = torch.arange(len(slots), device=self.device)
+        steps = torch.stack([saved[name].float() for name in _COLUMNS], dim=1)
+        # The oldest steps have lost the earlier frames of their stacks.
+        steps[:, _HAS_STEP] *= saved["history"] <= places
+        self._steps[slots], self._history[slots] = steps, saved["history"]
+        if self._masks is not None:
+            self._masks[slots] = saved["masks"]
+        own = saved.get("priorities", 0 * places).float()
+        is_usable = steps[:, _HAS_STEP] * (places < len(slots) - self._n_step)
+        self.priorities.values[slots] = own.where(own > 0, self.priorities.highest) * is_usable

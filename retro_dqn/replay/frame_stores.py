@@ -13,31 +13,38 @@ from retro_dqn.system.transfer import to_device
 
 
 class FrameStore(Protocol):
-    def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
+    """Slots and frames are given on its `device`."""
+
+    device: torch.device
+
+    def write(self, slots: Tensor, frames: Tensor) -> None:
         """uint8 [slot, channel, height, width]."""
 
-    def read(self, slots: np.ndarray) -> np.ndarray:
+    def read(self, slots: Tensor) -> np.ndarray:
         """What `write` was given."""
 
-    def stack(self, slots: np.ndarray) -> Tensor:
+    def stack(self, slots: Tensor) -> Tensor:
         """Slots [stack, depth] to uint8 [stack, height, width, depth * channel], on the learner."""
 
 
 class HostFrames:
+    device = torch.device("cpu")
+
     def __init__(self, slots: int, shape: tuple[int, ...], learner: torch.device) -> None:
         self._frames = np.zeros((slots, *shape), frame_dtype(shape))
         self._learner = learner
 
-    def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
-        self._frames[slots] = frames
+    def write(self, slots: Tensor, frames: Tensor) -> None:
+        self._frames[slots.numpy()] = frames.numpy()
 
-    def read(self, slots: np.ndarray) -> np.ndarray:
-        return self._frames[slots]
+    def read(self, slots: Tensor) -> np.ndarray:
+        return self._frames[slots.numpy()]
 
-    def stack(self, slots: np.ndarray) -> Tensor:
+    def stack(self, slots: Tensor) -> Tensor:
         _, channels, height, width = self._frames.shape
-        planes = (slots[..., None] * channels + np.arange(channels)).reshape(len(slots), -1)
-        gathered = self._frames.reshape(-1, height * width).take(planes.T, axis=0)
+        planes = slots.numpy()[..., None] * channels + np.arange(channels)
+        by_plane = planes.reshape(len(slots), -1).T
+        gathered = self._frames.reshape(-1, height * width).take(by_plane, axis=0)
         # On a CPU, OpenCV weaves planes into channels quicker than torch.
         woven = cv2.merge(list(gathered)).reshape(len(slots), height, width, -1)
         return to_device(woven, self._learner)
@@ -46,8 +53,8 @@ class HostFrames:
 class HostVectors(HostFrames):
     """Too small to be worth keeping on a device. A stack is float32 [depth * feature]."""
 
-    def stack(self, slots: np.ndarray) -> Tensor:
-        return to_device(self._frames[slots].reshape(len(slots), -1), self._learner)
+    def stack(self, slots: Tensor) -> Tensor:
+        return to_device(self.read(slots).reshape(len(slots), -1), self._learner)
 
 
 class DeviceFrames:
@@ -66,20 +73,20 @@ class DeviceFrames:
             torch.empty((slots, channels, rows, width), dtype=torch.uint8, device=device)
             for rows, device in zip(heights, devices, strict=True)
         ]
-        self._learner = learner
+        self._learner, self.device = learner, devices[0]
 
-    def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
-        parts = np.array_split(frames, len(self._bands), axis=2)
+    def write(self, slots: Tensor, frames: Tensor) -> None:
+        parts = frames.tensor_split(len(self._bands), dim=2)
         for band, part in zip(self._bands, parts, strict=True):
-            band[to_device(slots, band.device)] = to_device(part, band.device)
+            band[slots.to(band.device)] = part.to(band.device)
 
-    def read(self, slots: np.ndarray) -> np.ndarray:
-        parts = [band[to_device(slots, band.device)].cpu() for band in self._bands]
+    def read(self, slots: Tensor) -> np.ndarray:
+        parts = [band[slots.to(band.device)].cpu() for band in self._bands]
         return torch.cat(parts, dim=2).numpy()
 
-    def stack(self, slots: np.ndarray) -> Tensor:
+    def stack(self, slots: Tensor) -> Tensor:
         parts = [
-            band[to_device(slots, band.device)].flatten(1, 2).permute(0, 2, 3, 1).to(self._learner)
+            band[slots.to(band.device)].flatten(1, 2).permute(0, 2, 3, 1).to(self._learner)
             for band in self._bands
         ]
         return torch.cat(parts, dim=1).contiguous()

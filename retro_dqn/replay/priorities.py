@@ -1,35 +1,58 @@
-"""Proportional prioritised replay (Schaul et al., 2016)."""
+"""Which slots are drawn: all usable ones alike, or by their last error (Schaul et al., 2016)."""
 
-import numpy as np
+import math
 
-from retro_dqn.replay.sum_tree import SumTree
+import torch
+from torch import Tensor
 
 _SMALLEST_ERROR, _LARGEST_ERROR = 1e-6, 1e6
+_BLOCK = 256
+_NEARLY_1 = 1 - 1e-12
+
+
+def find(weights: Tensor, fractions: Tensor) -> Tensor:
+    """The places in [block, slot] that lie these fractions of the way through its total.
+
+    The sums are made anew each time, so that rounding cannot build up.
+    """
+    sums = weights.sum(dim=1).double()
+    ends = sums.cumsum(dim=0)
+    points = fractions.clamp(max=_NEARLY_1) * ends[-1]
+    blocks = torch.searchsorted(ends, points, right=True).clamp_(max=len(ends) - 1)
+    within = (1 - (ends[blocks] - points) / sums[blocks]).nan_to_num_().clamp_(0, _NEARLY_1)
+    ends = weights[blocks].cumsum(dim=1, dtype=torch.float64)
+    slots = torch.searchsorted(ends, within[:, None] * ends[:, -1:], right=True)[:, 0]
+    return blocks * weights.shape[1] + slots.clamp_(max=weights.shape[1] - 1)
 
 
 class Priorities:
-    """A slot that cannot be sampled has none."""
+    """A slot that cannot be sampled has none. With no `exponent`, all others have 1."""
 
-    def __init__(self, slots: int, exponent: float) -> None:
-        self.tree = SumTree(slots)
-        self.highest = 1.0
-        self._exponent = exponent
-        self._drawn = np.zeros(0, np.int64)
+    def __init__(self, slots: int, exponent: float | None, device: torch.device) -> None:
+        self._blocks = torch.zeros(math.ceil(slots / _BLOCK), _BLOCK, device=device)
+        self.values = self._blocks.view(-1)[:slots]
+        self.highest = torch.ones((), device=device)
+        self.exponent = exponent
+        self._drawn = torch.zeros(0, dtype=torch.int64, device=device)
 
-    def admit(self, slots: np.ndarray) -> None:
+    def admit(self, slots: Tensor, is_usable: Tensor) -> None:
         """A new step gets the highest priority so far, so that it is soon seen."""
-        self.tree[slots] = self.highest
+        self.values[slots] = self.highest * is_usable
 
-    def draw(
-        self, count: int, importance: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Slots, one from each equal part of the total, and their weights, the largest being 1."""
-        self._drawn = self.tree.find((np.arange(count) + rng.random(count)) / count)
-        priorities = self.tree[self._drawn]
-        return self._drawn, ((priorities.min() / priorities) ** importance).astype(np.float32)
+    def draw(self, fractions: Tensor, importance: Tensor | float) -> tuple[Tensor, Tensor]:
+        """Slots and their weights. The largest weight is 1, or all are 0 if no slot is usable."""
+        self._drawn = find(self._blocks, fractions).clamp_(max=len(self.values) - 1)
+        priorities = self.values[self._drawn]
+        if self.exponent is None:
+            return self._drawn, priorities
+        weights = (priorities.min() / priorities) ** importance
+        return self._drawn, weights.where(priorities > 0, priorities)
 
-    def revise(self, errors: np.ndarray) -> None:
+    def revise(self, errors: Tensor) -> None:
         """For the slots last drawn. The agent reports an error that is no number."""
-        errors = np.fmax(np.fmin(errors, _LARGEST_ERROR), _SMALLEST_ERROR)
-        self.tree[self._drawn] = priorities = errors**self._exponent
-        self.highest = max(self.highest, float(priorities.max()))
+        if self.exponent is None:
+            return
+        errors = errors.to(self.values.device).nan_to_num(_LARGEST_ERROR)
+        priorities = errors.clamp(_SMALLEST_ERROR, _LARGEST_ERROR) ** self.exponent
+        self.values[self._drawn] = priorities * self.values[self._drawn].sign()
+        self.highest.clamp_(min=priorities.max())

@@ -98,7 +98,7 @@ def load_policy(
     return policy
 
 
-def _replay_devices(
+def replay_devices(
     config: ReplayConfig, frame_shape: tuple[int, ...], learner: torch.device
 ) -> list[torch.device]:
     devices = [choose_device(name, "replay.devices") for name in config.devices or []] or [learner]
@@ -116,7 +116,7 @@ def _replay(config: Config, frame_shape: tuple[int, ...], device: torch.device) 
         config.agent.discount,
         derive_seed(config.seed, "replay"),
         device,
-        _replay_devices(config.replay, frame_shape, device),
+        replay_devices(config.replay, frame_shape, device),
         heads=config.network.heads,
         mask_prob=config.agent.mask_chance,
         priority_exponent=config.replay.priority_exponent if config.replay.prioritised else None,
@@ -135,7 +135,7 @@ def build_agent(
     config: Config, frame_shape: tuple[int, ...], device: torch.device, hooks: Hooks = NO_HOOKS
 ) -> DqnAgent | PpoAgent:
     assert config.seed is not None
-    require_memory(config, frame_shape, device, _replay_devices(config.replay, frame_shape, device))
+    require_memory(config, frame_shape, device, replay_devices(config.replay, frame_shape, device))
     inputs = _inputs(config, (config.env.frame_stack * frame_shape[0], *frame_shape[1:]), hooks)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))

@@ -16,6 +16,7 @@ from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.runs.folder import RunFolder
+from retro_dqn.setup.agents import replay_devices
 from retro_dqn.system.atomic import replacing, writing
 
 log = logging.getLogger("retro_dqn")
@@ -53,14 +54,14 @@ def learn_from_demos(
             *(1, spec.frame_shape, config.env.frame_stack, n_step, config.agent.discount),
             derive_seed(config.seed or 0, "demos"),
             agent.device,
+            replay_devices(config.replay, spec.frame_shape, agent.device),
             heads=config.network.heads,
             durations=action_durations(config),
         )
         for first, *rest in (demo.steps for demo in demos):
             replay.begin_episode(0, first.first_frames[0])
             for steps in rest:
-                rewards, terminal = steps.results["learning_reward"], agent.terminal(steps)
-                replay.add(steps.envs, steps.actions, rewards, terminal, steps.frames)
+                agent.store(steps, replay)
         for _ in range(n_step):  # a step is drawn only once this many slots follow it
             replay.begin_episode(0, first.first_frames[0])
     return spec, Curriculum(demos, config.demo.start_share, config.env.workers or 1)

@@ -29,7 +29,7 @@ _PPO_HORIZON_STEPS = 32
 
 def default_workers(cores: int | None = None) -> int:
     """Many for each core: acting costs little more for a batch, and they outlast an update."""
-    return min(16 * (cores or usable_cores()), _MOST_DEFAULT_WORKERS)
+    return min(8 * (cores or usable_cores()), _MOST_DEFAULT_WORKERS)
 
 
 def workers_for(config: Config) -> int:

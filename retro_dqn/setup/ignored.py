@@ -9,11 +9,13 @@ from retro_dqn.config.layers import (
     CASES,
     Layer,
     file_layer,
+    is_complete,
     last_value,
     merge_layers,
     preset_names,
 )
 from retro_dqn.config.schema import Config
+from retro_dqn.envs.rewinding import why_no_rewinding
 from retro_dqn.envs.spec import GymSpec, Spec
 from retro_dqn.records.spaces import is_vector
 from retro_dqn.system import locations
@@ -22,7 +24,8 @@ log = logging.getLogger("retro_dqn")
 
 _DQN_ALONE = (
     "agent.n_step agent.double agent.loss agent.steps_per_update agent.target_sync_updates "
-    "agent.epsilon agent.longest_random_steps agent.cuda_graph checkpoint.replay replay"
+    "agent.epsilon agent.longest_random_steps agent.cuda_graph agent.random_shift "
+    "checkpoint.replay replay"
 )
 _MUNCHAUSEN = "agent.munchausen_scale agent.munchausen_temperature agent.munchausen_floor"
 _PICTURES = "env.colour env.crop env.size env.whole_factors env.pooling"
@@ -36,6 +39,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
     is_plain_gym = isinstance(spec, GymSpec) and not spec.is_atari
     bare_shape = spec.wrapping.bare_frame_shape if spec.wrapping else spec.frame_shape
     algorithm, value = f"agent.algorithm is {config.agent.algorithm}", network.value
+    no_rewinding = why_no_rewinding(spec)
     rules = [
         (is_ppo, _DQN_ALONE, algorithm),
         (not is_ppo, "ppo evaluation.sample", algorithm),
@@ -61,11 +65,16 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
         ),
         (
             not spec.life_name,
-            "reward.life_loss_penalty reward.life_loss_ends_return",
+            "reward.life_loss_penalty reward.life_loss_ends_return reward.life_loss_delay",
             f"{spec.name} names no 'life' variable",
         ),
+        (bool(no_rewinding), "env.rewind_share", no_rewinding or ""),
         ("network" in config.hooks, _TORSO, "your network hook replaces the convolutions"),
-        (is_vector(spec.frame_shape), f"{_TORSO} replay.devices", "the agent sees no picture"),
+        (
+            is_vector(spec.frame_shape),
+            f"{_TORSO} replay.devices agent.random_shift",
+            "the agent sees no picture",
+        ),
         (is_vector(bare_shape), _PICTURES, "the agent sees no picture"),
         (
             "variables" not in env.observation,
@@ -101,8 +110,8 @@ def _chooses(layer: Layer, key: str, config: Config) -> bool:
     if key in ("env.frame_skip", "env.sticky", "env.idle_frames"):  # which the env has settled
         return bool(value != getattr(getattr(config, section), name))
     # A run's config.yaml lists every key, so there only an edit is a choice.
-    is_complete = layer.values.keys() >= Config.model_fields.keys() - {"demos", "demo", "hooks"}
-    return not is_complete or all(value != last_value([preset], key) for preset in _presets())
+    is_a_presets = any(value == last_value([preset], key) for preset in _presets())
+    return not (is_complete(layer.values) and is_a_presets)
 
 
 def warn_of_ignored(layers: Sequence[Layer], config: Config, spec: Spec) -> None:

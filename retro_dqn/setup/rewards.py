@@ -1,8 +1,10 @@
 """Settle the reward that is learned from, and say what it is. Imports no torch."""
 
 from dataclasses import replace
+from typing import Any
 
 from retro_dqn.config.schema import Config, RewardConfig
+from retro_dqn.envs.life_delay import LifeDelayProbe
 from retro_dqn.envs.payments import Payments, RandomPlay, Term, terms_of
 from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.spec import GameSpec, Spec
@@ -40,14 +42,41 @@ def _in_proportion(spec: GameSpec) -> dict[str, float]:
     return {"scale": float(f"{scale:.4g}"), "clip": float(f"{2 * largest * scale:.4g}")}
 
 
+def _is_the_scenarios(config: Config) -> bool:
+    return not {"reward", "wrappers"} & set(config.hooks)
+
+
+def _clip(config: Config, spec: Spec) -> dict[str, float]:
+    is_ours_to_scale = config.reward.scale == 1 and _is_the_scenarios(config)
+    if isinstance(spec, GameSpec) and is_ours_to_scale and has_several_terms(spec):
+        return {"clip": 1.0} | _in_proportion(spec)
+    return {"clip": 1.0}
+
+
+def _may_end_return(config: Config, spec: Spec) -> bool:
+    """Not where time might cost, since a hit would then be a way to stop paying."""
+    if not (isinstance(spec, GameSpec) and spec.life_name and _is_the_scenarios(config)):
+        return False
+    return not spec.integration.scenario.payment.script and _time_per_step(spec) >= 0
+
+
+def _life_loss_delay(spec: Spec) -> int:
+    if not (isinstance(spec, GameSpec) and spec.life_name):
+        return 0
+    bare = replace(spec, wrapping=None) if spec.wrapping else spec
+    with WorkerProcess(LifeDelayProbe, bare) as worker:
+        return worker.call("delay_steps", seconds=300)
+
+
 def settle_reward(config: Config, spec: Spec) -> tuple[Config, Spec]:
-    """With reward.clip as a number, so that a resume and a model keep it."""
-    if config.reward.clip != "auto":
-        return config, spec
-    chosen = {"clip": 1.0}
-    is_the_scenarios = config.reward.scale == 1 and not {"reward", "wrappers"} & set(config.hooks)
-    if isinstance(spec, GameSpec) and is_the_scenarios and has_several_terms(spec):
-        chosen |= _in_proportion(spec)
+    """With each "auto" as a value, so that a resume and a model keep it."""
+    chosen: dict[str, Any] = {}
+    if config.reward.clip == "auto":
+        chosen |= _clip(config, spec)
+    if config.reward.life_loss_ends_return == "auto":
+        chosen["life_loss_ends_return"] = _may_end_return(config, spec)
+    if config.reward.life_loss_delay == "auto":
+        chosen["life_loss_delay"] = _life_loss_delay(spec)
     reward = config.reward.model_copy(update=chosen)
     return config.model_copy(update={"reward": reward}), replace(spec, reward=reward)
 
@@ -62,8 +91,10 @@ def describe_reward(config: Config, spec: Spec) -> str:
         text += " count alike"
     if spec.life_name and reward.life_loss_penalty:
         text += f"; and {-reward.life_loss_penalty:g} when `{spec.life_name}` falls"
-    if spec.life_name and reward.life_loss_ends_return:
+    if spec.life_name and reward.ends_return:
         text += f"; a fall of `{spec.life_name}` ends the return"
+        if reward.delay_steps and config.agent.algorithm == "dqn":
+            text += f" {reward.delay_steps} steps earlier, where the player loses control"
     if reward.win_bonus:
         text += f"; and {reward.win_bonus:g} for a win"
     if spec.challenge:

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NoReturn
 
+from retro_dqn.envs.rewinding import rewinding_envs
 from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import EnvFailure, UserError, command
@@ -130,7 +131,9 @@ class _Trainer:
         """Returns the limit that was reached."""
         run, count = self._run, self._run.config.env.workers or 1
         envs = VectorEnv(
-            run.spec, count, 2, self._restarts, run.hooks.reward, chooser=run.curriculum
+            *(run.spec, count, 2, self._restarts, run.hooks.reward),
+            chooser=run.curriculum,
+            rewinding=rewinding_envs(run.spec, count, run.curriculum.envs),
         )
         with envs, ExitStack() as ends:
             for callback in self._callbacks:

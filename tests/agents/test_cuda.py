@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import retro_dqn
 from retro_dqn.agents.cuda_graph import Graphed
+from retro_dqn.agents.device import choose_device
 from retro_dqn.setup.agents import build_agent
 from tests.support import QUICK, as_loaded, begin_episode, config_with, observe
 
@@ -46,7 +47,7 @@ EVERY_CHOICE = {
 
 
 def agent_with_replay(device, settings=None):
-    agent = build_agent(config_with(SETTINGS | (settings or {})), FRAME, torch.device(device))
+    agent = build_agent(config_with(SETTINGS | (settings or {})), FRAME, choose_device(device))
     begin_episode(agent, FRAMES[0])
     for n in range(1, len(FRAMES)):
         observe(agent, [n % 3], [(n % 3, n % 20 == 0, False)], FRAMES[n : n + 1])
@@ -79,8 +80,26 @@ def test_the_graphed_update_equals_the_eager_one(settings, exact_convolutions):
     eager = agent_with_replay("cuda", settings | {"agent.cuda_graph": False})
     tolerance = 0.03 if "agent.precision" in settings else 0.002
     assert change_in_q(graphed) == pytest.approx(change_in_q(eager), abs=tolerance)
-    assert graphed.gradient_step.graph is not None
+    assert graphed.learn.graph is not None
     assert graphed.take_metrics(0) == pytest.approx(eager.take_metrics(0), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("device", "devices"),
+    [
+        ("cpu", ["cpu", "cpu"]),
+        *(pytest.param("cuda", [name], marks=pytest.mark.cuda) for name in ("cuda", "cpu")),
+    ],
+)
+def test_acting_follows_the_frames_and_the_weights(device, devices, exact_convolutions):
+    agent = agent_with_replay(device, {"replay.devices": devices})
+    assert agent.replay.is_on_learner == (devices[0] == device)
+    for n in range(12):
+        observe(agent, [0], [(1, False, False)], FRAMES[n : n + 1])
+        agent.update(n)
+        obs = FRAMES[np.arange(n - 3, n + 1)].reshape(1, 4, *FRAME[1:])
+        assert agent.act(obs, [0], n)[1] == pytest.approx(agent.policy.q_values(obs), abs=1e-4)
+    assert device == "cpu" or agent.values_for(1).graph is not None
 
 
 @pytest.mark.cuda
@@ -131,12 +150,15 @@ class OperationLog(TorchDispatchMode):
 @pytest.mark.parametrize(
     "settings", [{}, EVERY_CHOICE | {"agent.optimiser": "adam", "agent.precision": "bf16"}]
 )
-def test_an_update_reads_nothing_to_the_host(settings):
-    agent = agent_with_replay("cpu", settings | {"agent.batch_size": 8})
+def test_storing_acting_and_an_update_read_nothing_to_the_host(settings):
+    on_device = {"replay.devices": ["cpu", "cpu"], "reward.life_loss_ends_return": True}
+    settings = settings | on_device | {"agent.batch_size": 8, "reward.life_loss_delay": 3}
+    agent = agent_with_replay("cpu", settings)
     agent.update(1)
-    batch = agent.replay.sample(8)
     with OperationLog() as log:
-        agent.gradient_step(*batch)
+        observe(agent, [0], [(0, False, True)], FRAMES[:1])
+        agent.values_for(1)(agent.replay.latest_slots([0]))
+        agent.learn(agent.draw_for_update())
     assert {"convolution_backward", "_fused_adam_"} <= log.names
     assert not log.names & {"_local_scalar_dense", "item", "nonzero", "masked_select", "equal"}
 

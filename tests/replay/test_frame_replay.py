@@ -44,6 +44,13 @@ class NaiveReplay:
         episode["steps"].append((action, reward, terminal))
         episode["stacks"].append([*stack[1:], frame])
 
+    def end_return_earlier(self, worker, count):
+        steps = self.running[worker]["steps"]
+        first = max(len(steps) - 1 - count, self.running[worker].get("open", 0))
+        steps[first] = (steps[first][0], sum(step[1] for step in steps[first:]), True)
+        steps[first + 1 :] = [None] * (len(steps) - first - 1)
+        self.running[worker]["open"] = len(steps)
+
     def transition(self, number):
         episode, start = self.by_frame[number]
         total, discount, end = 0.0, 1.0, start
@@ -85,6 +92,9 @@ def test_samples_equal_a_naive_twins(seed):
         replay.add(np.array(moving), *map(np.array, zip(*steps, strict=True)))
         for worker, step in zip(moving, steps, strict=True):
             naive.add(worker, *step)
+            if seed % 3 == 0 and step[2]:
+                for each in (replay, naive):
+                    each.end_return_earlier(worker, n_step)
             if rng.random() < end_chance:
                 begin(worker)
         if rng.random() < 0.03:  # a resume, perhaps with another capacity
@@ -93,11 +103,13 @@ def test_samples_equal_a_naive_twins(seed):
             replay.load_state_dict(as_loaded(saved))
             for worker in range(workers):
                 begin(worker)
+        shown = replay.stack(replay.latest_slots(range(workers))).permute(0, 3, 1, 2)
+        stacks = [np.concatenate(naive.running[worker]["stacks"][-1]) for worker in range(workers)]
+        assert np.array_equal(shown, stacks)
         if not replay.can_sample:
             continue
         batch = sample(replay, 6)
-        if replay.priorities:
-            replay.priorities.revise(np.array([rng.expovariate(1) for _ in range(6)]))
+        replay.priorities.revise(torch.tensor([rng.expovariate(1) for _ in range(6)]))
         for row in range(6):
             stacks, action, total, discount = naive.transition(number_of(batch.stacks[0, row]))
             assert np.array_equal(batch.stacks[:, row], stacks)

@@ -1,22 +1,31 @@
 import numpy as np
 import pytest
+import torch
 
 from retro_dqn.replay.frame_replay import FrameReplay
-from retro_dqn.replay.sum_tree import SumTree
+from retro_dqn.replay.priorities import find
 from tests.support import as_loaded
 
 
-@pytest.mark.parametrize("slots", [1, 16, 17, 300, 5000])
-def test_the_tree_finds_what_a_running_sum_does(slots):
-    rng, tree, weights = np.random.default_rng(slots), SumTree(slots), np.zeros(slots)
+@pytest.mark.parametrize("shape", [(1, 1), (1, 16), (17, 1), (20, 15), (20, 256)])
+def test_the_blocks_find_what_a_running_sum_does(shape):
+    rng, weights = np.random.default_rng(shape), np.zeros(shape, np.float32).reshape(-1)
     for _ in range(20):
-        changed = np.unique(rng.integers(slots, size=8))
-        tree[changed] = weights[changed] = rng.random(len(changed)) * (rng.random() < 0.8)
+        changed = np.unique(rng.integers(weights.size, size=8))
+        weights[changed] = rng.random(len(changed)) * (rng.random() < 0.8)
         if weights.any():
-            fractions = np.append(rng.random(50), 0)
-            expected = np.searchsorted(weights.cumsum(), fractions * weights.sum(), side="right")
-            assert tree.find(fractions).tolist() == expected.tolist()
-            assert weights[tree.find(np.ones(1))] > 0
+            fractions, ends = np.append(rng.random(50), [0, 1]), weights.cumsum(dtype=float)
+            *found, last = find(torch.tensor(weights).view(shape), torch.tensor(fractions)).tolist()
+            assert found == np.searchsorted(ends, fractions[:-1] * ends[-1], side="right").tolist()
+            assert last == np.flatnonzero(weights)[-1]
+
+
+@pytest.mark.parametrize("exponent", [None, 0.5])
+def test_a_replay_with_no_usable_step_teaches_nothing(exponent):
+    replay = numbered_replay(0, priority_exponent=exponent)
+    assert not replay.sample(4).weights.any()
+    replay.priorities.revise(torch.ones(4))
+    assert not replay.can_sample
 
 
 def numbered_replay(steps, **options):
@@ -35,7 +44,7 @@ def draw(replay, count, importance=1):
 
 def test_frequencies_follow_the_errors_and_the_weights_undo_them():
     replay = numbered_replay(4, priority_exponent=0.5)
-    replay.priorities.revise(np.array([1.0, 4, 9, 16])[draw(replay, 4)[0]])
+    replay.priorities.revise(torch.tensor([1.0, 4, 9, 16])[draw(replay, 4)[0]])
     restored = numbered_replay(0, priority_exponent=0.5)
     restored.load_state_dict(as_loaded(replay))
     for sampled in (replay, restored):
@@ -48,11 +57,11 @@ def test_frequencies_follow_the_errors_and_the_weights_undo_them():
 
 def test_a_new_step_is_as_likely_as_the_likeliest_and_no_error_silences_one():
     replay = numbered_replay(3, priority_exponent=1)
-    replay.priorities.revise(np.array([5.0, 0, 1])[draw(replay, 3)[0]])
+    replay.priorities.revise(torch.tensor([5.0, 0, 1])[draw(replay, 3)[0]])
     replay.add(*(np.array([part]) for part in (0, 0, 0, False, [4])))
-    assert replay.priorities.tree[np.arange(5)].tolist() == [5, 1e-6, 1, 5, 0]
-    replay.priorities.revise(np.full(3, np.nan))
-    assert np.isfinite(replay.priorities.tree.total)
+    assert replay.priorities.values[:5].tolist() == pytest.approx([5, 1e-6, 1, 5, 0])
+    replay.priorities.revise(torch.full((3,), torch.nan))
+    assert replay.priorities.values.isfinite().all()
 
 
 def test_a_steps_masks_are_drawn_once_and_kept():

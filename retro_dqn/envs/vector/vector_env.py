@@ -1,7 +1,7 @@
 """A batch of actions in, arrays out. Everything that steps a game goes through this."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -64,6 +64,7 @@ class VectorEnv:
     Its `batches` step independently, so one can run while the caller works on another.
     Without `restarts`, a lost worker is an error. `reward` replaces the learning reward, and runs
     in this process. With it or `with_variables`, `values` holds the variables [env, variable].
+    The `rewinding` envs go back after most lost lives, so their episodes are told to no one.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class VectorEnv:
         reward: RewardHook | None = None,
         with_variables: bool = False,
         chooser: StartChooser | None = None,
+        rewinding: Collection[int] = (),
     ) -> None:
         parts = np.array_split(np.arange(count), min(batches, count))
         self.spec, self.batches = spec, [range(part[0], part[-1] + 1) for part in parts]
@@ -88,6 +90,7 @@ class VectorEnv:
         self._given_states: list[str | None] = [None] * count
         self._seed = self._steps = 0
         self._chooser, self._chosen = chooser, set(chooser.envs if chooser else ())
+        self._rewinding = set(rewinding)
         self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
         self.values = self._rows["values"].copy()
 
@@ -146,7 +149,9 @@ class VectorEnv:
             if self._chooser and env in self._chosen:
                 self._chooser.note(env, episodes.pop(row))
             elif self._rows["autoreset"][env]:
-                self._episodes[env] += 1
+                self._episodes[env] += episodes[row].ending != "rewound"
+                if env in self._rewinding:
+                    del episodes[row]
             else:
                 continue
             started.append(env)
@@ -192,9 +197,9 @@ class VectorEnv:
 
     def _fresh_start(self, env: int, steps_ahead: int = 0) -> Start:
         seed = derive_seed(self._seed, "training", env, self._steps + steps_ahead)
-        return (
-            self._chooser.start(env, seed) if self._chooser and env in self._chosen else Start(seed)
-        )
+        if self._chooser and env in self._chosen:
+            return self._chooser.start(env, seed)
+        return Start(seed, rewinds=env in self._rewinding)
 
     def _with_state_found(self, start: Start) -> Start:
         if start.state is None:

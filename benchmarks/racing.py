@@ -1,0 +1,79 @@
+"""A race of whichever retro-dqn is imported, through the first release's Python interface.
+
+python -m benchmarks.racing GAME SEED MINUTES, where 0 is the suite's
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from benchmarks.race import SUITE, Race
+
+FIRST_RELEASE = "e6a9d99"
+_ROOT = Path(__file__).parent.parent
+# The race does the scoring, on the weights that each checkpoint writes.
+_SETTINGS = {
+    "evaluation.every_steps": None,
+    "checkpoint.every_minutes": 0.05,
+    "checkpoint.replay": False,
+}
+
+
+def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None) -> dict[str, Any]:
+    race = Race(SUITE[game]._replace(most_minutes=minutes or SUITE[game].most_minutes))
+    import retro_dqn  # on the clock
+
+    class Referee(retro_dqn.Callback):
+        saved_at = 0.0
+
+        def on_start(self, config: Any, spec: Any, run_dir: Path) -> None:
+            self.weights = run_dir / "weights/last.safetensors"
+
+        def play(self, episodes: int, seed: int) -> Sequence[Any]:
+            return retro_dqn.evaluate(self.weights, episodes=episodes, seed=seed).episodes
+
+        def on_episode(self, progress: Any, episode: Any) -> None:
+            race.note(progress.steps, [episode.raw_return])
+
+        def on_steps(self, progress: Any, look: Any) -> None:
+            race.note(progress.steps)
+            if self.weights.exists() and (saved_at := self.weights.stat().st_mtime) > self.saved_at:
+                self.saved_at = saved_at
+                race.check(progress.steps, self.play)
+
+        def should_stop(self) -> bool:
+            return race.is_over
+
+    referee = Referee()
+    trained = retro_dqn.train(
+        race.mark.game,
+        steps=10**9,
+        seed=seed,
+        device=device,
+        settings=_SETTINGS,
+        callbacks=[referee],
+    )
+    return race.finish(trained.steps, referee.play)
+
+
+def run_first_release(game: str, seed: int, minutes: float | None = None) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        export = ["git", "archive", FIRST_RELEASE, "retro_dqn", "configs", "integrations"]
+        archive = subprocess.check_output(export, cwd=_ROOT)
+        subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+        # Its own folder comes first on the path, and holds no benchmarks.
+        command = [sys.executable, "-m", "benchmarks.racing", game, str(seed), str(minutes or 0)]
+        environment = os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{_ROOT}"}
+        return json.loads(subprocess.check_output(command, cwd=folder, env=environment))
+
+
+if __name__ == "__main__":
+    with redirect_stdout(sys.stderr):
+        result = run(sys.argv[1], int(sys.argv[2]), minutes=float(sys.argv[3]))
+    print(json.dumps(result))

@@ -1,0 +1,74 @@
+"""The suite's table and curves, from whichever of its rows have been run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from statistics import geometric_mean
+
+from benchmarks.common import Result
+from benchmarks.race import SUITE
+from benchmarks.racing import FIRST_RELEASE
+
+TRAINERS = {"ours": "retro-dqn", "first": FIRST_RELEASE, "sb3-ppo": "SB3's PPO"}
+SEEDS = (1, 2, 3)
+_COLOURS = {"ours": "tab:purple", "first": "tab:orange", "sb3-ppo": "tab:green"}
+
+
+def _runs(results: Mapping[str, Result], game: str, trainer: str) -> list[Result]:
+    names = (f"{game}-{trainer}-{seed}" for seed in SEEDS)
+    return [results[name] for name in names if name in results]
+
+
+def outcome(run: Result) -> str:
+    score = f"{run['mean_return']:,.1f}"
+    score = score if run["win_rate"] is None else f"{run['win_rate']:.0%} won, {score}"
+    steps = f"{round(run['steps'], -3):,}"
+    if run["reached"]:
+        return f"**{steps} steps, {run['minutes']:.1f} min** ({score})"
+    return f"missed: {score} at {steps} steps"
+
+
+def comparison(results: Mapping[str, Result], rival: str) -> str:
+    """A rival's miss counts where it stopped, so the ratios are then at least these."""
+    pairs = [(_runs(results, game, "ours"), _runs(results, game, rival)) for game in SUITE]
+    pairs = [(a, b) for a, b in pairs if a and b and all(run["reached"] for run in a)]
+    if not pairs:
+        return ""
+    steps, minutes = (
+        geometric_mean(
+            geometric_mean(run[key] for run in theirs) / geometric_mean(run[key] for run in ours)
+            for ours, theirs in pairs
+        )
+        for key in ("steps", "minutes")
+    )
+    bound = "" if all(run["reached"] for _, theirs in pairs for run in theirs) else "at least "
+    return (
+        f"{TRAINERS[rival]} takes {bound}{steps:.1f} times the steps and {minutes:.1f} times the "
+        f"minutes, by the geometric mean over {len(pairs)} of the {len(SUITE)} games."
+    )
+
+
+def suite_table(results: Mapping[str, Result]) -> str:
+    lines = [f"| Game | Mark | {' | '.join(TRAINERS.values())} |", "|---" * 5 + "|"]
+    for game, mark in SUITE.items():
+        cells = ("<br>".join(map(outcome, _runs(results, game, name))) for name in TRAINERS)
+        lines.append(f"| `{game}` | {mark} | {' | '.join(cell or 'not run' for cell in cells)} |")
+    machines = " and on ".join(dict.fromkeys(run["hardware"] for run in results.values()))
+    notes = [comparison(results, rival) for rival in list(TRAINERS)[1:]]
+    return "\n".join([*lines, "", f"On {machines}. Each line is a seed.", *filter(None, notes)])
+
+
+def draw_curves(results: Mapping[str, Result], picture: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(12, 5.5), layout="constrained")
+    games = [game for game in SUITE if _runs(results, game, "ours")]
+    for place, game in enumerate(games, 1):
+        axes = figure.add_subplot(2, (len(games) + 1) // 2, place)
+        for trainer, label in TRAINERS.items():
+            for number, run in enumerate(_runs(results, game, trainer)):
+                minutes, means = ([p[0] / 60 for p in run["curve"]], [p[2] for p in run["curve"]])
+                axes.plot(minutes, means, color=_COLOURS[trainer], label=None if number else label)
+        axes.set(title=SUITE[game].game, xlabel="minutes", ylabel="mean of 10 training episodes")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(picture, dpi=80)

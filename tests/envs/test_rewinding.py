@@ -1,0 +1,96 @@
+"""Going back after a lost life, and finding when that life was really lost."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import retro_dqn
+from retro_dqn.config.layers import file_layer, merge_layers
+from retro_dqn.envs.rewinding import rewinding_envs
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
+from retro_dqn.setup.rewards import describe_reward, settle_reward
+from tests.support import FIXTURES, GAME, HERO_HEALTH, QUICK, game_copy, layers_of, spec_of
+
+
+def settled(game, settings=None):
+    return settle_reward(*resolve(Request(str(game), layers=layers_of(settings))))
+
+
+def stand_still(spec, steps, seed=0):
+    """Env 1 rewinds, and env 0 does not. Yields each step with the variables after it."""
+    with VectorEnv(spec, 2, with_variables=True, rewinding=[1]) as envs:
+        envs.start(seed)
+        idle = spec.action_names.index("NOOP") if "NOOP" in spec.action_names else 1
+        for _ in range(steps):
+            yield envs.step([0, 1], [idle, idle]), envs.values.copy()
+
+
+@pytest.mark.parametrize("backend", ["subprocess", "serial"])
+def test_most_hits_are_taken_back_and_only_whole_episodes_are_told(backend):
+    spec = spec_of(settings={"env.backend": backend})
+    hero, health, rewound, stood, told = spec.variable_names.index("hero"), HERO_HEALTH, 0, 0, []
+    for steps, values in stand_still(spec, 700):
+        told += steps.episodes.items()
+        result = steps.results[1]
+        if result["life_lost"] and 1 in steps.started:
+            rewound += values[1, hero] >= health
+            assert result["truncated"] or result["terminated"]
+        stood += result["life_lost"] and 1 not in steps.started
+        health = values[1, hero]
+    assert rewound > 3 * stood > 0
+    assert told and {(row, episode.ending) for row, episode in told} == {(0, "lost")}
+
+
+def test_a_seed_repeats_its_rewinds():
+    def starts(seed):
+        return [steps.started for steps, _ in stand_still(spec_of(), 200, seed)]
+
+    assert starts(0) == starts(0) != starts(1)
+
+
+def test_a_death_that_is_counted_late_is_measured_and_rewound_past():
+    config, spec = settled("Airstriker-Genesis")
+    delay = config.reward.life_loss_delay
+    assert 16 <= delay <= 24 and f"{delay} steps earlier" in describe_reward(config, spec)
+    lost = np.flatnonzero([steps.results["life_lost"][1] for steps, _ in stand_still(spec, 500)])
+    assert len(lost) > 3 and np.diff(lost).min() > delay
+
+
+def test_a_hit_that_is_counted_at_once_has_no_delay():
+    reward = settled(GAME)[0].reward
+    assert (reward.life_loss_delay, reward.life_loss_ends_return) == (0, True)
+
+
+def test_a_hit_ends_no_return_where_that_would_save_a_cost_for_time():
+    scenario = {"reward": {"variables": {"boss": {"penalty": -1}}, "time": {"reward": -0.01}}}
+    game = game_copy(Path("Timed-GbAdvance"), {"scenario.json": scenario})
+    assert settled(game)[0].reward.life_loss_ends_return is False
+    assert settled(game, {"reward.life_loss_ends_return": True})[0].reward.ends_return
+
+
+def test_which_envs_rewind():
+    assert rewinding_envs(spec_of(), 8, ()) == [1, 3, 5, 7]
+    assert rewinding_envs(spec_of(), 8, [1, 3, 5, 7]) == [2, 6]
+    assert rewinding_envs(spec_of(settings={"env.rewind_share": 0.9}), 1, ()) == []
+    assert rewinding_envs(spec_of("Pong-Atari2600"), 8, ()) == []
+
+
+def test_a_run_logs_only_episodes_that_were_played_whole():
+    class Episodes(retro_dqn.Callback, list):
+        def on_episode(self, progress, episode):
+            self.append(episode)
+
+    settings = QUICK | {"env.max_steps": 100, "warmup_steps": 10_000}
+    retro_dqn.train(steps=800, seed=0, settings=settings, callbacks=[told := Episodes()])
+    assert [episode.steps for episode in told] == [100] * 4
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_an_earlier_runs_config_learns_as_it_did(version):
+    stored = file_layer(FIXTURES / "formats" / version / "run/config.yaml")
+    config = merge_layers([file_layer("cpu"), stored])
+    assert config == merge_layers([stored])
+    assert config.env.rewind_share == config.agent.random_shift == config.reward.delay_steps == 0
