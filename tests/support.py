@@ -39,6 +39,7 @@ QUICK = {
     "warmup_steps": 100,
     "env.workers": 2,
     "env.max_steps": 40,
+    "env.rewind_share": 0,  # so that every step is in a logged episode
     "reward.life_loss_delay": 0,
     "evaluation.episodes": 2,
     "replay.capacity_steps": 2000,

@@ -123,7 +123,7 @@ class EnvConfig(Section):
     idle_frames: Annotated[int, Field(ge=0, le=3600)]
     max_steps: Count = 27_000
     no_progress_steps: Count | None = 1_000
-    rewind_share: Annotated[float, Field(ge=0, le=0.9)] = 0
+    rewind_share: Annotated[float, Field(ge=0, le=0.9)] = 0.0
 
     @property
     def action_space(self) -> ActionSpace:

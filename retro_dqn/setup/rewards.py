@@ -7,6 +7,7 @@ from retro_dqn.config.schema import Config, RewardConfig
 from retro_dqn.envs.life_delay import LifeDelayProbe
 from retro_dqn.envs.payments import Payments, RandomPlay, Term, terms_of
 from retro_dqn.envs.process import WorkerProcess
+from retro_dqn.envs.rewinding import why_no_rewinding
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.integration.rules import pay
 from retro_dqn.setup.challenges import describe_challenge
@@ -76,7 +77,9 @@ def settle_reward(config: Config, spec: Spec) -> tuple[Config, Spec]:
     if config.reward.life_loss_ends_return == "auto":
         chosen["life_loss_ends_return"] = _may_end_return(config, spec)
     if config.reward.life_loss_delay == "auto":
-        chosen["life_loss_delay"] = _life_loss_delay(spec)
+        ends_return = chosen.get("life_loss_ends_return", config.reward.ends_return)
+        is_used = ends_return or (spec.env.rewind_share and not why_no_rewinding(spec))
+        chosen["life_loss_delay"] = _life_loss_delay(spec) if is_used else 0
     reward = config.reward.model_copy(update=chosen)
     return config.model_copy(update={"reward": reward}), replace(spec, reward=reward)
 

@@ -141,7 +141,8 @@ class Saboteur(retro_dqn.Callback):
 def test_a_crashed_or_hung_worker_is_restarted(number, how, monkeypatch, caplog):
     monkeypatch.setattr("retro_dqn.envs.vector.subprocess.HANG_SECONDS", 4)
     saboteur = Saboteur(number, [110])
-    result = retro_dqn.train(steps=400, settings=QUICK, run_dir=RUN, callbacks=[saboteur])
+    settings = QUICK | {"reward.life_loss_ends_return": False}
+    result = retro_dqn.train(steps=400, settings=settings, run_dir=RUN, callbacks=[saboteur])
     (lost,) = journal("worker_lost")
     assert how in lost["how"] and how in caplog.text
     assert result.steps == 400 and {row["length"] for row in episodes_of()} == {"40"}

@@ -34,9 +34,9 @@ def test_settings_merge_as_for_train_and_fit_the_trials_share():
     for config in (first, second):
         assert (config.agent.n_step, config.agent.batch_size, config.device) == (7, 16, "cpu")
     (plain,) = plan_of(resources={"cpus": 4}).trials.values()
-    assert (plain.config.env.workers, plain.config.agent.threads) == (64, 2)
+    assert (plain.config.env.workers, plain.config.agent.threads) == (32, 2)
     (shared,) = plan_of(resources={"cpus": 0.5, "gpus": 0.25}).trials.values()
-    assert (shared.config.env.workers, shared.config.device) == (16, "cuda")
+    assert (shared.config.env.workers, shared.config.device) == (8, "cuda")
     assert shared.config.network == first.network
 
 

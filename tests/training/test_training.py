@@ -23,7 +23,7 @@ def test_a_short_run_on_the_real_emulator_beats_random_play():
 def test_the_counts_agree_with_each_other(quick_run):
     rows = episodes_of(quick_run.run_dir)
     assert (quick_run.steps, quick_run.frames, quick_run.stopped_by) == (601, 4 * 601, "steps")
-    assert quick_run.updates == (600 - 100) // 32
+    assert quick_run.updates == (600 - 100) // 16
     assert [int(row["episode"]) for row in rows] == list(range(1, quick_run.episodes + 1))
     assert {(row["length"], row["ending"]) for row in rows} == {("40", "step_cap")}
     assert quick_run.episodes == 14
