@@ -1,4 +1,4 @@
-"""A race of whichever retro-dqn is imported, through the first release's Python interface.
+"""A race of whichever retro-dqn is imported, through the first release's interface.
 
 python -m benchmarks.racing GAME SEED MINUTES, where 0 is the suite's
 """
@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from benchmarks.race import SUITE, Race
@@ -25,6 +26,16 @@ _SETTINGS = {
 }
 
 
+def _evaluate(weights: Path, episodes: int, seed: int) -> list[SimpleNamespace]:
+    """By the command, since the first release has no function for it. Wins come as a count."""
+    command = [sys.executable, "-m", "retro_dqn", "eval", str(weights), "--json"]
+    score = json.loads(
+        subprocess.check_output([*command, f"--episodes={episodes}", f"--seed={seed}"])
+    )
+    wins = round((score["win_rate"] or 0) * episodes)
+    return [SimpleNamespace(raw_return=raw, won=n < wins) for n, raw in enumerate(score["returns"])]
+
+
 def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None) -> dict[str, Any]:
     race = Race(SUITE[game]._replace(most_minutes=minutes or SUITE[game].most_minutes))
     import retro_dqn  # on the clock
@@ -36,7 +47,7 @@ def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None)
             self.weights = run_dir / "weights/last.safetensors"
 
         def play(self, episodes: int, seed: int) -> Sequence[Any]:
-            return retro_dqn.evaluate(self.weights, episodes=episodes, seed=seed).episodes
+            return _evaluate(self.weights, episodes, seed)
 
         def on_episode(self, progress: Any, episode: Any) -> None:
             race.note(progress.steps, [episode.raw_return])
