@@ -81,10 +81,10 @@ class Policy(ABC):
 class QPolicy(Policy):
     network: QNetwork
 
-    def by_head(self, observations: np.ndarray) -> np.ndarray:
+    def by_head(self, observations: np.ndarray, noisy: bool = False) -> np.ndarray:
         """Q-values [batch, head, action]."""
         with torch.inference_mode():
-            return self.network(self.inputs(observations)).cpu().numpy()
+            return self.network(self.inputs(observations), noisy).cpu().numpy()
 
     def q_values(self, observations: np.ndarray) -> np.ndarray:
         return self.by_head(observations).mean(axis=1)
