@@ -26,6 +26,7 @@ from retro_dqn.config.schema import Config, GameChoice, RewardConfig
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.runs.folder import folder_name
+from retro_dqn.setup.challenges import challenge_settings
 from retro_dqn.setup.games import OpenGame, default_workers
 from retro_dqn.setup.gym_envs import OpenGymEnv
 from retro_dqn.setup.ignored import warn_of_ignored
@@ -143,7 +144,7 @@ class _Planner:
             hashes = game_hashes(game.integration) if isinstance(game, OpenGame) else {}
             self._games[key] = game, hashes
         game, hashes = self._games[key]
-        config, spec = configure(game, layers, self._defaults)
+        config, spec = configure(game, [*challenge_settings(layers), *layers], self._defaults)
         warn_of_ignored(layers, config, spec)
         # Variants that play alike share the random play that settles their reward.
         alike = key[0], config.env.model_dump_json(), config.reward.model_dump_json()

@@ -40,6 +40,14 @@ def test_settings_merge_as_for_train_and_fit_the_trials_share():
     assert shared.config.network == first.network
 
 
+def test_a_challenge_brings_its_settings_below_the_sweeps_own():
+    def bonus(settings):
+        (trial,) = plan_of(set={"challenge": "fastest"} | settings).trials.values()
+        return trial.config.reward.win_bonus
+
+    assert (bonus({}), bonus({"reward.win_bonus": 2})) == (10, 2)
+
+
 def test_a_trial_keeps_its_name_until_what_it_trains_changes():
     def names(game="./a/G", **keys):
         return set(plan_of(games=[game], **keys).trials)
