@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from benchmarks.race import SUITE
+from benchmarks.race import EPISODES, SCORING_SEED, SUITE
 from retro_dqn.agents.players import Player
 from retro_dqn.config.layers import dotted_layer, file_layer
 from retro_dqn.envs.spec import Spec
@@ -15,13 +15,10 @@ GAMES = {name: mark.game for name, mark in SUITE.items()}
 GAMES |= {"montezuma": "MontezumaRevenge-Atari2600", "level": "VigilanteNinja-Nes"}
 # By other authors, so their folders are given in RETRO_DQN_INTEGRATIONS.
 HOMEBREW = {"ninja", "tilt", "astro", "level"}
-EPISODES = 100
-CURVE_SECONDS = 15
 # The frames of Stable-Baselines3's Atari pipeline.
 NATURE_FRAMES = {"env.size": [84, 84], "env.whole_factors": False}
 
 Result = dict[str, Any]
-_SCORING_SEED = 10**9  # no training run uses it
 
 
 def spec_of(game: str, settings: Mapping[str, Any], preset: str = "cpu") -> Spec:
@@ -30,5 +27,5 @@ def spec_of(game: str, settings: Mapping[str, Any], preset: str = "cpu") -> Spec
 
 
 def fresh_score(spec: Spec, player: Player) -> Result:
-    score = score_player(spec, player, EPISODES, _SCORING_SEED).as_json()
+    score = score_player(spec, player, EPISODES, SCORING_SEED).as_json()
     return {key: score[key] for key in ("mean_return", "ci95", "win_rate", "endings")}

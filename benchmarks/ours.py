@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import retro_dqn
-from benchmarks.common import CURVE_SECONDS, GAMES, NATURE_FRAMES, Result, fresh_score
+from benchmarks.common import GAMES, NATURE_FRAMES, Result, fresh_score
+from benchmarks.race import CURVE_SECONDS
 from retro_dqn.records.steps import StepView
 from retro_dqn.setup.models import open_player
 from retro_dqn.setup.request import Request

@@ -122,11 +122,11 @@ class Referee(BaseCallback):
 
 
 def _train(game: str, seed: int, minutes: float | None) -> tuple[Race, Referee]:
-    race = Race(SUITE[game]._replace(most_minutes=minutes or SUITE[game].most_minutes))
+    race = Race(SUITE[game], minutes)
     spec = spec_of(game, NATURE_FRAMES)
 
     def share_left() -> float:
-        return max(1 - race.seconds / (60 * race.mark.most_minutes), 0)
+        return max(1 - race.seconds / race.most_seconds, 0)
 
     envs = SubprocVecEnv([partial(make_env, spec)] * 8)
     model = PPO(

@@ -30,10 +30,11 @@ SUITE = {
     "pong": Mark("Pong-Atari2600", 18, False, 30, 10),
     "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 10, 250),
 }
-_RECENT_EPISODES, _CURVE_SECONDS = 10, 15
-_STAGES = (16, 32, 52)  # a hundred episodes in all
+EPISODES, CURVE_SECONDS = 100, 15
+SCORING_SEED = 10**9  # no training run uses it
+_RECENT_EPISODES = 10
+_STAGES = (16, 32, EPISODES - 48)
 _STEPS_BETWEEN_CHECKS = 10_000
-_FIRST_SEED = 10**9  # no training run uses it
 
 # Plays this many fresh episodes from this seed. Each has `raw_return` and `won`.
 Play = Callable[[int, int], Sequence[Any]]
@@ -42,7 +43,8 @@ Play = Callable[[int, int], Sequence[Any]]
 class Race:
     """Its clock starts when it is made, and stands still while weights are scored."""
 
-    def __init__(self, mark: Mark) -> None:
+    def __init__(self, mark: Mark, minutes: float | None = None) -> None:
+        self.most_seconds = 60 * (minutes or mark.most_minutes)
         self.mark, self._began = mark, time.monotonic()
         self._returns: deque[float] = deque(maxlen=_RECENT_EPISODES)
         self._curve: list[tuple[int, int, float | None]] = []
@@ -55,12 +57,12 @@ class Race:
 
     @property
     def is_over(self) -> bool:
-        return bool(self.result) or self.seconds >= 60 * self.mark.most_minutes
+        return bool(self.result) or self.seconds >= self.most_seconds
 
     def note(self, steps: int, returns: Sequence[float] = ()) -> None:
         """With those of any training episodes that have ended."""
         self._returns.extend(returns)
-        if self.seconds >= _CURVE_SECONDS * (len(self._curve) + 1):
+        if self.seconds >= CURVE_SECONDS * (len(self._curve) + 1):
             mean = round(statistics.fmean(self._returns), 2) if self._returns else None
             self._curve.append((round(self.seconds), steps, mean))
 
@@ -78,7 +80,7 @@ class Race:
         seconds, mark, episodes = self.seconds, self.mark, list[Any]()
         for count in _STAGES:
             self._seeds_used += 1
-            episodes += play(count, _FIRST_SEED + self._seeds_used)
+            episodes += play(count, SCORING_SEED + self._seeds_used)
             values = [bool(e.won) if mark.is_win_rate else e.raw_return for e in episodes]
             mean, error = statistics.fmean(values), statistics.stdev(values) / len(values) ** 0.5
             if may_give_up and mean + error < mark.value:

@@ -37,7 +37,7 @@ def _evaluate(weights: Path, episodes: int, seed: int) -> list[SimpleNamespace]:
 
 
 def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None) -> dict[str, Any]:
-    race = Race(SUITE[game]._replace(most_minutes=minutes or SUITE[game].most_minutes))
+    race = Race(SUITE[game], minutes)
     import retro_dqn  # on the clock
 
     class Referee(retro_dqn.Callback):

@@ -12,6 +12,7 @@ import numpy as np
 
 from retro_dqn.envs.demos import Demo
 from retro_dqn.envs.game import Start
+from retro_dqn.envs.shares import share_of
 from retro_dqn.integration.state import Snapshot
 from retro_dqn.records.steps import Episode, SavedState
 
@@ -49,8 +50,7 @@ class Curriculum:
         self._ahead = np.array([last[p.payment] - index for index, p in enumerate(self._points)])
         self._success = np.zeros(len(self._points))
         self._playing: dict[int, int] = {}
-        chosen = [env for env in range(1, env_count) if int((env + 1) * share) > int(env * share)]
-        self.envs = chosen if self._points else []
+        self.envs = share_of(range(env_count), share) if self._points else []
 
     def start(self, env: int, seed: int) -> Start:
         """Mostly where the agent fails, and there early, since the true start needs that first."""

@@ -1,7 +1,7 @@
 """One game's pipeline: its episodes, their limits, and the reward that is learned from."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -32,8 +32,7 @@ class EpisodeStats:
 
 def open_game(spec: Spec, emulator: Emulator | None = None) -> Game:
     if spec.wrapping:
-        bare = replace(spec, wrapping=None, frame_shape=spec.wrapping.bare_frame_shape)
-        return WrappedGame(open_game(bare, emulator), bare, spec.wrapping.wrappers)
+        return WrappedGame(open_game(spec.bare, emulator), spec.bare, spec.wrapping.wrappers)
     if isinstance(spec, GymSpec):
         return AtariGame(spec) if spec.is_atari else GymGame(spec)
     assert isinstance(spec, GameSpec)
@@ -53,9 +52,11 @@ class Env:
         return game
 
     def reset(self, start: Start) -> np.ndarray:
-        if start.rewinds:
-            self._rewinder = Rewinder(self.game, self.spec.reward.delay_steps)
-        start = self._rewinder.next_start(start) if self._rewinder else start
+        if start.seed is not None:
+            delay = self.spec.reward.delay_steps
+            self._rewinder = Rewinder(self.game, delay, start.seed) if start.rewinds else None
+        elif self._rewinder:
+            start = self._rewinder.next_start(start)
         self.stats = EpisodeStats()
         self._max_steps = min(self.spec.env.max_steps, start.max_steps or math.inf)
         frame, self._earned_before = self.game.reset(start), start.earned

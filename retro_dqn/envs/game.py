@@ -19,7 +19,7 @@ class Start(NamedTuple):
     max_steps: int | None = None  # where that is less than the config's
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
     earned: float = 0.0  # up to this snapshot
-    rewinds: bool = False  # from now on, the env goes back after most lost lives
+    rewinds: bool = False  # until its next seeded start, the env goes back after most lost lives
 
 
 class GameStep(NamedTuple):

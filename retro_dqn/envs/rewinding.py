@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Collection
 
 from retro_dqn.envs.game import Game, Start
+from retro_dqn.envs.shares import share_of
 from retro_dqn.envs.spec import GameSpec, Spec
 
 _STEPS_BETWEEN_SNAPSHOTS = 4
@@ -29,25 +30,21 @@ def why_no_rewinding(spec: Spec) -> str | None:
 
 
 def rewinding_envs(spec: Spec, count: int, taken: Collection[int]) -> list[int]:
-    """Their share of the envs that are not `taken`, spread evenly. The first never rewinds."""
+    """Their share of the envs that are not `taken`."""
     share = 0 if why_no_rewinding(spec) else spec.env.rewind_share
-    free = [env for env in range(count) if env not in taken]
-    return [env for n, env in enumerate(free) if int((n + 1) * share) > int(n * share)]
+    return share_of([env for env in range(count) if env not in taken], share)
 
 
 class Rewinder:
-    def __init__(self, game: Game, delay_steps: int) -> None:
-        self._game, self._rng = game, random.Random()
+    def __init__(self, game: Game, delay_steps: int, seed: int) -> None:
+        self._game, self._rng = game, random.Random(f"rewinding {seed}")
         self._delay = math.ceil(delay_steps / _STEPS_BETWEEN_SNAPSHOTS)
         self._starts: deque[Start] = deque(maxlen=self._delay + 3 * _MOST_SNAPSHOTS_BACK)
         self._is_going_back = False
 
     def next_start(self, fresh: Start) -> Start:
-        """A start with a seed of its own is always taken."""
-        is_going_back, self._is_going_back = self._is_going_back, False
-        if fresh.seed is not None:
-            self._rng.seed(f"rewinding {fresh.seed}")
-        elif is_going_back:
+        if self._is_going_back:
+            self._is_going_back = False
             return self._starts[-1]
         self._starts.clear()
         return fresh

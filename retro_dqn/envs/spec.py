@@ -38,6 +38,13 @@ class Spec:
         return self.env.action_space
 
     @property
+    def bare(self) -> "Spec":
+        """Without its wrappers."""
+        if not self.wrapping:
+            return self
+        return replace(self, wrapping=None, frame_shape=self.wrapping.bare_frame_shape)
+
+    @property
     def action_names(self) -> list[str]:
         return self.action_space.names
 

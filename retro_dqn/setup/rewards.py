@@ -64,8 +64,7 @@ def _may_end_return(config: Config, spec: Spec) -> bool:
 def _life_loss_delay(spec: Spec) -> int:
     if not (isinstance(spec, GameSpec) and spec.life_name):
         return 0
-    bare = replace(spec, wrapping=None) if spec.wrapping else spec
-    with WorkerProcess(LifeDelayProbe, bare) as worker:
+    with WorkerProcess(LifeDelayProbe, spec.bare) as worker:
         return worker.call("delay_steps", seconds=300)
 
 
