@@ -40,6 +40,8 @@ agent:
   batch_size: 32
   steps_per_update: 1
   random_shift: 0
+  optimism: 0
+  weight_averaging: 0
   target_sync_updates: 1000
   epsilon: [[1000, 1.0], [11000, 0.02]]
   longest_random_steps: 1

@@ -17,7 +17,7 @@ env:
 reward:
   scale: 1
   clip: auto  # 1, unless that would erase the proportions between a scenario's terms
-  life_loss_penalty: 0.5  # at 1, an agent may learn to hide before it learns to hit
+  life_loss_penalty: 1  # at less, it pays to trade each blow for a hit
   life_loss_ends_return: auto
   life_loss_delay: auto
 network:
@@ -42,6 +42,8 @@ agent:
   target_sync_updates: 50
   epsilon: [[2000, 1.0], [20000, 0.1], [60000, 0.01]]
   longest_random_steps: 30
+  optimism: 1
+  weight_averaging: 0.05
   optimiser: adam
   learning_rate: [[100000, 0.001], [500000, 0.0002]]
   optimiser_epsilon: 0.00015

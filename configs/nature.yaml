@@ -40,6 +40,8 @@ agent:
   batch_size: 32
   steps_per_update: 4
   random_shift: 0
+  optimism: 0
+  weight_averaging: 0
   target_sync_updates: 2500  # 10,000 steps
   epsilon: [[50000, 1.0], [1050000, 0.1]]
   longest_random_steps: 1

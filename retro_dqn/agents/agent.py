@@ -10,7 +10,7 @@ from retro_dqn.records.steps import SavedState, Steps
 
 
 class Agent(Protocol):
-    policy: Policy
+    policy: Policy  # what is evaluated and saved as a model
     updates: int
     warm_at_step: int
 

@@ -90,10 +90,10 @@ class BaseAgent:
         return values
 
     def _require_finite(self) -> None:
-        loss = self._sums[0].item()
+        loss, trained = self._sums[0].item(), self.networks["online"].parameters()
         if not math.isfinite(loss):
             cause = f"The loss became {loss}"
-        elif not all(weights.isfinite().all() for weights in self.policy.network.parameters()):
+        elif not all(weights.isfinite().all() for weights in trained):
             cause = "The weights became nan or infinite"
         else:
             return

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from retro_dqn.agents.averaging import WeightAverage
 from retro_dqn.agents.base import SCALER_SAMPLES, BaseAgent
 from retro_dqn.agents.cuda_graph import Graphed
 from retro_dqn.agents.exploration import Explorer
@@ -38,10 +39,17 @@ class DqnAgent(BaseAgent):
         super().__init__(config, policy, ("loss", "mean_q"))
         self.online, self.replay = policy.network, replay
         self.networks["target"] = self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self._average = None
+        if config.agent.weight_averaging:
+            self._average = WeightAverage(self.online, config.agent.weight_averaging)
+            self.policy = copy.copy(policy)
+            self.networks["average"] = self.policy.network = self._average.network
         self.warm_at_step = self._steps_not_learned_from = config.warmup_steps
         self._config, self._optimiser = config.agent, Optimiser(config.agent, self.online)
         envs = config.env.workers or 1
         self._explorer = Explorer(envs, config.agent.longest_random_steps, seed)
+        # Spread evenly, so that some envs practise the safe way while others try the risky one.
+        self._optimism = config.agent.optimism * (2 * np.arange(envs) + 1) / envs
         self._rng = np.random.default_rng([seed, 1])
         self._episode_heads = np.zeros(envs, np.int64)
         self._sides = pixel_shape(policy.observation_shape, config.env.packed_variables)[1:]
@@ -67,18 +75,24 @@ class DqnAgent(BaseAgent):
 
     @torch.no_grad()
     def _values(self, seen: Tensor) -> Tensor:
-        """Observations, or their slots in a replay on the learner, to [env, head, action]."""
+        """Observations, or their slots in a replay on the learner, to [2, env, head, action].
+
+        The Q-values come first, and then their upsides.
+        """
         obs = self.replay.stack(seen).movedim(-1, 1) if self.replay.is_on_learner else seen
-        return self.online(self.online.scaler(obs), noisy=True)
+        outputs = self.online.outputs(self.online.scaler(obs), noisy=True)
+        values = self.online.q_values(outputs), self.online.upsides(outputs)
+        return torch.stack(values).unflatten(1, (-1, self.online.heads))
 
     def act(self, obs: np.ndarray, envs: Sequence[int], step: int) -> tuple[np.ndarray, np.ndarray]:
         self.online.draw_noise(self._rng)
         replay = self.replay
         seen = replay.latest_slots(envs) if replay.is_on_learner else to_device(obs, self.device)
         by_head = self.values_for(len(envs))(seen).cpu().numpy()
-        q_values = by_head[np.arange(len(obs)), self._episode_heads[envs]]
+        q_values, upsides = by_head[:, np.arange(len(obs)), self._episode_heads[envs]]
+        optimistic = q_values + self._optimism[envs, None] * upsides
         epsilon = value_at(self._config.epsilon, step)
-        return self._explorer.choose(q_values, epsilon, envs[0]), q_values
+        return self._explorer.choose(optimistic, epsilon, envs[0]), q_values
 
     def observe(self, steps: Steps) -> None:
         self.store(steps, self.replay)
@@ -101,6 +115,8 @@ class DqnAgent(BaseAgent):
             self.learn(self.draw_for_update())
             self.updates += 1
             self._updates_summed += 1
+            if self._average:
+                self._average.add(self.updates)
             if self.updates % self._config.target_sync_updates == 0:
                 self._centre_and_sync(step)
 

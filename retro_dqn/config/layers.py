@@ -27,7 +27,7 @@ _LATER_SECTIONS = {"env_id", "ppo", "curiosity", "hooks", "demos", "demo", "chal
 _BEFORE_LATER_KEYS = {
     "env": {"rewind_share": 0},
     "reward": {"life_loss_delay": 0},
-    "agent": {"random_shift": 0},
+    "agent": {"random_shift": 0, "optimism": 0, "weight_averaging": 0},
 }
 
 

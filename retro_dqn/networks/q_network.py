@@ -12,6 +12,7 @@ from retro_dqn.networks.noisy import NoisyLinear, linear, through
 from retro_dqn.networks.scaler import InputScaler
 
 _COSINES = 64
+_LARGEST_UPSIDE = 3  # in learning reward, so that the faint tail on far atoms does not decide
 
 
 def spaced_atoms(config: Atoms) -> Tensor:
@@ -79,6 +80,14 @@ class QNetwork(Body):
         if self.atoms is None:
             return outputs.mean(dim=2)
         return (outputs.softmax(dim=2) * self.atoms).sum(dim=2)
+
+    def upsides(self, outputs: Tensor) -> Tensor:
+        """[row, action]: the upper semi-deviation of each return. A scalar value has none."""
+        returns = outputs if self.atoms is None else self.atoms
+        squares = (returns - self.q_values(outputs)[..., None]).clamp(0, _LARGEST_UPSIDE).square()
+        if self.atoms is None:
+            return squares.mean(dim=2).sqrt()
+        return (outputs.softmax(dim=2) * squares).sum(dim=2).sqrt()
 
     def outputs(self, inputs: Tensor, taus: Tensor | None = None, noisy: bool = False) -> Tensor:
         """[batch * head, action, atom]: a Q-value, C51's logits, or quantiles at `taus`."""

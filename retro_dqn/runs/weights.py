@@ -54,7 +54,7 @@ class Weights:
     config: Config
     observation_shape: tuple[int, ...]
     steps: int
-    online: Mapping[str, Tensor]
+    online: Mapping[str, Tensor]  # the network that plays: the averaged one, if the run had one
     target: Mapping[str, Tensor]  # empty for PPO
     # The evaluation that made these a run's best.
     score: Score | None = None

@@ -113,7 +113,7 @@ def start_from(agent: BaseAgent, config: Config, spec: Spec, weights: Weights, p
     require_frames(weights, path, spec)
     rows = _action_rows(weights, path, config)
     for name, network in agent.networks.items():
-        state = getattr(weights, name)
+        state = weights.target if name == "target" else weights.online
         if rows != list(range(len(weights.config.env.actions or ()))):
             with contextlib.suppress(RuntimeError):  # a head that belies its settings
                 state = _with_actions(state, weights.config, rows)

@@ -25,7 +25,7 @@ log = logging.getLogger("retro_dqn")
 _DQN_ALONE = (
     "agent.n_step agent.double agent.loss agent.steps_per_update agent.target_sync_updates "
     "agent.epsilon agent.longest_random_steps agent.cuda_graph agent.random_shift "
-    "checkpoint.replay replay"
+    "agent.optimism agent.weight_averaging checkpoint.replay replay"
 )
 _MUNCHAUSEN = "agent.munchausen_scale agent.munchausen_temperature agent.munchausen_floor"
 _PICTURES = "env.colour env.crop env.size env.whole_factors env.pooling"
@@ -37,7 +37,6 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
     network, env, is_ppo = config.network, config.env, config.agent.algorithm == "ppo"
     is_gym = isinstance(spec, GymSpec)
     is_plain_gym = isinstance(spec, GymSpec) and not spec.is_atari
-    bare_shape = spec.wrapping.bare_frame_shape if spec.wrapping else spec.frame_shape
     algorithm, value = f"agent.algorithm is {config.agent.algorithm}", network.value
     no_rewinding = why_no_rewinding(spec)
     rules = [
@@ -45,6 +44,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
         (not is_ppo, "ppo evaluation.sample", algorithm),
         (bool(env.action_bounds), "evaluation.sample", "the actions are continuous"),
         (value != "scalar", "agent.loss", f"network.value is {value}"),
+        (value == "scalar", "agent.optimism", f"network.value is {value}"),
         (value != "c51", "network.atoms", f"network.value is {value}"),
         (value != "iqn", "network.quantiles", f"network.value is {value}"),
         (not config.agent.munchausen, _MUNCHAUSEN, "agent.munchausen is false"),
@@ -75,7 +75,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
             f"{_TORSO} replay.devices agent.random_shift",
             "the agent sees no picture",
         ),
-        (is_vector(bare_shape), _PICTURES, "the agent sees no picture"),
+        (is_vector(spec.bare.frame_shape), _PICTURES, "the agent sees no picture"),
         (
             "variables" not in env.observation,
             "env.variables",

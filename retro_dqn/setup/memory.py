@@ -19,8 +19,8 @@ from retro_dqn.system.machine import address_space_left, memory_bytes
 _USABLE_SHARE = 0.85
 _LEARNER_BYTES, _WORKER_BYTES = 500 << 20, 30 << 20  # a worker's includes its share of evaluation's
 _LATER_MAPPINGS_BYTES = 300 << 20  # threads, and libraries that are loaded on first use
-# Both networks, gradients and two moments; and those twice more, as they are saved.
-_COPIES_OF_WEIGHTS = 13
+# Three networks, gradients and two moments; and all but gradients twice more, when saved.
+_COPIES_OF_WEIGHTS = 16
 _COPIES_OF_ACTIVATIONS = 3
 _CPU = torch.device("cpu")
 

@@ -34,21 +34,25 @@ _MAY_CHANGE = {
     *Limits.model_fields,
     *(GameChoice.model_fields.keys() - {"env_id"}),
     *("version", "default_length", "device", "replay", "checkpoint", "evaluation"),
-    *("agent.epsilon", "agent.learning_rate"),
+    *("agent.epsilon", "agent.optimism", "agent.learning_rate"),
     *("agent.threads", "agent.precision", "agent.cuda_graph", "ppo.threads", "env.backend"),
 }
+
+
+def _in_order(value: Any) -> Any:
+    """The order of the actions matters."""
+    return [*value.items()] if isinstance(value, dict) else value
 
 
 def _forbidden_changes(
     before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = ""
 ) -> Iterator[str]:
     for key, value in before.items():
-        # By repr, since the order of the actions matters.
-        if prefix + key in _MAY_CHANGE or repr(value) == repr(after[key]):
+        if prefix + key in _MAY_CHANGE:
             continue
         if isinstance(value, dict) and not prefix:
             yield from _forbidden_changes(value, after[key], f"{key}.")
-        else:
+        elif _in_order(value) != _in_order(after[key]):
             yield prefix + key
 
 

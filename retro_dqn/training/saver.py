@@ -63,10 +63,10 @@ class Saver:
         return folder
 
     def _weights(self, score: Score | None = None) -> Weights:
-        state, spec = self._run.agent.state_dict(), self._run.spec
+        agent, spec = self._run.agent, self._run.spec
         return Weights(
             *(self._config, spec.observation_shape, self._progress.steps),
-            *(state["online"], state.get("target", {}), score),
+            *(agent.policy.network.state_dict(), agent.state_dict().get("target", {}), score),
             game_hashes=self.description.game_hashes,
             game_actions=spec.integration.actions if isinstance(spec, GameSpec) else None,
             game=self._game,

@@ -92,7 +92,7 @@ def test_the_graphed_update_equals_the_eager_one(settings, exact_convolutions):
     ],
 )
 def test_acting_follows_the_frames_and_the_weights(device, devices, exact_convolutions):
-    agent = agent_with_replay(device, {"replay.devices": devices})
+    agent = agent_with_replay(device, {"replay.devices": devices, "agent.weight_averaging": 0})
     assert agent.replay.is_on_learner == (devices[0] == device)
     for n in range(12):
         observe(agent, [0], [(1, False, False)], FRAMES[n : n + 1])

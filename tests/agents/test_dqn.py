@@ -26,6 +26,7 @@ SMALL = {
     "agent.target_sync_updates": 20,
     "agent.epsilon": 1,
     "agent.longest_random_steps": 1,
+    "agent.weight_averaging": 0,
     "agent.learning_rate": [[400, 0.005], [800, 0.0001]],
     "replay.capacity_steps": 1000,
 }
@@ -82,6 +83,7 @@ def corridor(room, action, age):
         {"network.heads": 10},
         {"network.centre_from": "running"},
         {"replay.prioritised": True},
+        {"agent.weight_averaging": 0.05, "network.centre_from": "running"},
     ],
     ids=str,
 )
@@ -109,6 +111,44 @@ def test_iqn_learns_the_spread_of_a_gamble():
     inputs = agent.policy.inputs(picture(0)[None])
     low, high = agent.online.outputs(inputs, torch.tensor([[0.15, 0.85]]))[0, 0].tolist()
     assert (low, high) == pytest.approx((-5, 5), abs=1)
+
+
+@pytest.mark.parametrize("value", ["c51", "iqn"])
+def test_only_the_more_optimistic_envs_take_a_gamble_that_pays_less_on_average(value):
+    def world(room, action, age):
+        return 0, rng.choice([-2, 2]) if action else 1, True, False
+
+    rng, settings = np.random.default_rng(0), {"network.value": value}
+    trained = small_agent(settings)
+    learn(trained, world, steps=600)
+    seen = np.array([picture(0)] * 2)
+
+    def actions(optimism):
+        greedy = {"env.workers": 2, "agent.epsilon": 0, "agent.optimism": optimism}
+        agent = small_agent(settings | greedy)
+        agent.online.load_state_dict(trained.online.state_dict())
+        for env in range(2):
+            agent.replay.begin_episode(env, picture(0))
+        chosen, q_values = agent.act(seen, [0, 1], 0)
+        assert q_values == pytest.approx(np.array([[1, 0]] * 2), abs=0.4)
+        assert agent.policy.act(seen[0]) == 0
+        return chosen.tolist()
+
+    assert (actions(0), actions(0.8)) == ([0, 0], [0, 1])
+
+
+def test_averaged_weights_value_a_gamble_more_steadily_than_the_newest():
+    def world(*_):
+        inputs = agent.policy.inputs(picture(0)[None])
+        values.append([net(inputs)[0, 0, 0].item() for net in (agent.online, agent.policy.network)])
+        return 0, rng.choice([0, 2]), True, False
+
+    rng, values = np.random.default_rng(0), []
+    settings = {"agent.weight_averaging": 0.1, "agent.learning_rate": 0.005}
+    agent = small_agent(settings | {"agent.loss": "squared", "agent.batch_size": 4})
+    learn(agent, world, steps=700)
+    newest, averaged = np.array(values[400:]).T
+    assert averaged.std() < newest.std() / 2 and averaged.mean() == pytest.approx(1, abs=0.25)
 
 
 def test_the_impala_network_learns_with_its_norms_held_at_one():

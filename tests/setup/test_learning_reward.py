@@ -43,7 +43,7 @@ def test_check_and_train_show_it_and_a_resume_keeps_it(cli):
     game = charging(2)
     said = cli("check", game, "--steps", 300, "--json").json["learned_from"]
     assert said[1] == "`boss` falls: typically +8, learned as +1"
-    assert said[2].startswith("`hero` falls") and "-0.5 when `hero` falls" in said[0]
+    assert said[2].startswith("`hero` falls") and "-1 when `hero` falls" in said[0]
     trained = cli("train", "--game", game, "--steps", 2, *QUICK_SETS, "--run-dir", RUN)
     assert said[0] in trained.out
     before = config_with({}, RUN / "config.yaml").reward
