@@ -42,7 +42,7 @@ agent:
   target_sync_updates: 50
   epsilon: [[2000, 1.0], [20000, 0.1], [60000, 0.01]]
   longest_random_steps: 30
-  optimism: 1
+  optimism: [[150000, 1], [200000, 0]]  # kept up, it takes risks where the task is to dodge
   weight_averaging: 0.05
   optimiser: adam
   learning_rate: [[100000, 0.001], [500000, 0.0002]]

@@ -49,7 +49,7 @@ class DqnAgent(BaseAgent):
         envs = config.env.workers or 1
         self._explorer = Explorer(envs, config.agent.longest_random_steps, seed)
         # Spread evenly, so that some envs practise the safe way while others try the risky one.
-        self._optimism = config.agent.optimism * (2 * np.arange(envs) + 1) / envs
+        self._optimism_factors = (2 * np.arange(envs) + 1) / envs
         self._rng = np.random.default_rng([seed, 1])
         self._episode_heads = np.zeros(envs, np.int64)
         self._sides = pixel_shape(policy.observation_shape, config.env.packed_variables)[1:]
@@ -90,9 +90,9 @@ class DqnAgent(BaseAgent):
         seen = replay.latest_slots(envs) if replay.is_on_learner else to_device(obs, self.device)
         by_head = self.values_for(len(envs))(seen).cpu().numpy()
         q_values, upsides = by_head[:, np.arange(len(obs)), self._episode_heads[envs]]
-        optimistic = q_values + self._optimism[envs, None] * upsides
+        optimism = value_at(self._config.optimism, step) * self._optimism_factors[envs, None]
         epsilon = value_at(self._config.epsilon, step)
-        return self._explorer.choose(optimistic, epsilon, envs[0]), q_values
+        return self._explorer.choose(q_values + optimism * upsides, epsilon, envs[0]), q_values
 
     def observe(self, steps: Steps) -> None:
         self.store(steps, self.replay)

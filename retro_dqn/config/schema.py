@@ -238,7 +238,7 @@ class AgentConfig(Section):
     random_shift: Annotated[int, Field(ge=0, le=16)] = 0
     target_sync_updates: Count
     epsilon: Points
-    optimism: Annotated[float, Field(ge=0, le=100)] = 0
+    optimism: Points = [(0, 0.0)]
     weight_averaging: Probability = 0
     longest_random_steps: Annotated[int, Field(ge=1, le=10_000)]
     optimiser: Literal["adam", "rmsprop", "centred_rmsprop"]

@@ -50,6 +50,7 @@ def inherited_layers(weights: Weights, path: Path) -> list[Layer]:
     rest: dict[str, Any] = {
         "agent": {
             "epsilon": [(step, min(value, _MOST_EPSILON)) for step, value in epsilon],
+            "optimism": _from_step(agent.optimism, weights.steps),
             "learning_rate": ramp + [point for point in rates if point[0] > _RAMP_STEPS],
         },
         "replay": config.replay.model_dump(include={"prioritised", "priority_exponent"}),

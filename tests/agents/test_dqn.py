@@ -123,18 +123,18 @@ def test_only_the_more_optimistic_envs_take_a_gamble_that_pays_less_on_average(v
     learn(trained, world, steps=600)
     seen = np.array([picture(0)] * 2)
 
-    def actions(optimism):
-        greedy = {"env.workers": 2, "agent.epsilon": 0, "agent.optimism": optimism}
+    def actions(step):
+        greedy = {"env.workers": 2, "agent.epsilon": 0, "agent.optimism": [[0, 0.8], [9, 0]]}
         agent = small_agent(settings | greedy)
         agent.online.load_state_dict(trained.online.state_dict())
         for env in range(2):
             agent.replay.begin_episode(env, picture(0))
-        chosen, q_values = agent.act(seen, [0, 1], 0)
+        chosen, q_values = agent.act(seen, [0, 1], step)
         assert q_values == pytest.approx(np.array([[1, 0]] * 2), abs=0.4)
         assert agent.policy.act(seen[0]) == 0
         return chosen.tolist()
 
-    assert (actions(0), actions(0.8)) == ([0, 0], [0, 1])
+    assert (actions(0), actions(9)) == ([0, 1], [0, 0])
 
 
 def test_averaged_weights_value_a_gamble_more_steadily_than_the_newest():

@@ -95,4 +95,4 @@ def test_an_earlier_runs_config_learns_as_it_did(version):
     config = merge_layers([file_layer("cpu"), stored])
     assert config == merge_layers([stored])
     assert config.env.rewind_share == config.agent.random_shift == config.reward.delay_steps == 0
-    assert config.agent.optimism == config.agent.weight_averaging == 0
+    assert config.agent.optimism == [(0, 0)] and config.agent.weight_averaging == 0
