@@ -16,6 +16,7 @@ from tests.support import (
     BOSS_HEALTH,
     FIXTURES,
     HERO_HEALTH,
+    ROOT,
     game_copy,
     in_worker,
     spec_of,
@@ -194,6 +195,23 @@ def test_atari_resets_although_its_core_reads_the_rom_each_time():
         for seed in range(2):
             env.reset(seed=seed)
             assert sum(env.step(0)[1] for _ in range(150)) < 0
+
+
+def box_from_99_points(spec, address):
+    env, rng = Env(spec), np.random.default_rng(0)
+    env.reset(Start(0))
+    env.retro_game.emulator.poke(address, "|d1", 99)
+    while not (step := env.step(rng.integers(len(spec.action_names)))[1]).episode:
+        pass
+    return step
+
+
+@pytest.mark.parametrize(("address", "sign"), [(146, 1), (147, -1)])
+def test_a_knockout_ends_the_bout_and_pays_the_winner(address, sign):
+    scenario = str(ROOT / "integrations/Boxing-Atari2600/knockout/scenario.json")
+    last = in_worker(box_from_99_points, spec_of("Boxing-Atari2600", scenario=scenario), address)
+    assert last.terminated and last.episode.steps < 1500 and last.reward == sign
+    assert 80 < sign * last.episode.raw_return <= 100
 
 
 def test_sprites_survive_a_reset_that_leaves_them_where_they_were(tmp_path, cli):
