@@ -5,8 +5,11 @@ the clock.
 """
 
 import random
+import shutil
+import tempfile
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -33,20 +36,30 @@ _ENDLESS = 10**9
 
 class SameControls(gymnasium.Wrapper):
     def __init__(self, spec: GameSpec) -> None:
-        folder = spec.integration.folder.path
-        stable_retro.data.Integrations.add_custom_path(str(folder.parent))
-        kind, actions = stable_retro.data.Integrations.CUSTOM_ONLY, stable_retro.Actions.ALL
+        game, console = spec.integration, spec.integration.rom.console
+        # stable-retro wants the ROM in the game's folder, and Atari's core reads it at each reset.
+        self._root = tempfile.TemporaryDirectory()
+        folder = shutil.copytree(game.folder.path, Path(self._root.name) / game.folder.name)
+        (folder / f"rom.{console.extensions[0].lstrip('.')}").write_bytes(game.rom.data)
+        stable_retro.data.Integrations.add_custom_path(self._root.name)
         super().__init__(
             stable_retro.make(
-                folder.name, inttype=kind, use_restricted_actions=actions, render_mode=None
+                folder.name,
+                inttype=stable_retro.data.Integrations.CUSTOM_ONLY,
+                scenario=str(game.scenario_path),
+                use_restricted_actions=stable_retro.Actions.ALL,
+                render_mode=None,
             )
         )
-        console = spec.integration.rom.console
         self._settings, self._rng = spec.env, random.Random()
         self._pad = Gamepad(spec.actions, console, spec.env.frame_skip)
         self._process = FrameProcessor(spec.env, spec.screen_shape)
         self.action_space = gymnasium.spaces.Discrete(len(spec.actions))
         self.observation_space = gymnasium.spaces.Box(0, 255, spec.frame_shape[1:], np.uint8)
+
+    def close(self) -> None:
+        super().close()
+        self._root.cleanup()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
@@ -123,7 +136,7 @@ class Referee(BaseCallback):
 
 def _train(game: str, seed: int, minutes: float | None) -> tuple[Race, Referee]:
     race = Race(SUITE[game], minutes)
-    spec = spec_of(game, NATURE_FRAMES)
+    spec = spec_of(game, NATURE_FRAMES | {"scenario": race.mark.scenario})
 
     def share_left() -> float:
         return max(1 - race.seconds / race.most_seconds, 0)

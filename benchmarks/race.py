@@ -7,6 +7,7 @@ import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -16,17 +17,20 @@ class Mark(NamedTuple):
     is_win_rate: bool
     most_minutes: float
     check_from_return: float  # well short of the mark, since training explores and lags
+    scenario: str | None = None
 
     def __str__(self) -> str:
         return f"{self.value:.0%} won" if self.is_win_rate else f"{self.value:,g}"
 
 
+# stable-retro's own scenario charges a knockout to the winner.
+_KNOCKOUT = Path(__file__).parent.parent / "integrations/Boxing-Atari2600/knockout/scenario.json"
 SUITE = {
     "ninja": Mark("VigilanteNinjaBoss-Nes", 0.9, True, 10, 7),
     "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 10, 1),
     "astro": Mark("AstroForce-Sms", 0.5, True, 10, 100),
     "airstriker": Mark("Airstriker-Genesis", 1000, False, 10, 600),
-    "boxing": Mark("Boxing-Atari2600", 80, False, 10, 50),
+    "boxing": Mark("Boxing-Atari2600", 80, False, 10, 50, str(_KNOCKOUT)),
     "pong": Mark("Pong-Atari2600", 18, False, 30, 10),
     "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 10, 250),
 }
@@ -74,6 +78,8 @@ class Race:
             self.result = scored if scored["reached"] else None
 
     def finish(self, steps: int, play: Play) -> dict[str, Any]:
+        if not self._returns:
+            raise RuntimeError("No training episode was noted, so the mark was never checked.")
         return self.result or self._score(steps, play, may_give_up=False)
 
     def _score(self, steps: int, play: Play, may_give_up: bool) -> dict[str, Any]:

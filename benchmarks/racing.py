@@ -41,7 +41,7 @@ def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None)
     import retro_dqn  # on the clock
 
     class Referee(retro_dqn.Callback):
-        saved_at = 0.0
+        saved_at, episodes = 0.0, 0
 
         def on_start(self, config: Any, spec: Any, run_dir: Path) -> None:
             self.weights = run_dir / "weights/last.safetensors"
@@ -49,11 +49,11 @@ def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None)
         def play(self, episodes: int, seed: int) -> Sequence[Any]:
             return _evaluate(self.weights, episodes, seed)
 
-        def on_episode(self, progress: Any, episode: Any) -> None:
-            race.note(progress.steps, [episode.raw_return])
-
         def on_steps(self, progress: Any, look: Any) -> None:
-            race.note(progress.steps)
+            # The first release has no `on_episode`.
+            new, self.episodes = progress.episodes - self.episodes, progress.episodes
+            ended = [*progress.recent][-new:] if new else []
+            race.note(progress.steps, [episode.raw_return for episode in ended])
             if self.weights.exists() and (saved_at := self.weights.stat().st_mtime) > self.saved_at:
                 self.saved_at = saved_at
                 race.check(progress.steps, self.play)
@@ -67,7 +67,7 @@ def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None)
         steps=10**9,
         seed=seed,
         device=device,
-        settings=_SETTINGS,
+        settings=_SETTINGS | {"scenario": race.mark.scenario},
         callbacks=[referee],
     )
     return race.finish(trained.steps, referee.play)

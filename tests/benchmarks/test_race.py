@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from benchmarks import race
 from benchmarks.suite_table import comparison
 
@@ -29,6 +31,11 @@ def test_only_a_hundred_fresh_episodes_reach_a_mark_and_scoring_takes_no_time(mo
     ninja.check(30_000, winning(1))
     assert sum(count for count, _ in played[1:]) == 100 and len(dict(map(reversed, played))) == 4
     assert ninja.result.items() >= {"reached": True, "steps": 30_000, "minutes": 1.5}.items()
+
+
+def test_a_trainer_that_notes_no_episode_gets_no_result():
+    with pytest.raises(RuntimeError, match="never checked"):
+        race.Race(race.SUITE["ninja"]).finish(10_000, lambda *_: [])
 
 
 def test_the_mean_leaves_out_our_misses_and_calls_a_rivals_a_bound():
