@@ -23,7 +23,9 @@ Result = dict[str, Any]
 
 def spec_of(game: str, settings: Mapping[str, Any], preset: str = "cpu") -> Spec:
     layers = [dotted_layer("the benchmark", key, value) for key, value in settings.items()]
-    return resolve(Request(GAMES[game], layers=layers), defaults=file_layer(preset))[1]
+    scenario = SUITE[game].scenario if game in SUITE else None
+    request = Request(GAMES[game], scenario=scenario, layers=layers)
+    return resolve(request, defaults=file_layer(preset))[1]
 
 
 def fresh_score(spec: Spec, player: Player) -> Result:

@@ -136,7 +136,7 @@ class Referee(BaseCallback):
 
 def _train(game: str, seed: int, minutes: float | None) -> tuple[Race, Referee]:
     race = Race(SUITE[game], minutes)
-    spec = spec_of(game, NATURE_FRAMES | {"scenario": race.mark.scenario})
+    spec = spec_of(game, NATURE_FRAMES)
 
     def share_left() -> float:
         return max(1 - race.seconds / race.most_seconds, 0)

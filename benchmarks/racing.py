@@ -67,7 +67,8 @@ def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None)
         steps=10**9,
         seed=seed,
         device=device,
-        settings=_SETTINGS | {"scenario": race.mark.scenario},
+        scenario=race.mark.scenario,
+        settings=_SETTINGS,
         callbacks=[referee],
     )
     return race.finish(trained.steps, referee.play)

@@ -1,10 +1,13 @@
 """The suite's rules, on scripted trainers."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from benchmarks import race
+import retro_dqn
+from benchmarks import race, racing
+from benchmarks.common import spec_of
 from benchmarks.suite_table import comparison
 
 
@@ -36,6 +39,20 @@ def test_only_a_hundred_fresh_episodes_reach_a_mark_and_scoring_takes_no_time(mo
 def test_a_trainer_that_notes_no_episode_gets_no_result():
     with pytest.raises(RuntimeError, match="never checked"):
         race.Race(race.SUITE["ninja"]).finish(10_000, lambda *_: [])
+
+
+def test_boxing_is_played_with_the_scenario_that_reads_a_knockout(monkeypatch):
+    def played(callback, config, spec, run_dir):
+        assert spec.integration.scenario_path == spec_of("boxing", {}).integration.scenario_path
+        raise InterruptedError(spec.integration.scenario_path)
+
+    train = retro_dqn.train
+    watch = type("Watch", (retro_dqn.Callback,), {"on_start": played})()
+    quick = {"callbacks": [watch], "settings": {"env.workers": 1}}
+    monkeypatch.setattr(retro_dqn, "train", lambda game, **given: train(game, **given | quick))
+    with pytest.raises(InterruptedError) as stop:
+        racing.run("boxing", 1)
+    assert Path(stop.value.args[0]).parent.name == "knockout"
 
 
 def test_the_mean_leaves_out_our_misses_and_calls_a_rivals_a_bound():
