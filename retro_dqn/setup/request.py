@@ -78,6 +78,9 @@ class Request:
             named, chosen = find_game(game, self.integrations), game_choice(layers).game
             with suppress(UserError):
                 game = chosen if named.path == self.find_stored_game(chosen).path else game
+            # Files that are chosen with no game beside them are meant for this one.
+            naming = [n for n, layer in enumerate(layers, 1) if last_value([layer], "game")]
+            layers.insert(max(naming, default=0), flags_layer(game=game))
         files = {"rom": self.rom, "scenario": self.scenario, "data": self.data}
         own = flags_layer(game=game, env_id=self.env_id, states=list(self.states), **files)
         return [*layers, own]

@@ -14,6 +14,8 @@ from retro_dqn.config.layers import (
     preset_names,
 )
 from retro_dqn.errors import UserError
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.resolve import resolve
 from tests.support import config_with, game_copy, spec_of, write_files
 
 
@@ -126,6 +128,15 @@ def test_any_limit_replaces_the_presets_length():
 def test_actions_are_replaced_whole_and_named_after_their_buttons():
     config = with_sets("env.actions={jump: A}", "env.actions=[tap B, LEFT + tap B]")
     assert config.env.actions == {"B": "tap B", "LEFT+B": "LEFT + tap B"}
+
+
+def test_files_that_settings_choose_are_kept_beside_a_named_game():
+    game = game_copy("Mine-GbAdvance", {"time.json": {"reward": {"time": {"reward": 1}}}})
+    chosen = spec_of(game, {"scenario": "time.json"}).integration.scenario_path
+    assert chosen.name == "time.json"
+    for_another = Layer("test", {"game": "Airstriker-Genesis", "scenario": "time.json"})
+    spec = resolve(Request(str(game), layers=[for_another]))[1]
+    assert spec.integration.scenario_path.name == "scenario.json"
 
 
 def test_another_game_drops_the_files_chosen_for_the_last():
