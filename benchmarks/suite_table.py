@@ -1,5 +1,6 @@
 """The suite's table and curves, from whichever of its rows have been run."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import geometric_mean
@@ -16,6 +17,16 @@ _COLOURS = {"ours": "tab:purple", "first": "tab:orange", "sb3-ppo": "tab:green"}
 def _runs(results: Mapping[str, Result], game: str, trainer: str) -> list[Result]:
     names = (f"{game}-{trainer}-{seed}" for seed in SEEDS)
     return [results[name] for name in names if name in results]
+
+
+def _main_machine(results: Mapping[str, Result]) -> str:
+    return Counter(run["hardware"] for run in results.values()).most_common(1)[0][0]
+
+
+def _comparable(results: Mapping[str, Result]) -> dict[str, Result]:
+    """Rows stop by the clock, so on another machine even a miss's steps mean something else."""
+    machine = _main_machine(results)
+    return {name: run for name, run in results.items() if run["hardware"] == machine}
 
 
 def outcome(run: Result) -> str:
@@ -48,27 +59,37 @@ def comparison(results: Mapping[str, Result], rival: str) -> str:
 
 
 def suite_table(results: Mapping[str, Result]) -> str:
+    machine = _main_machine(results)
+    others = sorted({run["hardware"] for run in results.values()} - {machine})
+
+    def line(run: Result) -> str:
+        return outcome(run) + " †" * (run["hardware"] != machine)
+
     lines = [f"| Game | Mark | {' | '.join(TRAINERS.values())} |", "|---" * 5 + "|"]
     for game, mark in SUITE.items():
-        cells = ("<br>".join(map(outcome, _runs(results, game, name))) for name in TRAINERS)
+        cells = ("<br>".join(map(line, _runs(results, game, name))) for name in TRAINERS)
         lines.append(f"| `{game}` | {mark} | {' | '.join(cell or 'not run' for cell in cells)} |")
-    machines = " and on ".join(dict.fromkeys(run["hardware"] for run in results.values()))
-    notes = [comparison(results, rival) for rival in list(TRAINERS)[1:]]
-    return "\n".join([*lines, "", f"On {machines}. Each line is a seed.", *filter(None, notes)])
+    notes = [comparison(_comparable(results), rival) for rival in list(TRAINERS)[1:]]
+    if others:
+        notes.append(f"† is on {' or '.join(others)}, and is left out of the means and the curves.")
+    return "\n".join([*lines, "", f"On {machine}. Each line is a seed.", *filter(None, notes)])
 
 
 def draw_curves(results: Mapping[str, Result], picture: Path) -> None:
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
+    results = _comparable(results)
     figure = Figure(figsize=(12, 5.5), layout="constrained")
     games = [game for game in SUITE if _runs(results, game, "ours")]
     for place, game in enumerate(games, 1):
         axes = figure.add_subplot(2, (len(games) + 1) // 2, place)
-        for trainer, label in TRAINERS.items():
-            for number, run in enumerate(_runs(results, game, trainer)):
+        for trainer, colour in _COLOURS.items():
+            for run in _runs(results, game, trainer):
                 minutes, means = ([p[0] / 60 for p in run["curve"]], [p[2] for p in run["curve"]])
-                axes.plot(minutes, means, color=_COLOURS[trainer], label=None if number else label)
+                axes.plot(minutes, means, color=colour)
         axes.set(title=SUITE[game].game, xlabel="minutes", ylabel="mean of 10 training episodes")
         axes.grid(alpha=0.3)
-        axes.legend()
+    key = [Line2D([], [], color=_COLOURS[name], label=label) for name, label in TRAINERS.items()]
+    figure.legend(handles=key, loc="outside lower center", ncols=len(key))
     figure.savefig(picture, dpi=80)

@@ -8,7 +8,7 @@ import pytest
 import retro_dqn
 from benchmarks import race, racing
 from benchmarks.common import spec_of
-from benchmarks.suite_table import comparison
+from benchmarks.suite_table import comparison, suite_table
 
 
 def test_only_a_hundred_fresh_episodes_reach_a_mark_and_scoring_takes_no_time(monkeypatch):
@@ -42,17 +42,17 @@ def test_a_trainer_that_notes_no_episode_gets_no_result():
 
 
 def test_boxing_is_played_with_the_scenario_that_reads_a_knockout(monkeypatch):
-    def played(callback, config, spec, run_dir):
-        assert spec.integration.scenario_path == spec_of("boxing", {}).integration.scenario_path
-        raise InterruptedError(spec.integration.scenario_path)
+    class StopAtStart(retro_dqn.Callback):
+        def on_start(self, config, spec, run_dir):
+            raise InterruptedError(spec.integration.scenario_path)
 
     train = retro_dqn.train
-    watch = type("Watch", (retro_dqn.Callback,), {"on_start": played})()
-    quick = {"callbacks": [watch], "settings": {"env.workers": 1}}
+    quick = {"callbacks": [StopAtStart()], "settings": {"env.workers": 1}}
     monkeypatch.setattr(retro_dqn, "train", lambda game, **given: train(game, **given | quick))
     with pytest.raises(InterruptedError) as stop:
         racing.run("boxing", 1)
-    assert Path(stop.value.args[0]).parent.name == "knockout"
+    (ours,), peers = stop.value.args, spec_of("boxing", {}).integration.scenario_path
+    assert ours == peers and Path(ours).parent.name == "knockout"
 
 
 def test_the_mean_leaves_out_our_misses_and_calls_a_rivals_a_bound():
@@ -68,3 +68,14 @@ def test_the_mean_leaves_out_our_misses_and_calls_a_rivals_a_bound():
     }
     text = comparison(results, "first")
     assert "at least 4.0 times the steps" in text and "over 2 of the 7" in text
+
+
+def test_a_row_from_another_machine_is_marked_and_stays_out_of_the_means():
+    def run(cost, hardware):
+        costs = {"steps": 1000 * cost, "minutes": cost, "hardware": hardware}
+        return costs | {"reached": True, "mean_return": 9, "win_rate": None}
+
+    rows = {"ours-1": run(9, "slow"), "ours-2": run(1, "fast"), "first-1": run(2, "fast")}
+    text = suite_table({f"ninja-{name}": row for name, row in rows.items()})
+    assert "9.0 min** (9.0) †<br>**1,000 steps, 1.0 min** (9.0) |" in text
+    assert "On fast." in text and "† is on slow," in text and "2.0 times the minutes" in text
