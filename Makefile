@@ -20,7 +20,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install $(PIP_ARGS) --constraint constraints.txt --editable ".[atari,bench,cluster,dev,onnx]"
+	$(BIN)/pip install $(PIP_ARGS) --prefer-binary --constraint constraints.txt --editable ".[atari,bench,cluster,dev,onnx]"
 	touch $@
 
 train: $(INSTALLED)
@@ -41,12 +41,16 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# What `make install` asks for exists as wheels, on the oldest and the newest Python that we name.
+# What `make install` asks for exists as wheels, on the oldest and the newest Python that we name,
+# and on the oldest macOS.
 resolve: $(INSTALLED)
 	for version in 3.10 3.14; do \
 	    $(BIN)/uv pip compile --quiet --all-extras --only-binary :all: --python-version $$version \
 	        --constraint constraints.txt pyproject.toml >/dev/null || exit 1; \
 	done
+	MACOSX_DEPLOYMENT_TARGET=13.0 $(BIN)/uv pip compile --quiet --all-extras --only-binary :all: \
+	    --python-platform aarch64-apple-darwin --python-version 3.12 \
+	    --constraint constraints.txt pyproject.toml >/dev/null
 
 # The whole table takes hours. For some rows: make bench ROWS="'boss-*' start-up"
 # GAMES is a folder of other authors' games, whose rows are otherwise skipped.

@@ -78,7 +78,7 @@ def train(
     if not scored:
         shutil.rmtree(run.run_dir)
         return result
-    spec, player, _ = open_player(str(run.run_dir), Request(), device=device)
+    spec, player, *_ = open_player(str(run.run_dir), Request(), device=device)
     return result | fresh_score(spec, player) | {"curve": curve.points}
 
 

@@ -11,12 +11,13 @@ env:
   colour: grey
   size: [64, 48]
   whole_factors: true
+  whole_screen: true
   sticky: 0.25
   idle_frames: 30
   rewind_share: 0.5
 reward:
   scale: 1
-  clip: auto  # 1, unless that would erase the proportions between a scenario's terms
+  clip: auto  # none, with a scale that makes a typical gain 1
   life_loss_penalty: 1  # at less, it pays to trade each blow for a hit
   life_loss_ends_return: auto
   life_loss_delay: auto
@@ -54,10 +55,9 @@ evaluation:
   every_steps: 100000
 when:
   atari_env:
-    reward: {clip: 1, life_loss_penalty: 0, life_loss_ends_return: true}
+    reward: {life_loss_penalty: 0, life_loss_ends_return: true}
   picture_env:
     env: {no_progress_steps: null}
-    reward: {clip: 1}
   vector_env:
     default_length: {steps: 200000}
     warmup_steps: 1000

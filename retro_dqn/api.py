@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import retro_dqn.envs.registration  # noqa: F401
 from retro_dqn.config.hooks import NetworkHook, RewardHook, Wrapper, checked_hooks
-from retro_dqn.config.layers import dotted_layer, file_layer, flags_layer
+from retro_dqn.config.layers import dotted_layer, file_layer, flags_layer, last_value
 from retro_dqn.envs.gym_env import GameEnv, GameVectorEnv
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
@@ -20,6 +20,7 @@ from retro_dqn.setup.challenges import challenge_flag
 from retro_dqn.setup.models import model_spec, open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
+from retro_dqn.setup.rom_folders import with_known_folder
 from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.evaluation import Evaluation, evaluate_player
 
@@ -62,11 +63,18 @@ def _request(
         checked_hooks(reward, network, wrappers),
     )
     folder = Path(integrations) if integrations else None
-    return Request(game, rom, _listed(state), scenario, data, folder, env, layers, hooks, trust_lua)
+    files = rom, _listed(state), scenario, data, folder
+    return with_known_folder(Request(game, *files, env, layers, hooks, trust_lua))
 
 
 def _spec(request: Request, model: Name | None) -> Spec:
     return model_spec(model, request) if model else resolve(request)[1]
+
+
+def _patience(request: Request, spec: Spec) -> int | None:
+    """People score policies in these envs, so one cuts a game short only when asked to."""
+    is_asked = last_value(request.layers, "env.no_progress_steps")
+    return spec.env.no_progress_steps if is_asked else None
 
 
 def make_env(
@@ -103,7 +111,8 @@ def make_env(
         challenge=challenge,
         trust_lua=trust_lua,
     )
-    return GameEnv(_spec(request, model), render_mode)
+    spec = _spec(request, model)
+    return GameEnv(spec, render_mode, _patience(request, spec))
 
 
 def make_vec_env(
@@ -115,7 +124,8 @@ def make_vec_env(
     **options: Any,
 ) -> GameVectorEnv:
     """A Gymnasium vector env of `num_envs` worker processes. It takes `make_env`'s keywords."""
-    return GameVectorEnv(_spec(_request(game, **options), model), num_envs, render_mode)
+    spec = _spec(request := _request(game, **options), model)
+    return GameVectorEnv(spec, num_envs, render_mode, _patience(request, spec))
 
 
 def train(

@@ -1,2 +1,3 @@
-# Added to stable-retro's own folder, whose scenario misreads a knockout. knockout/ has one for --scenario.
+# Added to stable-retro's own folder, whose scenario charges a knockout to the winner.
 version: 1
+scenario: knockout/scenario.json

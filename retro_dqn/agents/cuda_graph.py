@@ -1,5 +1,6 @@
 """Replay a function as one CUDA graph, since launching its kernels costs more than they do."""
 
+import gc
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -47,11 +48,12 @@ class Graphed:
     def _capture(self, inputs: Sequence[Tensor]) -> None:
         """Capturing records the work, and does none of it."""
         self._inputs = [tensor.clone() for tensor in inputs]
+        gc.collect()  # freeing a dead agent's graph in mid-capture would spoil this one
         try:
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph, stream=self._stream):
                 self._output = self._function(*self._inputs)
-        except RuntimeError as error:
+        except Exception as error:  # a user's network fails as a HookError
             cause = str(error).partition("\n")[0]
             log.warning("CUDA graph capture failed (%s). Training goes on, more slowly.", cause)
         else:

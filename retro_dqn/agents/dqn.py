@@ -16,6 +16,7 @@ from retro_dqn.agents.cuda_graph import Graphed
 from retro_dqn.agents.exploration import Explorer
 from retro_dqn.agents.optimiser import Optimiser
 from retro_dqn.agents.policy import QPolicy
+from retro_dqn.agents.support import Support
 from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config
 from retro_dqn.losses.categorical import categorical_loss
@@ -55,6 +56,12 @@ class DqnAgent(BaseAgent):
         self._sides = pixel_shape(policy.observation_shape, config.env.packed_variables)[1:]
         is_large = min(self._sides, default=0) >= _LEAST_SHIFTED_SIDE
         self._shift = config.agent.random_shift * is_large
+        atoms = [
+            network.atoms for network in (self.online, self.target) if network.atoms is not None
+        ]
+        self._support = (
+            Support(config.network.atoms, config.agent.discount, atoms) if atoms else None
+        )
         # These keep their memory, which a CUDA graph reads and writes.
         batch, quantiles = config.agent.batch_size, config.network.quantiles
         self._taus = torch.zeros(2, batch, quantiles, device=self.device)
@@ -94,12 +101,18 @@ class DqnAgent(BaseAgent):
         epsilon = value_at(self._config.epsilon, step)
         return self._explorer.choose(q_values + optimism * upsides, epsilon, envs[0]), q_values
 
+    def store(self, steps: Steps, replay: FrameReplay) -> None:
+        super().store(steps, replay)
+        if self._support:
+            ends = self.terminal(steps) | steps.results["truncated"]
+            self._support.note(steps.envs, steps.results["learning_reward"], ends)
+
     def observe(self, steps: Steps) -> None:
         self.store(steps, self.replay)
         for env, frame in zip(steps.started, steps.first_frames, strict=True):
             self._explorer.begin_episode(env)
             self._episode_heads[env] = self._rng.integers(self.online.heads)
-            self.replay.begin_episode(env, frame)
+            self.replay.begin_episode(env, frame, steps.earlier_frames.get(env, ()))
 
     def update(self, step: int) -> None:
         due = int((step - self._steps_not_learned_from) / self._config.steps_per_update)

@@ -22,6 +22,11 @@ class Player:
     epsilon: float
     value_kind: str = "Q-values"
     samples: bool = False
+    holds_one_action: bool = False
+
+    def repeats_itself(self, sticky: float) -> bool:
+        """Whether the same game always gets the same buttons."""
+        return not (self.epsilon or self.samples) and (self.holds_one_action or not sticky)
 
     def choose(
         self, greedy: Action, values: np.ndarray, space: ActionSpace, rng: random.Random
@@ -53,4 +58,4 @@ def simple_player(policy: str, space: ActionSpace) -> Player:
     def decide(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.full(len(batch), values.argmax()), np.tile(values, (len(batch), 1))
 
-    return Player(decide, 0.0 if values.any() else 1.0)
+    return Player(decide, 0.0 if values.any() else 1.0, holds_one_action=values.any().item())

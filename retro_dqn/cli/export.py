@@ -18,8 +18,9 @@ def export(
     from retro_dqn.playback.onnx_export import export_onnx
     from retro_dqn.runs.folder import find_weights
     from retro_dqn.setup.request import Request
+    from retro_dqn.setup.rom_folders import with_known_folder
 
-    path = find_weights(model, Request(game).game_name())
+    path = find_weights(model, with_known_folder(Request(game)).game_name())
     print(f"Model: {path}")
     report = export_onnx(path, out, read_hooks(hooks.expanduser()) if hooks else NO_HOOKS)
     inputs = " and ".join(f"{name} {shape}" for name, shape in report["inputs"].items())

@@ -57,7 +57,7 @@ def new(
     report, name = found_report.as_json(game), found_report.as_argument(game.folder)
     if game.findings:
         print(found_report.describe(game, game.findings))
-        if not game.findings.is_usable:
+        if game.findings.verdict.failures:
             problem = found_report.what_to_do(game, game.findings)
             print(f"\nError: {problem}", file=sys.stderr)
             return Outcome(report | {"error": problem}, 1)

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Option
 if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
 
-_GAME_HELP = "A game's name or folder."
+_GAME_HELP = "A game's name or folder, or its ROM."
 
 AsJson = Annotated[bool, Option("--json", help="Write one JSON object to standard output.")]
 Game = Annotated[str | None, Option("--game", metavar="G", help=_GAME_HELP)]
@@ -142,7 +142,12 @@ def takes_request(
         @functools.wraps(command)
         def run(**options: Any) -> Any:
             given = {name: options.pop(name, None) for name in ("game", *_REQUEST_OPTIONS)}
-            return command(_request(given), **options)
+            request = _request(given)
+            if game is not GameOrRom:  # those commands work on the ROM itself
+                from retro_dqn.setup.rom_folders import with_known_folder
+
+                request = with_known_folder(request)
+            return command(request, **options)
 
         shared = [option(name, _REQUEST_OPTIONS[name]) for name in names]
         first = [option("game", game, default), *shared[: len(named)]]

@@ -3,6 +3,7 @@
 import functools
 import json
 import logging
+import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
@@ -13,6 +14,7 @@ import typer
 
 from retro_dqn.cli.options import AsJson, option, with_options
 from retro_dqn.errors import UserError
+from retro_dqn.system.signals import Signalled, interrupting
 from retro_dqn.system.terminal import PrintableStream, printable
 
 
@@ -62,7 +64,8 @@ def reporting_failures(command: Callable[..., Outcome]) -> Callable[..., None]:
         streams: list[Any] = [PrintableStream(sys.stdout), PrintableStream(sys.stderr)]
         with redirect_stdout(streams[as_json]), redirect_stderr(streams[1]):
             try:
-                outcome = command(**options)
+                with interrupting():
+                    outcome = command(**options)
             except UserError as error:
                 outcome = _failure(f"Error: {error}")
             except BrokenPipeError:
@@ -72,8 +75,9 @@ def reporting_failures(command: Callable[..., Outcome]) -> Callable[..., None]:
                 outcome = _failure(f"Error: {place}{error.strerror or error}.")
             except MemoryError:
                 outcome = _failure("Error: memory ran out. Free some, or raise 'ulimit -v'.")
-            except KeyboardInterrupt:
-                outcome = _failure("Interrupted.", 130)
+            except KeyboardInterrupt as interrupt:
+                number = interrupt.number if isinstance(interrupt, Signalled) else signal.SIGINT
+                outcome = _failure("Interrupted.", 128 + number)
         if as_json:
             print(json.dumps(outcome.report))
         raise typer.Exit(outcome.status)

@@ -20,12 +20,13 @@ def _play_movie(
     from retro_dqn.envs.movie_player import MoviePlayer
     from retro_dqn.integration.movie import read_movie
     from retro_dqn.playback.movies import show_movie
+    from retro_dqn.setup.movie_games import game_of_movie
     from retro_dqn.setup.resolve import resolve
 
     movie = read_movie(path)
-    spec = resolve(
-        request if request.env_id else replace(request, game=request.game or movie.folder)
-    )[1]
+    if not (request.game or request.env_id):
+        request = replace(request, game=game_of_movie(movie, request))
+    spec = resolve(request)[1]
     print(f"Movie: {path}, on {spec.name}")
     with MoviePlayer(spec, movie) as player:
         return show_movie(player, outputs), {"game": spec.name, "movie": str(path)}

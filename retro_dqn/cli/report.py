@@ -66,9 +66,10 @@ def report(
     """Compare runs in a table and a picture, with seeds grouped."""
     if out.suffix.lower() != ".png":
         raise FileError(out, "should end in .png.")
-    from retro_dqn.playback.curves import draw_curves
+    from retro_dqn.playback.curves import curves_png
     from retro_dqn.runs.groups import group_by_settings
     from retro_dqn.runs.history import MEASURES, read_history, run_folders
+    from retro_dqn.system.outputs import write_output
 
     measures = [name.lower() for name in plot or ["return"]]
     for name in set(measures) - set(MEASURES):
@@ -84,7 +85,7 @@ def report(
         log.warning("No episode has ended yet in %s, which is left out.", empty)
     groups = group_by_settings(histories)
     _print_table(groups)
-    draw_curves(groups, out, measures)
+    write_output(out, curves_png(groups, measures))
     print(f"Wrote {out}")
     listed = [run.as_json() | {"group": group.name} for group in groups for run in group.runs]
     summary = {"runs": listed, "groups": [g.as_json() for g in groups], "picture": str(out)}

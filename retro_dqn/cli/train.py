@@ -37,7 +37,7 @@ def train(
     ] = None,
     stop_at: Annotated[
         float | None,
-        Option(metavar="MEAN_RETURN", help="Stop when the last 100 episodes reach this mean."),
+        Option(metavar="MEAN_RETURN", help="Stop when the model scores this mean."),
     ] = None,
     seed: options.Seed = None,
     device: options.Device = "",

@@ -25,7 +25,7 @@ MOST_EXTENSIONS = 8
 _LATER_SECTIONS = {"env_id", "ppo", "curiosity", "hooks", "demos", "demo", "challenge"}
 # How runs learned before these keys existed. Their config.yaml must not take today's presets'.
 _BEFORE_LATER_KEYS = {
-    "env": {"rewind_share": 0},
+    "env": {"rewind_share": 0, "whole_screen": False},
     "reward": {"life_loss_delay": 0},
     "agent": {"random_shift": 0, "optimism": 0, "weight_averaging": 0},
 }

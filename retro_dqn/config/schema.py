@@ -26,6 +26,7 @@ from retro_dqn.system.locations import DEFAULT_GAME
 CONFIG_VERSION = 1
 MOST_FEATURES = 1 << 16
 MOST_RAM_BYTES = 2048
+MOST_STATES, MOST_SCRIPTS = 1024, 256
 Challenge = Literal["no-hit", "fastest"]
 CHALLENGES: tuple[str, ...] = get_args(Challenge)
 
@@ -118,6 +119,7 @@ class EnvConfig(Section):
     crop: tuple[Pixels, Pixels, Pixels, Pixels] | None = None
     size: tuple[Side, Side] | None
     whole_factors: bool
+    whole_screen: bool = False
     flatten: StrictBool | None = None
     sticky: Annotated[float, Field(ge=0, lt=1)]
     idle_frames: Annotated[int, Field(ge=0, le=3600)]
@@ -168,6 +170,8 @@ class RewardConfig(Section):
     life_loss_ends_return: Annotated[bool | Literal["auto"], _or_auto(bool, "true, false")]
     life_loss_delay: Annotated[int | Literal["auto"], _or_auto(_Delay, "0 to 1,000 steps")] = 0
     win_bonus: Weight = 0
+    # What each "auto" became, so that another game is measured afresh. Older runs do not say.
+    measured: dict[str, Any] | None = None
 
     @property
     def limit(self) -> float | None:
@@ -310,7 +314,7 @@ class GameChoice(Section):
 
     game: Annotated[str, Field(min_length=1)] = DEFAULT_GAME
     rom: str | None = None
-    states: Annotated[list[str], Field(max_length=256)] = []
+    states: Annotated[list[str], Field(max_length=MOST_STATES)] = []
     scenario: str | None = None
     data: str | None = None
     env_id: Annotated[str, Field(min_length=1, max_length=256)] | None = None

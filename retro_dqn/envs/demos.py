@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from retro_dqn.config.hooks import RewardHook
+from retro_dqn.envs.env import Env
 from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError
@@ -27,6 +28,11 @@ class Demo:
     returns: list[float]
     snapshots: dict[int, Snapshot]
 
+    @property
+    def longest_wait(self) -> int:
+        """In steps, for a gain."""
+        return max(int(steps.results["waited"].max(initial=0)) for steps in self.steps)
+
 
 def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes: int) -> Demo:
     movie = read_movie(path)
@@ -35,13 +41,13 @@ def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes:
             raise FileError(path, f"is longer than the limit of {MOST_STEPS:,} steps for a demo.")
         spacing = math.ceil(player.length * len(movie.state.data) / snapshot_bytes)
         spacing = max(spacing, _LEAST_STEPS_BETWEEN_SNAPSHOTS)
-        demo, inexact = Demo([player.first], [0.0], {0: player.snapshot(0)}), 0
+        demo, inexact = Demo([player.first], [0.0], {0: player.call(0, Env.midgame)}), 0
         for taken, (steps, is_exact) in enumerate(player.play(), 1):
             demo.steps.append(steps)
             demo.returns.append(float(steps.results["return_so_far"][0]))
             inexact += not is_exact
             if taken % spacing == 0 and taken < player.length and not steps.episodes:
-                demo.snapshots[taken] = player.snapshot(0)
+                demo.snapshots[taken] = player.call(0, Env.midgame)
     mapped = f"; in {inexact:,}, buttons that match no action are taken as the nearest"
     log.info(
         "Demonstration %s: a return of %g in %s steps%s",

@@ -6,30 +6,39 @@ import json
 import math
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import stable_retro
 
+from retro_dqn.envs.picture import CHANGE_SIZE, AvInfo, LastPicture, stretched, unstretched
 from retro_dqn.errors import FileError, command
 from retro_dqn.integration.consoles import ATARI, GBA, Console, core_library
-from retro_dqn.integration.rom import Rom
+from retro_dqn.integration.movie import Movie
+from retro_dqn.integration.rom import Rom, why_refused
 from retro_dqn.integration.schema import Scenario, Variable
 from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, Snapshot, State
+from retro_dqn.system.atomic import writing
 
 _GBA_WORK_RAM_ADDRESS = 0x02000000
 _GBA_WORK_RAM_END = 0x04000000
 _GBA_SPRITE_TABLE_ADDRESS = 0x07000000
+_picture = LastPicture()  # of the one core
 
 
 @contextmanager
 def _temporary_file(content: bytes, suffix: str) -> Iterator[str]:
-    with tempfile.NamedTemporaryFile(prefix="retro-dqn-", suffix=suffix) as file:
-        file.write(content)
-        file.flush()
+    with ExitStack() as opened:
+        with writing(Path(tempfile.gettempdir())):
+            file = opened.enter_context(
+                tempfile.NamedTemporaryFile(buffering=0, prefix="retro-dqn-", suffix=suffix)
+            )
+            Path(file.name).write_bytes(content)
         yield file.name
 
 
@@ -50,9 +59,7 @@ def _load_core(rom: Rom) -> tuple[Any, Path]:
         try:
             return stable_retro.RetroEmulator(path), Path(path)
         except RuntimeError:
-            raise FileError(
-                rom.path, f"the {rom.console.name} emulator cannot load it. Copy the ROM again."
-            ) from None
+            raise FileError(rom.path, why_refused(rom)) from None
 
 
 @contextmanager
@@ -75,6 +82,7 @@ class Emulator:
         self.buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
         self._attach_core()
         self._core.step()
+        self._screen_shape = (*self._core.get_resolution()[::-1], 3)
         self.frames_per_second: float = self._core.get_screen_rate()
         self.sound_rate: float = self._core.get_audio_rate()
         self.read: Callable[[str], int] = self._data.lookup_value
@@ -83,9 +91,29 @@ class Emulator:
     def _attach_core(self) -> None:
         self._core, self._rom_path = _load_core(self.rom)
         self._core.configure_data(self._data)
+        _picture.drawn = None
+        if self.console.name in CHANGE_SIZE:
+            with _libretro(self.console) as core:
+                core.retro_set_video_refresh(_picture.callback)
+
+    def _true_screen(self) -> np.ndarray:
+        if self.console.name not in CHANGE_SIZE:
+            return self._core.get_screen()
+        return _picture.read() if _picture.drawn else np.zeros(self._screen_shape, np.uint8)
 
     def screen(self) -> np.ndarray:
-        return self._core.get_screen()
+        """The whole picture, at one size however the game changes its resolution."""
+        return stretched(self._true_screen(), self._screen_shape)
+
+    def unstretched_screen(self) -> np.ndarray:
+        """Of the same size, with the pixels where a crop expects them."""
+        return unstretched(self._true_screen(), self._screen_shape)
+
+    def aspect_ratio(self) -> float:
+        """The picture's width over its height, on the console's own screen."""
+        with _libretro(self.console) as core:
+            core.retro_get_system_av_info(ctypes.byref(info := AvInfo()))
+        return max(info.aspect_ratio, 0)
 
     def sound(self) -> np.ndarray:
         """Of the last frame: int16 [sample, 2]. Some cores give it in bursts."""
@@ -163,6 +191,9 @@ class Emulator:
         data = np.frombuffer(b"".join(self.work_ram().values()), np.uint8)
         return data.view(np.uint16).byteswap().view(np.uint8) if self.console.swaps_bytes else data
 
+    def ram_checksum(self) -> int:
+        return zlib.crc32(b"".join(self.work_ram().values()))
+
     def peek(self, address: int, type_: str) -> int:
         return self._data.memory.extract(address, type_)
 
@@ -199,26 +230,32 @@ class Emulator:
         self._data.update_ram()
         return self._data.current_reward(), self._data.is_done()
 
-    def open_movie(self, path: Path, game: str) -> Any:
-        """stable-retro's writer of a .bk2 that starts from the present state."""
-        movie, state = stable_retro.Movie(str(path), True, 1), self.snapshot()
-        movie.configure(game, self._core)
-        movie.set_state(state)
-        self.restore(State(path, state))  # as its replay will, since the Atari core differs by it
-        return movie
+    def movie_bytes(self, game: str, state: bytes, frames: Iterable[bytes]) -> bytes:
+        """A .bk2 of these buttons. stable-retro says nothing where it cannot write one."""
+        with tempfile.TemporaryDirectory(prefix="retro-dqn-") as folder:
+            movie = stable_retro.Movie(str(path := Path(folder, "movie.bk2")), True, 1)
+            movie.configure(game, self._core)
+            movie.set_state(state)
+            for buttons in frames:
+                for slot, down in enumerate(buttons):
+                    movie.set_key(slot, bool(down), 0)
+                movie.step()
+            movie.close()
+            if not zipfile.is_zipfile(path):
+                raise FileError(Path(folder).parent, "has no room for a movie. Free some space.")
+            return path.read_bytes()
 
 
-def read_movie_buttons(path: Path, slots: int) -> np.ndarray:
+def read_movie_buttons(movie: Movie, slots: int) -> np.ndarray:
     """uint8 [frame, button]."""
     try:
-        movie, frames = stable_retro.Movie(str(path)), []
-        while movie.step():
-            frames.append([movie.get_key(slot, 0) for slot in range(slots)])
+        with _temporary_file(movie.content, ".bk2") as path:
+            reader, frames = stable_retro.Movie(path), []
+            while reader.step():
+                frames.append([reader.get_key(slot, 0) for slot in range(slots)])
     except (RuntimeError, ValueError, IndexError):
-        raise FileError(
-            path, "is no movie that stable-retro reads. Is its name FILE.bk2?"
-        ) from None
-    return np.array(frames, np.uint8)
+        raise FileError(movie.path, "is no movie that stable-retro reads. Get it again.") from None
+    return np.array(frames, np.uint8).reshape(-1, slots)
 
 
 class SharedEmulator(Emulator):
@@ -230,7 +267,7 @@ class SharedEmulator(Emulator):
     def _attach_core(self) -> None:
         other, SharedEmulator._active = SharedEmulator._active, None
         if other:
-            other._paused = Snapshot(other.rom.path, other.snapshot()), other.screen()
+            other._paused = Snapshot(other.rom.path, other.snapshot()), other._true_screen()
             self._core, self._rom_path, other._core = other._core, other._rom_path, None
         if other and other.rom.data == self.rom.data:
             self._core.configure_data(self._data)
@@ -251,5 +288,5 @@ class SharedEmulator(Emulator):
         self._paused = None
         super().run_frame()
 
-    def screen(self) -> np.ndarray:
-        return self._paused[1] if self._paused else super().screen()
+    def _true_screen(self) -> np.ndarray:
+        return self._paused[1] if self._paused else super()._true_screen()

@@ -1,6 +1,7 @@
 """One game's pipeline: its episodes, their limits, and the reward that is learned from."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,22 +10,25 @@ from retro_dqn.envs.atari_game import AtariGame
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.game import Game, GameStep, Start
 from retro_dqn.envs.gym_game import GymGame
+from retro_dqn.envs.midgame import Midgame
 from retro_dqn.envs.retro_game import RetroGame
 from retro_dqn.envs.rewinding import Rewinder
 from retro_dqn.envs.route import Route, RouteFollower
 from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
+from retro_dqn.envs.stalls import StallWatch
 from retro_dqn.envs.wrapped_game import WrappedGame
 from retro_dqn.errors import FileError
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Ending, Episode, Footage, Step
 
 LARGEST_REWARD = 1e30  # sums of these still fit a float32
+_ROUNDING = 1e-9
 
 
 @dataclass
 class EpisodeStats:
     steps: int = 0
-    steps_unpaid: int = 0
+    steps_waited: int = 0  # since the last gain
     raw_return: float = 0.0
     frames: int = 0
     hits: int = 0
@@ -44,6 +48,10 @@ class Env:
         self.spec, self.game = spec, open_game(spec, emulator)
         self.footage = Footage([])  # of the last step
         self._rewinder: Rewinder | None = None
+        self._frames: deque[np.ndarray] = deque(maxlen=spec.env.frame_stack)
+        self._time_cost = max(-spec.reward_per_frame, 0)
+        # An episode is cut after this many steps with no gain, or with nothing new. 0 is never.
+        self.patience = self.stall_steps = 0
 
     @property
     def retro_game(self) -> RetroGame:
@@ -54,7 +62,7 @@ class Env:
     def reset(self, start: Start) -> np.ndarray:
         if start.seed is not None:
             delay = self.spec.reward.delay_steps
-            self._rewinder = Rewinder(self.game, delay, start.seed) if start.rewinds else None
+            self._rewinder = Rewinder(self.midgame, delay, start.seed) if start.rewinds else None
         elif self._rewinder:
             start = self._rewinder.next_start(start)
         self.stats = EpisodeStats()
@@ -62,7 +70,19 @@ class Env:
         frame, self._earned_before = self.game.reset(start), start.earned
         route = self.spec.route
         self._follower = route and RouteFollower(route, self._position(route), start.earned)
+        self._frames.extend([frame] * self.spec.env.frame_stack)
+        if isinstance(start.state, Midgame) and start.state.earlier:
+            self._frames.extend([*start.state.earlier, frame])
+        self._stalls = StallWatch(self.retro_game.checksum) if self.spec.is_all_in_ram else None
         return frame
+
+    @property
+    def earlier_frames(self) -> tuple[np.ndarray, ...]:
+        """Of the frame stack, all but the newest."""
+        return tuple(self._frames)[:-1]
+
+    def midgame(self) -> Midgame:
+        return self.retro_game.midgame(self.earlier_frames)
 
     def _position(self, route: Route) -> np.ndarray:
         peek = self.retro_game.emulator.peek
@@ -85,7 +105,10 @@ class Env:
         stats.hits += step.life_lost
         stats.raw_return += step.reward
         reward = step.reward if step.wrapped_reward is None else step.wrapped_reward
-        stats.steps_unpaid = 0 if step.reward or reward else stats.steps_unpaid + 1
+        self._frames.append(step.frame)
+        waited, corrected = stats.steps_waited + 1, reward + step.correction
+        is_gain = corrected + self._time_cost * step.frame_count > _ROUNDING
+        stats.steps_waited = 0 if is_gain else waited
         episode, earned = self._ended_episode(step), self._earned_before + stats.raw_return
         is_hit = step.life_lost and not (episode and episode.won)
         if self._rewinder and self._rewinder.goes_back(stats.steps, earned, is_hit):
@@ -94,12 +117,13 @@ class Env:
         bonus += self._route_bonus()
         return step.frame, Step(
             reward=reward,
-            learning_reward=self._learning_reward(reward, step.life_lost) + bonus,
+            learning_reward=self._learning_reward(corrected, step.life_lost) + bonus,
             terminated=step.terminated,
             truncated=episode is not None and not step.terminated,
             life_lost=step.life_lost,
             frame_count=step.frame_count,
             return_so_far=stats.raw_return,
+            waited=waited * is_gain,
             episode=episode,
         )
 
@@ -117,14 +141,19 @@ class Env:
             )
         return reward
 
+    def _has_stalled(self, step: GameStep) -> bool:
+        if not (self._stalls and self.stall_steps):
+            return False
+        return self._stalls.stalled_steps(step.reward) >= self.stall_steps
+
     def _ended_episode(self, step: GameStep) -> Episode | None:
-        stats, limits = self.stats, self.spec.env
+        stats = self.stats
         ending: Ending
         if step.terminated:
             ending = "done"
         elif step.timed_out or stats.steps >= self._max_steps:
             ending = "step_cap"
-        elif stats.steps_unpaid == limits.no_progress_steps:
+        elif 0 < self.patience <= stats.steps_waited or self._has_stalled(step):
             ending = "no_progress"
         else:
             return None

@@ -13,7 +13,7 @@ _REC_709 = np.array([[0.2125, 0.7154, 0.0721]], np.float32)
 
 
 class FrameProcessor:
-    """The output keeps one shape, although some consoles change resolution in play."""
+    """The output keeps one shape, although an environment may change its picture's."""
 
     def __init__(self, config: EnvConfig, screen_shape: tuple[int, ...]) -> None:
         """Raises ValueError for a crop that misses the screen."""
@@ -66,8 +66,10 @@ class FrameStacks:
         # A view: [env, depth * channel, ...].
         self.observations = self._stacks.reshape(envs, -1, *frame_shape[1:])
 
-    def begin(self, env: int, frame: np.ndarray) -> None:
+    def begin(self, env: int, frame: np.ndarray, earlier: np.ndarray | None = None) -> None:
         self._stacks[env] = frame
+        if earlier is not None:
+            self._stacks[env, :-1] = earlier
 
     def push(self, envs: Sequence[int] | np.ndarray, frames: np.ndarray) -> None:
         self._stacks[envs, :-1] = self._stacks[envs, 1:]

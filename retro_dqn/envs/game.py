@@ -15,7 +15,7 @@ class Start(NamedTuple):
 
     seed: int | None = None
     state: State | str | Path | None = None  # a vector env finds one that is named
-    movie: Path | None = None  # a .bk2 to record the episode into
+    records: bool = False  # the episode as a movie
     max_steps: int | None = None  # where that is less than the config's
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
     earned: float = 0.0  # up to this snapshot
@@ -34,6 +34,8 @@ class GameStep(NamedTuple):
     # A console's, for each frame of a step that keeps its screens.
     sounds: Sequence[np.ndarray] = ()
     buttons: Sequence[np.ndarray] = ()
+    # What learning adds to the reward, for a counter that wrapped or a bar that was reset.
+    correction: float = 0.0
 
 
 class Game(Protocol):

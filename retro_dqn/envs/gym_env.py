@@ -49,12 +49,15 @@ def _observed(envs: VectorEnv, rows: int | slice) -> Any:
 class GameEnv(gymnasium.Env):
     """The emulator has a process of its own, so any number of these can be open at once."""
 
-    def __init__(self, game: Spec, render_mode: str | None = None) -> None:
+    def __init__(
+        self, game: Spec, render_mode: str | None = None, patience: int | None = None
+    ) -> None:
         self.metadata, self.render_mode = _metadata(game, render_mode), render_mode
         self.observation_space, self.action_space = _spaces(game)
         self.action_names = game.action_names
         self.episode: Episode | None = None  # once it has ended
         self._envs, self._has_begun = VectorEnv(game, 1), False
+        self._envs.cut_after(patience)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -92,7 +95,9 @@ class GameEnv(gymnasium.Env):
 class GameVectorEnv(gymnasium.vector.VectorEnv):
     """It plays as Gymnasium's SyncVectorEnv of GameEnvs would: an ended env resets a step later."""
 
-    def __init__(self, game: Spec, count: int, render_mode: str | None = None) -> None:
+    def __init__(
+        self, game: Spec, count: int, render_mode: str | None = None, patience: int | None = None
+    ) -> None:
         self.closed = True  # until there is something to close
         if not 1 <= count <= 256:
             raise UserError(f"num_envs: should be 1 to 256, not {count}.")
@@ -102,6 +107,7 @@ class GameVectorEnv(gymnasium.vector.VectorEnv):
         self.single_observation_space, self.single_action_space = _spaces(game)
         self.observation_space, self.action_space = (batch_space(s, count) for s in _spaces(game))
         self._envs, self.closed = VectorEnv(game, count, with_variables=True), False
+        self._envs.cut_after(patience)
         self._rngs = [seeding.np_random()[0] for _ in range(count)]
         self._ended: list[int] | None = None
 

@@ -13,7 +13,22 @@ from retro_dqn.integration.loader import Integration
 
 _GUARD = """
 local scripts, hooks = {%s}, {%s}
-local real, failure, show = data, nil, print
+local real, failure, show, compile, first_byte = data, nil, print, loadstring, string.byte
+dofile = function() error("a script may read no file; list further scripts in the scenario", 2) end
+loadfile = dofile
+-- Lua 5.1 trusts compiled chunks, which can then reach any memory.
+loadstring = function(source, name)
+  if first_byte(source, 1) == 27 then return nil, "compiled Lua is not run" end
+  return compile(source, name)
+end
+load = function(read, name)
+  local pieces = {}
+  for piece in read do
+    if piece == "" then break end
+    pieces[#pieces + 1] = piece
+  end
+  return loadstring(table.concat(pieces), name)
+end
 data = setmetatable({}, {
   __index = function(_, key)
     local ok, value = pcall(function() return real[key] end)

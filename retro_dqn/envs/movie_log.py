@@ -1,15 +1,16 @@
 """Follow an emulator's frames, to write a movie of them or to hold them against one."""
 
-import os
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.errors import FileError
-from retro_dqn.integration.finder import GameFolder
-from retro_dqn.integration.movie import MOST_CHECKED_VARIABLES, Note, add_note
+from retro_dqn.integration.movie import MOST_CHECKED_VARIABLES, Note, with_note
 from retro_dqn.integration.schema import Variable
+from retro_dqn.integration.state import State
+from retro_dqn.system.terminal import printable
 
 _CHECK_EVERY_FRAMES = 30
 
@@ -18,41 +19,39 @@ def _checksum(emulator: Emulator, note: Note) -> int:
     return zlib.crc32(str([emulator.peek(v.address, v.type) for v in note.variables]).encode())
 
 
-class MovieWriter:
+class Recorded(NamedTuple):
+    content: bytes
+    last_ram: int  # a checksum, for a game that has no variables to check
+
+
+class MovieRecorder:
     """Its first frame is the one of a reset, with no buttons, as in stable-retro's own."""
 
     def __init__(
-        self, emulator: Emulator, path: Path, folder: GameFolder, variables: Iterable[Variable]
+        self, emulator: Emulator, state: bytes, game: str, variables: Iterable[Variable]
     ) -> None:
-        self._emulator, self._path, self._frames = emulator, path, 0
-        self._note = Note(
-            rom_sha1=emulator.rom.sha1,
-            folder=None
-            if folder.is_bundled
-            else os.path.relpath(folder.path, path.resolve().parent),
-            variables=list(variables)[:MOST_CHECKED_VARIABLES],
-        )
-        self._file = emulator.open_movie(path, folder.path.name)
-        emulator.after_frame = self._write_frame
+        self._emulator, self._state, self._frames = emulator, state, list[bytes]()
+        self._game = printable(game).replace("\n", " ")  # it is a line of the header
+        checked = list(variables)[:MOST_CHECKED_VARIABLES]
+        self._note = Note(rom_sha1=emulator.rom.sha1, variables=checked)
+        emulator.restore(State(emulator.rom.path, state))  # as its replay will
+        emulator.after_frame = self._note_frame
 
-    def _write_frame(self) -> None:
-        for slot, down in enumerate(self._emulator.buttons):
-            self._file.set_key(slot, bool(down), 0)
-        self._file.step()
-        self._frames += 1
-        if self._frames % _CHECK_EVERY_FRAMES == 0:
-            self._note.checks[self._frames] = _checksum(self._emulator, self._note)
+    def _note_frame(self) -> None:
+        self._frames.append(self._emulator.buttons.tobytes())
+        if len(self._frames) % _CHECK_EVERY_FRAMES == 0:
+            self._note.checks[len(self._frames)] = _checksum(self._emulator, self._note)
 
-    def close(self) -> None:
-        self._emulator.after_frame = None
-        self._note.checks[self._frames] = _checksum(self._emulator, self._note)
-        self._file.close()
-        add_note(self._path, self._note)
+    def finish(self) -> Recorded:
+        emulator = self._emulator
+        emulator.after_frame = None
+        self._note.checks[len(self._frames)] = _checksum(emulator, self._note)
+        content = emulator.movie_bytes(self._game, self._state, self._frames)
+        return Recorded(with_note(content, self._note), emulator.ram_checksum())
 
 
-def check_frames(emulator: Emulator, path: Path, note: Note) -> None:
-    """From the frame after a reset's on, raise where the game leaves the movie's course."""
-    frames = 1
+def check_frames(emulator: Emulator, path: Path, note: Note, frames: int) -> None:
+    """After the `frames` that have run, raise where the game leaves the movie's course."""
 
     def check() -> None:
         nonlocal frames

@@ -11,6 +11,7 @@ from retro_dqn.config.hooks import RewardHook
 from retro_dqn.envs.emulator import read_movie_buttons
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.game import Start
+from retro_dqn.envs.midgame import Midgame
 from retro_dqn.envs.movie_log import check_frames
 from retro_dqn.envs.process import WorkerLost
 from retro_dqn.envs.spec import GameSpec, Spec
@@ -23,14 +24,15 @@ from retro_dqn.records.steps import Steps
 log = logging.getLogger("retro_dqn")
 
 
-def _load(env: Env, movie: Movie) -> np.ndarray:
-    """After the reset, which has played the movie's first frame."""
+def _buttons(env: Env, movie: Movie) -> np.ndarray:
+    return read_movie_buttons(movie, len(env.retro_game.emulator.no_buttons))
+
+
+def _load(env: Env, movie: Movie, buttons: np.ndarray, frames_run: int) -> None:
     game = env.retro_game
-    buttons = read_movie_buttons(movie.path, len(game.emulator.no_buttons))[1:]
     game.script.extend(buttons)
     if movie.note:
-        check_frames(game.emulator, movie.path, movie.note)
-    return buttons
+        check_frames(game.emulator, movie.path, movie.note, frames_run)
 
 
 class MovieStep(NamedTuple):
@@ -48,11 +50,15 @@ class MoviePlayer(VectorEnv):
         super().__init__(spec.without_randomness(movie.state, max_steps=math.inf), 1, reward=reward)
         self._movie = movie
         try:
-            self.first = self.reset({0: Start(0)})
-            self._buttons = self.call(0, _load, movie)
+            buttons = self.call(0, _buttons, movie)
+            # The first line is the reset's frame, unless the recording began after that.
+            skipped = 0 if buttons[:1].any() else 1
+            state = None if skipped else Midgame(movie.path, movie.state.data)
+            self.first, self._buttons = self.reset({0: Start(0, state)}), buttons[skipped:]
+            self.call(0, _load, movie, self._buttons, skipped)
         except WorkerLost as lost:
-            problem = f"the emulator {lost.how} when it tried this. Is it of this console and game?"
-            raise FileError(movie.path, problem) from None
+            fix = "Is it of this console and game?"
+            raise lost.blamed_on(movie.path, "when it tried this", fix) from None
         if not len(self._buttons):
             raise FileError(movie.path, "holds no play. Record it again.")
         self._actions, self._exact = nearest_actions(

@@ -3,14 +3,18 @@
 import random
 import statistics
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.scoring import Scorer
+from retro_dqn.envs.spec import GameSpec
 from retro_dqn.integration.rules import pay
 from retro_dqn.integration.schema import Reward
+
+_FEWEST_RETURNS, _SLACK = 10, 0.01
 
 
 class Term(NamedTuple):
@@ -93,14 +97,70 @@ class PaymentLog:
         return total, done
 
 
+class Played(NamedTuple):
+    """`rewards` are each step's, as the env would learn from it. `hurt` says which lost a life."""
+
+    rewards: list[float]
+    frames: list[int]
+    hurt: list[bool]
+    payments: Payments
+
+
 class RandomPlay(Env):
     """Runs in a worker process."""
 
-    def payments(self, steps: int) -> Payments:
+    def play(self, steps: int) -> Played:
         """With fixed seeds, so that a game always gets the same answer."""
-        log, rng = PaymentLog(self), random.Random(0)
+        payments = PaymentLog(self).payments if isinstance(self.spec, GameSpec) else Payments()
+        played, rng = Played([], [], [], payments), random.Random(0)
         self.reset(Start(0))
         for _ in range(steps):
-            if self.step(self.spec.action_space.sample(rng))[1].episode:
+            step = self.step(self.spec.action_space.sample(rng))[1]
+            played.rewards.append(step.learning_reward)
+            played.frames.append(step.frame_count)
+            played.hurt.append(step.life_lost)
+            if step.episode:
                 self.reset(Start())
-        return log.payments
+        return played
+
+
+def farmed_rewards(reward: Reward, payments: Payments) -> Iterator[str]:
+    """A warning for each variable that moves to and fro, and earns by it."""
+    for name, moves in sorted(payments.moves.items()):
+        term = None if reward.script else reward.variables[name]
+        if term and term.measurement != "delta":
+            continue
+        paid = {
+            m: pay(term, m[1] - m[0]) if term else payments.paid_beside[name, m[0], m[1]]
+            for m in moves
+        }
+        # A count that is reset goes back in a few leaps, and a position in many small steps.
+        gains = [b - a for a, b in moves.elements() if paid[a, b] > 0]
+        usual = statistics.median_low(gains) if gains else 0
+        rate = (
+            statistics.median_low(paid[m] / abs(m[1] - m[0]) for m in moves if paid[m] > 0)
+            if gains
+            else 0
+        )
+        backs = [
+            (a, b)
+            for a, b in moves.elements()
+            if (b - a) * usual < 0 and abs(b - a) <= 2 * abs(usual)
+        ]
+        free = [
+            (a, b)
+            for a, b in backs
+            if paid[a, b] + rate * abs(b - a) > _SLACK * rate and paid.get((b, a), 0) > 0
+        ]
+        if len(free) >= max(_FEWEST_RETURNS, len(backs) / 2, len(gains) / 4):
+            key, fix = "script", "Charge for going back, or reward only a new best."
+            if term:
+                side, other = ("penalty", term.reward) if usual > 0 else ("reward", term.penalty)
+                key, fix = (
+                    f"variables.{name}",
+                    f'To charge for going back, write "{side}": {other:g}.',
+                )
+            yield (
+                f"reward.{key}: '{name}' goes back and forth in play, and going back costs less "
+                f"than going on earns. An agent can earn without end that way. {fix}"
+            )

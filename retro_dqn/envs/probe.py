@@ -23,6 +23,7 @@ class Probe:
     frames_per_second: float
     variables: dict[str, int]
     sound_rate: float
+    aspect_ratio: float
 
 
 def _outside_ram(variable: Variable, blocks: Mapping[int, int]) -> str | None:
@@ -63,7 +64,11 @@ class Prober:
         emulator.run_frame()
         values = dict(sorted(emulator.read_all().items()))
         return Probe(
-            emulator.screen().shape, emulator.frames_per_second, values, emulator.sound_rate
+            emulator.screen().shape,
+            emulator.frames_per_second,
+            values,
+            emulator.sound_rate,
+            emulator.aspect_ratio(),
         )
 
     def try_scenario(self, index: int) -> None:
@@ -95,7 +100,7 @@ def probe(integration: Integration, findings: Findings) -> Probe | None:
     """The game at its first start state, or None if no state loaded."""
     first = None
     suspect: Path | str = integration.rom.path
-    fix = "Copy the ROM again."
+    fix = "It cannot run this ROM: try another version of the game."
     try:
         with findings.catching(), WorkerProcess(Prober, integration) as worker:
             unreadable = worker.call("unreadable_variables", seconds=PROBE_SECONDS)
@@ -112,5 +117,6 @@ def probe(integration: Integration, findings: Findings) -> Probe | None:
                     if not unreadable:
                         worker.call("try_scenario", index, seconds=PROBE_SECONDS)
     except WorkerLost as lost:
-        findings.error(suspect, f"the emulator {lost.how} when it tried this. {fix}")
+        with findings.catching():
+            raise lost.blamed_on(suspect, "when it tried this", fix) from None
     return first

@@ -17,18 +17,30 @@ from pathlib import Path
 from typing import Any
 
 from retro_dqn.envs.fork_server import START_SECONDS, Fork
-from retro_dqn.errors import EnvFailure, UserError
+from retro_dqn.errors import EnvFailure, FileError, UserError
+
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+_AFTER_A_KILL = (
+    "Something else ended it, as the system does when memory runs out. Give the command again."
+)
 
 
 class WorkerLost(EnvFailure):
     """The process crashed or hung; `how` says which, in words that follow "the emulator"."""
 
-    def __init__(self, how: str) -> None:
-        super().__init__(how)
-        self.how = how
+    def __init__(self, how: str, was_killed: bool = False) -> None:
+        super().__init__(how, was_killed)
+        self.how, self.was_killed = how, was_killed
 
     def __str__(self) -> str:
-        return f"An emulator process {self.how}. The check command may find the cause."
+        fix = _AFTER_A_KILL if self.was_killed else "The check command may find the cause."
+        return f"An emulator process {self.how}. {fix}"
+
+    def blamed_on(self, file: Path | str, when: str, fix: str) -> UserError:
+        """No file is at fault for a kill."""
+        return (
+            self if self.was_killed else FileError(file, f"the emulator {self.how} {when}. {fix}")
+        )
 
 
 def limit_waits(connection: socket.socket, seconds: float) -> None:
@@ -110,9 +122,10 @@ class WorkerProcess:
         self.close()
         status = self._process.status
         if status is None:
-            return WorkerLost("was killed")
+            return WorkerLost("was killed", True)
         if status < 0:
-            return WorkerLost(f"died of signal {-status} ({signal.strsignal(-status)})")
+            how = f"died of signal {-status} ({signal.strsignal(-status)})"
+            return WorkerLost(how, -status in _FROM_OUTSIDE)
         return WorkerLost(f"exited with status {status}")
 
 

@@ -1,16 +1,20 @@
 """A console's game: from an action to button presses, and from screens to a frame and a reward."""
 
 import random
+import zlib
 from collections import deque
+from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
+from retro_dqn.envs.counters import Counters
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.game import GameStep, Start
-from retro_dqn.envs.movie_log import MovieWriter
+from retro_dqn.envs.midgame import Context, Midgame
+from retro_dqn.envs.movie_log import MovieRecorder, Recorded
 from retro_dqn.envs.ram import RamReader
 from retro_dqn.envs.scoring import make_scorer
 from retro_dqn.envs.spec import GameSpec
@@ -26,13 +30,17 @@ _NO_FRAME = np.zeros(0)
 class RetroGame:
     def __init__(self, spec: GameSpec, emulator: Emulator) -> None:
         self.integration, self._env, self.emulator = spec.integration, spec.env, emulator
-        self._life = spec.integration.settings.life
         self.screen, self.variables = emulator.screen, emulator.read_all
         self.scorer = make_scorer(emulator, spec.integration)
+        self._counters = Counters(spec.integration, emulator.read)
+        is_whole = spec.env.whole_screen and not spec.env.crop
+        self._seen_screen = emulator.screen if is_whole else emulator.unstretched_screen
+        self._seen: deque[np.ndarray] = deque(maxlen=2)  # the last screens, for the agent
         self._process = FrameProcessor(spec.env, spec.screen_shape)
         self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
         self._rng = random.Random()
-        self._movie: MovieWriter | None = None
+        self._recorder: MovieRecorder | None = None
+        self.movie: Recorded | None = None  # of the last episode that was recorded
         # Buttons for the coming frames, as from a movie. They replace those of the actions.
         self.script: deque[np.ndarray] = deque()
         self._observed = spec.env.variables or spec.variable_names
@@ -43,41 +51,61 @@ class RetroGame:
         if start.seed is not None:
             self._rng.seed(start.seed)
         emulator = self.emulator
-        self._close_movie()
+        self._recorder = emulator.after_frame = None
         self.script.clear()
-        state = start.state or self._rng.choice(self.integration.states)
-        self.start_state = cast(State, state)
-        emulator.restore(self.start_state)
-        for _ in range(
-            0 if isinstance(state, Snapshot) else self._rng.randint(0, self._env.idle_frames)
-        ):
+        state = self.start_state = cast(
+            State, start.state or self._rng.choice(self.integration.states)
+        )
+        if isinstance(state, Midgame) and state.context and state.frame is not None:
+            self.resume(state, state.context)
+            self._last_frame = state.frame
+            return state.frame
+        emulator.restore(state)
+        idle = 0 if isinstance(state, Snapshot) else self._rng.randint(0, self._env.idle_frames)
+        for _ in range(idle):
             emulator.run_frame()
         # From here this is stable-retro's own reset, so a movie replays to the same return.
-        if start.movie:
-            folder, variables = self.integration.folder, self.integration.variables
-            self._movie = MovieWriter(emulator, start.movie, folder, variables.values())
+        if start.records:
+            data = emulator.zeroed_snapshot() if idle else state.data
+            game, variables = self.integration.folder.path.name, self.integration.variables
+            self._recorder = MovieRecorder(emulator, data, game, variables.values())
         emulator.run_frame()
+        screen = self._seen_screen()
+        if isinstance(state, Midgame):  # that frame was only for its picture
+            emulator.restore(state)
         self.scorer.restart()
-        self._start_values = emulator.read_all()
-        self._lives = emulator.read(self._life) if self._life else 0
+        self._counters.restart()
+        self._start_values: Mapping[str, int] = emulator.read_all()
         self.pad.restart()
-        return self._frame(emulator.screen())
+        self._last_frame = self._frame(screen)
+        return self._last_frame
 
-    def resume(self, snapshot: Snapshot, pad_phase: tuple[int, int, int]) -> None:
-        """Go back to a snapshot of this episode, with no frame run."""
+    @property
+    def context(self) -> Context:
+        buttons = self.emulator.buttons.tobytes()
+        return Context(self.pad.phase, buttons, self._start_values, self._counters.counts)
+
+    def midgame(self, earlier: tuple[np.ndarray, ...] = ()) -> Midgame:
+        snapshot = self.snapshot()
+        return Midgame(snapshot.path, snapshot.data, self.context, self._last_frame, earlier)
+
+    def resume(self, snapshot: Snapshot, context: Context) -> None:
+        """Go back to a snapshot, with no frame run."""
         self.emulator.restore(snapshot)
+        self.emulator.press(np.frombuffer(context.buttons, np.uint8))
         self.scorer.restart()
-        self._note_lives()
-        self.pad.phase = pad_phase
+        self._counters.restart(context.counts)
+        self.pad.phase, self._start_values = context.pad_phase, context.start_values
 
     def advance(self, action: Action, last_kept: int = 0, is_filmed: bool = False) -> GameStep:
-        """A step with no observation, and its last screens or, when filmed, all that it shows."""
+        """A step with no observation. Its last screens are kept for one."""
         emulator, pad, script, action = self.emulator, self.pad, self.script, int(action)
-        screens: list[np.ndarray] = []
-        sounds, pressed = list[np.ndarray](), list[np.ndarray]()
-        reward, is_scripted, length = 0.0, bool(script), pad.lengths[action]
+        screens, sounds, pressed = list[np.ndarray](), list[np.ndarray](), list[np.ndarray]()
+        reward, correction, life_change = 0.0, 0.0, 0
+        is_scripted, length = bool(script), pad.lengths[action]
         # One late button would spoil a sequence.
         sticky = 0 if pad.is_sequence[action] else self._env.sticky
+        self._seen.clear()
         for frame in range(min(len(script), length) or length):
             buttons = pad.next_frame(action)
             if is_scripted:
@@ -86,29 +114,42 @@ class RetroGame:
                 emulator.press(buttons)
             emulator.run_frame()
             frame_reward, done = self.scorer.score_frame()
-            reward += frame_reward
-            if is_filmed or frame >= length - last_kept or done:
-                screens.append(emulator.screen())
+            frame_correction, change = self._counters.follow(done and not self._has_won())
+            reward, correction = reward + frame_reward, correction + frame_correction
+            life_change += change
+            if last_kept and (frame >= length - last_kept or done):
+                self._seen.append(self._seen_screen())
             if is_filmed:
+                screens.append(emulator.screen())
                 sounds.append(emulator.sound())
                 pressed.append(emulator.buttons)
             if done:
                 break
-        lost = self._note_lives()
         return GameStep(
-            _NO_FRAME, reward, frame + 1, screens, done, False, lost, None, sounds, pressed
+            _NO_FRAME,
+            reward,
+            frame + 1,
+            screens,
+            done,
+            life_lost=life_change < 0,
+            sounds=sounds,
+            buttons=pressed,
+            correction=correction,
         )
 
     def step(self, action: Action, keep_screens: bool = False) -> GameStep:
         step = self.advance(action, 1 if self._env.pooling == "last" else 2, keep_screens)
-        screens = step.screens or [self.screen()]
-        previous = screens[-2] if screens[1:] and not step.terminated else None
-        return step._replace(frame=self._frame(screens[-1], previous))
+        *earlier, last = self._seen or [self._seen_screen()]
+        self._last_frame = self._frame(
+            last, earlier[0] if earlier and not step.terminated else None
+        )
+        return step._replace(frame=self._last_frame)
 
     def run_on(self, frames: int) -> Footage:
         """Past the episode's end, with nothing pressed and nothing scored."""
         emulator, screens, sounds = self.emulator, [], []
         self._close_movie()
+        emulator.after_frame = None  # these frames are no part of a movie that is being checked
         emulator.press(emulator.no_buttons)
         for _ in range(frames):
             emulator.run_frame()
@@ -117,14 +158,20 @@ class RetroGame:
         return Footage(screens, sounds, [emulator.no_buttons] * frames)
 
     def _close_movie(self) -> None:
-        if self._movie:
-            self._movie.close()
-            self._movie = None
+        if self._recorder:
+            self.movie, self._recorder = self._recorder.finish(), None
+
+    def _has_won(self) -> bool | None:
+        win = self.integration.settings.win
+        return holds(win, self.variables(), self._start_values) if win else None
 
     def finish(self) -> bool | None:
         self._close_movie()
-        win = self.integration.settings.win
-        return holds(win, self.variables(), self._start_values) if win else None
+        return self._has_won()
+
+    def checksum(self) -> tuple[int, int]:
+        """Of RAM, and of what the agent sees."""
+        return self.emulator.ram_checksum(), zlib.crc32(self._last_frame.tobytes())
 
     def snapshot(self) -> Snapshot:
         return Snapshot(Path("a snapshot"), self.emulator.snapshot())
@@ -138,9 +185,3 @@ class RetroGame:
         if self._env.observation == "variables":
             return values
         return pack(self._process(last, previous), values, len(values))
-
-    def _note_lives(self) -> bool:
-        if not self._life:
-            return False
-        before, self._lives = self._lives, self.emulator.read(self._life)
-        return self._lives < before

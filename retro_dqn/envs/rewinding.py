@@ -6,9 +6,10 @@ The steps then go to the attacks that still land, and none to a death screen.
 import math
 import random
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
-from retro_dqn.envs.game import Game, Start
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.midgame import Midgame
 from retro_dqn.envs.shares import share_of
 from retro_dqn.envs.spec import GameSpec, Spec
 
@@ -36,8 +37,8 @@ def rewinding_envs(spec: Spec, count: int, taken: Collection[int]) -> list[int]:
 
 
 class Rewinder:
-    def __init__(self, game: Game, delay_steps: int, seed: int) -> None:
-        self._game, self._rng = game, random.Random(f"rewinding {seed}")
+    def __init__(self, midgame: Callable[[], Midgame], delay_steps: int, seed: int) -> None:
+        self._midgame, self._rng = midgame, random.Random(f"rewinding {seed}")
         self._delay = math.ceil(delay_steps / _STEPS_BETWEEN_SNAPSHOTS)
         self._starts: deque[Start] = deque(maxlen=self._delay + 3 * _MOST_SNAPSHOTS_BACK)
         self._is_going_back = False
@@ -57,5 +58,5 @@ class Rewinder:
                 self._starts.pop()
             self._is_going_back = True
         elif steps % _STEPS_BETWEEN_SNAPSHOTS == 0:
-            self._starts.append(Start(state=self._game.snapshot(), earned=earned))
+            self._starts.append(Start(state=self._midgame(), earned=earned))
         return self._is_going_back

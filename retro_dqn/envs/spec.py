@@ -10,6 +10,7 @@ from retro_dqn.errors import UserError
 from retro_dqn.integration.actions import ButtonCombo
 from retro_dqn.integration.consoles import ATARI
 from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.rules import pay
 from retro_dqn.integration.state import State
 from retro_dqn.records.spaces import ActionSpace
 
@@ -32,6 +33,8 @@ class Spec:
     challenge: str | None = field(default=None, kw_only=True)
     # In samples a second. 0 for an environment with no sound.
     sound_rate: float = field(default=0, kw_only=True)
+    # The screen's width over its height. 0 where its pixels are square.
+    aspect_ratio: float = field(default=0, kw_only=True)
 
     @property
     def action_space(self) -> ActionSpace:
@@ -51,6 +54,11 @@ class Spec:
     @property
     def observation_shape(self) -> tuple[int, ...]:
         return self.env.frame_stack * self.frame_shape[0], *self.frame_shape[1:]
+
+    @property
+    def pixel_ratio(self) -> float:
+        """A pixel's width over its height."""
+        return self.aspect_ratio * self.screen_shape[0] / self.screen_shape[1] or 1
 
     @property
     def packed_variables(self) -> int:
@@ -74,6 +82,21 @@ class Spec:
 
     @property
     def leaks_memory(self) -> bool:
+        return False
+
+    @property
+    def is_all_in_ram(self) -> bool:
+        """Whether RAM holds all that the rules go by."""
+        return False
+
+    @property
+    def reward_per_frame(self) -> float:
+        """What the scenario gives for time itself."""
+        return 0.0
+
+    @property
+    def never_costs(self) -> bool:
+        """Whether a return is known never to fall."""
         return False
 
     def require_screen(self, wanted_by: str) -> None:
@@ -108,9 +131,24 @@ class GameSpec(Spec):
     def leaks_memory(self) -> bool:
         return self.integration.rom.console.name == ATARI
 
+    @property
+    def is_all_in_ram(self) -> bool:
+        return not (self.wrapping or self.integration.scenario.uses_lua)
+
+    @property
+    def reward_per_frame(self) -> float:
+        reward = self.integration.scenario.payment
+        return pay(reward.time, 1) if reward.time and not reward.script else 0.0
+
+    @property
+    def never_costs(self) -> bool:
+        reward = self.integration.scenario.payment
+        only_gains = all(t.reward >= 0 >= t.penalty for t in reward.variables.values())
+        return only_gains and not reward.script and self.reward_per_frame >= 0
+
     def without_randomness(self, start: State, **changes: object) -> "GameSpec":
         """The same game from one start, where the same buttons always play the same."""
-        fixed = {"sticky": 0.0, "idle_frames": 0, "no_progress_steps": None, **changes}
+        fixed = {"sticky": 0.0, "idle_frames": 0, **changes}
         integration = replace(self.integration, states=(start,))
         return replace(self, env=self.env.model_copy(update=fixed), integration=integration)
 

@@ -9,7 +9,6 @@ import numpy as np
 from retro_dqn.envs.emulator import Emulator
 from retro_dqn.envs.probe import PROBE_SECONDS
 from retro_dqn.envs.process import WorkerLost, WorkerProcess
-from retro_dqn.errors import FileError
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import ScriptedStart, State
 
@@ -66,10 +65,8 @@ def make_state(rom: Rom, start: State | None, inputs: np.ndarray) -> MadeState:
         with WorkerProcess(StateMaker, rom) as worker:
             return worker.call("make", start, inputs, seconds=seconds)
     except WorkerLost as lost:
-        raise FileError(
-            start.path if start else rom.path,
-            f"the emulator {lost.how} when it tried this. Is it of this console and game?",
-        ) from None
+        suspect, fix = start.path if start else rom.path, "Is it of this console and game?"
+        raise lost.blamed_on(suspect, "when it tried this", fix) from None
 
 
 def played(rom: Rom, states: Sequence[State]) -> tuple[State, ...]:

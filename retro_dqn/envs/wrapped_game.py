@@ -139,9 +139,10 @@ class WrappedGame:
             observation, reward, terminated, truncated, _ = self._env.step(given)
             frame, reward = self._as_frame(observation), float(reward)
         steps = self._inner.steps
+        raw = sum(step.reward for step in steps)
         return GameStep(
             frame,
-            sum(step.reward for step in steps),
+            raw,
             sum(step.frame_count for step in steps),
             [screen for step in steps for screen in step.screens],
             bool(terminated),
@@ -150,4 +151,5 @@ class WrappedGame:
             reward,
             [sound for step in steps for sound in step.sounds],
             [buttons for step in steps for buttons in step.buttons],
+            sum(step.correction for step in steps) if reward == raw else 0.0,
         )

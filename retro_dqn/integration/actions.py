@@ -10,6 +10,7 @@ from retro_dqn.errors import suggestion
 from retro_dqn.integration.consoles import Console
 
 _TURBO_FRAMES = 8
+_MOVES = ("UP", "DOWN", "LEFT", "RIGHT")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,17 @@ def parse_action(name: str, buttons: str, console: Console) -> ButtonCombo:
         slots[manner].add(console.buttons.index(button))
     held, tapped, turbo = map(frozenset, slots.values())
     return ButtonCombo(name, held, tapped, turbo)
+
+
+def allowed_actions(console: Console, groups: Sequence[Sequence[Sequence[str]]]) -> dict[str, str]:
+    """The console's defaults, within the buttons of a scenario's `actions`, and its others."""
+    listed = {button for group in groups for combination in group for button in combination}
+    if not (allowed := [button for button in console.buttons if button and button in listed]):
+        return console.default_actions
+    defaults = console.default_actions.items()
+    actions = {name: does for name, does in defaults if {*name.split("+")} <= {*allowed, "NOOP"}}
+    used = {button for name in actions for button in name.split("+")}
+    return actions | {b: b if b in _MOVES else f"tap {b}" for b in allowed if b not in used}
 
 
 def button_cycle(

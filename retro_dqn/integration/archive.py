@@ -25,7 +25,10 @@ def _is_wanted(entry: zipfile.ZipInfo, suffixes: Collection[str]) -> bool:
 
 def read_zip(path: Path, suffixes: Collection[str]) -> Iterator[tuple[str, bytes]]:
     """The name and content of each member with one of these extensions."""
-    content = read_limited(path, MAX_ZIP_BYTES)
+    return unzip(path, read_limited(path, MAX_ZIP_BYTES), suffixes)
+
+
+def unzip(path: Path, content: bytes, suffixes: Collection[str]) -> Iterator[tuple[str, bytes]]:
     if content.count(_ENTRY_SIGNATURE) > MAX_ZIP_ENTRIES:
         raise FileError(path, f"has more than the limit of {MAX_ZIP_ENTRIES:,} files. Unpack it.")
     try:

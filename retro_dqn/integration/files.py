@@ -5,12 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from retro_dqn.config.documents import read_json, read_limited
+from retro_dqn.config.schema import MOST_STATES
 from retro_dqn.errors import FileError, command, nearest, suggestion
 from retro_dqn.integration import store
 from retro_dqn.integration.consoles import consoles
 from retro_dqn.integration.finder import GameFolder, unused_name
 from retro_dqn.integration.findings import Findings
-from retro_dqn.integration.rom import KnownRoms
+from retro_dqn.integration.rom import ARCHIVES, KnownRoms
 from retro_dqn.integration.schema import Settings, Sources
 
 _WAIT = ("--inputs", "wait 120")
@@ -45,6 +46,8 @@ def choose_rom(folder: GameFolder, given: str | None, sources: Sources) -> Path:
         return rom
     if folder.name.endswith("-Atari2600"):
         sources = Sources(rom="Half of the Atari games come with the 'atari' extra.")
+    if packed := [path.name for path in folder.path.iterdir() if path.suffix.lower() in ARCHIVES]:
+        sources = Sources(rom=f"If it is in {packed[0]}, unpack that.")
     raise FileError(
         folder.path,
         _sentences(
@@ -85,10 +88,19 @@ def state_name(name: str) -> str:
 
 def _named_state(states: dict[str, Path], name: str) -> Path | None:
     name = state_name(name)
+    if name in states:
+        return states[name]
     matches = [
         path for key, path in states.items() if name.lower() in (key.lower(), path.stem.lower())
     ]
-    return states.get(name) or (matches[0] if len(matches) == 1 else None)
+    return matches[0] if len(matches) == 1 else None
+
+
+def _file_or_own(name: str, own: Path | None) -> Path | None:
+    """A bare name is the folder's first, so that a stored one meets no stray file."""
+    path = Path(name).expanduser()
+    is_a_path = name.startswith(("./", "../", "/", "~"))
+    return path if path.is_file() and (is_a_path or not own) else own
 
 
 def choose_states(
@@ -99,8 +111,7 @@ def choose_states(
     states = scripted | store.states_of(folder.name) | folder.states()
     chosen = []
     for name in given:
-        path = Path(name).expanduser()
-        found = path if path.is_file() else _named_state(states, name)
+        found = _file_or_own(name, _named_state(states, name))
         if found is None:
             fix = suggestion(state_name(name), states) or "Give the path of a .state file."
             raise FileError(folder.path, f"there is no state '{name}'. {fix}")
@@ -130,6 +141,12 @@ def choose_states(
                 + command("state", folder.path, state_name(default or "Start"), *_WAIT),
             ),
         )
+    if len(states) > MOST_STATES:
+        raise FileError(
+            folder.path,
+            f"has {len(states):,} states, and the limit is {MOST_STATES:,}. Choose with --state, "
+            "or name a default_state in metadata.json.",
+        )
     if len(states) > 1:
         findings.warning(
             folder.path / "metadata.json",
@@ -155,10 +172,9 @@ _EXAMPLES = {
 
 def choose_json(folder: GameFolder, kind: str, given: str | None, states: Sequence[Path]) -> Path:
     """The "data" or "scenario" file. Where each level has its own, the state's name picks it."""
-    if given and Path(given).expanduser().is_file():
-        return Path(given).expanduser()
     name = given or kind
-    if path := folder.file(name if name.lower().endswith(".json") else f"{name}.json"):
+    own = folder.file(name if name.lower().endswith(".json") else f"{name}.json")
+    if path := _file_or_own(given, own) if given else own:
         return path
     others = [path for path in folder.json_files() if _has_any_key(path, _TELLING_KEYS[kind])]
     names = [path.name for path in others]

@@ -52,6 +52,10 @@ class GameFolder:
         packages = (locations.PACKAGE, locations.stable_retro_folder().resolve())
         return any(self.path.is_relative_to(package) for package in packages)
 
+    def as_arguments(self, rom: str | None = None) -> list[object]:
+        """Those that name it to a command."""
+        return [self.name if self.is_bundled else self.path, *(["--rom", rom] if rom else [])]
+
     def file(self, name: str) -> Path | None:
         """A file in any letter case."""
         if (self.path / name).is_file():
@@ -94,7 +98,7 @@ def _bundled_roots() -> list[Path]:
     return [locations.INTEGRATIONS, data / "stable", data / "contrib", data / "experimental"]
 
 
-def _search_roots(integrations: Path | None) -> list[Path]:
+def search_roots(integrations: Path | None) -> list[Path]:
     if integrations and not integrations.expanduser().is_dir():
         raise UserError(f"--integrations {integrations}: no such folder.")
     named = [Path(part) for part in os.environ.get(SEARCH_VARIABLE, "").split(os.pathsep) if part]
@@ -105,7 +109,7 @@ def _search_roots(integrations: Path | None) -> list[Path]:
 
 def _folders_by_name(integrations: Path | None) -> dict[str, list[Path]]:
     folders: dict[str, list[Path]] = {}
-    for root in _search_roots(integrations):
+    for root in search_roots(integrations):
         for path in _entries(root):
             if path.is_dir():
                 folders.setdefault(plain_name(path.name).lower(), []).append(path)
@@ -134,7 +138,7 @@ def find_game(game: str, integrations: Path | None = None) -> GameFolder:
     if path.exists():
         raise UserError(
             f"{game} is a file, and a game is a folder. To make one for a ROM: "
-            + command("new", unused_name(path.stem), "--rom", game)
+            + command("new", Path("integrations", path.stem), "--rom", game, "--goal", "auto")
         )
     names = [plain_name(paths[0].name) for paths in known.values()]
     begins = [name for name in names if name.lower().startswith(path.name.lower())]

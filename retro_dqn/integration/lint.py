@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from retro_dqn.config.documents import read_limited
+from retro_dqn.config.schema import MOST_SCRIPTS
 from retro_dqn.errors import FileError, command, suggestion
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.findings import Findings
@@ -121,11 +122,13 @@ def lint_scenario(
         _lint_actions(scenario, path, console, findings)
 
 
-def read_scripts(scenario: Scenario, path: Path) -> dict[Path, bytes]:
+def read_scripts(scenario: Scenario, path: Path, folder: Path) -> dict[Path, bytes]:
     if scenario.uses_lua and not scenario.scripts:
         raise FileError(
             path, 'scripts: is missing, and a hook needs it. Add "scripts": ["script.lua"].'
         )
+    if len(scenario.scripts) > MOST_SCRIPTS:
+        raise FileError(path, f"scripts: lists more than the limit of {MOST_SCRIPTS}. Join some.")
     beside = {
         file.name.lower(): file for file in path.parent.iterdir() if file.suffix.lower() == ".lua"
     }
@@ -133,6 +136,10 @@ def read_scripts(scenario: Scenario, path: Path) -> dict[Path, bytes]:
     for name in scenario.scripts:
         script = path.parent / name
         script = script if script.is_file() else beside.get(name.lower(), script)
+        if not any(script.resolve().is_relative_to(own.resolve()) for own in (path.parent, folder)):
+            raise FileError(
+                path, f"scripts: '{name:.100}' lies outside the game's folder. Copy it in."
+            )
         if script.suffix != ".lua" or not script.is_file():
             fix = suggestion(name, [file.name for file in beside.values()])
             fix = fix or "Put it beside this file."

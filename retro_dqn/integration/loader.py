@@ -1,5 +1,6 @@
 """From a folder to an Integration, with every finding that needs no emulator."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from retro_dqn.config.documents import (
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import files
+from retro_dqn.integration.actions import allowed_actions
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import Findings, reporting
 from retro_dqn.integration.inputs import parse_actions, parse_inputs
@@ -31,6 +33,7 @@ from retro_dqn.integration.schema import (
     Variable,
 )
 from retro_dqn.integration.state import ScriptedStart, State, check_state_fits, read_state
+from retro_dqn.integration.written import NO_VERDICT, Verdict, Written
 
 MAX_ALL_STATES_BYTES = 256 << 20
 
@@ -46,6 +49,7 @@ class Integration:
     settings: Settings
     data_path: Path
     scenario_path: Path
+    proof: Verdict = NO_VERDICT
 
     @property
     def name(self) -> str:
@@ -53,7 +57,7 @@ class Integration:
 
     @property
     def actions(self) -> dict[str, str]:
-        return self.settings.actions or self.rom.console.default_actions
+        return self.settings.actions or allowed_actions(self.rom.console, self.scenario.actions)
 
 
 def read_settings(folder: GameFolder, variables: set[str] | None = None) -> Settings:
@@ -86,8 +90,13 @@ def _scripted_start(path: Path, script: str, rom: Rom) -> ScriptedStart:
 
 
 def load_states(
-    paths: list[Path], rom: Rom | None, settings: Settings, findings: Findings
+    paths: list[Path],
+    rom: Rom | None,
+    settings: Settings,
+    findings: Findings,
+    game: Sequence[object] = ("GAME",),
 ) -> tuple[State, ...]:
+    """`game` is how a command that is advised names it."""
     states: list[State] = []
     unpacked_bytes = 0
     for path in paths:
@@ -95,14 +104,14 @@ def load_states(
             if path.stem in settings.starts and not path.exists():
                 states += [_scripted_start(path, settings.starts[path.stem], rom)] if rom else []
                 continue
-            state = read_state(path, rom.path if rom else "GAME")
+            state = read_state(path, game)
             unpacked_bytes += len(state.data)
             if unpacked_bytes > MAX_ALL_STATES_BYTES:
                 limit = size_text(MAX_ALL_STATES_BYTES)
                 findings.error(path, f"the states pass the limit of {limit}. Choose with --state.")
                 break
             if rom:
-                check_state_fits(state, rom, findings)
+                check_state_fits(state, rom, findings, game)
             states.append(state)
     return tuple(states)
 
@@ -142,6 +151,21 @@ def _settings_for(
     return settings
 
 
+def _scenario_of_settings(folder: GameFolder, settings: Settings) -> str | None:
+    """It lies beside the settings that name it, which may be added to another's folder."""
+    if not settings.scenario:
+        return None
+    for path in folder.settings_files():
+        if (
+            named := (path.parent / settings.scenario).resolve()
+        ).is_file() and named.is_relative_to(path.parent.resolve()):
+            return str(named)
+    raise FileError(
+        folder.settings_files()[0],
+        f"scenario: there is no '{settings.scenario:.100}' in this file's folder. Put it there.",
+    )
+
+
 def read_integration(
     folder: GameFolder, choice: GameChoice, findings: Findings, needs_reward: bool = True
 ) -> Integration | None:
@@ -159,16 +183,17 @@ def read_integration(
         rom = load_rom(folder, choice.rom, settings.sources, findings)
     with findings.catching():
         state_paths = files.choose_states(folder, choice.states, settings, findings)
-    states = load_states(state_paths, rom, settings, findings)
+    states = load_states(state_paths, rom, settings, findings, folder.as_arguments(choice.rom))
     with findings.catching():
         data_path = files.choose_json(folder, "data", choice.data, state_paths)
         variables, names = read_variables(data_path, findings)
     with findings.catching():
-        scenario_path = files.choose_json(folder, "scenario", choice.scenario, state_paths)
+        given = choice.scenario or _scenario_of_settings(folder, settings)
+        scenario_path = files.choose_json(folder, "scenario", given, state_paths)
         read = validate(Scenario, read_json(scenario_path), scenario_path, variables=names)
         console = rom.console if rom else None
         lint_scenario(read, scenario_path, console, settings, findings, needs_reward)
-        scripts = read_scripts(read, scenario_path)
+        scripts = read_scripts(read, scenario_path, folder.path)
         if names == set(variables):
             scenario = read
     with findings.catching():
@@ -181,10 +206,13 @@ def read_integration(
             settings = settings.model_copy(update={"actions": actions})
 
     lint_values(scenario, scenario_path, settings, folder, variables, findings)
+    proof = NO_VERDICT
+    with findings.catching():
+        proof = Written.read(folder.path).verdict_on(data_path, scenario_path)
     if rom is None:
         return None
     return Integration(
-        folder, rom, states, variables, scenario, scripts, settings, data_path, scenario_path
+        folder, rom, states, variables, scenario, scripts, settings, data_path, scenario_path, proof
     )
 
 
@@ -195,5 +223,11 @@ def find_state(integration: Integration, name: str | Path) -> State:
             return state
     with reporting() as findings:
         paths = files.choose_states(integration.folder, [str(name)], integration.settings, findings)
-        states = load_states(paths, integration.rom, integration.settings, findings)
+        states = load_states(
+            paths,
+            integration.rom,
+            integration.settings,
+            findings,
+            integration.folder.as_arguments(),
+        )
     return states[0]

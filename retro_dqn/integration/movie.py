@@ -1,17 +1,18 @@
 """A .bk2 movie: a zip of a start state and each frame's buttons, and in ours a note."""
 
+import io
 import json
 import re
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from retro_dqn.config.documents import require_known_version, validate
+from retro_dqn.config.documents import read_limited, require_known_version, validate
 from retro_dqn.errors import FileError
-from retro_dqn.integration.archive import read_zip
+from retro_dqn.integration.archive import MAX_ZIP_BYTES, unzip
 from retro_dqn.integration.findings import reporting
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.schema import Variable
@@ -28,7 +29,7 @@ class Note(BaseModel):
 
     version: int = NOTE_VERSION
     rom_sha1: str
-    folder: str | None = None  # from the movie's own; none for a game that comes with a package
+    folder: str | None = None  # in older movies, their game's, from their own
     variables: Annotated[list[Variable], Field(max_length=MOST_CHECKED_VARIABLES)]
     checks: dict[int, int] = {}  # by frame, a checksum of those variables
 
@@ -40,12 +41,7 @@ class Movie:
     state: State
     note: Note | None
 
-    @property
-    def folder(self) -> str:
-        """Where its game was when it was made, or else the game's name."""
-        folder = self.note and self.note.folder and (self.path.parent / self.note.folder).resolve()
-        is_there = isinstance(folder, Path) and folder.name == self.game and folder.is_dir()
-        return str(folder) if is_there else self.game
+    content: bytes = field(repr=False)
 
 
 def is_movie(name: object) -> bool:
@@ -57,9 +53,10 @@ def require_movie_name(path: Path) -> None:
         raise FileError(path, "should end in .bk2, which is all that stable-retro reads.")
 
 
-def add_note(path: Path, note: Note) -> None:
-    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+def with_note(content: bytes, note: Note) -> bytes:
+    with zipfile.ZipFile(file := io.BytesIO(content), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_NOTE, note.model_dump_json(exclude_none=True))
+    return file.getvalue()
 
 
 def _read_note(path: Path, content: bytes) -> Note:
@@ -72,20 +69,29 @@ def _read_note(path: Path, content: bytes) -> Note:
 
 
 def read_movie(path: Path) -> Movie:
-    members = dict(read_zip(path, (".txt", ".bin", ".json")))
+    return movie_from_bytes(path, read_limited(path, MAX_ZIP_BYTES))
+
+
+def movie_from_bytes(path: Path, content: bytes) -> Movie:
+    members = dict(unzip(path, content, (".txt", ".bin", ".json")))
     if not {_HEADER, _INPUTS} <= members.keys():
         raise FileError(path, "is no movie. Give a .bk2 from record, solve or stable-retro.")
-    game = re.search(r"^GameName (.+?)\r?$", members[_HEADER].decode(errors="replace"), re.M)
-    if not game or not members.get(_STATE):
+    header = members[_HEADER].decode("utf-8-sig", "replace")
+    if re.search(r"^MovieVersion BizHawk", header, re.M):
         raise FileError(
-            path, "has no start state of stable-retro's, as BizHawk's lack. Record it with ours."
+            path,
+            "is BizHawk's movie, and that emulator's play falls out of step in stable-retro's. "
+            "Play it again with: retro-dqn record GAME --out FILE.bk2",
         )
+    game = re.search(r"^GameName (.+?)\r?$", header, re.M)
+    if not game or not members.get(_STATE):
+        raise FileError(path, "has no start state of stable-retro's. Record it with ours.")
     if members[_INPUTS].count(b"\n") > MOST_FRAMES:
         raise FileError(path, f"is longer than the limit of {MOST_FRAMES:,} frames.")
     if b"P2 " in members[_INPUTS][:4096]:
         raise FileError(path, "has two players, and an agent is one. Record it with one.")
     note = _read_note(path, members[_NOTE]) if _NOTE in members else None
-    return Movie(path, game[1], State(path, members[_STATE]), note)
+    return Movie(path, game[1], State(path, members[_STATE]), note, content)
 
 
 def check_movie_fits(movie: Movie, integration: Integration) -> None:

@@ -18,6 +18,16 @@ _AMBIGUOUS = {".md", ".bin", ".zip"}
 _OTHER_EXTENSIONS = {".gen": "Genesis", ".smd": "Genesis", ".smc": "Snes", ".agb": GBA}
 _ATARI_SIZES = {2 << 10, 4 << 10, 8 << 10, 12 << 10, 16 << 10, 32 << 10}
 _HEAD_BYTES = 0x400
+_PACKINGS = {
+    b"7z\xbc\xaf\x27\x1c": "7z",
+    b"Rar!\x1a\x07": "RAR",
+    b"\x1f\x8b\x08": "gzip",
+    b"\xfd7zXZ\0": "xz",
+    b"BZh9": "bzip2",
+    b"\x28\xb5\x2f\xfd": "Zstandard",
+}
+ARCHIVES = (".7z", ".rar", ".gz", ".xz", ".bz2", ".zst", ".tar", ".tgz")
+_NEEDS_A_CORE = {".gb": "Game Boy", ".gbc": "Game Boy Color"}
 _TEXT = re.compile(rb"[\t\r\n -~]*")
 _UNSUPPORTED = {
     "NintendoDs": "Nintendo DS, which is not supported: its core accepts any file as a state",
@@ -107,8 +117,18 @@ def rom_from_bytes(path: Path, name: str, data: bytes, known: KnownRoms = _NONE_
     console = _identified(name, data, known)
     if data[:4] == b"PK\x03\x04":
         raise FileError(path, "is a zip under a ROM's name. Unpack it, or name it .zip.")
+    if packing := next((name for magic, name in _PACKINGS.items() if data.startswith(magic)), None):
+        raise FileError(path, f"is a {packing} archive. Unpack it, and give the ROM that it holds.")
+    if data[257:262] == b"ustar":
+        raise FileError(path, "is a tar archive. Unpack it, and give the ROM that it holds.")
     if len(data) < 512 or _TEXT.fullmatch(data[:4096]):
         raise FileError(path, "is empty, cut short or text, and no ROM. Copy the ROM again.")
+    if console is None and (absent := _NEEDS_A_CORE.get(PurePath(name).suffix.lower())):
+        raise FileError(
+            path,
+            f"is for the {absent}, and this stable-retro has no emulator for that, as its Mac "
+            "wheel has none. Use it on Linux.",
+        )
     if console is None:
         raise FileError(
             path,
@@ -126,6 +146,24 @@ def rom_from_bytes(path: Path, name: str, data: bytes, known: KnownRoms = _NONE_
             path, "lacks its 16-byte iNES header, which names its mapper. Use a copy with one."
         )
     return Rom(path, console, _without_copier_header(data, console))
+
+
+def why_refused(rom: Rom) -> str:
+    """For a ROM that was read whole, so that copying it again would change nothing."""
+    console, start = rom.console.name, f"the {rom.console.name} emulator cannot load it"
+    if console == "Nes" and rom.data[:4] != b"NES\x1a":
+        if len(rom.data) % 1024 == 16:
+            return f"{start}, as its iNES header is damaged. Make its first bytes 4E 45 53 1A."
+        return f"{start}, as it lacks the iNES header that names its mapper. Use a copy with one."
+    if console == "Nes":
+        mapper = rom.data[6] >> 4 | rom.data[7] & 0xF0
+        return (
+            f"{start}: its header names mapper {mapper}. Mend the header, or use another version."
+        )
+    return (
+        f"{start}: its header is wrong, or names a cartridge that the emulator lacks. Use another "
+        "dump or version of the game."
+    )
 
 
 def rom_suffixes() -> set[str]:

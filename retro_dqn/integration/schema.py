@@ -203,6 +203,7 @@ class Settings(Part):
     win: Condition | None = None
     life: VariableName | None = None
     sources: Sources = Sources()
+    scenario: str | None = None  # a file to use for scenario.json
     # Start states by name, as input scripts from power-on.
     starts: Annotated[
         dict[Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$")], str], Field(max_length=64)

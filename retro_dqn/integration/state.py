@@ -3,6 +3,7 @@
 import gzip
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,8 +42,9 @@ class Snapshot(State):
     """Taken in play. An episode that starts from one has no idle frames."""
 
 
-def _convert(path: Path, game: object) -> str:
-    return f"Convert it: {command('state', game, 'Converted', '--from', path)}"
+def _convert(path: Path, game: Sequence[object]) -> str:
+    convert = command("state", game[0], "Converted", *game[1:], "--from", path)
+    return f"Convert it, and then give --state Converted: {convert}"
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,12 @@ def unpack_state(path: Path, content: bytes) -> bytes:
     return content
 
 
-def read_state(path: Path, game: object = "GAME") -> State:
+def read_state(path: Path, game: Sequence[object] = ("GAME",)) -> State:
     """`game` is what the advice to convert it names."""
     return state_from_bytes(path, read_limited(path, MAX_STATE_BYTES), game)
 
 
-def state_from_bytes(path: Path, content: bytes, game: object = "GAME") -> State:
+def state_from_bytes(path: Path, content: bytes, game: Sequence[object] = ("GAME",)) -> State:
     data = unpack_state(path, content)
     for magic, program in _FOREIGN_FORMATS.items():
         if data.startswith(magic):
@@ -103,11 +105,13 @@ def _title(raw: bytes) -> str:
     return ascii(raw.replace(b"\0", b" ").decode("latin-1"))
 
 
-def check_state_fits(state: State, rom: Rom, findings: Findings) -> None:
+def check_state_fits(
+    state: State, rom: Rom, findings: Findings, game: Sequence[object] = ()
+) -> None:
     """mGBA refuses these states and reports success. Other cores are simply tried."""
     if rom.console.name != GBA:
         return
-    convert = _convert(state.path, rom.path)
+    convert = _convert(state.path, game or [rom.path])
     if len(state.data) != GBA_STATE_BYTES:
         raise FileError(
             state.path,

@@ -38,6 +38,11 @@ def model_folder(digest: str, game: str) -> Path:
     return root() / "models" / digest / game
 
 
+def movie_record(content: bytes) -> Path:
+    """Holds the path of the game's folder, for a movie that was made here."""
+    return root() / "movies" / hashlib.sha1(content).hexdigest()
+
+
 @cache
 def _atari_roms() -> dict[str, Path]:
     ale = package_folder("ale_py")

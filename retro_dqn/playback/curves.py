@@ -1,8 +1,8 @@
 """A picture of returns or win rates against steps and against minutes."""
 
+import io
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +11,6 @@ from matplotlib.ticker import EngFormatter
 
 from retro_dqn.runs.groups import Group
 from retro_dqn.runs.history import MEASURES
-from retro_dqn.system.atomic import replacing
 
 _POINTS = 400
 _MOST_NAMED, _LONGEST_LABEL = 10, 100  # there are ten colours
@@ -34,7 +33,7 @@ def _drawable(label: str) -> str:
     return label[:_LONGEST_LABEL] + "..." * (len(label) > _LONGEST_LABEL)
 
 
-def draw_curves(groups: Sequence[Group], path: Path, measures: Sequence[str] = ("return",)) -> None:
+def curves_png(groups: Sequence[Group], measures: Sequence[str] = ("return",)) -> bytes:
     """Each game has its own rows, as returns compare only within one. The best ten are named."""
     games = list(dict.fromkeys(product((group.game for group in groups), measures)))
     figure = Figure(figsize=(12, 4.6 * len(games)), layout="constrained")
@@ -69,6 +68,5 @@ def draw_curves(groups: Sequence[Group], path: Path, measures: Sequence[str] = (
         legend = row[0].legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=9)
         for text in legend.get_texts():
             text.set_parse_math(False)  # a name may hold dollar signs
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        figure.savefig(file, format="png", dpi=100)
+    figure.savefig(png := io.BytesIO(), format="png", dpi=100)
+    return png.getvalue()

@@ -1,5 +1,6 @@
 """Write a player's episodes as files that other programs can learn from."""
 
+import io
 import json
 import logging
 import random
@@ -17,7 +18,7 @@ from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
-from retro_dqn.system.atomic import replacing, writing
+from retro_dqn.system.atomic import replace_together, writing
 from retro_dqn.system.opencv import cv2
 
 log = logging.getLogger("retro_dqn")
@@ -48,7 +49,7 @@ class _Writer:
     def _save_screen(self, path: Path) -> None:
         screen = self._env.render()
         path.write_bytes(_png(screen))
-        # Some consoles change resolution in play.
+        # A Gymnasium environment may change its picture's size in play.
         self.sum += cv2.resize(screen, self.sum.shape[1::-1], interpolation=cv2.INTER_NEAREST)
         self.frames += 1
 
@@ -87,13 +88,13 @@ def write_dataset(
     description = {
         "version": DATASET_VERSION,
         "game": spec.name,
-        "model": model and str(model),
+        "model": model and model.name,
         "seed": seed,
         "epsilon": player.epsilon,
         "actions": spec.action_names,
         "frame_shape": spec.screen_shape,
         "steps_per_second": spec.frames_per_second / spec.env.frame_skip,
-        "env": spec.env.model_dump(mode="json", exclude={"workers"}),
+        "env": spec.env.model_dump(mode="json", exclude={"workers", "no_progress_steps"}),
         "episodes": entries,
     }
     played, partial = [], folder / ".partial"
@@ -114,13 +115,15 @@ def write_dataset(
             )
             _write_top(folder, writer.sum / writer.frames, description)
             log.info("%s: %d steps, return %g", name, episode.steps, episode.raw_return)
-    return Score(played, writer.action_counts)
+    return Score(played, writer.action_counts, max_steps=spec.env.max_steps)
 
 
 def _write_top(folder: Path, mean: np.ndarray, description: dict[str, Any]) -> None:
-    with replacing(folder / "mean.npy") as file:
-        np.save(file, mean.astype(np.float32))
-    with replacing(folder / "mean.png") as file:
-        file.write(_png(mean.round().astype(np.uint8)))
-    with replacing(folder / "dataset.json") as file:
-        file.write(json.dumps(description, indent=1).encode())
+    np.save(array := io.BytesIO(), mean.astype(np.float32))
+    replace_together(
+        {
+            folder / "mean.npy": array.getvalue(),
+            folder / "mean.png": _png(mean.round().astype(np.uint8)),
+            folder / "dataset.json": json.dumps(description, indent=1).encode(),
+        }
+    )

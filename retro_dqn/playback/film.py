@@ -12,8 +12,8 @@ from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.playback.overlay import Overlay, caption_bar
 from retro_dqn.records.steps import StepView
 from retro_dqn.runs.video import open_video
-from retro_dqn.system.atomic import replacing
 from retro_dqn.system.opencv import enlarged
+from retro_dqn.system.outputs import output_file
 
 _WIDEST_ENLARGED, _LEAST_OVERLAY_HEIGHT = 1280, 320
 _DIRECTIONS = ("UP", "DOWN", "LEFT", "RIGHT")
@@ -38,9 +38,18 @@ class Film:
         most = 2 if suffix.lower() == ".gif" else 4
         times = scale or min(most, max(_WIDEST_ENLARGED // width, 1))
         times = max(times, -(-_LEAST_OVERLAY_HEIGHT // height) * (overlay and not scale))
-        self._size, self.caption = (width * times, height * times), ""
+        # A player gives the pixels their shape, but would stretch an overlay too.
+        widened = spec.pixel_ratio if overlay else 1
+        self._size, self.caption = (round(width * times * widened), height * times), ""
         may_halve = times == 2 and not (scale or overlay)
-        self._writer = open_video(file, suffix, spec.frames_per_second, spec.sound_rate, may_halve)
+        self._writer = open_video(
+            file,
+            suffix,
+            spec.frames_per_second,
+            spec.sound_rate,
+            may_halve,
+            spec.pixel_ratio / widened,
+        )
         buttons = _used_buttons(spec) if isinstance(spec, GameSpec) else None
         self._overlay = Overlay(spec.action_names, buttons, self._size[1]) if overlay else None
         self._names = spec.integration.rom.console.buttons if isinstance(spec, GameSpec) else ()
@@ -66,6 +75,5 @@ def filming(
     path: Path, spec: Spec, scale: int | None = None, overlay: bool = False
 ) -> Iterator[Film]:
     spec.require_screen("--video")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file, closing(Film(file, path.suffix, spec, scale, overlay)) as film:
+    with output_file(path) as file, closing(Film(file, path.suffix, spec, scale, overlay)) as film:
         yield film

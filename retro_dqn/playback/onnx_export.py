@@ -20,11 +20,11 @@ from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.records.spaces import frame_dtype, is_vector, pixel_shape
 from retro_dqn.runs.weights import Weights, load_weights
 from retro_dqn.setup.agents import load_policy
-from retro_dqn.system.atomic import replacing
+from retro_dqn.system.outputs import write_output
 
 EXPORT_VERSION = 1
 _SEEN = {"observation", "variables", "ram_addresses", "tap", "frame_skip", "frame_stack"}
-_SEEN |= {"pooling", "colour", "crop", "size", "whole_factors", "flatten"}
+_SEEN |= {"pooling", "colour", "crop", "size", "whole_factors", "whole_screen", "flatten"}
 
 
 class _Values(nn.Module):
@@ -74,8 +74,11 @@ def export_onnx(model: Path, out: Path, hooks: Hooks) -> dict[str, Any]:
     """Returns the file's inputs and metadata."""
     if out.suffix.lower() != ".onnx":
         raise FileError(out, "should end in .onnx.")
-    if not all(map(find_spec, ("onnx", "onnxscript"))):
-        raise UserError('export needs the extra that writes ONNX: pip install "retro-dqn[onnx]"')
+    # An older exporter fixes the batch's size.
+    if not all(map(find_spec, ("onnx", "onnxscript"))) or torch.__version__ < "2.8":
+        raise UserError(
+            'export needs the extra that writes ONNX, with torch 2.8 or later: pip install ".[onnx]"'
+        )
     weights = load_weights(model)
     policy = load_policy(weights, model, torch.device("cpu"), hooks)
     examples, metadata = _examples(weights), _metadata(weights, policy)
@@ -103,8 +106,6 @@ def export_onnx(model: Path, out: Path, hooks: Hooks) -> dict[str, Any]:
         proto.metadata_props.add(
             key=key, value=value if isinstance(value, str) else json.dumps(value)
         )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(out) as file:
-        file.write(proto.SerializeToString())
+    write_output(out, proto.SerializeToString())
     shapes = {name: ["batch", *example.shape[1:]] for name, example in examples.items()}
     return {"inputs": shapes, "metadata": metadata}

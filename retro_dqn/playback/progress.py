@@ -14,7 +14,7 @@ from retro_dqn.envs.spec import Spec
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import StepView
 from retro_dqn.training.callbacks import Callback
-from retro_dqn.training.progress import RECENT_EPISODES, Progress
+from retro_dqn.training.progress import Progress
 
 _LONGEST_ESTIMATE_MINUTES = 24 * 60
 
@@ -24,7 +24,7 @@ def _describe_limits(limits: Limits) -> str:
     parts += [f"{limits.episodes:,} episodes"] if limits.episodes else []
     parts += [f"{limits.minutes:g} minutes"] if limits.minutes else []
     if limits.stop_at is not None:
-        parts.append(f"a mean return of {limits.stop_at:g} over {RECENT_EPISODES} episodes")
+        parts.append(f"the model scores {limits.stop_at:g}")
     return " or ".join(parts or ["Ctrl-C"]) + (", whichever comes first" if parts[1:] else "")
 
 

@@ -1,12 +1,13 @@
 """Play episodes into a window, a video and movies."""
 
-import itertools
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from retro_dqn.agents.players import Player
+from retro_dqn.envs.movie_files import save_movie
+from retro_dqn.envs.movie_log import Recorded
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
@@ -15,7 +16,7 @@ from retro_dqn.playback.viewer import Viewer
 from retro_dqn.playback.window import require_display
 from retro_dqn.records.scores import Score, rank
 from retro_dqn.runs.video import require_video_name
-from retro_dqn.system.atomic import writing
+from retro_dqn.system.atomic import require_writable
 from retro_dqn.training import evaluation
 
 # So that the win is seen.
@@ -36,17 +37,6 @@ class Outputs:
             require_display("Give --video FILE.mp4 in place of --render.")
         if self.video:
             require_video_name(self.video)
-
-
-def claim_movie(folder: Path, game: str) -> Path:
-    """stable-retro writes nothing, and says nothing, where it cannot."""
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        paths = (folder / f"{game}-{number:06}.bk2" for number in itertools.count())
-        path = next(path for path in paths if not path.exists())
-        path.touch()
-        path.unlink()
-    return path
 
 
 def open_viewers(
@@ -77,11 +67,15 @@ def show(
     if outputs.movie_folder and not isinstance(spec, GameSpec):
         raise UserError(f"--bk2 is stable-retro's format, and not for {spec.name}. Give --video.")
 
-    def next_movie(episode: int) -> Path:
-        assert outputs.movie_folder
-        outputs.files.append(claim_movie(outputs.movie_folder, spec.name))
-        return outputs.files[-1]
+    def keep_movie(recorded: Recorded) -> None:
+        assert outputs.movie_folder and isinstance(spec, GameSpec)
+        game = spec.integration
+        outputs.files.append(
+            save_movie(recorded, game.rom, game.folder, outputs.movie_folder, True)
+        )
 
+    if outputs.movie_folder:
+        require_writable(outputs.movie_folder / "a movie")
     with ExitStack() as opened:
         viewers, has_quit = open_viewers(spec, outputs, opened, caption)
         return evaluation.play_episodes(
@@ -90,7 +84,7 @@ def show(
             episodes,
             seed,
             viewers=viewers,
-            movie_path=next_movie if outputs.movie_folder else None,
+            keep_movie=keep_movie if outputs.movie_folder else None,
             should_stop=has_quit,
             first=first,
             run_on_seconds=RUN_ON_SECONDS,

@@ -4,7 +4,7 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from retro_dqn.records.steps import TRUNCATIONS, Episode
@@ -56,6 +56,7 @@ def rank(episode: Episode, challenge: str | None) -> tuple[float, ...]:
 class Score:
     episodes: list[Episode]
     action_counts: dict[str, int]
+    max_steps: int | None = field(default=None, kw_only=True)  # the cap that it was played under
 
     @property
     def returns(self) -> list[float]:
@@ -76,6 +77,12 @@ class Score:
     @property
     def endings(self) -> dict[str, int]:
         return dict(Counter(episode.ending for episode in self.episodes).most_common())
+
+    @property
+    def is_of_whole_games(self) -> bool:
+        """Earlier versions stored no cap, and scored games that other limits had cut short."""
+        is_cut = self.max_steps is None and {"no_progress", "time_limit"} & self.endings.keys()
+        return bool(self.episodes) and not is_cut
 
     @property
     def mean_hits(self) -> float | None:
@@ -104,6 +111,7 @@ class Score:
             "by_state": {name: {"episodes": len(s.episodes)} | s._means() for name, s in rows},
             "ci95": self.ci95,
             "endings": self.endings,
+            "max_steps": self.max_steps,
             "action_counts": self.action_counts,
         }
 
@@ -119,8 +127,8 @@ class Score:
             text += f", {self.win_rate:.0%} won"
         if self.seconds_to_win is not None:
             text += f" in {self.seconds_to_win:.1f} s"
-        if capped := sum(episode.ending in TRUNCATIONS for episode in self.episodes):
-            text += f", {capped} cut off by the step or no-progress cap"
-        if late := self.endings.get("time_limit"):
-            text += f", {late} cut off by the run's time limit"
+        if capped := [episode for episode in self.episodes if episode.ending in TRUNCATIONS]:
+            # A Gymnasium environment can have a lower cap of its own.
+            cap = max((e.steps for e in capped if e.ending == "step_cap"), default=self.max_steps)
+            text += f", {len(capped)} cut off at the cap" + (f" of {cap:,} steps" if cap else "")
         return text

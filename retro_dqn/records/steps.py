@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np
 
-# "done" is the scenario's ending where no win is defined. A movie can end before its episode,
-# and a run's minutes before its last evaluation. A rewound episode never leaves its vector env.
+# "done" is the scenario's ending where no win is defined. A movie can end before its episode.
+# A rewound episode never leaves its vector env, and "time_limit" stands only in stored scores.
 Ending = Literal[
     "won", "lost", "done", "step_cap", "no_progress", "movie_end", "time_limit", "rewound"
 ]
@@ -48,6 +49,7 @@ class Step(NamedTuple):
     truncated: bool
     life_lost: bool
     frame_count: int
+    waited: int  # on a step with a gain, the steps since the last one
     return_so_far: float
     episode: Episode | None
 
@@ -65,6 +67,8 @@ class Steps(NamedTuple):
     episodes: dict[int, Episode]  # by row
     started: list[int]
     first_frames: np.ndarray
+    # By env, where one has started in mid-game: the rest of its frame stack [frame, ...].
+    earlier_frames: Mapping[int, np.ndarray] = MappingProxyType({})
 
 
 class Footage(NamedTuple):

@@ -8,7 +8,7 @@ hold it. The host only counts what it has written.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -127,9 +127,14 @@ class FrameReplay:
     def _mask_count(self) -> int:
         return 0 if self._masks is None else self._masks.shape[1]
 
-    def begin_episode(self, env: int, frame: np.ndarray) -> None:
-        self._episode_steps[env] = self._open_steps[env] = 0
-        self._append(np.array([env]), frame[None], np.zeros((1, len(_COLUMNS) + self._mask_count)))
+    def begin_episode(
+        self, env: int, frame: np.ndarray, earlier: Iterable[np.ndarray] = ()
+    ) -> None:
+        """From mid-game, the `earlier` frames of its stack take slots with no step."""
+        no_step, self._open_steps[env] = np.zeros((1, len(_COLUMNS) + self._mask_count)), 0
+        for history, each in enumerate([*earlier, frame]):
+            self._episode_steps[env] = history
+            self._append(np.array([env]), each[None], no_step)
 
     def add(
         self,
@@ -203,9 +208,11 @@ class FrameReplay:
         stacks = self.stack(self._slots(envs, newest - back).view(-1, self._depth))
         weights = weights[:, None] if self._masks is None else weights[:, None] * self._masks[slots]
         rest = actions[:, 0], returns, powers[:, -1], weights
+        # A GPU runs its work in order, but the host would read a copy before it had arrived.
+        may_go_on = self._learner.type == "cuda"
         return Batch(
             stacks.unflatten(0, (2, -1)),
-            *(part.contiguous().to(self._learner, non_blocking=True) for part in rest),
+            *(part.contiguous().to(self._learner, non_blocking=may_go_on) for part in rest),
         )
 
     def _filled_slots(self, env: int) -> Tensor:

@@ -76,9 +76,6 @@ def save_checkpoint(
     tensors: dict[str, Tensor] = {}
     document = {"version": CHECKPOINT_VERSION, **description.model_dump(mode="json")}
     document["state"] = _part_tensors(state, tensors)
-    with writing(run.checkpoints):
-        for left_by_a_kill in run.checkpoints.glob(".*.partial"):
-            left_by_a_kill.unlink()
     with (
         replacing(run.checkpoints / f"{step:013}.zip") as file,
         zipfile.ZipFile(file, "w") as archive,

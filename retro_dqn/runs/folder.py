@@ -153,6 +153,9 @@ def _holding(run: RunFolder) -> Iterator[RunFolder]:
             ) from None
     try:
         run.make_subfolders()
+        with writing(run.path):
+            for left_by_a_kill in run.path.glob("*/.*.partial"):
+                left_by_a_kill.unlink()
         with run.lock.open("rb") as run.held:
             yield run
     finally:

@@ -1,7 +1,9 @@
 """Group runs that differ only in their seeds, and label each group by what sets it apart."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,12 @@ from retro_dqn.runs.presets import learning_settings, nearest_preset
 
 # The keys that best tell one method from another come first in a label.
 _TELLING = (
-    *("agent.algorithm", "curiosity.features", "env.observation"),
+    *("scenario hash", "agent.algorithm", "curiosity.features", "env.observation"),
     *("network.heads", "network.value"),
 )
 _FEWEST_KEYS_SHOWN = 2
+_RULES = {name: name for name in ("rom", "states", "data", "scenario", "scripts", "hooks")}
+_RULES["settings"] = "win and life"
 
 
 @dataclass(frozen=True)
@@ -83,10 +87,25 @@ def told_apart(groups: Sequence[Group]) -> list[Group]:
     ]
 
 
+def _settings_and_rules(history: History) -> dict[str, str]:
+    """Hashes stand for the game's files, wherever those lie and whatever they hold by now."""
+    config = history.config
+    settings = learning_settings(config) | {"game": Path(config.game).name}
+    for key in ("rom", "states", "scenario", "data", "demos"):
+        paths = [value] if isinstance(value := getattr(config, key), str) else value or []
+        settings[key] = ", ".join(Path(path).name for path in paths) or "default"
+    for key, name in _RULES.items():
+        digests = dict.fromkeys(
+            hashlib.sha1(h[key].encode()).hexdigest()[:6] for h in history.hashes if key in h
+        )
+        settings[f"{name} hash"] = ", ".join(digests) or "none"
+    return settings
+
+
 def group_by_settings(histories: Sequence[History]) -> list[Group]:
     by_settings: dict[tuple[tuple[str, str], ...], list[History]] = {}
     for history in histories:
-        settings = tuple(learning_settings(history.config).items())
+        settings = tuple(_settings_and_rules(history).items())
         by_settings.setdefault(settings, []).append(history)
     groups: list[Group] = []
     firsts: dict[str, tuple[dict[str, str], str]] = {}
@@ -95,6 +114,6 @@ def group_by_settings(histories: Sequence[History]) -> list[Group]:
         first, first_preset = firsts.setdefault(runs[0].config.played, (dict(settings), preset))
         changed = [(key, value) for key, value in settings if first[key] != value]
         changed.sort(key=lambda change: (*_TELLING, change[0]).index(change[0]))
-        by_preset = frozenset(k for k, v in changed if preset != first_preset and given[k] == v)
+        by_preset = frozenset(k for k, v in changed if preset != first_preset and given.get(k) == v)
         groups.append(Group(str(len(groups) + 1), runs, dict(changed), (), preset, by_preset))
     return told_apart(groups)

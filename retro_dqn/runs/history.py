@@ -12,6 +12,7 @@ from retro_dqn.config.schema import Config
 from retro_dqn.errors import FileError
 from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.runs.folder import RunFolder
+from retro_dqn.runs.journal import hashes_of
 from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, read_scalars
 
 SMOOTHED_OVER_EPISODES = 100
@@ -40,6 +41,7 @@ class History:
     minutes: np.ndarray
     returns: np.ndarray
     endings: list[str]
+    hashes: Sequence[dict[str, str]] = ()  # of its rules
 
     @property
     def smoothed(self) -> np.ndarray:
@@ -93,4 +95,6 @@ def read_history(path: Path) -> History | None:
     if not rows:
         return None
     steps, seconds, returns = np.array([(r.step, r.seconds, r.raw_return) for r in rows]).T
-    return History(path, config, steps, seconds / 60, returns, [row.ending for row in rows])
+    return History(
+        path, config, steps, seconds / 60, returns, [row.ending for row in rows], hashes_of(run)
+    )

@@ -8,18 +8,27 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import safetensors
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
-from retro_dqn.config.schema import Config
+from retro_dqn.config.schema import MOST_SCRIPTS, MOST_STATES, Config
 
 METADATA_KEY = "retro-dqn"
 _NOT_OURS = (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError, RecursionError)
-# Each becomes a file's name, on any system.
-FileName = Annotated[str, Field(pattern=r"^\w[\w .()+,'&!-]{0,119}$")]
 
 
 def file_name(name: str) -> str:
     return re.sub(r"^\W|[^\w .()+,'&!-]", "_", name)[:100] or "_"
+
+
+def _is_a_file_name(name: str) -> str:
+    """By Python's own idea of a letter, which has ½ where pydantic's patterns do not."""
+    if not re.fullmatch(r"\w[\w .()+,'&!-]{0,119}", name):
+        raise ValueError(f"{name!r:.60} cannot name a file.")
+    return name
+
+
+# Each becomes a file's name, on any system.
+FileName = Annotated[str, AfterValidator(_is_a_file_name)]
 
 
 class PackedGame(BaseModel):
@@ -32,8 +41,11 @@ class PackedGame(BaseModel):
     scenario: dict[str, Any]
     settings: dict[str, Any]
     # Gzipped states and Lua scripts, by name. They are stored as tensors.
-    files: Annotated[dict[FileName, bytes], Field(exclude=True, max_length=1024, repr=False)] = {}
-    states: Annotated[list[FileName], Field(min_length=1, max_length=1024)]
+    files: Annotated[
+        dict[FileName, bytes],
+        Field(exclude=True, max_length=MOST_STATES + MOST_SCRIPTS, repr=False),
+    ] = {}
+    states: Annotated[list[FileName], Field(min_length=1, max_length=MOST_STATES)]
 
 
 def games_of_models(folder: Path) -> Iterator[PackedGame]:
@@ -49,7 +61,11 @@ def without_paths(config: Config) -> Config:
     def inside(name: str | None) -> str | None:
         path = Path(name or "")
         if not path.is_absolute():
-            return name
+            return (
+                None
+                if ".." in path.parts or str(path).startswith("~")
+                else name and path.as_posix()
+            )
         return (
             path.relative_to(config.game).as_posix() if path.is_relative_to(config.game) else None
         )

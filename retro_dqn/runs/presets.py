@@ -12,7 +12,7 @@ from retro_dqn.config.schema import Config, Limits
 _INCIDENTAL = {
     *Limits.model_fields,
     *("seed", "version", "default_length", "checkpoint", "evaluation"),
-    *("agent.threads", "ppo.threads"),
+    *("agent.threads", "ppo.threads", "reward.measured"),
 }
 
 

@@ -1,17 +1,20 @@
 """MP4 with sound, and GIF, at the game's true speed."""
 
+import mmap
 from fractions import Fraction
 from pathlib import Path
 from typing import IO, Any, Protocol
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from retro_dqn.errors import FileError
 from retro_dqn.runs.gif import GifWriter
 
 # Every player takes it, and no console's own rate is one of AAC's.
 _SOUND_RATE = 48_000
+_BT_709 = _LIMITED_RANGE = 1  # as FFmpeg numbers them
 
 
 def require_video_name(path: Path) -> None:
@@ -27,14 +30,32 @@ class VideoWriter(Protocol):
 
 
 class Mp4Writer:
-    """Written as the frames come."""
+    """Written as the frames come, into a real file that can also be read."""
 
-    def __init__(self, file: IO[bytes], frames_per_second: float, sound_rate: float = 0) -> None:
-        self._container = av.open(file, "w", format="mp4")
+    def __init__(
+        self,
+        file: IO[bytes],
+        frames_per_second: float,
+        sound_rate: float = 0,
+        pixel_ratio: float = 1,
+    ) -> None:
+        def read_back(*_: object) -> mmap.mmap:
+            file.flush()
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+        # With its index moved to the front, a browser can play it before all has arrived.
+        options = {"movflags": "+faststart"}
+        self._container = av.open(file, "w", "mp4", container_options=options, io_open=read_back)
         rate = Fraction(frames_per_second).limit_denominator(1000)
         self._video: Any = self._container.add_stream("libx264", rate=rate)
         self._video.pix_fmt, self._video.options = "yuv420p", {"preset": "veryfast", "crf": "20"}
+        codec = self._video.codec_context
+        codec.sample_aspect_ratio = Fraction(pixel_ratio).limit_denominator(100)
+        # Untagged, players guess the colours by the picture's size.
+        codec.colorspace = codec.color_primaries = codec.color_trc = _BT_709
+        codec.color_range = _LIMITED_RANGE
         self._sound_rate, self._frames, self._samples = round(sound_rate), 0, 0
+        self._to_yuv = VideoReformatter()
         self._audio: Any = sound_rate and self._container.add_stream("aac", rate=_SOUND_RATE)
 
     def add(self, picture: np.ndarray, sound: np.ndarray | None = None) -> None:
@@ -43,6 +64,9 @@ class Mp4Writer:
         if not self._frames:
             self._video.height, self._video.width = picture.shape[:2]
         frame: Any = av.VideoFrame.from_ndarray(picture, "rgb24")
+        frame = self._to_yuv.reformat(
+            frame, format="yuv420p", dst_colorspace=_BT_709, dst_color_range=_LIMITED_RANGE
+        )
         frame.pts, self._frames = self._frames, self._frames + 1
         self._container.mux(self._video.encode(frame))
         if self._audio and sound is not None and len(sound):
@@ -59,9 +83,14 @@ class Mp4Writer:
 
 
 def open_video(
-    file: IO[bytes], suffix: str, frames_per_second: float, sound_rate: float, may_halve: bool
+    file: IO[bytes],
+    suffix: str,
+    frames_per_second: float,
+    sound_rate: float,
+    may_halve: bool,
+    pixel_ratio: float,
 ) -> VideoWriter:
     """`may_halve` says that its pictures are enlarged twice, and a GIF may undo that."""
     if suffix.lower() == ".gif":
         return GifWriter(file, frames_per_second, may_halve)
-    return Mp4Writer(file, frames_per_second, sound_rate)
+    return Mp4Writer(file, frames_per_second, sound_rate, pixel_ratio)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from retro_dqn.envs.midgame import Context
 from retro_dqn.system.opencv import cv2
 
 _COARSE_SIZE, _SHADES = (11, 8), 8
@@ -63,7 +64,7 @@ class Cell:
     won: bool | None = None
     # With none, the cell is reached by playing its actions from the start.
     snapshot: Delta | None = field(default=None, repr=False)
-    pad: tuple[int, int, int] = (0, 0, 0)
+    context: Context | None = field(default=None, repr=False)
     visits: float = 0
     # It counts as this many visits more, for a hit that soon followed it.
     danger: float = 0

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.integration.rules import pay
 from retro_dqn.integration.state import Snapshot
 from retro_dqn.search.cells import Cell, DeltaCoder, screen_key
 
@@ -38,9 +37,7 @@ def random_actions(rng: random.Random, count: int, history: bytes) -> Iterator[i
 
 def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> Iterator[Cell]:
     """From an env that stands at `start`: a cell at each payment, hit and ending, and between."""
-    assert isinstance(env.spec, GameSpec)
-    game, reward, coder = env.retro_game, env.spec.integration.scenario.payment, _coder(env)
-    for_time = pay(reward.time, 1) if reward.time and not reward.script else 0.0
+    game, coder, for_time = env.retro_game, _coder(env), env.spec.reward_per_frame
     taken, last = bytearray(start.actions), start
     raw_return, progress, hits = start.raw_return, start.progress, start.hits
     for action in actions:
@@ -58,10 +55,8 @@ def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> I
                 return
             last.visits = 0 if is_paid else 1  # the moment of a payment is tried first
             if snapshots:
-                last.snapshot, last.pad = (
-                    coder.encode(game.emulator.zeroed_snapshot()),
-                    game.pad.phase,
-                )
+                last.snapshot = coder.encode(game.emulator.zeroed_snapshot())
+                last.context = game.context
             yield last
 
 
@@ -73,8 +68,8 @@ def explore(
     It ends at a hit or when nothing is paid for a while, which grows with a level's `tries`.
     """
     game, found = env.retro_game, []
-    if start.snapshot:
-        game.resume(Snapshot(Path("a cell"), _coder(env).decode(start.snapshot)), start.pad)
+    if start.snapshot and start.context:
+        game.resume(Snapshot(Path("a cell"), _coder(env).decode(start.snapshot)), start.context)
     for action in b"" if start.snapshot else start.actions:
         game.advance(action)
     rng, paid = random.Random(seed), start

@@ -5,10 +5,14 @@ import random
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from retro_dqn.envs.game import Start
+from retro_dqn.envs.process import WorkerLost
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.errors import EnvFailure
 from retro_dqn.search.archive import MOST_BYTES, Archive
 from retro_dqn.search.cells import Cell
 from retro_dqn.search.rollout import explore, replay
@@ -23,6 +27,8 @@ _DANGER_STEPS, _DANGER_VISITS = 32, 4
 _FIRST_CHECK_STEPS = 2_000
 _SECONDS_PER_STEP = 0.05  # a replay that is slower has hung
 
+Job = tuple[Any, ...]  # a function of an env, and its further arguments
+
 
 @dataclass
 class SearchState:
@@ -33,6 +39,17 @@ class SearchState:
     cells: int = 0
     # Episodes that ended with no win, although no hit ended them.
     unexplained_endings: int = 0
+
+
+def _result(envs: VectorEnv, env: int, job: Job, steps: int) -> Any:
+    """A job whose worker was lost is done again, so the search goes as it would have."""
+    while True:
+        try:
+            return envs.result(env, 30 + _SECONDS_PER_STEP * steps)
+        except WorkerLost as lost:
+            envs.restart(env, lost)
+            envs.reset({env: Start(0)})
+            envs.submit(env, *job)
 
 
 class Search:
@@ -92,9 +109,10 @@ class Search:
         best = self.state.best
         if best is self._checked:
             return
+        job = (replay, best.actions)
         envs.reset({env: Start(0)})
-        envs.submit(env, replay, best.actions)
-        cells = envs.result(env, 30 + _SECONDS_PER_STEP * best.steps) or [Cell()]
+        envs.submit(env, *job)
+        cells = _result(envs, env, job, best.steps) or [Cell()]
         self.state.steps += cells[-1].steps
         self._checked = max([*cells, self._checked], key=lambda c: (c.steps > 0, *self._rank(c)))
         if self._rank(self._checked) >= self._rank(best) or not self._snapshots:
@@ -108,10 +126,21 @@ class Search:
         self._begin_archive(cells)
 
     def run(self, keep_going: Callable[[SearchState], bool]) -> SearchState:
-        with VectorEnv(self._spec, self._workers + 1) as envs:
+        try:
+            self._explore(keep_going)
+        except EnvFailure as failure:
+            if not self.state.best.steps:
+                raise
+            log.warning("%s The search ends here, with its best so far.", failure)
+            return self.state
+        self.state.best = self._checked
+        return self.state
+
+    def _explore(self, keep_going: Callable[[SearchState], bool]) -> None:
+        with VectorEnv(self._spec, self._workers + 1, restarts=Restarts()) as envs:
             envs.reset(dict.fromkeys(range(len(envs)), Start(0)))
             check_at, idle = _FIRST_CHECK_STEPS, deque(range(self._workers))
-            busy: deque[tuple[int, Cell]] = deque()
+            busy: deque[tuple[int, Cell, Job]] = deque()
             while not self.is_finished and keep_going(self.state):
                 ahead = min(
                     _FEWEST_PLANNED + self.state.steps // _STEPS_FOR_ONE_MORE, _MOST_PLANNED
@@ -122,8 +151,9 @@ class Search:
                     (cell, tries, seed), env = self._planned.popleft(), idle.popleft()
                     if not cell.snapshot:
                         envs.reset({env: Start(0)})
-                    envs.submit(env, explore, replace(cell), seed, tries, self._snapshots)
-                    busy.append((env, cell))
+                    job: Job = (explore, replace(cell), seed, tries, self._snapshots)
+                    envs.submit(env, *job)
+                    busy.append((env, cell, job))
                 self._collect(envs, *busy[0])
                 idle.append(busy.popleft()[0])
                 if self.state.best.won or self.state.steps >= check_at:
@@ -132,11 +162,9 @@ class Search:
                     if self._snapshots != had_snapshots:  # their results are dropped unread
                         idle, busy = deque(range(self._workers)), deque()
             self._check_best(envs, self._workers)
-        self.state.best = self._checked
-        return self.state
 
-    def _collect(self, envs: VectorEnv, env: int, start: Cell) -> None:
-        cells, steps = envs.result(env, 30 + _SECONDS_PER_STEP * start.steps)
+    def _collect(self, envs: VectorEnv, env: int, start: Cell, job: Job) -> None:
+        cells, steps = _result(envs, env, job, start.steps)
         last, state = cells[-1], self.state
         self._note_danger(start, cells)
         for cell in cells:

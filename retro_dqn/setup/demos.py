@@ -43,8 +43,15 @@ def _with_route(spec: Spec, demo: Demo, bonus: float) -> Spec:
 def learn_from_demos(
     paths: Sequence[Path], config: Config, spec: Spec, agent: BaseAgent, hooks: Hooks
 ) -> tuple[Spec, Curriculum]:
-    """The spec gains any route."""
+    """The spec gains any route, and the patience that the demonstrations need."""
     demos = [load_demo(spec, path, hooks.reward, _SNAPSHOT_BYTES // len(paths)) for path in paths]
+    limit, needed = spec.env.no_progress_steps, 2 * max((d.longest_wait for d in demos), default=0)
+    if limit and needed > limit:
+        log.info(
+            "env.no_progress_steps rises to %s, twice a demonstration's longest wait.",
+            f"{needed:,}",
+        )
+        spec = replace(spec, env=spec.env.model_copy(update={"no_progress_steps": needed}))
     if demos and config.demo.route_bonus and not hooks.reward:
         spec = _with_route(spec, max(demos, key=lambda d: d.returns[-1]), config.demo.route_bonus)
     if demos and config.demo.batch_share:

@@ -15,8 +15,10 @@ from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import FileError
+from retro_dqn.runs.presets import nearest_preset
 from retro_dqn.runs.weights import Weights
 from retro_dqn.setup.agents import require_frames, require_layers
+from retro_dqn.setup.provenance import changed_files
 
 log = logging.getLogger("retro_dqn")
 
@@ -36,8 +38,29 @@ def _from_step(schedule: Points, step: int) -> Points:
     return [(0, value_at(schedule, step)), *((at - step, v) for at, v in schedule if at > step)]
 
 
-def inherited_layers(weights: Weights, path: Path) -> list[Layer]:
-    """The model's settings, with its schedules going on from where they stood."""
+def _measured_keys(weights: Weights, spec: Spec | None) -> set[str]:
+    """Of `reward`, those that an "auto" chose for the model's game."""
+    reward = weights.config.reward
+    if reward.measured is not None:
+        return {key for key, value in reward.measured.items() if getattr(reward, key, ...) == value}
+    # An older model does not say, so they are those of its preset, if the rules are others now.
+    if spec is None or weights.is_original:
+        return set()
+    if isinstance(spec, GameSpec) and weights.game_hashes:
+        keys = weights.game_hashes.keys() - {"states"}
+        is_same = not changed_files(spec.integration, weights.game_hashes, keys)
+    else:
+        is_same = spec.name == weights.config.played
+    preset = nearest_preset(weights.config)[1]
+    auto = {key for key in type(reward).model_fields if preset.get(f"reward.{key}") == "auto"}
+    return set() if is_same else auto | ({"scale"} if "clip" in auto else set())
+
+
+def inherited_layers(weights: Weights, path: Path, spec: Spec | None = None) -> list[Layer]:
+    """The model's settings, with its schedules going on from where they stood.
+
+    What was measured on its game is left out. `spec` is the new game, once that is known.
+    """
     # Going on with another reward is what --init-from is for.
     hooks = [name for name in weights.config.hooks if name != "reward"]
     config = weights.config.model_copy(update={"hooks": hooks})
@@ -57,7 +80,12 @@ def inherited_layers(weights: Weights, path: Path) -> list[Layer]:
         "evaluation": config.evaluation.model_dump(include={"epsilon", "sample"}),
     }
     keys = None if weights.is_original else _INHERITED
-    return [model_layer(path, config, keys), Layer(str(path), rest)]
+    left_out = {"measured", *_measured_keys(weights, spec)}
+    values = {
+        **model_layer(path, config, keys).values,
+        "reward": config.reward.model_dump(exclude=left_out),
+    }
+    return [Layer(str(path), values), Layer(str(path), rest)]
 
 
 def added_actions(weights: Weights, spec: Spec, layers: Sequence[Layer]) -> Layer | None:

@@ -40,10 +40,10 @@ def workers_for(config: Config) -> int:
     return config.env.workers or min(for_horizon, _MOST_DEFAULT_WORKERS)
 
 
-def _lasting(name: str | None) -> str | None:
+def _lasting(name: str | None, chosen: Path) -> str | None:
     """A file's absolute path, so that it is found from any folder; or a name as it is."""
-    path = Path(name or "").expanduser()
-    return str(path.resolve()) if path.is_file() else name
+    path = Path(name or "").expanduser().resolve()
+    return str(path) if path.is_file() and path == chosen.resolve() else name
 
 
 def _observation(spec: GameSpec) -> tuple[EnvConfig, tuple[int, ...]]:
@@ -103,12 +103,18 @@ class OpenGame:
             parse_actions(env.actions or {}, integration.rom.console, "the config or model"),
             challenge=config.challenge,
             sound_rate=probed.sound_rate,
+            aspect_ratio=probed.aspect_ratio,
         )
         env, frame_shape = _observation(spec)
         spec = replace(spec, env=env, frame_shape=frame_shape)
-        chosen = {key: _lasting(getattr(config, key)) for key in ("rom", "scenario", "data")}
+        paths = {
+            "rom": integration.rom.path,
+            "scenario": integration.scenario_path,
+            "data": integration.data_path,
+        }
+        chosen = {key: _lasting(getattr(config, key), path) for key, path in paths.items()}
         game = folder.name if folder.is_bundled else str(folder.path)
-        states = [_lasting(state) for state in config.states]
+        states = [*map(_lasting, config.states, (state.path for state in integration.states))]
         return config.model_copy(
             update={**chosen, "game": game, "states": states, "env": env}
         ), spec

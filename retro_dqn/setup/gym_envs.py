@@ -124,7 +124,16 @@ class OpenGymEnv:
         env = config.env.model_copy(update=decided)
         rate = FRAMES_PER_SECOND if is_atari else self.description.frames_per_second
         shapes = self.screen_shape, self._frame_shape(env)
-        spec = GymSpec(self.name, env, config.reward, *shapes, rate, self.registration, is_atari)
+        spec = GymSpec(
+            self.name,
+            env,
+            config.reward,
+            *shapes,
+            rate,
+            self.registration,
+            is_atari,
+            aspect_ratio=4 / 3 * is_atari,
+        )
         return config.model_copy(update={"env": env}), spec
 
 

@@ -114,6 +114,14 @@ def _chooses(layer: Layer, key: str, config: Config) -> bool:
     return not (is_complete(layer.values) and is_a_presets)
 
 
+def warn_of_training_cut(layers: Sequence[Layer]) -> None:
+    """For the commands that score."""
+    if last_value(layers, "env.no_progress_steps"):
+        log.warning(
+            "env.no_progress_steps: ignored, as a score is of a whole game. env.max_steps caps one."
+        )
+
+
 def warn_of_ignored(layers: Sequence[Layer], config: Config, spec: Spec) -> None:
     """`layers` are the user's. One file may serve several algorithms, so this refuses nothing."""
     by_reason: dict[str, list[str]] = {}

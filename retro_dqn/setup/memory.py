@@ -1,5 +1,6 @@
 """Refuse at the start what memory cannot hold. It is taken as a run goes on, maybe for hours."""
 
+import gc
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from retro_dqn.config.documents import size_text
 from retro_dqn.config.schema import Config
 from retro_dqn.errors import UserError
 from retro_dqn.networks.body import convolved_shapes
-from retro_dqn.records.spaces import is_vector, pixel_shape
+from retro_dqn.records.spaces import frame_bytes, is_vector, pixel_shape
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.replay.rollout import Rollout
 from retro_dqn.runs.weights import MAX_WEIGHTS_BYTES
@@ -76,6 +77,8 @@ def _learner_needs(config: Config, frame_shape: tuple[int, ...]) -> list[_Need]:
 
 def _room(device: torch.device, workers: int) -> float:
     if device.type == "cuda":
+        gc.collect()  # an earlier run's agent refers to itself, and so still holds its replay
+        torch.cuda.empty_cache()
         return torch.cuda.mem_get_info(device)[0] * _USABLE_SHARE
     room = memory_bytes() * _USABLE_SHARE - _LEARNER_BYTES - workers * _WORKER_BYTES
     if room <= 0:
@@ -107,6 +110,10 @@ def require_memory(
     for device in dict.fromkeys([learner, *stores]):
         room = _room(device, config.env.workers or 1)
         needs = _learner_needs(config, frame_shape) if device == learner else []
+        if is_ppo and device == learner and device.type == "cuda":
+            # It learns from the whole rollout there, which it copies once to put channels last.
+            size = 2 * steps * config.env.frame_stack * frame_bytes(frame_shape)
+            needs.append(_Need(f"{key}: {steps:,} steps", size, "Give a lower one."))
         left = room - sum(need.size for need in needs)
         share = step_bytes * stores.count(device) / len(stores)
         if left <= share:

@@ -3,25 +3,28 @@
 import hashlib
 import json
 import logging
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retro_dqn.config.layers import file_layer, game_choice
-from retro_dqn.config.schema import GameChoice
+from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.errors import FileError, UserError, command
 from retro_dqn.integration import store
 from retro_dqn.integration.finder import GameFolder, find_game, plain_name
-from retro_dqn.integration.findings import Findings
-from retro_dqn.integration.loader import Integration, read_integration
+from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
-from retro_dqn.integration.state import ScriptedStart, pack_state
+from retro_dqn.integration.state import pack_state
 from retro_dqn.runs.folder import RunFolder
-from retro_dqn.runs.packed_game import PackedGame, file_name
-from retro_dqn.setup.provenance import changed_files, set_values
+from retro_dqn.runs.journal import hashes_of
+from retro_dqn.runs.packed_game import PackedGame, file_name, without_paths
+from retro_dqn.setup.provenance import set_values
 from retro_dqn.setup.request import Request
+from retro_dqn.setup.stored_rules import compare_with_hashes
+from retro_dqn.setup.trust import are_users_own, untrusted_lua
 from retro_dqn.system.atomic import replacing, writing
 
 if TYPE_CHECKING:
@@ -44,7 +47,7 @@ def pack_game(game: Integration) -> PackedGame:
 
     states = [add(state.path, ".state", pack_state(state.data)) for state in game.states]
     scripts = [add(path, ".lua", source) for path, source in game.scripts.items()]
-    settings = set_values(game.settings, exclude={"starts", "sources"})
+    settings = set_values(game.settings, exclude={"starts", "sources", "scenario"})
     return PackedGame(
         name=file_name(game.name),
         console=game.rom.console.name,
@@ -57,10 +60,16 @@ def pack_game(game: Integration) -> PackedGame:
     )
 
 
+def _its_run(path: Path) -> RunFolder | None:
+    run = RunFolder(path.absolute().parent.parent)
+    return (
+        run if path.absolute().parent == run.best_weights.parent and run.config.is_file() else None
+    )
+
+
 def _chosen_by_its_run(path: Path, game: PackedGame, request: Request) -> GameChoice | None:
     """A run's config.yaml has the paths of the machine that it trained on."""
-    run = RunFolder(path.absolute().parent.parent)
-    if path.absolute().parent != run.best_weights.parent or not run.config.is_file():
+    if not (run := _its_run(path)):
         return None
     with suppress(UserError):
         choice = game_choice([file_layer(run.config)])
@@ -71,12 +80,45 @@ def _chosen_by_its_run(path: Path, game: PackedGame, request: Request) -> GameCh
     return None
 
 
-def _own_folder(weights: "Weights", game: PackedGame, request: Request) -> Integration | None:
-    """The user's folder of that name, if it loads."""
-    with suppress(UserError):
-        choice = weights.config.model_copy(update={"rom": request.rom})
-        return read_integration(find_game(game.name, request.integrations), choice, Findings())
-    return None
+def _within(folder: GameFolder, config: Config) -> GameChoice:
+    """A model's choice of files, which reaches nothing outside this folder."""
+
+    def own(name: str | None) -> str | None:
+        return name and str(folder.file(name) or folder.file(f"{name}.json") or folder.path / name)
+
+    config = without_paths(config)
+    return GameChoice(
+        game=folder.name if folder.is_bundled else str(folder.path),
+        scenario=own(config.scenario),
+        data=own(config.data),
+        states=config.states,
+    )
+
+
+def _is_trusted(choice: GameChoice, game: Integration, path: Path, request: Request) -> bool:
+    """A run that was trained here has the whole paths of its user's files, outside itself."""
+    named = [
+        Path(name) for name in (choice.game, choice.scenario) if name and Path(name).is_absolute()
+    ]
+    folders = [
+        p if p.is_dir() else p.parent for p in named if not {"proc", "dev"} & {*p.parts[1:2]}
+    ]
+    run = _its_run(path)
+    others = [
+        script
+        for script in game.scripts
+        if not run
+        or script.is_relative_to(run.path.resolve())
+        or not any(script.is_relative_to(folder.resolve()) for folder in folders)
+    ]
+    return bool(request.scenario) or are_users_own(others, path, request)
+
+
+def compared_keys(request: Request) -> set[str]:
+    """The parts of a game that the user has not replaced."""
+    given = {"rom": request.rom, "states": request.states, "data": request.data, "settings": None}
+    given |= {"scenario": request.scenario, "scripts": request.scenario}
+    return {key for key, chosen in given.items() if not chosen}
 
 
 def _find_rom(path: Path, game: PackedGame, own: Integration | None) -> str:
@@ -116,39 +158,89 @@ def _unpacked(game: PackedGame) -> Path:
     return folder
 
 
-def _choose(weights: "Weights", path: Path, game: PackedGame, request: Request) -> GameChoice:
-    config = weights.config
-    if choice := _chosen_by_its_run(path, game, request):
-        return choice
-    if request.game:  # the model's choice of states holds for a folder of the same name
+def _own_copy(
+    path: Path, game: PackedGame, own: Integration | None, request: Request
+) -> GameChoice:
+    rom, folder = request.rom or _find_rom(path, game, own), _unpacked(game)
+    log.info("Game: the model's own copy of %s, in %s", game.name, folder)
+    return GameChoice(game=str(folder), rom=rom, states=game.states)
+
+
+def _choose(
+    weights: "Weights", path: Path, game: PackedGame, request: Request, as_trained: bool
+) -> GameChoice:
+    of_its_run = choice = _chosen_by_its_run(path, game, request)
+    if request.game:  # the model's choice of files holds for a folder of the same name
         folder = find_game(request.game, request.integrations)
         is_same = file_name(plain_name(folder.name)) == game.name
-        return config.model_copy(update={"game": str(folder.path)}) if is_same else config
-    if own := _own_folder(weights, game, request):
-        is_scripted = any(isinstance(state, ScriptedStart) for state in own.states)
-        keys = weights.game_hashes.keys() - {"states" * is_scripted, "rom" * bool(request.rom)}
-        if not (changed := changed_files(own, weights.game_hashes, keys)):
-            return config.model_copy(update={"game": str(own.folder.path)})
-        log.warning(
-            "%s plays its own copy of the game. Yours differs in %s. To use that, give --game %s.",
-            *(path.name, " and ".join(changed), own.name),
+        return choice or (
+            _within(folder, weights.config) if is_same else GameChoice(game=game.name)
         )
-    if game.scenario.get("scripts") and not request.trusts_lua:
+    with suppress(UserError):
+        choice = choice or _within(find_game(game.name, request.integrations), weights.config)
+    own, is_trusted = (
+        None,
+        request.trusts_lua or bool(request.scenario) or not game.scenario.get("scripts"),
+    )
+    if choice:
+        choice, own, changed = compare_with_hashes(
+            choice, request, weights.game_hashes, compared_keys(request)
+        )
+        # Only what the run's own config.yaml chose counts as its user's.
+        is_users = bool(own and _is_trusted(of_its_run or GameChoice(), own, path, request))
+        if is_users and (not changed or (of_its_run and not as_trained)):
+            return choice
+        if own and changed:
+            log.warning(
+                "%s plays its own copy of the game. Yours differs in %s. "
+                "To use that, give --game %s.",
+                *(
+                    path.name,
+                    " and ".join(changed),
+                    shlex.quote(own.name if not of_its_run else choice.game),
+                ),
+            )
+        carried = [content for name, content in game.files.items() if name.endswith(".lua")]
+        is_trusted |= bool(own and is_users and {*carried} <= {*own.scripts.values()})
+    if not is_trusted:
+        raise untrusted_lua(path, "carries")
+    return _own_copy(path, game, own, request)
+
+
+def _without_a_copy(
+    weights: "Weights", path: Path, request: Request, as_trained: bool
+) -> GameChoice:
+    """A file of version 1 names its author's files. Only its run can say what they held."""
+    run, choice = _its_run(path), weights.config
+    hashes = weights.game_hashes or (hashes_of(run) or [{}])[-1] if run else weights.game_hashes
+    found, own, changed = compare_with_hashes(
+        choice, request, hashes, compared_keys(request) & hashes.keys()
+    )
+    if own and not _is_trusted(choice, own, path, request):
+        raise untrusted_lua(path, "leads to")
+    if own and changed and as_trained:
         raise FileError(
             path,
-            "carries a Lua script, which is code, and nothing of it was run. If you trust its "
-            "author, give --trust-lua; or give your own folder as --game.",
+            f"was not trained with {' and '.join(changed)}, and carries no copy of its own. Put "
+            f"that back, or to play these rules, give --game {shlex.quote(str(own.folder.path))}.",
         )
-    rom = request.rom or _find_rom(path, game, own)
-    folder_path = _unpacked(game)
-    log.info("Game: the model's own copy of %s, in %s", game.name, folder_path)
-    return GameChoice(game=str(folder_path), rom=rom, states=game.states)
+    return found
 
 
-def with_game_found(weights: "Weights", path: Path, request: Request) -> "Weights":
-    """With a config that names this machine's files. A file of version 1 names its author's."""
-    if not weights.game or request.env_id:
+def with_game_found(
+    weights: "Weights", path: Path, request: Request, as_trained: bool = True
+) -> "Weights":
+    """With a config that names this machine's files.
+
+    Unless `as_trained`, a run's own folder is taken as it now is, to train on with mended rules.
+    """
+    if request.env_id or (weights.config.env_id and not weights.game):
         return weights
-    choice = _choose(weights, path, weights.game, request)
+    if weights.game:
+        choice = _choose(weights, path, weights.game, request, as_trained)
+    elif request.game:
+        return weights
+    else:
+        choice = _without_a_copy(weights, path, request, as_trained)
     files = {key: getattr(choice, key) for key in GameChoice.model_fields}
     return replace(weights, config=weights.config.model_copy(update=files))

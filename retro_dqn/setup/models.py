@@ -1,6 +1,7 @@
 """Open a trained model, or a simple policy, together with the game that it is to play."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +11,8 @@ from retro_dqn.config.layers import model_layer
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.runs.folder import find_weights
-from retro_dqn.setup.model_games import with_game_found
+from retro_dqn.setup.ignored import warn_of_training_cut
+from retro_dqn.setup.model_games import compared_keys, with_game_found
 from retro_dqn.setup.provenance import changed_files
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
@@ -25,6 +27,7 @@ class OpenPlayer(NamedTuple):
     spec: Spec
     player: Player
     weights: Path | None
+    other_rules: Sequence[str] = ()
 
 
 def _open_weights(model: str | Path | None, request: Request) -> tuple["Weights", Path]:
@@ -40,32 +43,35 @@ def _open_weights(model: str | Path | None, request: Request) -> tuple["Weights"
     return with_game_found(weights, path, request), path
 
 
-def _warn_of_other_rules(
+def _other_rules(
     weights: "Weights", path: Path, config: Config, spec: GameSpec, request: Request
-) -> None:
-    """Unless the user named them. Files of the first release have no hashes, only file names."""
-    given = {"scenario": request.scenario, "scripts": request.scenario, "data": request.data}
-    keys = [key for key, name in given.items() if not name]
-    others = changed_files(spec.integration, weights.game_hashes, weights.game_hashes.keys() & keys)
-    for key in [] if weights.game_hashes else {"scenario", "data"}.intersection(keys):
+) -> list[str]:
+    """With a warning, unless the user named the files. The first release kept only their names."""
+    hashes, unnamed = weights.game_hashes, compared_keys(request)
+    others = changed_files(spec.integration, hashes, hashes.keys() & unnamed)
+    for key in [] if hashes else {"scenario", "data"} & unnamed:
         if getattr(weights.config, key) and not getattr(config, key):
             others.append(f"the {key} file ({getattr(spec.integration, f'{key}_path')})")
     if others:
         log.warning(
             "%s was not trained with %s, so its returns may not compare with its run's. "
-            "--scenario and --data choose other files.",
+            "--scenario, --data and --state choose other files.",
             *(path, " and ".join(others)),
         )
+    return others + changed_files(spec.integration, hashes, hashes.keys() - unnamed)
 
 
-def _resolve_for(weights: "Weights", path: Path, request: Request) -> tuple[Config, Spec]:
+def _resolve_for(
+    weights: "Weights", path: Path, request: Request
+) -> tuple[Config, Spec, list[str]]:
     from retro_dqn.setup.agents import require_fit
 
     config, spec = resolve(request, [model_layer(path, weights.config)])
     require_fit(weights, path, spec)
-    if isinstance(spec, GameSpec):
-        _warn_of_other_rules(weights, path, config, spec, request)
-    return config, spec
+    others = (
+        _other_rules(weights, path, config, spec, request) if isinstance(spec, GameSpec) else []
+    )
+    return config, spec, others
 
 
 def model_spec(model: str | Path, request: Request) -> Spec:
@@ -80,10 +86,12 @@ def _open_model(model: str | Path | None, request: Request, device: str) -> Open
     weights, path = _open_weights(model, request)
     request.hooks.require([name for name in weights.config.hooks if name != "reward"], path)
     policy = load_policy(weights, path, choose_device(device), request.hooks)
-    config, spec = _resolve_for(weights, path, request)
+    config, spec, other_rules = _resolve_for(weights, path, request)
     player = policy_player(policy, config.evaluation)
     # The emulators need the other cores more.
-    return OpenPlayer(spec, replace(player, decide=torch_threads(1)(player.decide)), path)
+    return OpenPlayer(
+        spec, replace(player, decide=torch_threads(1)(player.decide)), path, other_rules
+    )
 
 
 def open_player(
@@ -93,6 +101,7 @@ def open_player(
     device: str = "cpu",
     epsilon: float | None = None,
 ) -> OpenPlayer:
+    warn_of_training_cut(request.layers)
     if policy:
         spec = resolve(request)[1]
         opened = OpenPlayer(spec, simple_player(policy, spec.action_space), None)

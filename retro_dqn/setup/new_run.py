@@ -1,7 +1,7 @@
 """Set a new run up: resolve its config, build its agent, make its folder."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +13,9 @@ from retro_dqn.config.layers import Layer, file_layer, last_value
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import fresh_seed
 from retro_dqn.envs.curriculum import Curriculum
-from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.integration.movie import read_movie
+from retro_dqn.integration.written import require_proof
 from retro_dqn.records.spaces import is_vector
 from retro_dqn.runs.checkpoint import Checkpoint
 from retro_dqn.runs.folder import RunFolder, create_run, find_weights, refuse_used_folder
@@ -25,6 +26,7 @@ from retro_dqn.setup.demos import keep_demos, learn_from_demos
 from retro_dqn.setup.fine_tuning import added_actions, inherited_layers, start_from
 from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.model_games import with_game_found
+from retro_dqn.setup.movie_games import game_of_movie
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.rewards import describe_reward, settle_reward
@@ -47,33 +49,36 @@ class Run:
     has_new_limits: bool = False
     starts_from_a_model: bool = False
 
+    @property
+    def doubts(self) -> Sequence[str]:
+        return self.spec.integration.proof.doubts if isinstance(self.spec, GameSpec) else ()
+
+
+def require_trainable(spec: Spec) -> None:
+    """Not on rules that `new` found, and then saw to be wrong."""
+    if isinstance(spec, GameSpec):
+        require_proof(spec.integration.proof, spec.integration.folder.path)
+        for doubt in spec.integration.proof.doubts:
+            log.warning("%s is not proven: %s.", spec.name, doubt)
+
 
 def _game_of_the_demos(request: Request) -> list[Layer]:
     demos = last_value(request.layers, "demos")
-    if request.game or not (isinstance(demos, list) and demos):
+    if request.game or request.env_id or not (isinstance(demos, list) and demos):
         return []
     movie = read_movie(Path(str(demos[0])).expanduser())
-    return [Layer(str(movie.path), {"game": movie.folder})]
+    return [Layer(str(movie.path), {"game": game_of_movie(movie, request)})]
 
 
 def with_choices_made(config: Config, spec: Spec, cores: int) -> Config:
     """With the seed and the threads that the user left open."""
-    if (
-        config.network.value == "c51"
-        and config.reward.clip is None
-        and "reward" not in config.hooks
-    ):
-        log.warning(
-            "reward.clip is null, and returns beyond network.atoms.range (%g to %g) are all "
-            "learned as its ends. Widen it to suit the game, or lower reward.scale.",
-            *config.network.atoms.range,
-        )
     # A vector's layers are so small that threads would mostly wait for each other.
     cores = 1 if is_vector(spec.frame_shape) else cores
     # Half of the cores are left to the emulators, and small networks gain nothing past four.
     threads = config.agent.threads or min(max(cores // 2, 1), 4)
     chosen = {
         "seed": fresh_seed() if config.seed is None else config.seed,
+        "reward": config.reward.model_copy(update={"measured": config.reward.measured or {}}),
         "agent": config.agent.model_copy(update={"threads": threads}),
     }
     if config.agent.algorithm == "ppo":  # the emulators wait while it learns
@@ -89,13 +94,21 @@ def new_run(
         refuse_used_folder(run_dir)
     device = choose_device(str(last_value(request.layers, "device") or "auto"))
     path = find_weights(init_from, None) if init_from else None
-    model = (with_game_found(load_weights(path), path, request), path) if path else None
+    model = (
+        (with_game_found(load_weights(path), path, request, as_trained=False), path)
+        if path
+        else None
+    )
     below = inherited_layers(*model) if model else _game_of_the_demos(request)
     below += challenge_settings(request.layers)
     defaults = file_layer("gpu" if device.type == "cuda" else "cpu")
     config, spec = resolve(request, below, defaults, NAMES)
-    if model and (added := added_actions(model[0], spec, request.layers)):
-        config, spec = resolve(request, [*below, added], defaults, NAMES)
+    if model:
+        again = inherited_layers(*model, spec) + challenge_settings(request.layers)
+        again += filter(None, [added_actions(model[0], spec, request.layers)])
+        if again != below:
+            config, spec = resolve(request, again, defaults, NAMES)
+    require_trainable(spec)
     warn_of_ignored(request.layers, config, spec)
     config, spec = settle_reward(config, spec)
     config = with_choices_made(config, spec, usable_cores())

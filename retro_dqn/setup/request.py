@@ -14,6 +14,11 @@ from retro_dqn.integration.finder import GameFolder, find_game
 _VIDEO_SECONDS = 20
 
 
+def _as_path(name: str | None) -> str | None:
+    is_here = name and not name.startswith(("./", "../", "/", "~")) and Path(name).is_file()
+    return f"./{name}" if is_here else name
+
+
 @dataclass(frozen=True)
 class Request:
     """--game with the options that go with it, or --env; and the user's config layers and hooks."""
@@ -32,6 +37,10 @@ class Request:
     def __post_init__(self) -> None:
         if self.game and self.env_id:
             raise UserError("Give a game or a Gymnasium env, not both.")
+        # What a user types is a file in the working directory before it is one of the folder.
+        for key in ("scenario", "data"):
+            object.__setattr__(self, key, _as_path(getattr(self, key)))
+        object.__setattr__(self, "states", [*map(_as_path, self.states)])
 
     def with_flags(self, flags: Layer, videos: bool = False) -> "Request":
         layers = [*self.layers, flags]

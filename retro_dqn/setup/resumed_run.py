@@ -7,11 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from retro_dqn.agents.device import choose_device, torch_threads
 from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
-from retro_dqn.config.layers import Layer, file_layer, last_value, sets_any
+from retro_dqn.config.layers import (
+    Layer,
+    file_layer,
+    flags_layer,
+    game_choice,
+    last_value,
+    sets_any,
+)
 from retro_dqn.config.schema import Config, GameChoice, Limits
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import FileError, UserError
@@ -25,6 +30,7 @@ from retro_dqn.setup.provenance import changed_files, hook_hashes
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.rewards import settle_reward
+from retro_dqn.setup.stored_rules import compare_with_hashes
 from retro_dqn.system.machine import usable_cores
 
 log = logging.getLogger("retro_dqn")
@@ -36,6 +42,7 @@ _MAY_CHANGE = {
     *("version", "default_length", "device", "replay", "checkpoint", "evaluation"),
     *("agent.epsilon", "agent.optimism", "agent.learning_rate"),
     *("agent.threads", "agent.precision", "agent.cuda_graph", "ppo.threads", "env.backend"),
+    "reward.measured",
 }
 
 
@@ -62,7 +69,7 @@ def _for_this_machine(stored: Layer) -> Layer:
         if isinstance(threads := last_value([stored], f"{section}.threads"), int):
             values[section] = {"threads": min(threads, usable_cores())}
     devices = [last_value([stored], key) for key in ("device", "replay.devices")]
-    if "cuda" in str(devices).lower() and not torch.cuda.is_available():
+    if "cuda" in str(devices).lower() and choose_device("auto").type != "cuda":
         values |= {"device": "auto", "replay": {"devices": None}}
     return Layer("this machine", values)
 
@@ -104,6 +111,11 @@ def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
             below.append(Layer("the new limits", dict.fromkeys(Limits.model_fields)))
         is_blank = folder.has_only_begun() and not any(folder.checkpoints.glob("*.zip"))
         checkpoint = None if is_blank else newest_checkpoint(folder)
+        if checkpoint and (hashes := checkpoint.description.game_hashes):
+            found = compare_with_hashes(
+                game_choice([stored]), request, hashes, {"scenario", "scripts"}
+            )
+            below.append(flags_layer(scenario=found.choice.scenario))
         config, spec = resolve(request, below, uses=NAMES)
         config, spec = settle_reward(config, spec)
         if checkpoint:

@@ -1,64 +1,69 @@
 """Settle the reward that is learned from, and say what it is. Imports no torch."""
 
+import logging
+import statistics
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from retro_dqn.config.schema import Config, RewardConfig
 from retro_dqn.envs.life_delay import LifeDelayProbe
-from retro_dqn.envs.payments import Payments, RandomPlay, Term, terms_of
+from retro_dqn.envs.payments import Payments, Played, RandomPlay, Term, farmed_rewards, terms_of
 from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.rewinding import why_no_rewinding
 from retro_dqn.envs.spec import GameSpec, Spec
-from retro_dqn.integration.rules import pay
 from retro_dqn.setup.challenges import describe_challenge
+
+log = logging.getLogger("retro_dqn")
 
 _RANDOM_STEPS = 1_000
 # In learning reward. A few of the largest payments in a row still fit C51's default range.
 _LARGEST_PAYMENT = 10
+_AS_IT_COMES = {"scale": 1.0, "clip": None, "life_loss_penalty": 0.0, "win_bonus": 0.0}
 
 
-def _time_per_step(spec: GameSpec) -> float:
-    reward = spec.integration.scenario.payment
-    return pay(reward.time, 1) * spec.env.frame_skip if reward.time and not reward.script else 0
+def _random_play(spec: Spec) -> Played:
+    plain = replace(spec, reward=spec.reward.model_copy(update=_AS_IT_COMES))
+    with WorkerProcess(RandomPlay, plain) as worker:
+        return worker.call("play", _RANDOM_STEPS, seconds=300)
 
 
-def has_several_terms(spec: GameSpec) -> bool:
-    """A variable that pays and costs at one rate is one term."""
-    rates = {(term.name, abs(term.unit)) for term in terms_of(spec.integration.scenario.payment)}
-    return len(rates) + bool(_time_per_step(spec)) > 1
+def _terms(spec: Spec) -> list[Term]:
+    return terms_of(spec.integration.scenario.payment) if isinstance(spec, GameSpec) else []
 
 
-def _in_proportion(spec: GameSpec) -> dict[str, float]:
-    """The commonest gain becomes 1, as under the clip, unless another term is far larger."""
-    with WorkerProcess(RandomPlay, spec) as worker:
-        payments: Payments = worker.call("payments", _RANDOM_STEPS, seconds=300)
-    terms = terms_of(spec.integration.scenario.payment)
-    largest = max(abs(_time_per_step(spec)), *(abs(payments.typical(term)) for term in terms))
-    if largest <= 1:
-        return {}
-    gains = [term for term in terms if term.unit > 0] or terms
-    commonest = max(gains, key=lambda term: (payments.by_term[term].total(), -abs(term.unit)))
-    scale = min(1, 1 / abs(payments.typical(commonest)), _LARGEST_PAYMENT / largest)
-    # The clip stays, for a counter that wraps, with room for payments above the typical.
-    return {"scale": float(f"{scale:.4g}"), "clip": float(f"{2 * largest * scale:.4g}")}
+def _scale(spec: Spec, played: Played) -> float:
+    """A typical gain becomes 1, or less where some reward is far larger."""
+    units = [] if spec.wrapping else [term.unit for term in _terms(spec)]
+    per_frame = 0 if spec.wrapping else spec.reward_per_frame
+    earned = [
+        round(r - per_frame * n, 9) for r, n in zip(played.rewards, played.frames, strict=True)
+    ]
+    gains = [amount for amount in earned if amount > 0] or [unit for unit in units if unit > 0]
+    largest = max(map(abs, [*earned, *units])) or 1
+    sizes = [largest / _LARGEST_PAYMENT, min(largest, 1), abs(per_frame) * spec.env.frame_skip]
+    return float(f"{1 / max(*sizes, statistics.median_low(gains or [0])):.4g}")
 
 
-def _is_the_scenarios(config: Config) -> bool:
-    return not {"reward", "wrappers"} & set(config.hooks)
-
-
-def _clip(config: Config, spec: Spec) -> dict[str, float]:
-    is_ours_to_scale = config.reward.scale == 1 and _is_the_scenarios(config)
-    if isinstance(spec, GameSpec) and is_ours_to_scale and has_several_terms(spec):
-        return {"clip": 1.0} | _in_proportion(spec)
-    return {"clip": 1.0}
-
-
-def _may_end_return(config: Config, spec: Spec) -> bool:
-    """Not where time might cost, since a hit would then be a way to stop paying."""
-    if not (isinstance(spec, GameSpec) and spec.life_name and _is_the_scenarios(config)):
+def _may_end_return(config: Config, spec: Spec, play: Callable[[], Played]) -> bool:
+    """Only where play is worth more than nothing, or a hit would be a way to escape its costs."""
+    if not (isinstance(spec, GameSpec) and spec.life_name) or {"reward", "wrappers"} & {
+        *config.hooks
+    }:
         return False
-    return not spec.integration.scenario.payment.script and _time_per_step(spec) >= 0
+    game, terms = spec.integration, _terms(spec)
+    gaining = {term.name for term in terms if term.unit > 0}
+    life = game.variables[spec.life_name].address
+    costs = [t for t in terms if t.name not in gaining and game.variables[t.name].address != life]
+    if game.scenario.payment.script or costs or spec.reward_per_frame < 0:
+        return False
+    if not (gaining or spec.reward_per_frame):
+        return False
+    if all(term.unit > 0 or term.name == spec.life_name for term in terms):
+        return True
+    played = play()  # a variable that both earns and costs may do either
+    return sum(r for r, hurt in zip(played.rewards, played.hurt, strict=True) if not hurt) >= 0
 
 
 def _life_loss_delay(spec: Spec) -> int:
@@ -68,25 +73,34 @@ def _life_loss_delay(spec: Spec) -> int:
         return worker.call("delay_steps", seconds=300)
 
 
-def settle_reward(config: Config, spec: Spec) -> tuple[Config, Spec]:
+def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Config, Spec]:
     """With each "auto" as a value, so that a resume and a model keep it."""
     chosen: dict[str, Any] = {}
+    play = cache(lambda: _random_play(spec))
     if config.reward.clip == "auto":
-        chosen |= _clip(config, spec)
+        chosen["clip"] = None  # it would make many small rewards worth more than one large one
+        if config.reward.scale == 1 and "reward" not in config.hooks:
+            chosen["scale"] = _scale(spec, play())
+            if warns and isinstance(spec, GameSpec):
+                for problem in farmed_rewards(spec.integration.scenario.payment, play().payments):
+                    log.warning("%s: %s", spec.reward_source, problem)
     if config.reward.life_loss_ends_return == "auto":
-        chosen["life_loss_ends_return"] = _may_end_return(config, spec)
+        chosen["life_loss_ends_return"] = _may_end_return(config, spec, play)
     if config.reward.life_loss_delay == "auto":
         ends_return = chosen.get("life_loss_ends_return", config.reward.ends_return)
         is_used = ends_return or (spec.env.rewind_share and not why_no_rewinding(spec))
         chosen["life_loss_delay"] = _life_loss_delay(spec) if is_used else 0
+    if chosen:
+        chosen["measured"] = (config.reward.measured or {}) | chosen
     reward = config.reward.model_copy(update=chosen)
     return config.model_copy(update={"reward": reward}), replace(spec, reward=reward)
 
 
 def describe_reward(config: Config, spec: Spec) -> str:
-    if "reward" in config.hooks:
-        return "your reward hook's result, as it stands"
     reward = config.reward
+    if "reward" in config.hooks:
+        bonus = f"; and {reward.win_bonus:g} for a win" * bool(reward.win_bonus)
+        return f"your reward hook's result, as it stands{bonus}"
     text = "each step's reward" + f" times {reward.scale:g}" * (reward.scale != 1)
     if reward.limit:
         text += f", clipped to +-{reward.limit:g}, so all from {reward.limit / reward.scale:g} up"
@@ -123,6 +137,6 @@ def describe_terms(spec: GameSpec, payments: Payments) -> list[str]:
         return f"`{term.name}` {event}: {size} {amount:+g}, learned as {learned:+.3g}"
 
     lines = [line(term) for term in terms_of(scenario)]
-    if time := _time_per_step(spec):
+    if time := spec.reward_per_frame * spec.env.frame_skip:
         lines.append(f"each step: {time:+g}, learned as {_learned(reward, time):+.3g}")
     return lines

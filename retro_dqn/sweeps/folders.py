@@ -23,8 +23,11 @@ def _move_run(source: Path, target: Path) -> None:
     partial = target.with_name(f".{target.name}.partial")
     with writing(target):
         shutil.rmtree(partial, ignore_errors=True)
-        shutil.copytree(source, partial)
-        partial.rename(target)
+        try:
+            shutil.copytree(source, partial)
+            partial.rename(target)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
         shutil.rmtree(source)
 
 

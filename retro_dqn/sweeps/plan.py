@@ -30,7 +30,7 @@ from retro_dqn.setup.challenges import challenge_settings
 from retro_dqn.setup.games import OpenGame, default_workers
 from retro_dqn.setup.gym_envs import OpenGymEnv
 from retro_dqn.setup.ignored import warn_of_ignored
-from retro_dqn.setup.new_run import with_choices_made
+from retro_dqn.setup.new_run import require_trainable, with_choices_made
 from retro_dqn.setup.provenance import game_hashes
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import configure, needs_reward, open_chosen
@@ -145,6 +145,7 @@ class _Planner:
             self._games[key] = game, hashes
         game, hashes = self._games[key]
         config, spec = configure(game, [*challenge_settings(layers), *layers], self._defaults)
+        require_trainable(spec)
         warn_of_ignored(layers, config, spec)
         # Variants that play alike share the random play that settles their reward.
         alike = key[0], config.env.model_dump_json(), config.reward.model_dump_json()

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from retro_dqn.playback.curves import draw_curves
+from retro_dqn.playback.curves import curves_png
 from retro_dqn.runs.folder import write_settings
 from retro_dqn.runs.groups import Group, told_apart
 from retro_dqn.runs.history import read_history
@@ -14,7 +15,7 @@ from retro_dqn.sweeps.folders import SweepFolders
 from retro_dqn.sweeps.plan import Variant
 from retro_dqn.sweeps.ranking import Entry
 from retro_dqn.sweeps.record import Record
-from retro_dqn.system.atomic import replacing
+from retro_dqn.system.atomic import replace_together, replacing
 
 _DRAWN_VARIANTS = 8
 _OF_ONE_RUN = {"seed": True, "device": True, "agent": {"threads"}, "ppo": {"threads"}}
@@ -80,7 +81,12 @@ def _groups(ranking: Sequence[Entry], folders: SweepFolders) -> list[Group]:
             runs = [read_history(path) for path in paths if (path / "config.yaml").exists()]
             if drawn := list(filter(None, runs)):
                 name = f"{place}{game.removeprefix(trials[0].config.played)}"
-                groups.append(Group(name, drawn, entry.variant.texts))
+                # A picture is passed on, so it names no folder.
+                texts = {
+                    k: re.sub(r"(?<![\w.])~?/[^\"]*/", "", v)
+                    for k, v in entry.variant.texts.items()
+                }
+                groups.append(Group(name, drawn, texts))
     return told_apart(groups)
 
 
@@ -100,12 +106,14 @@ def write_results(
     _write_csv(folders.results / "trials.csv", rows)
 
     best, picture = folders.results / "best.yaml", folders.results / "curves.png"
-    for of_an_earlier_ranking in (best, picture):
-        of_an_earlier_ranking.unlink(missing_ok=True)
     if any(standing.scored for standing in ranking[0].by_game.values()):
         write_settings(best, best_settings(ranking[0].variant))
+    else:
+        best.unlink(missing_ok=True)  # of an earlier ranking
     if groups := _groups(ranking, folders):
-        draw_curves(groups, picture)
+        replace_together({picture: curves_png(groups)})
+    else:
+        picture.unlink(missing_ok=True)
     return {
         "sweep_dir": str(folders.results),
         "ranking": [{"rank": place, **e.as_json()} for place, e in enumerate(ranking, 1)],

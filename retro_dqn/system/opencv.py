@@ -18,5 +18,5 @@ __all__ = ["cv2"]
 
 
 def enlarged(screen: Any, size: tuple[int, int]) -> Any:
-    """To (width, height) as uint8, with sharp pixels. Some cores change their resolution."""
+    """To (width, height) as uint8, with sharp pixels."""
     return cv2.resize(screen, size, interpolation=cv2.INTER_NEAREST).astype("uint8", copy=False)

@@ -1,6 +1,8 @@
 """A short video of an evaluation, for the run's folder and for TensorBoard."""
 
 import io
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice, zip_longest
@@ -11,7 +13,7 @@ from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.gif import GifWriter
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.runs.video import Mp4Writer
-from retro_dqn.system.atomic import replacing
+from retro_dqn.system.atomic import replacing, writing
 from retro_dqn.system.opencv import enlarged
 from retro_dqn.training.evaluation import Viewer
 
@@ -24,7 +26,7 @@ def filming(
 ) -> Iterator[Viewer]:
     """A viewer that films the first `seconds` of the first episode that it is shown."""
     shape, rate = spec.screen_shape, spec.frames_per_second
-    mp4, gif = io.BytesIO(), io.BytesIO()
+    gif = io.BytesIO()
     frames_left, has_filmed = max(round(seconds * rate), 1), False
 
     def film(view: StepView) -> None:
@@ -35,13 +37,15 @@ def filming(
         frames_left = 0 if view.episode else max(frames_left - len(view.screens), 0)
         has_filmed = True
 
-    with (
-        closing(Mp4Writer(mp4, rate, spec.sound_rate)) as for_folder,
-        closing(GifWriter(gif, rate, False)) as for_board,
-    ):
-        yield film
-    if has_filmed:
-        run.follow()
-        with replacing(run.videos / f"{step:013}.mp4") as file:
-            file.write(mp4.getvalue())
-        metrics.animation(step, _TAG, gif.getvalue(), shape)
+    with writing(run.videos), tempfile.TemporaryFile() as mp4:
+        with (
+            closing(Mp4Writer(mp4, rate, spec.sound_rate, spec.pixel_ratio)) as for_folder,
+            closing(GifWriter(gif, rate, False)) as for_board,
+        ):
+            yield film
+        if has_filmed:
+            run.follow()
+            mp4.seek(0)
+            with replacing(run.videos / f"{step:013}.mp4") as file:
+                shutil.copyfileobj(mp4, file)
+            metrics.animation(step, _TAG, gif.getvalue(), shape)

@@ -1,24 +1,33 @@
 """Play whole episodes with a fixed policy. Imports no torch."""
 
+import logging
 import math
 import random
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
 from retro_dqn.agents.players import Player
 from retro_dqn.config.seeds import derive_seed, fresh_seed
 from retro_dqn.envs.game import Start
+from retro_dqn.envs.movie_log import Recorded
 from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Episode, StepView
 from retro_dqn.setup.models import OpenPlayer
+
+log = logging.getLogger("retro_dqn")
+
+_STALL_STEPS = 1_000
+_LONG_WAIT_STEPS, _LONG_GAME_STEPS = 3_000, 10_000
+_SHARE_OF_TIME_FOR_SEVERAL = 0.25
 
 # Is shown each step of the first env.
 Viewer = Callable[[StepView], None]
@@ -29,8 +38,7 @@ class _Rollout:
     number: int
     rng: random.Random
     actions: list[Action] = field(default_factory=list)
-    steps: int = 0
-    return_so_far: float = 0.0
+    last_gain_step: int = 0
 
 
 def show_step(
@@ -48,6 +56,13 @@ def show_step(
             viewer(view.showing(footage))
 
 
+def _played_to_the_cap(episode: Episode, reward: float, max_steps: int) -> Episode:
+    """Every further step of a stalled game would bring the same reward."""
+    if episode.ending != "no_progress":
+        return episode
+    return replace(episode, raw_return=episode.raw_return + reward * (max_steps - episode.steps))
+
+
 def play_episodes(
     envs: VectorEnv,
     player: Player,
@@ -55,68 +70,86 @@ def play_episodes(
     seed: int,
     step_budget: int | None = None,
     viewers: Sequence[Viewer] = (),
-    movie_path: Callable[[int], Path] | None = None,
+    keep_movie: Callable[[Recorded], None] | None = None,
     should_stop: Callable[[], bool] = lambda: False,
     seconds: float = math.inf,
     first: int = 0,
     run_on_seconds: float = 0,
     taken: dict[int, list[Action]] | None = None,
+    returns: dict[int, float] | None = None,
 ) -> Score:
-    """Each episode has a seed of its own, and every one begun is finished, so that the score
-    favours neither short episodes nor a number of envs. None begins past the `step_budget`.
+    """The score is of whole games, each with a seed of its own, numbered from `first`.
 
-    Only `seconds` cuts episodes short, and none begins past the half of them. Episodes are
-    numbered from `first`, and `taken` gets each one's actions by its number.
+    None begins past the `step_budget`, or past half of the `seconds`. When those are over, it is of
+    the games before the first unfinished one, so a quick game takes no slow one's place.
+    By number, `taken` gets the scored games' actions, and `returns` all games' returns so far.
     """
-    space, steps_taken, began = envs.spec.action_space, 0, time.monotonic()
+    spec, steps_taken, began = envs.spec, 0, time.monotonic()
+    space, end, has_told = spec.action_space, first + episodes, bool(step_budget)
     playing: dict[int, _Rollout] = {}
-    finished: dict[int, Episode] = {}
-    taken = {} if taken is None else taken
+    finished: dict[int, tuple[Episode, list[Action]]] = {}
+    returns = {} if returns is None else returns
 
     def begin(env: int, number: int) -> dict[int, Start]:
         playing[env] = _Rollout(number, random.Random(derive_seed(seed, "dice", number)))
-        movie = movie_path(number) if movie_path else None
-        return {env: Start(derive_seed(seed, "episode", number), movie=movie)}
+        return {env: Start(derive_seed(seed, "episode", number), records=bool(keep_movie))}
 
+    envs.end_stalls(_STALL_STEPS * player.repeats_itself(spec.env.sticky), range(len(envs)))
     envs.reset({env: begin(env, first + env)[env] for env in range(min(len(envs), episodes))})
-    while playing and not should_stop():
-        if (elapsed := time.monotonic() - began) > seconds and steps_taken:
-            for cut in playing.values():
-                finished[cut.number] = Episode(cut.return_so_far, cut.steps, "time_limit", None)
-            break
+    while playing and not should_stop() and (elapsed := time.monotonic() - began) <= seconds:
         active, film = list(playing), bool(viewers) and 0 in playing
+        if first not in finished and elapsed > _SHARE_OF_TIME_FOR_SEVERAL * seconds:
+            active = [0]  # one whole game is a score, and several parts are none
         greedy, values = player.decide(envs.observations[active])
         actions = space.unbatch(greedy)
-        for row, rollout in enumerate(playing.values()):
+        for row, rollout in enumerate(playing[env] for env in active):
             actions[row] = player.choose(actions[row], values[row], space, rollout.rng)
             rollout.actions.append(actions[row])
         steps = envs.step(active, actions, film)
         steps_taken += len(active)
-        for env, so_far in zip(steps.envs, steps.results["return_so_far"].tolist(), strict=True):
-            playing[env].steps += 1
-            playing[env].return_so_far = so_far
+        outcomes = steps.results[["return_so_far", "waited"]].tolist()
+        for env, (so_far, waited) in zip(steps.envs, outcomes, strict=True):
+            rollout = playing[env]
+            returns[rollout.number], length = so_far, len(rollout.actions)
+            rollout.last_gain_step = length if waited else rollout.last_gain_step
+            if step_budget and length == _LONG_GAME_STEPS:
+                end = min(end, rollout.number + 1)
+            if not has_told and length - rollout.last_gain_step == _LONG_WAIT_STEPS:
+                has_told = True
+                log.info(
+                    "A game has had no reward for %s steps. It plays to its end, or to the cap of "
+                    "%s. For a shorter game, give --set env.max_steps=N.",
+                    *(f"{_LONG_WAIT_STEPS:,}", f"{spec.env.max_steps:,}"),
+                )
         if film and 0 in steps.envs:
             row, result_row = active.index(0), steps.envs.tolist().index(0)
             outcome = steps.results["return_so_far"][result_row], steps.episodes.get(result_row)
             view = StepView([], actions[row], values[row], *outcome, player.value_kind)
             show_step(envs, view, viewers, should_stop, run_on_seconds * bool(view.episode))
-        for env in steps.started:  # it was cut short, and is played again
+        for env in steps.started:  # its worker was lost, and it is played again
             envs.reset(begin(env, playing[env].number))
         for row, episode in steps.episodes.items():
-            rollout = playing.pop(env := int(steps.envs[row]))
-            finished[rollout.number] = episode
-            taken[rollout.number] = rollout.actions
+            rollout, reward = playing.pop(env := int(steps.envs[row])), steps.results["reward"][row]
+            episode = _played_to_the_cap(episode, float(reward), spec.env.max_steps)
+            finished[rollout.number] = episode, rollout.actions
+            if keep_movie:
+                keep_movie(envs.movie(env))
             number = first + len(finished) + len(playing)
-            is_in_budget = steps_taken < (step_budget or math.inf) and elapsed < seconds / 2
-            if number < first + episodes and is_in_budget:
+            if number < end and steps_taken < (step_budget or math.inf) and elapsed < seconds / 2:
                 envs.reset(begin(env, number))
-    for env, rollout in playing.items():
-        taken[rollout.number] = rollout.actions
-        if movie_path:
-            envs.abandon(env)
-    counts = Counter(chain.from_iterable(taken.values()) if space.choices else ())
-    in_order = [finished[number] for number in sorted(finished)]
-    return Score(in_order, {name: counts[action] for action, name in enumerate(space.choices)})
+        playing = {env: rollout for env, rollout in playing.items() if rollout.number < end}
+    if keep_movie:
+        for env in playing:
+            keep_movie(envs.movie(env))
+    scored = {n: finished[n] for n in takewhile(finished.__contains__, range(first, end))}
+    if taken is not None:
+        taken |= {number: actions for number, (_, actions) in scored.items()}
+    counts = Counter(a for _, actions in scored.values() for a in actions if space.choices)
+    return Score(
+        [episode for episode, _ in scored.values()],
+        {name: counts[action] for action, name in enumerate(space.choices)},
+        max_steps=spec.env.max_steps,
+    )
 
 
 def score_player(
@@ -126,7 +159,8 @@ def score_player(
     seed: int,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Score:
-    with VectorEnv(spec, min(spec.env.workers or 1, episodes)) as envs:
+    count, restarts = min(spec.env.workers or 1, episodes), Restarts(is_stopping=should_stop)
+    with VectorEnv(spec, count, 1, restarts) as envs:
         return play_episodes(envs, player, episodes, seed, should_stop=should_stop)
 
 
@@ -136,10 +170,16 @@ class Evaluation(Score):
     model: Path | None
     seed: int
     challenge: str | None = None
+    # What the user's own choice of files changed from the rules that the model was trained on.
+    other_rules: Sequence[str] = ()
 
     def as_json(self) -> dict[str, Any]:
         about = {"game": self.game, "model": self.model and str(self.model), "seed": self.seed}
-        return about | {"challenge": self.challenge} | super().as_json()
+        return (
+            about
+            | {"challenge": self.challenge, "other_rules": self.other_rules}
+            | super().as_json()
+        )
 
     def __str__(self) -> str:
         challenge = f", {self.challenge}" * bool(self.challenge)
@@ -155,4 +195,6 @@ def evaluate_player(
     seed = fresh_seed() if seed is None else seed
     score = play(opened.spec, opened.player, episodes, seed)
     about = opened.spec.name, opened.weights, seed, opened.spec.challenge
-    return Evaluation(score.episodes, score.action_counts, *about)
+    return Evaluation(
+        score.episodes, score.action_counts, *about, opened.other_rules, max_steps=score.max_steps
+    )

@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import math
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -14,7 +13,7 @@ from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
-from retro_dqn.errors import FileError
+from retro_dqn.errors import FileError, command
 from retro_dqn.records.scores import Score, rank
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Episode
@@ -32,6 +31,11 @@ log = logging.getLogger("retro_dqn")
 _EVALUATIONS_TO_FINISH = 3
 _MOST_SHARE_OF_RUN = 0.25
 _WINS_A_LOSS_COSTS = 2
+# On any machine, since it decides how many games begin within the step budget. Few, because each
+# of those is finished.
+_ENVS = 4
+# Of the time that is left.
+_SHARE_WHILE_TRAINING, _SHARE_TO_CHOOSE, _SHARE_TO_SCORE = 0.2, 0.5, 0.75
 
 
 def _time_spent(episodes: Sequence[Episode], slowest: float) -> float:
@@ -45,9 +49,7 @@ def beats(score: Score, best: Score, challenge: str | None = None) -> bool:
     wins = [episode.seconds or 0 for episodes in played for episode in episodes if episode.won]
     if challenge == "fastest" and wins:
         return _time_spent(played[0], max(wins)) <= _time_spent(played[1], max(wins))
-    ours, theirs = (statistics.fmean(each.returns[:shared]) for each in (score, best))
-    # Where returns fall as play goes on, being cut short flatters.
-    return ours >= theirs and not (theirs < 0 and "time_limit" in score.endings)
+    return statistics.fmean(score.returns[:shared]) >= statistics.fmean(best.returns[:shared])
 
 
 class Evaluator:
@@ -63,12 +65,11 @@ class Evaluator:
         self._run, self._saver, self._logger, self._metrics = run, saver, logger, metrics
         self._restarts, self._should_stop = restarts, should_stop
         self._settings, self._progress = run.config.evaluation, logger.progress
-        # Few, because each one's episode is finished even past the step budget.
-        self._env_count = min(math.ceil((run.config.env.workers or 1) / 4), self._settings.episodes)
+        self._env_count = min(_ENVS, self._settings.episodes)
         self._envs: VectorEnv | None = None
-        self._seconds_taken, self._has_tried_random = 0.0, False
+        self._seconds_taken, self._steps_taken, self._has_tried_random = 0.0, 0, False
         best = self._best_weights()
-        self._to_beat = best.score if best and best.score and best.score.episodes else None
+        self._to_beat = best.score if best and best.score and best.score.is_of_whole_games else None
         self.best_score: Score | None = None
         self.random_play: Score | None = None
 
@@ -92,7 +93,13 @@ class Evaluator:
         return min(self._settings.step_budget, self._progress.steps or self._settings.step_budget)
 
     def is_due(self) -> bool:
+        """Also when training nears `stop_at`, while that leaves most steps to training."""
         progress, every = self._progress, self._settings.every_steps
+        if (
+            progress.nears_stop_at
+            and progress.steps > progress.evaluated_at + 2 * self._steps_taken
+        ):
+            return True
         return bool(every and progress.steps // every > progress.evaluated_at // every)
 
     def must_finish_now(self) -> bool:
@@ -103,6 +110,8 @@ class Evaluator:
             return False
         lengths = [episode.steps for episode in progress.recent]
         length = statistics.fmean(lengths or [progress.steps / (self._run.config.env.workers or 1)])
+        if any(episode.ending == "no_progress" for episode in progress.recent):
+            length = self._run.spec.env.max_steps  # an evaluation plays those on
         steps = min(self._settings.episodes * length, self._step_budget + self._env_count * length)
         return left <= (_EVALUATIONS_TO_FINISH - bool(self.random_play)) * (
             self._seconds_taken or steps / pace
@@ -115,8 +124,9 @@ class Evaluator:
         share: float,
         viewers: Sequence[Viewer] = (),
         taken: dict[int, list[Action]] | None = None,
+        returns: dict[int, float] | None = None,
     ) -> Score | None:
-        """Within this share of the time that is left. None if the run must stop."""
+        """Within this share of the time that is left. None if that held no whole game."""
         now, deadline = time.monotonic(), self._progress.deadline
         if self._should_stop() or now >= deadline:
             return None
@@ -131,17 +141,32 @@ class Evaluator:
             should_stop=self._should_stop,
             seconds=share * (deadline - now),
             taken=taken,
+            returns=returns,
         )
-        return None if self._should_stop() else score
+        return score if score.episodes and not self._should_stop() else None
 
-    def evaluate(self) -> None:
+    def _player_of(self, weights: Weights) -> Player:
+        policy = copy.deepcopy(self._run.agent.policy)
+        policy.network.load_state_dict(weights.online)
+        return policy_player(policy, self._settings)
+
+    def evaluate(self, is_last: bool = False) -> None:
         """Always on the same seeds, so that luck in the starts picks no weights."""
         run, progress, began = self._run, self._progress, time.monotonic()
         if progress.steps == progress.evaluated_at and self._to_beat:
             return
         if progress.steps:
             self._saver.last_weights()
+        rival = None if self._to_beat else self._best_weights()  # one with no whole score
+        is_alone = not (self._to_beat or rival)
+        share = (
+            (_SHARE_TO_SCORE if is_alone else _SHARE_TO_CHOOSE)
+            if is_last
+            else _SHARE_WHILE_TRAINING
+        )
+        player = policy_player(run.agent.policy, self._settings)
         taken: dict[int, list[Action]] = {}
+        returns: dict[int, float] = {}
         with ExitStack() as opened:
             viewers = []
             if seconds := self._settings.video_seconds:
@@ -149,22 +174,51 @@ class Evaluator:
 
                 clip = filming(run.spec, seconds, run.folder, self._metrics, progress.steps)
                 viewers.append(opened.enter_context(clip))
-            player = policy_player(run.agent.policy, self._settings)
-            score = self._play(player, "evaluation", 0.5, viewers, taken)
-        progress.evaluated_at = progress.evaluated_at if self._should_stop() else progress.steps
-        if score is None or score.mean_return is None:
+            score = self._play(player, "evaluation", share, viewers, taken, returns)
+        if self._should_stop():
             return
-        self._seconds_taken = time.monotonic() - began
-        values = {TEST_RETURN: score.mean_return}
+        progress.evaluated_at, self._seconds_taken = progress.steps, time.monotonic() - began
+        if score is None:
+            self._steps_taken = self._step_budget
+            return self._without_a_score(returns, is_last)
+        self._steps_taken = sum(episode.steps for episode in score.episodes)
+        values = {TEST_RETURN: statistics.fmean(score.returns)}
         if score.win_rate is not None:
             values[TEST_WIN_RATE] = score.win_rate
         self._logger.scalars(values)
         self._keep_median(score, taken)
+        if rival:
+            self._to_beat = self._play(self._player_of(rival), "evaluation", share)
         is_best = self._to_beat is None or beats(score, self._to_beat, run.config.challenge)
-        if is_best:
-            self._to_beat, self.best_score = score, None
+        # With nothing to choose between, its own score flatters no one.
+        fair_score = score if is_last and is_alone else None
+        if not fair_score and progress.meets_stop_at(score.mean_return):
+            again = self._play(player, "score", share)
+            if again and progress.meets_stop_at(again.mean_return):
+                is_best, fair_score, progress.model_return = True, again, again.mean_return
+        if is_best and not self._should_stop():
+            self._to_beat, self.best_score = score, fair_score
             self._saver.best_weights(score)
         self._logger.callbacks.emit("on_evaluation", progress, score, is_best)
+
+    def _is_surely_ahead(self, returns: dict[int, float]) -> bool:
+        """Where a return never falls, unfinished games can already have beaten the best."""
+        if not (self._to_beat and self._run.spec.never_costs) or self._run.config.challenge:
+            return False
+        pairs = [(returns[n], best) for n, best in enumerate(self._to_beat.returns) if n in returns]
+        return bool(pairs) and sum(ours - theirs for ours, theirs in pairs) >= 0
+
+    def _without_a_score(self, returns: dict[int, float], is_last: bool) -> None:
+        folder, steps = self._run.folder, self._progress.steps
+        is_first = not folder.best_weights.exists() and (is_last or not steps)
+        if is_first or (is_last and self._is_surely_ahead(returns)):
+            self._to_beat = self.best_score = None
+            self._saver.best_weights(None)
+        log.info(
+            "No whole game fitted the time at step %s.%s",
+            f"{steps:,}",
+            f" To score those weights: {command('eval', folder.last_weights)}" * is_last,
+        )
 
     def _keep_median(self, score: Score, taken: dict[int, list[Action]]) -> None:
         config, progress = self._run.config, self._progress
@@ -196,9 +250,7 @@ class Evaluator:
 
     def finish(self) -> None:
         """The score that chose the best weights would flatter them, so they play again."""
-        self.evaluate()
-        if not self.best_score and (best := self._best_weights()):
-            policy = copy.deepcopy(self._run.agent.policy)
-            policy.network.load_state_dict(best.online)
-            self.best_score = self._play(policy_player(policy, self._settings), "score", 0.75)
+        self.evaluate(is_last=True)
+        if not self.best_score and self._to_beat and (best := self._best_weights()):
+            self.best_score = self._play(self._player_of(best), "score", _SHARE_TO_SCORE)
         self.score_random_play(1)

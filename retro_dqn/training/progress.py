@@ -34,6 +34,7 @@ class Progress:
     evaluated_at: int = 0
     seconds_to_save: float = 0.0
     random_return: float | None = None
+    model_return: float | None = None  # of the best weights, once they have met `stop_at`
     trend: Trend = field(default_factory=Trend)
 
     def state_dict(self) -> SavedState:
@@ -41,6 +42,7 @@ class Progress:
         return counts | {
             "seconds": self.seconds,
             "limit_from_seconds": self.limit_from_seconds,
+            "model_return": self.model_return,
             "recent": [asdict(episode) for episode in self.recent],
         }
 
@@ -48,6 +50,7 @@ class Progress:
         for name in _SAVED_COUNTS:
             setattr(self, name, int(state[name]))
         self.recent.extend(Episode(**episode) for episode in state["recent"])
+        self.model_return = state.get("model_return")
         self.started -= state["seconds"]
         self.limit_from_seconds = state["seconds" if has_new_limits else "limit_from_seconds"]
 
@@ -102,9 +105,17 @@ class Progress:
             return "episodes"
         if self.seconds - self.limit_from_seconds >= self._seconds_allowed:
             return "minutes"
-        if limits.stop_at is not None and len(self.recent) == RECENT_EPISODES:
-            return "stop_at" if (self.mean_return or 0) >= limits.stop_at else None
-        return None
+        return "stop_at" if self.meets_stop_at(self.model_return) else None
+
+    def meets_stop_at(self, mean_return: float | None) -> bool:
+        mark = self.limits.stop_at
+        return mark is not None and mean_return is not None and mean_return >= mark
+
+    @property
+    def nears_stop_at(self) -> bool:
+        """Training explores, so its episodes only say that an evaluation is worth its time."""
+        is_full = self.limits.stop_at is not None and len(self.recent) == RECENT_EPISODES
+        return is_full and self.meets_stop_at(self.mean_return)
 
     @property
     def seconds_left(self) -> float | None:

@@ -1,5 +1,6 @@
 """What a run came to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ class TrainResult:
     stopped_by: str
     best_evaluation: Score | None
     random_play: Score | None
+    doubts: Sequence[str] = ()  # what `new` could not confirm of the game's rules
 
     def as_json(self) -> dict[str, Any]:
         values = {k: v.as_json() if isinstance(v, Score) else v for k, v in vars(self).items()}

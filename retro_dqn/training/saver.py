@@ -75,7 +75,7 @@ class Saver:
     def last_weights(self) -> None:
         save_weights(self._follow_folder().last_weights, self._weights())
 
-    def best_weights(self, score: Score) -> None:
+    def best_weights(self, score: Score | None) -> None:
         save_weights(self._follow_folder().best_weights, self._weights(score))
 
     def checkpoint(self) -> None:

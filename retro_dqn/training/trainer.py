@@ -23,7 +23,8 @@ from retro_dqn.training.progress import Progress
 from retro_dqn.training.result import Interrupted, TrainResult
 from retro_dqn.training.saver import Saver, restore
 
-_RANDOM_PLAY_SHARE = 0.2  # of the time that is left
+_RANDOM_PLAY_SHARE = 0.05  # of the time that is left
+_ENVS_FOR_EACH_PATIENT_ONE = 8
 
 
 def train_request(
@@ -80,6 +81,7 @@ class _Trainer:
             device=str(run.agent.policy.device),
             packages=package_versions(),
             hashes=self._saver.description.game_hashes,
+            hooks=self._saver.description.hook_hashes,
         )
         if not run.checkpoint:
             self._saver.checkpoint()
@@ -111,6 +113,7 @@ class _Trainer:
             stopped_by=stopped_by or ("signal" if self.signals() else "callback"),
             best_evaluation=self._evaluator.best_score,
             random_play=self._evaluator.random_play,
+            doubts=run.doubts,
         )
 
     def _save_and_raise(self, error: BaseException) -> NoReturn:
@@ -130,11 +133,14 @@ class _Trainer:
     def _learn(self) -> str | None:
         """Returns the limit that was reached."""
         run, count = self._run, self._run.config.env.workers or 1
+        rewinding = rewinding_envs(run.spec, count, run.curriculum.envs)
         envs = VectorEnv(
             *(run.spec, count, 2, self._restarts, run.hooks.reward),
             chooser=run.curriculum,
-            rewinding=rewinding_envs(run.spec, count, run.curriculum.envs),
+            rewinding=rewinding,
         )
+        whole = [env for env in range(count) if env not in {*rewinding, *run.curriculum.envs}]
+        envs.cut_after(run.spec.env.no_progress_steps, whole[::-_ENVS_FOR_EACH_PATIENT_ONE])
         with envs, ExitStack() as ends:
             for callback in self._callbacks:
                 ends.callback(callback.on_end)

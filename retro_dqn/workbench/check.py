@@ -14,6 +14,7 @@ from retro_dqn.errors import UserError
 from retro_dqn.integration.finder import find_game
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration, read_integration
+from retro_dqn.integration.written import require_proof
 from retro_dqn.records.spaces import is_vector, pixel_shape
 from retro_dqn.setup.challenges import challenge_settings
 from retro_dqn.setup.games import OpenGame, probe_game
@@ -21,8 +22,9 @@ from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import configure, needs_reward
 from retro_dqn.setup.rewards import describe_reward, describe_terms, settle_reward
+from retro_dqn.system.outputs import write_output
 from retro_dqn.workbench.explain import explain_scenario
-from retro_dqn.workbench.pictures import frame_as_rgb, save_png
+from retro_dqn.workbench.pictures import frame_as_rgb, side_by_side
 from retro_dqn.workbench.review import all_payments, review_trials
 from retro_dqn.workbench.trials import Trial, run_trials
 
@@ -52,7 +54,7 @@ def _run_trials(spec: GameSpec, steps: int, findings: Findings) -> list[Trial]:
         except WorkerLost as lost:
             suspect = ", ".join(map(str, integration.scripts)) or integration.rom.path
             fix = "Look for a loop that never ends." if integration.scripts else "Is the ROM whole?"
-            findings.error(suspect, f"the emulator {lost.how} during play. {fix}")
+            raise lost.blamed_on(suspect, "during play", fix) from None
     return []
 
 
@@ -71,6 +73,10 @@ def _load(request: Request, report: CheckReport) -> None:
         return
     integration, probed = probe_game(integration, findings)
     report.integration = integration
+    with findings.catching():
+        require_proof(integration.proof, integration.folder.path)
+    for doubt in integration.proof.doubts:
+        findings.warning(integration.folder.path, f"not proven: {doubt}.")
     report.variables = probed.variables if probed else {}
     with findings.catching():
         if probed:
@@ -87,7 +93,7 @@ def _play(report: CheckReport, config: Config, spec: GameSpec, steps: int) -> No
     if report.trials:
         review_trials(integration, report.trials, findings)
     if not findings.errors:
-        config, settled = settle_reward(config, spec)
+        config, settled = settle_reward(config, spec, warns=False)
         report.learned_from = [describe_reward(config, settled)]
         if "reward" not in config.hooks:
             payments = all_payments(report.trials)
@@ -108,5 +114,6 @@ def check_game(request: Request, steps: int, picture: Path | None = None) -> Che
             if frame.ndim > 1
             else frame
         )
-        save_png(picture, screen, *([] if is_vector(frame.shape) else [frame_as_rgb(frame)]))
+        seen = [] if is_vector(frame.shape) else [frame_as_rgb(frame)]
+        write_output(picture, side_by_side(screen, *seen))
     return report

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
-from retro_dqn.integration.consoles import GBA, Console
+from retro_dqn.integration.consoles import GBA, Console, core_library
 from retro_dqn.integration.state import (
     GBA_STATE_BYTES,
     GBA_STATE_VERSION,
@@ -32,6 +32,7 @@ _UNSUPPORTED = {
     b"DeSmuME": "a DeSmuME state",
     b"\x0d\0\0\0SharkPort": "a SharkPort battery save",
 }
+_OUR_MAGICS = {"Nes": (b"FCS\xff",), "Snes": (b"#!s9xsnp",), "PCEngine": (b"MDFNSVST",)}
 _BATTERY_SAVE_BYTES = {512, 8 << 10, 32 << 10, 64 << 10, 128 << 10}
 _FIX = "Save the moment in mGBA or RetroArch's mGBA core, or reach it with 'retro-dqn record'."
 
@@ -121,17 +122,25 @@ def _name_format(data: bytes, program: str | None) -> str:
     return "in no format that we know"
 
 
+def other_core_fix(console: Console) -> str:
+    core = core_library(console.name).name.partition("_libretro")[0]
+    return (
+        f"Save the moment in RetroArch's {core} core, as stable-retro runs that one, or reach it "
+        "with 'retro-dqn record' or --inputs."
+    )
+
+
 def read_foreign_state(path: Path, console: Console) -> tuple[State, str]:
     """A state for stable-retro's core to try, and what the file was."""
     data, program = _unwrap(path, unpack_state(path, read_limited(path, MAX_STATE_BYTES)))
     if console.name != GBA:
-        if program:
-            raise FileError(
-                path,
-                f"is a {program} state, and only the GBA's can be converted. Reach the moment "
-                "with 'retro-dqn record' or --inputs.",
-            )
-        return State(path, data), "a stable-retro state"
+        # The NES's and the SNES's cores descend from programs whose own states begin alike.
+        other = next((name for magic, name in _UNSUPPORTED.items() if data.startswith(magic)), None)
+        is_ours = data.startswith(_OUR_MAGICS.get(console.name, ()))
+        if program == "mGBA" or (other and not is_ours):
+            name = "an mGBA state" if program == "mGBA" else _name_format(data, program)
+            raise FileError(path, f"is {name}. {other_core_fix(console)}")
+        return State(path, data), f"a {program or 'stable-retro'} state"
     is_mgba = data[1:4] == b"\0\0\x01"
     if not is_mgba:
         raise FileError(path, f"is {_name_format(data or b' ', program)}. {_FIX}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from retro_dqn.integration.schema import Condition, Scenario
+from retro_dqn.integration.written import failed_proof
 from retro_dqn.workbench.explain import explain_scenario
 from retro_dqn.workbench.finder.counters import Suspect
 from retro_dqn.workbench.finder.goals import Findings, sure_one
@@ -53,6 +54,8 @@ def describe(game: NewGame, findings: Findings) -> str:
     explained = explain_scenario(
         Scenario(**rules.scenario), (rules.win and Condition(**rules.win)) or None
     )
+    if not (findings.is_usable or rules.reward):
+        explained[0] = "has no reward"
     lines += ["\nScenario", *(f"  {line}" for line in explained), ""]
     wins, losses = sum(bool(trial.won) for trial in trials), len(findings.proof.losses)
     verdict = f"Proven in {len(trials)} fresh plays: {losses} lost{f', {wins} won' * bool(wins)}."
@@ -62,7 +65,9 @@ def describe(game: NewGame, findings: Findings) -> str:
 
 
 def what_to_do(game: NewGame, findings: Findings) -> str:
-    """For a folder that has no usable reward."""
+    """For a folder that has no usable reward, or that failed its proof."""
+    if findings.is_usable:
+        return str(failed_proof(findings.verdict, game.folder))
     role = "player" if findings.goal == "survive" else findings.goal
     suspects = [s for s in findings.suspects[role] if s.place.type.is_named]
     place = (
@@ -92,6 +97,7 @@ def as_json(game: NewGame) -> dict[str, Any]:
         "variables": findings.proof.trials[0].start_values,
         "proven": not findings.doubts,
         "doubts": findings.doubts,
+        "failures": findings.verdict.failures,
         "actions": game.actions,
     }
     for role, suspects in findings.suspects.items():

@@ -43,12 +43,28 @@ class GameFiles:
             rom = load_rom(folder, request.rom, read_settings(folder).sources, findings)
         return GameFiles(request, folder, rom)
 
+    @property
+    def is_a_bare_rom(self) -> bool:
+        """Its folder is then any folder, such as the user's home."""
+        return Path(self.request.game or "").expanduser().is_file() and not self.folder.file(
+            "data.json"
+        )
+
+    @property
+    def name(self) -> str:
+        return self.rom.path.stem if self.is_a_bare_rom else self.folder.path.name
+
+    @property
+    def arguments(self) -> list[object]:
+        """Those that name it to a command."""
+        return [self.rom.path] if self.is_a_bare_rom else self.folder.as_arguments(self.request.rom)
+
     def states(self) -> tuple[State, ...]:
         """Those asked for, else the default."""
         with reporting() as findings:
             settings = read_settings(self.folder)
             paths = files.choose_states(self.folder, self.request.states, settings, findings)
-            states = load_states(paths, self.rom, settings, findings)
+            states = load_states(paths, self.rom, settings, findings, self.arguments)
         return played(self.rom, states)
 
     def has_states(self) -> bool:

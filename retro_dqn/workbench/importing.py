@@ -20,7 +20,7 @@ from retro_dqn.integration.rom import MAX_ROM_BYTES, read_rom, rom_from_bytes, r
 from retro_dqn.integration.schema import Sources
 from retro_dqn.integration.state import check_state_fits, pack_state, state_from_bytes
 from retro_dqn.runs.packed_game import games_of_models
-from retro_dqn.system.atomic import replacing
+from retro_dqn.system.outputs import write_output
 
 MAX_FILES = 100_000
 
@@ -64,9 +64,7 @@ def _contents(path: Path, suffixes: set[str]) -> Iterator[tuple[Path, bytes]]:
 
 
 def _keep(path: Path, content: bytes) -> str:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        file.write(content)
+    write_output(path, content)
     return str(path)
 
 

@@ -18,6 +18,7 @@ from retro_dqn.integration.loader import read_settings
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
+from retro_dqn.integration.written import Written
 from retro_dqn.setup.request import Request
 from retro_dqn.workbench import scaffold
 from retro_dqn.workbench.finder.buttons import find_pad
@@ -169,9 +170,11 @@ def create_game(
         )
     name = start.state.path.stem
     starts = {name: start.script} if start.script else {}
-    files |= scaffold.found_rules(game_files.rom, findings.proof.rules, actions, starts)
+    files |= scaffold.found_rules(
+        game_files.rom, findings.proof.rules, actions, starts, findings.is_usable
+    )
     pictures = {"the start": start.screen} | findings.proof.pictures
     files[MOMENTS_PICTURE] = png_bytes(contact_sheet(pictures))
-    scaffold.write_files(folder, game_files.rom, files, is_correction)
-    scaffold.Written.write(folder, files, findings.is_usable, not findings.doubts)
+    record = Written.of(files, findings.is_usable, findings.verdict)
+    scaffold.write_files(folder, game_files.rom, files, is_correction, record)
     return NewGame(folder, sorted(files), name, findings, actions, start.script)

@@ -1,23 +1,20 @@
 """PNGs of screens."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
-from retro_dqn.system.atomic import replacing
 from retro_dqn.system.opencv import cv2, enlarged
 
 _SCALE = 2
 _LABEL_HEIGHT, _GAP = 16, 4
 
 
-def save_png(path: Path, *images: np.ndarray) -> None:
-    """RGB images, enlarged to one height, side by side."""
+def side_by_side(*images: np.ndarray) -> bytes:
+    """A PNG of RGB images, enlarged to one height."""
     height = _SCALE * images[0].shape[0]
     sizes = [(max(round(i.shape[1] * height / i.shape[0]), 1), height) for i in images]
-    with replacing(path) as file:
-        file.write(png_bytes(np.hstack([*map(enlarged, images, sizes)])))
+    return png_bytes(np.hstack([*map(enlarged, images, sizes)]))
 
 
 def contact_sheet(screens: Mapping[str, np.ndarray], columns: int = 4) -> np.ndarray:

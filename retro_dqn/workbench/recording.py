@@ -8,78 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from retro_dqn.envs.emulator import Emulator
-from retro_dqn.envs.movie_log import MovieWriter
-from retro_dqn.envs.probe import PROBE_SECONDS
-from retro_dqn.envs.process import WorkerProcess
-from retro_dqn.envs.scoring import Scorer, make_scorer
+from retro_dqn.envs.movie_files import save_movie
 from retro_dqn.envs.state_maker import MadeState
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.finder import GameFolder
-from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.movie import require_movie_name
-from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.playback.window import Pacer, Row, Window
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.workbench.game_files import GameFiles
 from retro_dqn.workbench.states import adopt_as_default, save_state, state_path
+from retro_dqn.workbench.stepper import Frame, Stepper
 
 log = logging.getLogger("retro_dqn")
 
 _SHOWN_VARIABLES = 10
 # stable-retro's names for the keys, where pygame's differ.
 _KEY_NAMES = {"enter": "return"}
-
-
-@dataclass(frozen=True)
-class Frame:
-    screen: np.ndarray
-    variables: dict[str, int]
-    reward: float
-    done: bool
-
-
-class FrameStepper:
-    """Runs in a worker process. With no integration, there are no variables and no reward."""
-
-    def __init__(self, rom: Rom, integration: Integration | None) -> None:
-        self._emulator = Emulator(rom)
-        self._integration = integration
-        self._scorer: Scorer | None = None
-        self._power_on = State(rom.path, self._emulator.snapshot())
-
-    def restart(self, state: State | None) -> float:
-        self._emulator.restore_verified(state or self._power_on)
-        self._emulator.run_frame()
-        if self._integration:
-            self._scorer = make_scorer(self._emulator, self._integration)
-            self._scorer.restart()
-        return self._emulator.frames_per_second
-
-    def advance(self, buttons: np.ndarray) -> Frame:
-        emulator = self._emulator
-        emulator.press(buttons)
-        emulator.run_frame()
-        reward, done = self._scorer.score_frame() if self._scorer else (0.0, False)
-        return Frame(emulator.screen(), emulator.read_all(), reward, done)
-
-    def write_movie(
-        self, start: State | None, inputs: list[bytes], path: Path, folder: GameFolder
-    ) -> None:
-        """By playing the inputs again, since F4 has cut out what it went back over."""
-        emulator, variables = (
-            self._emulator,
-            self._integration.variables if self._integration else {},
-        )
-        emulator.restore(start or self._power_on)
-        with closing(MovieWriter(emulator, path, folder, variables.values())):
-            for buttons in [emulator.no_buttons.tobytes(), *inputs]:
-                emulator.press(np.frombuffer(buttons, np.uint8))
-                emulator.run_frame()
-
-    def snapshot(self) -> bytes:
-        return self._emulator.snapshot()
 
 
 @dataclass
@@ -145,9 +90,9 @@ def record_play(
     start = game_files.states()[0] if game_files.has_states() and not from_power_on else None
     recording, keys = Recording(start), _keys_of(rom.console)
     buttons = np.zeros(len(rom.console.buttons), np.uint8)
-    with WorkerProcess(FrameStepper, rom, game_files.integration()) as stepper:
-        pacer = Pacer(stepper.call("restart", start, seconds=PROBE_SECONDS))
-        frame = stepper.call("advance", buttons, seconds=PROBE_SECONDS)
+    with closing(Stepper(game_files, start, bool(out))) as stepper:
+        pacer = Pacer(stepper.frames_per_second)
+        frame = stepper.call("advance", buttons)
         recording.inputs.append(buttons.tobytes())
         rows = len(_rows(recording, frame, rom.console))
         window = Window(f"retro-dqn record: {folder.name}", frame.screen.shape, rows, scale)
@@ -159,16 +104,14 @@ def record_play(
                         recording, folder, name, MadeState(stepper.call("snapshot"), frame.screen)
                     )
                 if "f4" in pressed:
-                    stepper.call("restart", recording.start, seconds=PROBE_SECONDS)
+                    del recording.inputs[recording.inputs_to_start :]
+                    stepper.go_back(recording.start, recording.inputs)
                     recording.return_so_far = recording.last_reward = 0.0
-                    # A restart runs one frame with no buttons, which a movie's first start has too.
-                    idle = [bytes(len(buttons))] * bool(recording.inputs_to_start)
-                    recording.inputs[recording.inputs_to_start :] = idle
                 if not recording.is_paused:
                     # A quick tap may be down and up again within one frame.
                     for slot, key in enumerate(keys):
                         buttons[slot] = bool(key and (key in pressed or window.is_held(key)))
-                    frame = stepper.call("advance", buttons, seconds=PROBE_SECONDS)
+                    frame = stepper.call("advance", buttons)
                     recording.frames += 1
                     recording.inputs.append(buttons.tobytes())
                     recording.return_so_far += frame.reward
@@ -178,6 +121,6 @@ def record_play(
         finally:
             window.close()
             if out:  # after Ctrl-C too
-                seconds = PROBE_SECONDS + len(recording.inputs) / 60
-                stepper.call("write_movie", start, recording.inputs, out, folder, seconds=seconds)
+                own = None if game_files.is_a_bare_rom else folder
+                save_movie(stepper.movie(recording.inputs), rom, own, out)
     return recording

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from retro_dqn.envs.payments import Payments, terms_of
+from retro_dqn.envs.payments import Payments, farmed_rewards, terms_of
 from retro_dqn.errors import command
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration
@@ -97,6 +97,8 @@ def review_trials(game: Integration, trials: Sequence[Trial], findings: Findings
     if problem := _dead_reward(game, payments, steps) or _pays_for_nothing(game, payments):
         findings.warning(game.scenario_path, problem)
     reward = game.scenario.payment
+    for problem in farmed_rewards(reward, trials[0].payments):  # of random play
+        findings.warning(game.scenario_path, problem)
     for name in sorted(payments.moves):
         term = None if reward.script else reward.variables[name]
         is_paid_by_the_point = not term or (term.measurement == "delta" and term.op is None)

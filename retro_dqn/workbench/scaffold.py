@@ -1,52 +1,21 @@
 """Write a new integration folder."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import BaseModel
 
-from retro_dqn.config.documents import read_json, require_known_version, validate
 from retro_dqn.errors import FileError
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
 from retro_dqn.integration.state import State, pack_state, read_state
-from retro_dqn.system.atomic import replacing, writing
+from retro_dqn.integration.written import RECORD_FILE, Written, json_bytes
+from retro_dqn.system.atomic import replace_together
 from retro_dqn.workbench.finder.rules import Rules
-from retro_dqn.workbench.states import POWER_ON, json_bytes, metadata_bytes
+from retro_dqn.workbench.states import POWER_ON, metadata_bytes
 
 RULE_FILES = ("data.json", "scenario.json", SETTINGS_FILE)
-_RECORD_FILE, _RECORD_VERSION = ".retro-dqn-new.json", 1
-
-
-class Written(BaseModel):
-    """What `new` last wrote in a folder, so that it can tell its own files from a user's."""
-
-    version: int = _RECORD_VERSION
-    sha1: dict[str, str] = {}
-    is_usable: bool = True
-    is_proven: bool = True
-
-    @staticmethod
-    def read(folder: Path) -> "Written":
-        path = folder / _RECORD_FILE
-        record = validate(Written, read_json(path), path) if path.is_file() else Written()
-        require_known_version(record.version, _RECORD_VERSION, path)
-        return record
-
-    def is_untouched(self, path: Path) -> bool:
-        return path.is_file() and hashlib.sha1(path.read_bytes()).hexdigest() == self.sha1.get(
-            path.name
-        )
-
-    @staticmethod
-    def write(folder: Path, files: dict[str, bytes], is_usable: bool, is_proven: bool) -> None:
-        sha1 = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
-        record = Written(sha1=sha1, is_usable=is_usable, is_proven=is_proven)
-        with replacing(folder / _RECORD_FILE) as file:
-            file.write(json_bytes(record.model_dump()))
 
 
 def _settings(rom: Rom, more: dict[str, Any]) -> bytes:
@@ -64,12 +33,12 @@ def blank_rules(rom: Rom) -> dict[str, bytes]:
 
 
 def found_rules(
-    rom: Rom, rules: Rules, actions: list[str], starts: dict[str, str]
+    rom: Rom, rules: Rules, actions: list[str], starts: dict[str, str], has_reward: bool = True
 ) -> dict[str, bytes]:
     more = {"actions": actions, "win": rules.win, "life": rules.life, "starts": starts}
     contents = (
         json_bytes({"info": rules.variables}),
-        json_bytes(rules.scenario),
+        json_bytes(rules.scenario | ({} if has_reward else {"reward": {"variables": {}}})),
         _settings(rom, more),
     )
     return dict(zip(RULE_FILES, contents, strict=True))
@@ -111,13 +80,17 @@ def refuse_overwriting(
 
 
 def write_files(
-    folder: Path, rom: Rom, files: dict[str, bytes], is_correction: bool = False
+    folder: Path,
+    rom: Rom,
+    files: dict[str, bytes],
+    is_correction: bool = False,
+    record: Written | None = None,
 ) -> None:
     refuse_overwriting(folder, rom, dict(files), is_correction)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    # The record comes first, so that no rules are ever there without their verdict.
+    changed = {folder / RECORD_FILE: json_bytes(record.model_dump())} if record else {}
     for name, content in files.items():
         path = GameFolder(folder).file(name) or folder / name
         if not path.exists() or path.read_bytes() != content:
-            with replacing(path) as file:
-                file.write(content)
+            changed[path] = content
+    replace_together(changed)

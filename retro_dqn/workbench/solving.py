@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,9 @@ import numpy as np
 
 from retro_dqn.config.layers import last_value
 from retro_dqn.config.seeds import fresh_seed
+from retro_dqn.envs.env import Env
 from retro_dqn.envs.game import Start
+from retro_dqn.envs.movie_files import save_movie
 from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.state_maker import MadeState
@@ -23,14 +24,15 @@ from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.lint import guess_life
 from retro_dqn.integration.movie import read_movie, require_movie_name
 from retro_dqn.playback.movies import show_movie
-from retro_dqn.playback.show import Outputs, claim_movie
+from retro_dqn.playback.show import Outputs
 from retro_dqn.search.diagnosis import why_no_win
+from retro_dqn.search.last_state import last_playable
 from retro_dqn.search.search import Search, SearchState
 from retro_dqn.setup.challenges import challenge_flag, require_challenge_fits
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.system import locations
-from retro_dqn.system.atomic import require_writable, writing
+from retro_dqn.system.atomic import require_writable
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.workbench.explain import explain_condition
 from retro_dqn.workbench.states import save_state, state_path
@@ -38,6 +40,7 @@ from retro_dqn.workbench.states import save_state, state_path
 log = logging.getLogger("retro_dqn")
 
 DEFAULT_MINUTES = 10
+_SECONDS_PER_STEP, _SECONDS_TO_GO_BACK = 0.05, 1_800  # what is slower has hung
 
 
 @dataclass(frozen=True)
@@ -89,15 +92,41 @@ def best_buttons(request: Request, steps: int) -> np.ndarray:
     return np.array([pad.next_frame(a) for a in best.actions for _ in range(pad.lengths[a])])
 
 
-def _write_movie(spec: GameSpec, actions: bytes, path: Path) -> None:
-    partial = path.with_name(f".{path.name}")
-    with writing(path), VectorEnv(spec, 1) as envs, ExitStack() as cleanup:
-        cleanup.callback(partial.unlink, missing_ok=True)
-        envs.reset({0: Start(0, movie=partial)})
-        for action in actions:
-            envs.step([0], action)
-        envs.abandon(0)
-        partial.replace(path)
+def _state_of(env: Env) -> bytes:
+    return env.retro_game.emulator.zeroed_snapshot()
+
+
+def _record(env: Env, actions: bytes) -> None:
+    for action in actions:
+        if env.retro_game.advance(action).terminated:
+            break
+
+
+def _write_movie(spec: GameSpec, actions: bytes, out: Path | None) -> Path:
+    with VectorEnv(spec, 1) as envs:
+        envs.reset({0: Start(0, records=True)})
+        envs.submit(0, _record, actions)
+        envs.result(0, 60 + _SECONDS_PER_STEP * len(actions))
+        recorded, game = envs.movie(0), spec.integration
+    return save_movie(recorded, game.rom, game.folder, out or locations.RUNS, is_folder=not out)
+
+
+def _save_unwon(spec: GameSpec, actions: bytes, path: Path) -> tuple[Path | None, list[str]]:
+    """The state, and what there is to say of it. A lost game is no place to start from."""
+    with VectorEnv(spec, 1) as envs:
+        envs.reset({0: Start(0)})
+        envs.submit(0, last_playable, actions)
+        found = envs.result(0, _SECONDS_TO_GO_BACK + _SECONDS_PER_STEP * len(actions))
+    if not found:
+        return None, [
+            "No state was saved, as the game soon ends from every late moment of that try."
+        ]
+    steps, data, screen = found
+    save_state(path, MadeState(data, screen))
+    earlier = (
+        f"The state is from {len(actions) - steps:,} steps earlier, as the game then soon ends."
+    )
+    return path, [earlier] * (steps < len(actions))
 
 
 def solve(
@@ -115,12 +144,12 @@ def solve(
     began, outputs = time.monotonic(), Outputs(video=video)
     spec, challenge = _searched_game(request)
     settings, seed = spec.integration.settings, fresh_seed() if seed is None else seed
-    movie: Path = out or claim_movie(locations.RUNS, spec.name)
-    require_movie_name(movie)
+    if out:
+        require_movie_name(out)
     state = state_path(spec.integration.folder, save_as) if save_as else None
     if state and (state.exists() or state.with_suffix(".png").exists()):
         raise FileError(state, "exists, or its picture does. Give --save-state another name.")
-    for path in filter(None, (movie, video, state)):
+    for path in filter(None, (out or locations.RUNS / "a movie", video, state)):
         require_writable(path)
     seconds = 60 * (DEFAULT_MINUTES if minutes is None and steps is None else minutes or math.inf)
 
@@ -134,18 +163,23 @@ def solve(
         log.info("Searching %s with seed %d. Ctrl-C keeps the best so far.", spec.name, seed)
         found = Search(spec, seed, challenge).run(keep_going)
         searched_seconds, best = time.monotonic() - began, found.best
-        _write_movie(spec, best.actions, movie)
+        movie = _write_movie(spec, best.actions, out)
     with MoviePlayer(spec, read_movie(movie)) as player:
+        ends: list[MadeState] = []
 
         def keep_state() -> None:
-            if state:
-                save_state(state, MadeState(player.snapshot(0).data, player.screen(0)))
+            ends.append(MadeState(player.call(0, _state_of), player.screen(0)))
 
         (episode,) = show_movie(player, outputs, keep_state).episodes
     won = None if settings.win is None else episode.ending == "won"
     advice = (
         why_no_win(spec, found, explain_condition(settings.win)) if settings.win and not won else []
     )
+    if state and won:
+        save_state(state, ends[0])
+    elif state:
+        state, remarks = _save_unwon(spec, best.actions, state)
+        advice += remarks
     return SolveResult(
         game=spec.name,
         seed=seed,

@@ -1,23 +1,26 @@
 """Make start states, and keep them where their game finds them."""
 
-import json
 import logging
 import re
 from pathlib import Path
 
+import numpy as np
+
 from retro_dqn.envs.state_maker import MadeState, make_state
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
+from retro_dqn.integration.consoles import GBA
 from retro_dqn.integration.files import state_name
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import reporting
 from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.rom import Rom
-from retro_dqn.integration.state import State, check_state_fits, pack_state
-from retro_dqn.system.atomic import replacing
-from retro_dqn.workbench.foreign_states import read_foreign_state
+from retro_dqn.integration.state import check_state_fits, pack_state
+from retro_dqn.integration.written import json_bytes
+from retro_dqn.system.atomic import replace_together, replacing
+from retro_dqn.workbench.foreign_states import other_core_fix, read_foreign_state
 from retro_dqn.workbench.game_files import GameFiles
-from retro_dqn.workbench.pictures import contact_sheet, png_bytes, save_png
+from retro_dqn.workbench.pictures import contact_sheet, png_bytes, side_by_side
 
 log = logging.getLogger("retro_dqn")
 
@@ -27,12 +30,23 @@ POWER_ON_INPUTS = "wait 120"
 WAY_SUFFIX = ".way.png"
 
 
-def _converted(path: Path, rom: Rom) -> State:
+def _from_file(path: Path, rom: Rom, inputs: np.ndarray) -> MadeState:
+    """Only a load shows what a file is, where its first bytes do not."""
     state, kind = read_foreign_state(path, rom.console)
-    log.info("%s is %s.", path, kind)
     with reporting() as findings:
         check_state_fits(state, rom, findings)
-    return state
+    try:
+        made = make_state(rom, state, inputs)
+    except FileError:
+        if rom.console.name == GBA:
+            raise
+        raise FileError(
+            path,
+            "did not load: it is cut, or from another console, emulator or version of it. "
+            + other_core_fix(rom.console),
+        ) from None
+    log.info("%s is %s.", path, kind)
+    return made
 
 
 def state_path(folder: GameFolder, name: str) -> Path:
@@ -49,19 +63,14 @@ def state_path(folder: GameFolder, name: str) -> Path:
 
 def save_state(path: Path, made: MadeState) -> Path:
     """Write the state and its picture, and return the picture's path."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        file.write(pack_state(made.data))
-    save_png(path.with_suffix(".png"), made.screen)
+    picture, way = path.with_suffix(".png"), path.with_suffix(WAY_SUFFIX)
+    files = {path: pack_state(made.data), picture: side_by_side(made.screen)}
     if len(made.way) > 1:
-        with replacing(path.with_suffix(WAY_SUFFIX)) as file:
-            file.write(png_bytes(contact_sheet(made.way)))
-        log.info("%s shows the way there.", path.with_suffix(WAY_SUFFIX))
-    return path.with_suffix(".png")
-
-
-def json_bytes(document: object) -> bytes:
-    return (json.dumps(document, indent=2) + "\n").encode()
+        files[way] = png_bytes(contact_sheet(made.way))
+    replace_together(files)
+    if way in files:
+        log.info("%s shows the way there.", way)
+    return picture
 
 
 def metadata_bytes(state: str) -> bytes:
@@ -87,10 +96,12 @@ def create_state(
         if taken.exists() and not overwrite:
             raise FileError(taken, "exists. Choose another name, or give --force to replace it.")
     start = game_files.states()[0] if game_files.request.states else None
-    if from_file:
-        start = _converted(from_file.expanduser(), rom)
-    script = script or ("" if start else POWER_ON_INPUTS)
-    made = make_state(rom, start, parse_inputs(script, rom.console))
+    inputs = parse_inputs(script or ("" if start or from_file else POWER_ON_INPUTS), rom.console)
+    made = (
+        _from_file(from_file.expanduser(), rom, inputs)
+        if from_file
+        else make_state(rom, start, inputs)
+    )
     if from_file and not made.runs_on:
         log.warning(
             "%s: loads, but the game stands still. Unless it is paused, save it again in mGBA "

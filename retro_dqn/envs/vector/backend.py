@@ -8,12 +8,13 @@ import numpy as np
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.process import WorkerLost
-from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.records.spaces import frame_dtype
 from retro_dqn.records.steps import Ending, Episode
 
 _ENDINGS = (None, *get_args(Ending))
-_FLAGS = ("steps", "autoreset", "keep_screens", "with_variables", "failed")
+WON = _ENDINGS.index("won")
+_FLAGS = ("steps", "autoreset", "keep_screens", "with_variables", "failed", "is_midgame")
 _WINS = (None, False, True)
 _NO_EPISODE = (0,) * 6
 # Step's fields, with its episode as numbers. A state that is not the spec's own is -1.
@@ -22,6 +23,7 @@ RESULT = np.dtype(
         *((name, float) for name in ("reward", "learning_reward")),
         *((name, bool) for name in ("terminated", "truncated", "life_lost")),
         ("frame_count", int),
+        ("waited", int),
         ("return_so_far", float),
         *((name, int) for name in ("episode_steps", "ending", "won", "hits", "state")),
         ("seconds", float),
@@ -36,6 +38,9 @@ def row_dtype(spec: Spec) -> np.dtype:
     fields += [(name, np.dtype(bool)) for name in _FLAGS]
     values = np.dtype((np.int64, (len(spec.variable_names),)))
     fields += [("values", values), ("first_values", values)]
+    fields += [(name, np.dtype(int)) for name in ("patience", "stall_steps")]
+    earlier = (spec.env.frame_stack - 1) * isinstance(spec, GameSpec), *spec.frame_shape
+    fields += [("earlier_frames", np.dtype((frame[0], earlier)))]
     return np.dtype([*fields, ("frame", *frame), ("first_frame", *frame)], align=True)
 
 
@@ -67,8 +72,12 @@ class RowEnv:
             self._row[field] = [values[name] for name in self._names]
 
     def reset(self, start: Start) -> None:
-        self._row["first_frame"] = self.env.reset(start)
+        self._row["first_frame"] = frame = self.env.reset(start)
         self._write_variables("first_values")
+        earlier = self.env.earlier_frames
+        self._row["is_midgame"] = is_midgame = any(f is not frame for f in earlier)
+        if is_midgame:
+            self._row["earlier_frames"] = earlier
 
     def _as_numbers(self, end: Episode) -> tuple[float | None, ...]:
         states = self.env.spec.state_names
@@ -78,6 +87,7 @@ class RowEnv:
 
     def step(self) -> None:
         row = self._row
+        self.env.patience, self.env.stall_steps = int(row["patience"]), int(row["stall_steps"])
         row["frame"], step = self.env.step(row["action"].copy(), row["keep_screens"])
         end = step.episode
         row["result"] = (*step[:-1], *(self._as_numbers(end) if end else _NO_EPISODE))

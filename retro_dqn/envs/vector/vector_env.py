@@ -14,10 +14,11 @@ from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.env import LARGEST_REWARD, Env
 from retro_dqn.envs.frames import FrameStacks
 from retro_dqn.envs.game import Start
+from retro_dqn.envs.movie_log import Recorded
 from retro_dqn.envs.process import WorkerLost
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.state_maker import played
-from retro_dqn.envs.vector.backend import Backend, ended_episodes
+from retro_dqn.envs.vector.backend import WON, Backend, ended_episodes
 from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.serial import SerialBackend
 from retro_dqn.envs.vector.subprocess import SubprocessBackend
@@ -37,6 +38,11 @@ def _of_game(env: Env, method: str) -> Any:
 
 def _run_on(env: Env, frames: int) -> Footage:
     return env.retro_game.run_on(frames)
+
+
+def _movie(env: Env) -> Recorded | None:
+    env.game.finish()
+    return env.retro_game.movie
 
 
 def _usable_reward(hook: RewardHook, *arguments: Any) -> float:
@@ -93,6 +99,7 @@ class VectorEnv:
         self._rewinding = set(rewinding)
         self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
         self.values = self._rows["values"].copy()
+        self._patience, self._patience_grows = np.zeros(count, int), False
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -110,6 +117,20 @@ class VectorEnv:
     def steps_in_flight(self) -> int:
         return sum(map(len, self._sent))
 
+    def cut_after(self, steps: int | None, patient: Sequence[int] = ()) -> None:
+        """Truncate episodes after this many steps with no gain. Otherwise all are played whole.
+
+        The `patient` envs wait on while anything new happens, so that a late reward is found.
+        The others then wait twice as long as any reward has taken.
+        """
+        self._patience[:], self._patience_grows = steps or 0, bool(patient)
+        self._patience[[*patient]] = 0
+        self.end_stalls(steps or 0, patient)
+
+    def end_stalls(self, steps: int, envs: Sequence[int]) -> None:
+        """Truncate an episode whose RAM, screen and reward have only repeated for this long."""
+        self._rows["stall_steps"][[*envs]] = steps
+
     def start(self, seed: int, step: int = 0, starts: Mapping[int, Start] | None = None) -> Steps:
         """Reset every env, and from here on each one whose episode ends. `step` counts on."""
         self._seed, self._steps, self._rows["autoreset"] = seed, step, True
@@ -124,7 +145,7 @@ class VectorEnv:
 
     def send(self, envs: Sequence[int], actions: Any, film: bool = False) -> None:
         """Begin a step of envs of one batch. With `film`, env 0 keeps its `screens`."""
-        self._rows["action"][envs] = actions
+        self._rows["action"][envs], self._rows["patience"][envs] = actions, self._patience[envs]
         self._rows["keep_screens"][0] = film
         self.backend.send(envs)
         self._sent.append(envs)
@@ -175,16 +196,22 @@ class VectorEnv:
         results, frames = rows["result"][envs], rows["frame"][envs]
         first_frames = rows["first_frame"][started]
         self._stacks.push(envs, frames)
+        earlier = {e: rows["earlier_frames"][e].copy() for e in started if rows["is_midgame"][e]}
         for env, frame in zip(started, first_frames, strict=True):
-            self._stacks.begin(env, frame)
+            self._stacks.begin(env, frame, earlier.get(env))
+        if self._patience_grows and (waited := results["waited"].max(initial=0)):
+            self._patience[:] = np.maximum(self._patience, 2 * waited) * (self._patience > 0)
         if self._reward:
             results["learning_reward"] = self._hooked_rewards(self._reward, envs, results["reward"])
+            results["learning_reward"] += self.spec.reward.win_bonus * (results["ending"] == WON)
         if rows["with_variables"][0]:
             self.values[envs], self.values[started] = (
                 rows["values"][envs],
                 rows["first_values"][started],
             )
-        return Steps(envs, rows["action"][envs], results, frames, episodes, started, first_frames)
+        return Steps(
+            envs, rows["action"][envs], results, frames, episodes, started, first_frames, earlier
+        )
 
     def _hooked_rewards(self, hook: RewardHook, envs: np.ndarray, raw: np.ndarray) -> list[float]:
         names = self.spec.variable_names
@@ -272,6 +299,10 @@ class VectorEnv:
             return snapshot
         raise UserError(f"{self.spec.name} has no snapshots: only a console's game does.")
 
-    def abandon(self, env: int) -> None:
-        """End an unfinished episode, which completes its movie."""
-        self.call(env, _of_game, "finish")
+    def movie(self, env: int) -> Recorded:
+        """Of an episode that was started with `records`. An unfinished one ends here."""
+        return self.call(env, _movie)
+
+    def restart(self, env: int, lost: WorkerLost) -> None:
+        """After a call that lost its worker. The env then needs a reset."""
+        self._replace(env, lost)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from retro_dqn.integration.written import Verdict
 from retro_dqn.workbench.finder import endings, health
 from retro_dqn.workbench.finder.buttons import Pad
 from retro_dqn.workbench.finder.counters import Counter, Suspect
@@ -17,7 +18,7 @@ from retro_dqn.workbench.finder.pages import page_suspects
 from retro_dqn.workbench.finder.plays import Plays, record_active, record_plays
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.progress import Progress, progress_suspects
-from retro_dqn.workbench.finder.proof import Proof, play_by
+from retro_dqn.workbench.finder.proof import NO_ENDING, NO_LOSS, NO_REWARD, NO_WIN, Proof, play_by
 from retro_dqn.workbench.finder.rules import Entries, Rule, Rules
 from retro_dqn.workbench.finder.score import Score, opponent_of, score_suspects
 
@@ -49,6 +50,15 @@ class Findings:
     suspects: Mapping[str, Sequence[Suspect]]
     proof: Proof
     doubts: list[str]
+    is_reward_given: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        """What the trials never came to see is no failure, nor is a user's own hard-won reward."""
+        unseen = {NO_ENDING, NO_LOSS, NO_WIN, *[NO_REWARD] * self.is_reward_given}
+        failures = [doubt for doubt in self.proof.doubts if doubt not in unseen]
+        failures += [] if self.is_usable else ["no reward was found"]
+        return Verdict(failures, [doubt for doubt in self.doubts if doubt not in failures])
 
     @property
     def is_usable(self) -> bool:
@@ -255,4 +265,6 @@ class Finder:
             unsure.append("the score is not drawn as tens and units, so it may be something else")
         if goal == "progress" and rules.reward and self._progress[0].is_a_guess:
             unsure.append("the view moves every way, so which way is onward is a guess")
-        return Findings(goal, reason, suspects, proof, unsure + proof.doubts)
+        return Findings(
+            goal, reason, suspects, proof, unsure + proof.doubts, goal in self._hints.variables
+        )

@@ -8,7 +8,8 @@ import numpy as np
 
 from retro_dqn.envs.probe import PROBE_SECONDS
 from retro_dqn.envs.process import WorkerLost, WorkerProcess
-from retro_dqn.errors import FileError
+from retro_dqn.envs.vector.restarts import Restarts
+from retro_dqn.errors import UserError
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import State
 from retro_dqn.system.machine import usable_cores
@@ -28,22 +29,27 @@ def _addresses(tracer: Tracer) -> np.ndarray:
 class TracerPool:
     def __init__(self, rom: Rom, state: State | None) -> None:
         self.console, self.frames = rom.console, 0
-        self._rom, self._state = rom, state
+        self._rom, self._state, self._restarts = rom, state, Restarts()
         self._workers = [self._start() for _ in range(min(usable_cores(), _MOST_WORKERS))]
 
     def _start(self) -> WorkerProcess:
-        worker = WorkerProcess(Tracer, self._rom, self._state)
-        try:
-            self.addresses: np.ndarray = worker.call("run", _addresses, seconds=PROBE_SECONDS)[0]
-        except WorkerLost as lost:
-            raise self._failure(lost) from None
-        return worker
+        while True:
+            worker = WorkerProcess(Tracer, self._rom, self._state)
+            try:
+                self.addresses: np.ndarray = worker.call("run", _addresses, seconds=PROBE_SECONDS)[
+                    0
+                ]
+                return worker
+            except WorkerLost as lost:
+                if not lost.was_killed:
+                    raise self._failure(lost) from None
+                self._restarts.allow(lost)
 
-    def _failure(self, lost: WorkerLost) -> FileError:
-        return FileError(
+    def _failure(self, lost: WorkerLost) -> UserError:
+        return lost.blamed_on(
             self._state.path if self._state else self._rom.path,
-            f"the emulator {lost.how} when it played this. "
-            + ("Is it of this console and game?" if self._state else "It cannot run this ROM."),
+            "when it played this",
+            "Is it of this console and game?" if self._state else "It cannot run this ROM.",
         )
 
     def __enter__(self) -> "TracerPool":
@@ -73,6 +79,9 @@ class TracerPool:
                     self.frames += frames
                 except WorkerLost as lost:
                     results[job], self._workers[index] = lost, self._start()
+                    if lost.was_killed:  # which says nothing of the experiment
+                        self._restarts.allow(lost)
+                        waiting.append((job, jobs[job]))
         return [results[job] for job in range(len(jobs))]
 
     def map(self, experiment: Callable[..., T], jobs: Iterable[tuple]) -> list[T]:

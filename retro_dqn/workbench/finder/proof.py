@@ -23,6 +23,11 @@ _CHECK_FRAMES, _LONGEST_PAUSE_CHECKS = 240, 5
 _SAMPLES_AFTER, _CHECKS_AFTER, _SCORE_FRAMES, _LATE_CHECKS = 160, 8, 16, 3
 _SHORTEST_GAME_FRAMES, _PICTURED_LOOK = 30, 4
 
+NO_ENDING = "no sign of a lost game was found, so only a time limit ends an episode"
+NO_LOSS = "no trial was lost, so the ending has not been seen in real play"
+NO_WIN = "a search reached no win; 'retro-dqn solve' can look for longer"
+NO_REWARD = "nothing was paid in fresh trials"
+
 
 @dataclass
 class Trial:
@@ -157,7 +162,7 @@ class Proof:
     @property
     def ending_doubt(self) -> str | None:
         if not self.rules.losses:
-            return "no sign of a lost game was found, so only a time limit ends an episode"
+            return NO_ENDING
         if self.ends_at_once:
             return "an episode ended as soon as it began"
         if any(trial.is_stuck for trial in self.trials):
@@ -165,7 +170,7 @@ class Proof:
         if any(trial.began_again for trial in self.trials):
             return "in a trial the score was cleared, as for a new game, and the episode went on"
         if not self.losses:
-            return "no trial was lost, so the ending has not been seen in real play"
+            return NO_LOSS
         if 2 * self.true_losses <= len(self.losses):
             return "the game seemed to go on after what counts as a loss"
         if 2 * sum(trial.had_more_lives for trial in self.losses) >= len(self.losses):
@@ -184,12 +189,12 @@ class Proof:
     def doubts(self) -> list[str]:
         doubts = [self.ending_doubt]
         if self.rules.reward and not any(trial.payments for trial in self.trials):
-            doubts.append("nothing was paid in fresh trials")
+            doubts.append(NO_REWARD)
         if not self.rules.reward and self.losses:
             doubts.append(self._doubt_of_time)
         wins = [trial for trial in self.trials if trial.won]
         if self.rules.victory and not wins:
-            doubts.append("a search reached no win; 'retro-dqn solve' can look for longer")
+            doubts.append(NO_WIN)
         if not all(trial.broke_off for trial in wins):
             doubts.append("the fight seemed to go on after what counts as a win")
         return [doubt for doubt in doubts if doubt]

@@ -1,0 +1,53 @@
+"""Keep C51's atoms as wide as the returns. Beyond them, all returns would be learned alike."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from torch import Tensor
+
+from retro_dqn.config.schema import Atoms
+from retro_dqn.networks.q_network import spaced_atoms
+
+log = logging.getLogger("retro_dqn")
+
+# Rewards are summed backward as they come, which can fall a third short of a return.
+_NEAR_THE_END, _HEADROOM = 0.75, 2
+_MOST_ENVS = 256
+
+
+class Support:
+    def __init__(self, config: Atoms, discount: float, atoms: Sequence[Tensor]) -> None:
+        """`atoms` are the networks' own, which their files keep."""
+        self._config, self._discount, self._atoms = config, discount, atoms
+        self._sums, self._range = np.zeros(_MOST_ENVS), config.range
+
+    def _fits(self, sums: np.ndarray) -> bool:
+        low, high = self._range
+        return _NEAR_THE_END * min(low, 0) <= sums.min() and sums.max() <= _NEAR_THE_END * max(
+            high, 0
+        )
+
+    def note(self, envs: np.ndarray, rewards: np.ndarray, ends: np.ndarray) -> None:
+        sums = self._discount * self._sums[envs] + rewards
+        self._sums[envs] = sums * ~ends
+        if len(sums) and not self._fits(sums):
+            self._widen(sums)
+
+    def _widen(self, sums: np.ndarray) -> None:
+        low, high = self._range = self._atoms[0][0].item(), self._atoms[0][-1].item()
+        if self._fits(sums):  # those of loaded weights
+            return
+        if self._config.even_within is None:  # as in a paper, and wider ones would be too coarse
+            self._range = (-np.inf, np.inf)
+            log.warning(
+                "returns come near the ends of network.atoms.range (%g to %g), and any beyond are "
+                "learned alike. Lower reward.scale, or give --set network.atoms.even_within=2, "
+                "with which the range grows by itself.",
+                *(low, high),
+            )
+            return
+        reach = _HEADROOM * float(np.abs(sums).max())
+        self._range = min(low, -reach), max(high, reach)
+        for atoms in self._atoms:
+            atoms.copy_(spaced_atoms(self._config.model_copy(update={"range": self._range})))

@@ -1,0 +1,100 @@
+"""What a change in a game's variable means, where subtracting two readings would mislead.
+
+A counter wraps, as when the last life takes 0 to 255. Between the rounds of a fight, the game
+empties and refills both health bars. The raw reward stays stable-retro's; hits and the learning
+reward follow what happened.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.rules import pay
+
+_HEALTH = re.compile(r"health|hp|energy|life", re.IGNORECASE)
+_FOES_HEALTH = re.compile(r"(enemy|boss|rival|opponent|foe|p2).*(health|hp|life)", re.IGNORECASE)
+_SHORTEST_BAR = 10  # fewer are lives, and play goes on at 0 of those
+_PLAYER, _FOE = 1, -1
+
+
+class Count(NamedTuple):
+    reading: int
+    value: int  # with any wrap undone
+    highest: int
+    largest_move: int = 0  # of a bar, its largest fall
+
+    @property
+    def has_run_out(self) -> bool:
+        return self.value <= 0 and self.highest >= _SHORTEST_BAR
+
+
+def true_change(count: Count, reading: int, span: int, is_bar: bool) -> int:
+    """`span` is how many values the variable's type has."""
+    change = reading - count.reading
+    if is_bar and count.value < count.reading and reading <= count.highest:
+        return reading - count.value  # refilled, after it wrapped
+    if 2 * abs(change) <= span:
+        return change
+    wrapped = change - span if change > 0 else change + span
+    if is_bar:  # which may be emptied or filled at a stroke, but never passes its top
+        most = max(2 * count.largest_move, span // 8) if count.highest else 1
+        return wrapped if reading > count.highest and -wrapped <= max(most, 1) else change
+    return wrapped if abs(wrapped) <= max(2 * count.largest_move, span // 64, 1) else change
+
+
+class Counters:
+    def __init__(self, game: Integration, read: Callable[[str], int]) -> None:
+        reward, self._read, self._life = game.scenario.payment, read, game.settings.life
+        terms = {} if reward.script else reward.variables
+        self._terms = {name: term for name, term in terms.items() if term.measurement == "delta"}
+        self._sides = {name: _FOE for name in game.variables if _FOES_HEALTH.search(name)}
+        for name, term in self._terms.items():
+            if pay(term, -1) > max(pay(term, 0), 0):
+                self._sides[name] = _FOE
+            elif pay(term, -1) < 0 and (pay(term, 1) <= 0 or _HEALTH.search(name)):
+                self._sides[name] = _PLAYER
+        self._sides |= {self._life: _PLAYER} if self._life else {}
+        self._names = sorted({*self._terms, *self._sides})
+        bounds = {name: game.variables[name].bounds for name in self._names}
+        self._spans = {name: high - low + 1 for name, (low, high) in bounds.items()}
+
+    def restart(self, counts: Mapping[str, Count] | None = None) -> None:
+        """`counts` is never changed in place, so an earlier one goes back to its moment."""
+        self._readings = [*map(self._read, self._names)]
+        fresh = {n: Count(v, v, v) for n, v in zip(self._names, self._readings, strict=True)}
+        self.counts = counts or fresh
+
+    def _is_reset(self, name: str, change: int, after: Mapping[str, Count], is_lost: bool) -> bool:
+        side, before = self._sides.get(name), self.counts[name]
+        if not side or abs(change) <= max(before.largest_move, 1):
+            return False
+        others = [other for other, its in self._sides.items() if its == -side]
+        if change > 0:
+            return any(self.counts[bar].has_run_out for bar in (name, *others))
+        is_emptied = after[name].value <= 0 and not (is_lost and side == _PLAYER)
+        return is_emptied and any(after[bar].has_run_out for bar in others)
+
+    def follow(self, is_lost: bool = False) -> tuple[float, int]:
+        """After a frame: what to add to its reward for learning, and the change in `life`."""
+        readings = [*map(self._read, self._names)]
+        if readings == self._readings:
+            return 0.0, 0
+        self._readings, after, changes = readings, dict(self.counts), {}
+        for name, reading in zip(self._names, readings, strict=True):
+            if reading != (count := after[name]).reading:
+                changes[name] = true_change(count, reading, self._spans[name], name in self._sides)
+                value = count.value + changes[name]
+                after[name] = Count(reading, value, max(count.highest, value), count.largest_move)
+        correction = 0.0
+        for name, change in changes.items():
+            if self._is_reset(name, change, after, is_lost):
+                change = changes[name] = 0
+            move = -change if name in self._sides else abs(change)
+            if move > after[name].largest_move:
+                after[name] = after[name]._replace(largest_move=move)
+            as_read = after[name].reading - self.counts[name].reading
+            if change != as_read and (term := self._terms.get(name)):
+                correction += pay(term, change) - pay(term, as_read)
+        self.counts = after
+        return correction, changes.get(self._life or "", 0)

@@ -1,0 +1,85 @@
+"""What `new` last wrote in a folder, and how its proof went."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from retro_dqn.config.documents import read_json, require_known_version, validate
+from retro_dqn.errors import FileError, command
+
+RECORD_FILE, _RECORD_VERSION = ".retro-dqn-new.json", 1
+
+
+def json_bytes(document: object) -> bytes:
+    return (json.dumps(document, indent=2) + "\n").encode()
+
+
+class Verdict(NamedTuple):
+    """Trials spoke against the rules in each of the `failures`, and left the `doubts` open."""
+
+    failures: Sequence[str] = ()
+    doubts: Sequence[str] = ()
+
+
+NO_VERDICT = Verdict()
+
+
+class Written(BaseModel):
+    """By the hashes, `new` tells its own files from a user's."""
+
+    version: int = _RECORD_VERSION
+    sha1: dict[str, str] = {}
+    is_usable: bool = True
+    is_proven: bool = True
+    failures: list[str] | None = None  # an older record does not tell them from doubts
+    doubts: list[str] = []
+
+    @staticmethod
+    def read(folder: Path) -> "Written":
+        path = folder / RECORD_FILE
+        record = validate(Written, read_json(path), path) if path.is_file() else Written()
+        require_known_version(record.version, _RECORD_VERSION, path)
+        return record
+
+    @staticmethod
+    def of(files: Mapping[str, bytes], is_usable: bool, verdict: Verdict) -> "Written":
+        return Written(
+            sha1={name: hashlib.sha1(content).hexdigest() for name, content in files.items()},
+            is_usable=is_usable,
+            is_proven=not any(verdict),
+            failures=[*verdict.failures],
+            doubts=[*verdict.doubts],
+        )
+
+    def is_untouched(self, path: Path) -> bool:
+        is_there = path.is_file()
+        return is_there and hashlib.sha1(path.read_bytes()).hexdigest() == self.sha1.get(path.name)
+
+    def verdict_on(self, data: Path, scenario: Path) -> Verdict:
+        """It holds until one of the two says something else, however it is saved."""
+        with suppress(FileError):
+            now = [hashlib.sha1(json_bytes(read_json(p))).hexdigest() for p in (data, scenario)]
+            if not self.is_proven and now == [*map(self.sha1.get, ("data.json", "scenario.json"))]:
+                older = ["an earlier version made it, and could not prove it"]
+                return Verdict(older if self.failures is None else self.failures, self.doubts)
+        return NO_VERDICT
+
+
+def failed_proof(verdict: Verdict, folder: Path) -> FileError:
+    again = command("new", folder.absolute(), "--var", "score=ADDRESS:TYPE")
+    return FileError(
+        folder,
+        f"failed its proof: {'; '.join(verdict.failures)}. Mend data.json or scenario.json, or "
+        f"name the right score, boss, progress or player, as in: {again}\n"
+        f"If you have seen that its rules are right, delete {folder / RECORD_FILE}",
+    )
+
+
+def require_proof(verdict: Verdict, folder: Path) -> None:
+    if verdict.failures:
+        raise failed_proof(verdict, folder)
