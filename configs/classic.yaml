@@ -12,6 +12,7 @@ env:
   colour: grey709
   size: null
   whole_factors: false
+  whole_screen: true
   sticky: 0
   idle_frames: 0
   rewind_share: 0

@@ -55,7 +55,7 @@ evaluation:
   every_steps: 100000
 when:
   atari_env:
-    reward: {life_loss_penalty: 0, life_loss_ends_return: true}
+    reward: {clip: 1, life_loss_penalty: 0, life_loss_ends_return: true}
   picture_env:
     env: {no_progress_steps: null}
   vector_env:

@@ -11,6 +11,7 @@ env:
   colour: grey
   size: [84, 84]
   whole_factors: false
+  whole_screen: true
   sticky: 0.25
   idle_frames: 30
   no_progress_steps: null  # the papers cut an episode only at 108,000 frames

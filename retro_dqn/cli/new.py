@@ -57,11 +57,15 @@ def new(
     report, name = found_report.as_json(game), found_report.as_argument(game.folder)
     if game.findings:
         print(found_report.describe(game, game.findings))
-        if game.findings.verdict.failures:
+        if not game.findings.is_usable:
             problem = found_report.what_to_do(game, game.findings)
             print(f"\nError: {problem}", file=sys.stderr)
             return Outcome(report | {"error": problem}, 1)
 
+        if game.findings.verdict.failures:
+            problem = found_report.what_to_do(game, game.findings)
+            print(f"\nWrote {', '.join(game.files)}, but train will refuse them.\n{problem}")
+            return Outcome(report)
     print(f"\nWrote {', '.join(game.files)} in {folder}. Next:")
     if not game.findings:
         print(f"  retro-dqn new {name} --goal auto   (finds the start, the reward and the ending)")

@@ -67,11 +67,12 @@ class Counters:
 
     def _is_reset(self, name: str, change: int, after: Mapping[str, Count], is_lost: bool) -> bool:
         side, before = self._sides.get(name), self.counts[name]
-        if not side or abs(change) <= max(before.largest_move, 1):
+        others = [other for other, its in self._sides.items() if side and its == -side]
+        if side and change > 0:  # the winner's bar is topped up with the loser's
+            empty = [bar for bar in (name, *others) if self.counts[bar].has_run_out]
+            return any(after[bar].value > max(after[bar].largest_move, 1) for bar in empty)
+        if -change <= max(before.largest_move, 1):
             return False
-        others = [other for other, its in self._sides.items() if its == -side]
-        if change > 0:
-            return any(self.counts[bar].has_run_out for bar in (name, *others))
         is_emptied = after[name].value <= 0 and not (is_lost and side == _PLAYER)
         return is_emptied and any(after[bar].has_run_out for bar in others)
 

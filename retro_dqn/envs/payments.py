@@ -4,6 +4,7 @@ import random
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from retro_dqn.envs.env import Env
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.scoring import Scorer
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.errors import UserError
 from retro_dqn.integration.rules import pay
 from retro_dqn.integration.schema import Reward
 
@@ -113,14 +115,15 @@ class RandomPlay(Env):
         """With fixed seeds, so that a game always gets the same answer."""
         payments = PaymentLog(self).payments if isinstance(self.spec, GameSpec) else Payments()
         played, rng = Played([], [], [], payments), random.Random(0)
-        self.reset(Start(0))
-        for _ in range(steps):
-            step = self.step(self.spec.action_space.sample(rng))[1]
-            played.rewards.append(step.learning_reward)
-            played.frames.append(step.frame_count)
-            played.hurt.append(step.life_lost)
-            if step.episode:
-                self.reset(Start())
+        with suppress(UserError):  # training and `check` meet it too, and say more
+            self.reset(Start(0))
+            for _ in range(steps):
+                step = self.step(self.spec.action_space.sample(rng))[1]
+                played.rewards.append(step.learning_reward)
+                played.frames.append(step.frame_count)
+                played.hurt.append(step.life_lost)
+                if step.episode:
+                    self.reset(Start())
         return played
 
 

@@ -33,8 +33,7 @@ class RetroGame:
         self.screen, self.variables = emulator.screen, emulator.read_all
         self.scorer = make_scorer(emulator, spec.integration)
         self._counters = Counters(spec.integration, emulator.read)
-        is_whole = spec.env.whole_screen and not spec.env.crop
-        self._seen_screen = emulator.screen if is_whole else emulator.unstretched_screen
+        self._sees_whole = spec.env.whole_screen and not spec.env.crop
         self._seen: deque[np.ndarray] = deque(maxlen=2)  # the last screens, for the agent
         self._process = FrameProcessor(spec.env, spec.screen_shape)
         self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
@@ -175,6 +174,9 @@ class RetroGame:
 
     def snapshot(self) -> Snapshot:
         return Snapshot(Path("a snapshot"), self.emulator.snapshot())
+
+    def _seen_screen(self) -> np.ndarray:
+        return self.emulator.screen() if self._sees_whole else self.emulator.unstretched_screen()
 
     def _frame(self, last: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
         if self._ram:

@@ -94,7 +94,7 @@ def write_dataset(
         "actions": spec.action_names,
         "frame_shape": spec.screen_shape,
         "steps_per_second": spec.frames_per_second / spec.env.frame_skip,
-        "env": spec.env.model_dump(mode="json", exclude={"workers", "no_progress_steps"}),
+        "env": spec.env.model_dump(mode="json", exclude={"workers"}),
         "episodes": entries,
     }
     played, partial = [], folder / ".partial"

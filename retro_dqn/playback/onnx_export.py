@@ -77,7 +77,7 @@ def export_onnx(model: Path, out: Path, hooks: Hooks) -> dict[str, Any]:
     # An older exporter fixes the batch's size.
     if not all(map(find_spec, ("onnx", "onnxscript"))) or torch.__version__ < "2.8":
         raise UserError(
-            'export needs the extra that writes ONNX, with torch 2.8 or later: pip install ".[onnx]"'
+            'export needs the extra that writes ONNX, and torch 2.8 or later: pip install ".[onnx]"'
         )
     weights = load_weights(model)
     policy = load_policy(weights, model, torch.device("cpu"), hooks)

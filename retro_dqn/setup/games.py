@@ -1,5 +1,6 @@
 """From a game's folder to a checked game that envs can run. Imports no torch."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -83,6 +84,9 @@ class OpenGame:
         """With what the game decides written out, so that a model knows it."""
         integration, probed, folder = self.integration, self.probed, self.integration.folder
         require_challenge_fits(config.challenge, integration)
+        for path in (folder.path, *(state.path for state in integration.states)):
+            if re.search("[\ud800-\udfff]", str(path)):  # which no stored file can hold
+                raise FileError(path, "has a name that is not UTF-8. Rename it.")
         crop = integration.scenario.crop
         decided: dict[str, Any] = {
             "actions": config.env.actions or integration.actions,

@@ -10,7 +10,7 @@ from typing import Any
 from retro_dqn.config.schema import Config, RewardConfig
 from retro_dqn.envs.life_delay import LifeDelayProbe
 from retro_dqn.envs.payments import Payments, Played, RandomPlay, Term, farmed_rewards, terms_of
-from retro_dqn.envs.process import WorkerProcess
+from retro_dqn.envs.process import WorkerLost, WorkerProcess
 from retro_dqn.envs.rewinding import why_no_rewinding
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.setup.challenges import describe_challenge
@@ -26,7 +26,12 @@ _AS_IT_COMES = {"scale": 1.0, "clip": None, "life_loss_penalty": 0.0, "win_bonus
 def _random_play(spec: Spec) -> Played:
     plain = replace(spec, reward=spec.reward.model_copy(update=_AS_IT_COMES))
     with WorkerProcess(RandomPlay, plain) as worker:
-        return worker.call("play", _RANDOM_STEPS, seconds=300)
+        try:
+            return worker.call("play", _RANDOM_STEPS, seconds=300)
+        except WorkerLost as lost:
+            if lost.was_killed:
+                raise
+            return Played([], [], [], Payments())  # training outlives a crash
 
 
 def _terms(spec: Spec) -> list[Term]:
@@ -41,7 +46,7 @@ def _scale(spec: Spec, played: Played) -> float:
         round(r - per_frame * n, 9) for r, n in zip(played.rewards, played.frames, strict=True)
     ]
     gains = [amount for amount in earned if amount > 0] or [unit for unit in units if unit > 0]
-    largest = max(map(abs, [*earned, *units])) or 1
+    largest = max(map(abs, [0, *earned, *units])) or 1
     sizes = [largest / _LARGEST_PAYMENT, min(largest, 1), abs(per_frame) * spec.env.frame_skip]
     return float(f"{1 / max(*sizes, statistics.median_low(gains or [0])):.4g}")
 

@@ -144,7 +144,9 @@ def play_episodes(
     scored = {n: finished[n] for n in takewhile(finished.__contains__, range(first, end))}
     if taken is not None:
         taken |= {number: actions for number, (_, actions) in scored.items()}
-    counts = Counter(a for _, actions in scored.values() for a in actions if space.choices)
+    played = [actions for _, actions in scored.values()]
+    played += [rollout.actions for rollout in playing.values() if should_stop()]  # as watched
+    counts = Counter(chain.from_iterable(played) if space.choices else ())
     return Score(
         [episode for episode, _ in scored.values()],
         {name: counts[action] for action, name in enumerate(space.choices)},

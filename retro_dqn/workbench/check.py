@@ -75,8 +75,6 @@ def _load(request: Request, report: CheckReport) -> None:
     report.integration = integration
     with findings.catching():
         require_proof(integration.proof, integration.folder.path)
-    for doubt in integration.proof.doubts:
-        findings.warning(integration.folder.path, f"not proven: {doubt}.")
     report.variables = probed.variables if probed else {}
     with findings.catching():
         if probed:

@@ -1,6 +1,8 @@
 """The GPU path. `make gpu` runs those marked cuda; the others hold what a CPU can of it."""
 
 import contextlib
+import gc
+import weakref
 from unittest import mock
 
 import numpy as np
@@ -9,9 +11,13 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import retro_dqn
+from retro_dqn.agents import device as devices
 from retro_dqn.agents.cuda_graph import Graphed
 from retro_dqn.agents.device import choose_device
+from retro_dqn.config.hooks import HookError
+from retro_dqn.config.layers import Layer, file_layer, merge_layers
 from retro_dqn.setup.agents import build_agent
+from retro_dqn.setup.memory import require_memory
 from tests.support import QUICK, as_loaded, begin_episode, config_with, observe
 
 FRAME = (1, 40, 60)
@@ -163,13 +169,50 @@ def test_storing_acting_and_an_update_read_nothing_to_the_host(settings):
     assert not log.names & {"_local_scalar_dense", "item", "nonzero", "masked_select", "equal"}
 
 
-def test_a_failed_capture_warns_once_and_loses_no_update(monkeypatch, caplog):
+@pytest.mark.parametrize("error", [RuntimeError, HookError])
+def test_a_failed_capture_warns_once_and_loses_no_update(monkeypatch, caplog, error):
     for name in ("Stream", "current_stream", "CUDAGraph"):
         monkeypatch.setattr(torch.cuda, name, mock.Mock())
     monkeypatch.setattr(torch.cuda, "stream", contextlib.nullcontext)
-    monkeypatch.setattr(torch.cuda, "graph", mock.Mock(side_effect=RuntimeError("old driver")))
+    monkeypatch.setattr(torch.cuda, "graph", mock.Mock(side_effect=error("old driver")))
     total = torch.zeros(())
     update = Graphed(total.add_, torch.device("cuda"))
     for number in range(1, 9):
         update(torch.tensor(number))
     assert total == 36 and caplog.text.count("old driver") == 1
+
+
+def test_a_gpu_that_this_build_cannot_run_on_is_passed_over_with_the_reason(monkeypatch, caplog):
+    for name in ("_best_device", "_why_it_cannot_run"):
+        monkeypatch.setattr(devices, name, getattr(devices, name).__wrapped__)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", mock.Mock(side_effect=RuntimeError("no kernel image\nmore")))
+    assert choose_device("auto").type == "cpu" and "(no kernel image)" in caplog.text
+    with pytest.raises(retro_dqn.UserError, match="no kernel image"):
+        choose_device("cuda")
+
+
+def test_the_gpus_memory_check_frees_a_dead_agent_and_counts_ppos_rollout(monkeypatch):
+    gc.disable()
+    try:
+        dead = weakref.ref(agent_with_replay("cpu"))
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (0 if dead() else 300 << 20, 0))
+        config = config_with(SETTINGS | {"ppo.rollout_steps": 1024}, "cpu")
+        config = merge_layers([Layer("", config.model_dump()), file_layer("ppo")])
+        require_memory(config, FRAME, torch.device("cuda"), [])
+    finally:
+        gc.enable()
+    large = config.model_copy(
+        update={"ppo": config.ppo.model_copy(update={"rollout_steps": 20_000})}
+    )
+    with pytest.raises(retro_dqn.UserError, match=r"ppo\.rollout_steps.*cuda has room"):
+        require_memory(large, FRAME, torch.device("cuda"), [])
+
+
+@pytest.mark.cuda
+def test_a_batch_from_the_gpu_has_arrived_when_the_host_reads_it():
+    agent = agent_with_replay("cpu", {"replay.devices": ["cuda"]})
+    fractions = torch.linspace(0, 0.99, 64, dtype=torch.float64, device="cuda")
+    expected = agent_with_replay("cpu").replay.batch_at(fractions.cpu()).returns
+    assert torch.allclose(agent.replay.batch_at(fractions).returns, expected)

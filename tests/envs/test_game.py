@@ -104,9 +104,12 @@ def test_the_killing_blow_is_paid_and_ends_the_step_at_once(tmp_path):
     ],
 )
 def test_caps_truncate(settings, action, ending, length):
-    _, steps = in_worker(play, spec_of(settings=settings), [action] * 100)
-    assert (steps[-1].truncated, steps[-1].terminated) == (True, False)
-    assert steps[-1].episode.ending == ending and len(steps) in length
+    with retro_dqn.make_env(settings=settings | {"env.idle_frames": 0}) as env:
+        env.reset(seed=0)
+        while not env.episode:
+            _, _, terminated, truncated, _ = env.step(action)
+    assert (truncated, terminated) == (True, False)
+    assert env.episode.ending == ending and env.episode.steps in length
 
 
 def test_shaping_changes_the_learning_reward_alone():

@@ -9,10 +9,12 @@ import retro_dqn
 from retro_dqn.config.layers import file_layer, merge_layers
 from retro_dqn.envs.rewinding import rewinding_envs
 from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.rewards import describe_reward, settle_reward
 from tests.support import FIXTURES, GAME, HERO_HEALTH, QUICK, game_copy, layers_of, spec_of
+from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
 
 
 def settled(game, settings=None):
@@ -42,6 +44,41 @@ def test_most_hits_are_taken_back_and_only_whole_episodes_are_told(backend):
         health = values[1, hero]
     assert rewound > 3 * stood > 0
     assert told and {(row, episode.ending) for row, episode in told} == {(0, "lost")}
+
+
+@pytest.mark.parametrize("backend", ["subprocess", "serial"])
+def test_a_rewind_keeps_the_frame_stack_the_pad_and_the_baseline_of_a_win(backend):
+    """It plays on exactly as it did the first time."""
+    rom = nes_rom(TICK + pressing("A", add(X, 1)) + when(CLOCK, 200, add(Y, -1)), store(Y, 5))
+    win = {"variables": {"clock": at_least(180) | {"measurement": "delta"}}}
+    rules = {"x": X, "clock": CLOCK, "life": Y}, {"x": {"reward": 1}}, {"clock": at_least(204)}
+    game = toy(rom, *rules, life="life", actions=["turbo A"], win=win)
+    settings = {"env.observation": "variables", "env.sticky": 0, "env.idle_frames": 0}
+    spec = spec_of(game, settings | {"env.frame_skip": 3, "env.backend": backend})
+    stacks, rewinds = {}, 0
+    with VectorEnv(spec, 1, rewinding=[0]) as envs:
+        first_clock = envs.start(0).first_frames[0, 0]
+        for _ in range(400):
+            steps, stack = envs.step([0], [0]), envs.observations[0].tolist()
+            assert stacks.setdefault(stack[-3], stack) == stack  # by its clock
+            rewinds += bool(steps.earlier_frames)
+            assert envs.call(0, finishes_as_won) == (stack[-3] - first_clock >= 180)
+    assert rewinds > 5
+
+
+def finishes_as_won(env):
+    return env.game.finish()
+
+
+def test_replay_has_the_stack_that_a_rewind_began_with():
+    replay, frames = (
+        FrameReplay(100, 1, (1,), 3, 1, 0.9, 0),
+        np.arange(9, dtype=np.float32)[:, None],
+    )
+    replay.begin_episode(0, frames[0])
+    replay.begin_episode(0, frames[7], frames[5:7])
+    replay.add(np.array([0]), np.array([0]), np.ones(1), np.zeros(1), frames[8:])
+    assert replay.sample(4).stacks.unique(dim=1).tolist() == [[[5, 6, 7]], [[6, 7, 8]]]
 
 
 def test_a_seed_repeats_its_rewinds():

@@ -9,13 +9,30 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import retro_dqn
 from retro_dqn.agents.players import simple_player
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.movie_files import save_movie
+from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
 from retro_dqn.integration.actions import Gamepad, nearest_actions, parse_action
 from retro_dqn.integration.consoles import GBA, consoles
 from retro_dqn.integration.movie import read_movie
 from retro_dqn.playback.show import Outputs, show
-from tests.support import FIXTURES, GAME, WARDEN, game_copy, in_worker, mutations, spec_of
+from retro_dqn.setup.movie_games import game_of_movie
+from retro_dqn.setup.request import Request
+from tests.support import (
+    BOSS_ADDRESS,
+    FIXTURES,
+    GAME,
+    WARDEN,
+    game_copy,
+    in_worker,
+    mutations,
+    spec_of,
+    write_files,
+)
+from tests.toys import X, add, nes_rom, pressing, toy
 
 STORED = FIXTURES / "formats/v1/movie.bk2"
 
@@ -81,9 +98,54 @@ def test_a_models_movie_keeps_in_step_on_a_core_that_reloads(cli):
     assert cli("play", outputs.files[0], "--json").json["returns"] == score.returns
 
 
-def test_a_moved_movie_takes_no_other_folder_for_its_game(solved):
-    assert read_movie(solved.movie).folder == str(solved.movie.parent)
-    assert read_movie(Path(shutil.copy(solved.movie, "a.bk2"))).folder == "Weak"
+def test_a_moved_movie_finds_its_game_or_says_how_to_name_it(cli, solved):
+    def game_of(path):
+        return game_of_movie(read_movie(Path(path)), Request())
+
+    moved = shutil.copy(solved.movie, "a.bk2")
+    assert "names its game 'Weak'" in cli("play", moved).err
+    assert game_of(solved.movie) == str(solved.movie.parent)
+    renamed = shutil.copytree(solved.movie.parent, Path("Renamed").absolute())
+    assert game_of(renamed / solved.movie.name) == str(renamed)
+    made = retro_dqn.solve(renamed, steps=5, out="elsewhere/b.bk2").movie
+    assert game_of(shutil.move(made, "b.bk2")) == str(renamed)
+
+
+def test_a_movie_whose_first_line_is_play_loses_no_frame(cli):
+    game = toy(nes_rom(pressing("A", add(X, 1))), {"x": X}, {"x": {"reward": 1}}, actions=["A"])
+    movie = retro_dqn.solve(game, steps=5, stop_at=1, settings={"env.max_steps": 5}).movie
+
+    def without_the_reset(log):
+        head, key, _, *play = log.splitlines(True)
+        return b"".join([head, key, *play])
+
+    late = edited({"Input Log.txt": without_the_reset, "retro-dqn.json": lambda _: None}, movie)
+    assert cli("play", late, "--game", game, "--json").json["returns"] == [20]
+
+
+def test_a_movie_is_filmed_on_past_an_ending_that_comes_before_its_own(cli, solved):
+    early = {
+        "reward": {"time": {"reward": 1}},
+        "done": {"variables": {"boss": {"op": "less-than", "reference": 64}}},
+    }
+    rules = write_files(Path(), {"early.json": early}) / "early.json"
+    assert cli("play", solved.movie, "--scenario", rules, "--video", "a.gif").status == 0
+
+
+def test_a_movie_that_does_not_replay_is_not_written():
+    spec = spec_of()
+    with VectorEnv(spec, 1) as envs:
+        envs.reset({0: Start(0, records=True)})
+        envs.call(0, change_what_no_button_does)
+        envs.step([0], [0])
+        recorded = envs.movie(0)
+    with pytest.raises(UserError, match="replays differently"):
+        save_movie(recorded, spec.integration.rom, None, Path("a.bk2"))
+    assert not list(Path().iterdir())
+
+
+def change_what_no_button_does(env):
+    env.retro_game.emulator.poke(BOSS_ADDRESS, "<u2", 7)
 
 
 def newer(note):
@@ -103,6 +165,7 @@ def newer(note):
         ({"Input Log.txt": lambda log: b"[Input]\n[/Input]"}, [], "holds no play"),
         ({"Input Log.txt": lambda log: log + b"\n" * 10**6}, [], "limit of 1,000,000"),
         ({"Input Log.txt": lambda log: log.replace(b"P1 ", b"P2 ", 1)}, [], "two players"),
+        ({"Header.txt": lambda _: b"MovieVersion BizHawk v2.0.0\r\n"}, [], "BizHawk's movie"),
         ({"Core.bin": lambda _: None}, [], "no start state"),
         ({"Header.txt": lambda _: None}, [], "is no movie"),
         ({"retro-dqn.json": newer}, [], "Upgrade"),

@@ -3,16 +3,19 @@
 import io
 import json
 import time
+from contextlib import closing
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 
+from retro_dqn.playback.film import filming
 from retro_dqn.playback.speaker import Speaker
+from retro_dqn.records.steps import StepView
 from retro_dqn.runs.gif import GifWriter
 from retro_dqn.runs.video import Mp4Writer
-from tests.support import game_copy, state_with_boss_health
+from tests.support import game_copy, spec_of, state_with_boss_health
 
 GBA_RATE = 59.7275
 MARKED = (248, 208, 80)
@@ -58,7 +61,8 @@ def test_a_real_games_sound_lasts_as_long_as_its_picture_and_filming_changes_no_
 
 
 def test_a_beep_sounds_with_its_flash_though_the_sound_comes_in_bursts():
-    writer, due = Mp4Writer(file := io.BytesIO(), GBA_RATE, 32768), 0
+    file = Path("a.mp4").open("w+b")  # noqa: SIM115
+    writer, due = Mp4Writer(file, GBA_RATE, 32768), 0
     for frame in range(1200):
         count = (int((frame + 1) * 32768 / GBA_RATE) - due) // 1024 * 1024
         tone = 9000 * np.sin(np.arange(due, due + count) / 9) * (frame >= 1100)
@@ -68,8 +72,9 @@ def test_a_beep_sounds_with_its_flash_though_the_sound_comes_in_bursts():
         )
         due += count
     writer.close()
-    flash = np.argmax([picture.mean() > 128 for picture in pictures(io.BytesIO(file.getvalue()))])
-    beep = np.argmax(np.abs(sound(io.BytesIO(file.getvalue()))) > 0.1)
+    file.close()
+    flash = np.argmax([picture.mean() > 128 for picture in pictures("a.mp4")])
+    beep = np.argmax(np.abs(sound("a.mp4")) > 0.1)
     assert flash == 1100 and beep / 48_000 == pytest.approx(flash / GBA_RATE, abs=0.04)
 
 
@@ -129,3 +134,29 @@ def test_the_window_plays_what_it_is_given(monkeypatch):
             break
     speaker.close()
     assert heard[heard != 0].tolist() == ramp[:, 0].tolist()
+
+
+def test_an_mp4_has_its_index_first_and_says_its_colours():
+    with Path("a.mp4").open("w+b") as file, closing(Mp4Writer(file, 60)) as writer:
+        writer.add(np.full((32, 32, 3), (30, 200, 60), np.uint8))
+    content = Path("a.mp4").read_bytes()
+    assert content.index(b"moov") < content.index(b"mdat")
+    with av.open("a.mp4") as video:
+        frame, codec = next(video.decode(video=0)), video.streams.video[0].codec_context
+        assert (codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range) == (
+            1,
+        ) * 4
+    luma = 16 + 219 / 255 * (0.2126 * 30 + 0.7152 * 200 + 0.0722 * 60)  # BT.709's
+    assert frame.to_ndarray()[0, 0] == pytest.approx(luma, abs=2)
+
+
+@pytest.mark.parametrize("overlay", [False, True])
+def test_an_mp4_has_the_shape_of_the_consoles_screen(overlay):
+    spec = spec_of("Pong-Atari2600")
+    with filming(Path("a.mp4"), spec, 2, overlay) as film:
+        film(StepView([np.full(spec.screen_shape, 255, np.uint8)], 0, np.zeros(3), 0, None))
+    with av.open("a.mp4") as video:
+        pixel = video.streams.video[0].sample_aspect_ratio or 1
+    top_row = pictures("a.mp4")[0][0, :, 0]
+    assert (top_row > 200).sum() * pixel / 420 == pytest.approx(4 / 3, abs=0.01)
+    assert (pixel == 1) == overlay

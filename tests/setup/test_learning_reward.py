@@ -2,18 +2,22 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 import retro_dqn
 from retro_dqn.config.layers import file_layer
+from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.rewards import settle_reward
 from tests.integration.test_loading import SCENARIO
-from tests.support import QUICK, QUICK_SETS, config_with, game_copy, layers_of
+from tests.runs.test_own_rules import rewritten
+from tests.support import QUICK, QUICK_SETS, config_with, game_copy, layers_of, spec_of, write_files
 from tests.survival.runs import RUN
+from tests.toys import CLOCK, TICK, X, Y, add_wide, at_least, nes_rom, pressing, toy, when
 
 
 def charging(cost):
@@ -29,14 +33,102 @@ def settled(game, settings=None):
 def test_the_terms_of_a_scenario_keep_their_proportions(cost):
     reward = settled(charging(cost))
     blow, hit = 8 * reward.scale, 20 * cost * reward.scale
-    assert max(blow, hit) <= min(reward.clip, 20) and max(blow, hit) >= 1
+    assert reward.clip is None and 1 <= max(blow, hit) <= 10
 
 
-def test_one_term_or_a_users_own_setting_keeps_the_plain_clip():
+def test_a_users_own_clip_or_scale_stands():
     game = charging(50)
-    for reward in (settled(game_copy("g")), settled(game, {"reward.clip": 1})):
-        assert (reward.scale, reward.clip) == (1, 1)
-    assert settled(game, {"reward.scale": 0.5}).scale == 0.5
+    clipped, scaled = (settled(game, {f"reward.{key}": 0.5}) for key in ("clip", "scale"))
+    assert (clipped.scale, clipped.clip, scaled.scale, scaled.clip) == (1, 0.5, 0.5, None)
+
+
+def small_and_large(reward):
+    rom = nes_rom(
+        pressing("A", add_wide(X, 1))
+        + TICK
+        + when(CLOCK, 0, pressing("B", add_wide(X, 90)), mask=7)
+    )
+    return toy(
+        rom,
+        {"x": (X, "<u2")},
+        reward,
+        actions=["A", "B"],
+        scenario={"scripts": ["s.lua"]} if "script" in reward else {},
+    )
+
+
+@pytest.mark.parametrize(
+    "reward", [{"x": {"reward": 1}}, {"x": {"reward": 1e-5}}, {"script": "lua:pay"}]
+)
+def test_one_term_keeps_its_sizes_at_a_scale_that_can_be_learned(reward):
+    lua = "last = 0 function pay() local gain = data.x - last last = data.x return gain end"
+    game = write_files(small_and_large(reward), {"s.lua": lua})
+    spec = settle_reward(*resolve(Request(str(game), layers=layers_of({"env.sticky": 0}))))[1]
+    with VectorEnv(spec, 2) as envs:
+        envs.start(0)
+        learned = np.array(
+            [envs.step([0, 1], [0, 1]).results["learning_reward"] for _ in range(20)]
+        )
+    assert (
+        learned[:, 1].sum() / learned[:, 0].sum() == pytest.approx(90 / 8)
+        and 1 <= learned.max() * 1.01 <= 10.2
+    )
+
+
+@pytest.mark.parametrize(
+    ("terms", "ends_return"),
+    [
+        ({"x": {"reward": 1}, "life": {"penalty": 5}}, True),
+        ({"x": {"reward": 1, "penalty": 1}}, True),
+        ({"x": {"reward": 1}, "clock": {"reward": -0.001}}, False),
+        ({"clock": {"reward": -1, "penalty": -1}}, False),
+        ({"life": {"penalty": 1}}, False),
+    ],
+)
+def test_a_hit_ends_the_return_only_where_that_escapes_no_cost(terms, ends_return):
+    rom = nes_rom(TICK + pressing("A", add_wide(X, 1)))
+    game = toy(rom, {"x": (X, "<u2"), "clock": (CLOCK, "<u2"), "life": Y}, terms, life="life")
+    settings = {"reward.clip": 1, "reward.life_loss_delay": 0, "env.frame_skip": 1}
+    assert settled(game, settings).life_loss_ends_return is ends_return
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_fine_tuning_measures_each_auto_afresh_and_keeps_what_was_chosen(is_older):
+    settings = {key: value for key, value in QUICK.items() if not key.startswith("reward")}
+    settings |= {"evaluation.episodes": 1, "reward.win_bonus": 3}
+    first = retro_dqn.train(steps=2, settings=settings | {"reward.life_loss_delay": 7}).run_dir
+    model = first / "weights/best.safetensors"
+    if is_older:
+        model = rewritten(
+            model, "m.safetensors", lambda about: about["config"]["reward"].pop("measured")
+        )
+    terms = {"variables": {"boss": {"penalty": -100}}, "time": {"reward": -0.01}}
+    other = game_copy("Other", {"scenario.json": SCENARIO | {"reward": terms}})
+    rewards = [
+        config_with(
+            {}, retro_dqn.train(game, init_from=model, steps=2).run_dir / "config.yaml"
+        ).reward
+        for game in (None, other)
+    ]
+    assert [(r.scale, r.ends_return, r.life_loss_delay, r.win_bonus) for r in rewards] == [
+        (1 / 8, True, 7, 3),
+        (1 / 800, False, 0 if is_older else 7, 3),
+    ]
+
+
+def test_a_reward_hook_keeps_the_bonus_for_a_win():
+    game = toy(
+        nes_rom(TICK),
+        {"c": CLOCK},
+        {"c": {"reward": 1}},
+        {"c": at_least(20)},
+        win={"variables": {"c": {}}},
+    )
+    spec = spec_of(game, {"reward.win_bonus": 10, "env.idle_frames": 0})
+    with VectorEnv(spec, 1, reward=lambda *_: 0.5) as envs:
+        envs.start(0)
+        learned = {envs.step([0], [0]).results["learning_reward"][0] for _ in range(6)}
+    assert learned == {0.5, 10.5}
 
 
 def test_check_and_train_show_it_and_a_resume_keeps_it(cli):

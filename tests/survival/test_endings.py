@@ -132,8 +132,7 @@ def test_a_limit_in_minutes_holds_however_long_an_evaluation_would_take(monkeypa
     settings = QUICK | {"env.max_steps": 10**9}
     result = retro_dqn.train(game, minutes=0.1, settings=settings)
     assert result.stopped_by == "minutes" and 5.8 < result.seconds < 6.6
-    assert result.best_evaluation.endings == {"time_limit": 1}
-    assert "cut off by the run's time limit" in str(result.best_evaluation)
+    assert result.best_evaluation is None
 
 
 @pytest.mark.parametrize(

@@ -241,6 +241,18 @@ def test_a_replay_beyond_the_containers_memory_is_refused_with_a_size_that_fits(
 def test_greedy_play_that_never_ends_is_capped_and_says_so(cli):
     scenario = {"reward": {"variables": {"boss": {"penalty": -1}}}}
     game = game_copy(Path("game"), {"scenario.json": scenario})
-    result = cli("train", "--game", game, "--steps", 2, "--set", "env.workers=1", "--json")
-    assert result.json["best_evaluation"]["endings"] == {"no_progress": 1}
-    assert "1 cut off" in result.err
+    result = cli(
+        "train",
+        "--game",
+        game,
+        "--steps",
+        2,
+        *QUICK_SETS,
+        "--set",
+        "env.max_steps=1100",
+        "--set",
+        "evaluation.episodes=1",
+        "--json",
+    )
+    assert result.json["best_evaluation"]["endings"] == {"step_cap": 1}
+    assert "1 cut off at the cap of 1,100 steps" in result.err

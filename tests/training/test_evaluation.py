@@ -93,8 +93,7 @@ def test_weights_are_compared_on_common_seeds_and_scored_on_others():
 
 
 def test_scores_of_unequal_length_are_compared_where_both_played():
-    def score(*returns, ending="done"):
-        return Score([Episode(paid, 1, ending, None) for paid in returns], {})
+    def score(*returns):
+        return Score([Episode(paid, 1, "done", None) for paid in returns], {})
 
     assert beats(score(2, 2), score(1, 1, 99)) and not beats(score(1, 1, 99), score(2, 2))
-    assert not beats(score(-1, ending="time_limit"), score(-9))

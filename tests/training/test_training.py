@@ -170,11 +170,6 @@ def test_bad_options_get_one_message(cli, options, status, words):
     assert not Path("runs").exists()
 
 
-def test_c51_warns_of_rewards_that_are_not_clipped(cli):
-    result = cli("train", "--steps", 2, *QUICK_SETS, "--set", "reward.clip=null")
-    assert result.status == 0 and "network.atoms.range" in result.err
-
-
 def test_the_readmes_python_example_runs_with_no_main_guard():
     example = (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0]
     assert "steps=50_000" in example

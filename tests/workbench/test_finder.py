@@ -78,6 +78,9 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     assert (result.status, result.json["boss"], result.json["player"]["start"]) == (1, None, 100)
     assert result.json["variables"] == {"player": 100} and not result.json["proven"]
     assert "unsure" in result.err and "--var" in result.json["error"]
+    record = Path("fight/.retro-dqn-new.json").rename("record")
+    assert "nothing is ever paid" in cli("check", "fight", "--steps", 0).out
+    record.rename("fight/.retro-dqn-new.json")
 
     monkeypatch.setattr("retro_dqn.workbench.new._WIN_SEARCH_STEPS", 500)
     told = cli(
@@ -86,6 +89,7 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     assert (told.status, told.json["goal"], told.json["proven"]) == (0, "boss", False)
     assert told.json["variables"] == {"boss": 100, "player": 100}
     assert "nothing was paid" in told.err
+    assert "failed its proof: nothing was paid" in cli("train", "--game", "fight").err
 
     Path("fight/scenario.json").write_text("{}")
     assert "overwrites nothing" in cli("new", "fight", "--var", "boss=0x2001000:<u2").err
@@ -124,6 +128,8 @@ def test_train_takes_a_bare_rom_with_a_score_in_tile_numbers(cli):
     shown = sum(worth * (info[f"score_{worth}"] - 0x25) for worth in (1, 10, 100))
     assert total == shown > 10 and info["player"] == -1
     assert "Using" in cli(*train).out
+    scored = cli("eval", "--game", "my game.gba", "--episodes", 1, "--json").json
+    assert scored["game"] == folder.name and scored["model"].startswith("runs/")
 
 
 def test_progress_is_paid_across_wraps_in_a_folder_that_new_left_blank(cli):

@@ -18,7 +18,7 @@ from retro_dqn.workbench.finder.pages import page_suspects
 from retro_dqn.workbench.finder.plays import Plays, record_active, record_plays
 from retro_dqn.workbench.finder.pool import TracerPool
 from retro_dqn.workbench.finder.progress import Progress, progress_suspects
-from retro_dqn.workbench.finder.proof import NO_ENDING, NO_LOSS, NO_REWARD, NO_WIN, Proof, play_by
+from retro_dqn.workbench.finder.proof import NO_ENDING, NO_LOSS, NO_WIN, Proof, play_by
 from retro_dqn.workbench.finder.rules import Entries, Rule, Rules
 from retro_dqn.workbench.finder.score import Score, opponent_of, score_suspects
 
@@ -50,12 +50,11 @@ class Findings:
     suspects: Mapping[str, Sequence[Suspect]]
     proof: Proof
     doubts: list[str]
-    is_reward_given: bool = False
 
     @property
     def verdict(self) -> Verdict:
-        """What the trials never came to see is no failure, nor is a user's own hard-won reward."""
-        unseen = {NO_ENDING, NO_LOSS, NO_WIN, *[NO_REWARD] * self.is_reward_given}
+        """What the trials never came to see is no failure."""
+        unseen = {NO_ENDING, NO_LOSS, NO_WIN}
         failures = [doubt for doubt in self.proof.doubts if doubt not in unseen]
         failures += [] if self.is_usable else ["no reward was found"]
         return Verdict(failures, [doubt for doubt in self.doubts if doubt not in failures])
@@ -265,6 +264,4 @@ class Finder:
             unsure.append("the score is not drawn as tens and units, so it may be something else")
         if goal == "progress" and rules.reward and self._progress[0].is_a_guess:
             unsure.append("the view moves every way, so which way is onward is a guess")
-        return Findings(
-            goal, reason, suspects, proof, unsure + proof.doubts, goal in self._hints.variables
-        )
+        return Findings(goal, reason, suspects, proof, unsure + proof.doubts)

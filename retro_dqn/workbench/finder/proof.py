@@ -26,7 +26,6 @@ _SHORTEST_GAME_FRAMES, _PICTURED_LOOK = 30, 4
 NO_ENDING = "no sign of a lost game was found, so only a time limit ends an episode"
 NO_LOSS = "no trial was lost, so the ending has not been seen in real play"
 NO_WIN = "a search reached no win; 'retro-dqn solve' can look for longer"
-NO_REWARD = "nothing was paid in fresh trials"
 
 
 @dataclass
@@ -189,7 +188,7 @@ class Proof:
     def doubts(self) -> list[str]:
         doubts = [self.ending_doubt]
         if self.rules.reward and not any(trial.payments for trial in self.trials):
-            doubts.append(NO_REWARD)
+            doubts.append("nothing was paid in fresh trials")
         if not self.rules.reward and self.losses:
             doubts.append(self._doubt_of_time)
         wins = [trial for trial in self.trials if trial.won]

@@ -1,0 +1,98 @@
+"""Counters that wrap, and bars that are reset between rounds."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from retro_dqn.envs.counters import Counters
+from retro_dqn.envs.game import Start
+from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.integration.rules import reward_for
+from retro_dqn.integration.schema import Scenario, Settings, Variable
+from tests.support import spec_of
+from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, store, toy, when
+
+FIGHT = {"me": {"penalty": 1}, "foe": {"penalty": -1}}
+
+
+def follow(rows, terms, type_="|u1", life="me", lost_at=None):
+    """The total that is learned from, and the hits, over rows of (me, foe)."""
+    scenario, values = Scenario(reward={"variables": terms}), {}
+    variables = dict.fromkeys(("me", "foe"), Variable(address=0, type=type_))
+    game = SimpleNamespace(scenario=scenario, settings=Settings(life=life), variables=variables)
+    counters, total, hits = Counters(game, values.get), 0, 0
+    for frame, row in enumerate(rows):
+        before = dict(values)
+        values.update(zip(variables, row, strict=True))
+        if not frame:
+            counters.restart()
+            continue
+        correction, change = counters.follow(frame == lost_at)
+        total, hits = (
+            total + reward_for(scenario.payment, values, before) + correction,
+            hits + (change < 0),
+        )
+    return total, hits
+
+
+@pytest.mark.parametrize(
+    ("type_", "lives", "hits"),
+    [
+        ("|u1", [2, 1, 0, 255], 3),
+        ("|u1", [0, 255, 2], 1),
+        ("<u2", [1, 0, 65535, 3, 2], 3),
+        ("|d1", [1, 0, 99], 2),
+        ("|i1", [1, 0, -1, 2], 2),
+        ("|u1", [200, 8, 248, 200], 2),
+        ("|u1", [255, 0, 255, 40], 2),
+        ("|u1", [3, 4, 9], 0),
+    ],
+)
+def test_lives_that_wrap_are_lost_and_a_refill_is_not(type_, lives, hits):
+    assert follow([(n, 50) for n in lives], {}, type_)[1] == hits
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([(50, 20), (50, 10), (50, 0), (0, 0), (50, 20)], (20, 0)),  # a flawless round
+        ([(20, 50), (10, 50), (0, 50), (0, 0), (20, 50)], (-20, 2)),  # a lost one
+        ([(50, 50), (49, 48), (0, 0), (50, 50)], (1, 1)),  # time runs out
+        ([(50, 20), (0, 20), (50, 20)], (-50, 1)),  # a pit
+        ([(20, 10), (10, 10), (10, 0), (0, 0)], (-10, 2)),  # another enemy's blow
+        ([(50, 12), (50, 4), (50, 252)], (16, 0)),  # the killing blow wraps
+        ([(50, 0), (50, 240), (50, 232)], (8, 0)),  # a boss appears
+    ],
+)
+def test_only_a_reset_of_the_bars_is_left_out(rows, expected):
+    assert follow(rows, FIGHT) == expected
+
+
+def test_a_refill_neither_pays_nor_costs_and_a_fall_that_loses_the_game_counts():
+    both_ways = {"me": {"reward": 1, "penalty": 1}, "foe": {"reward": -1, "penalty": -1}}
+    assert follow([(50, 20), (45, 10), (45, 0), (50, 20)], both_ways)[0] == 15
+    assert follow([(50, 20), (50, 10), (50, 0), (0, 0)], FIGHT, lost_at=3) == (-30, 1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_position_that_wraps_earns_its_true_distance(seed):
+    rng, places = random.Random(seed), [0]
+    for _ in range(2000):
+        places.append(places[-1] + rng.choice([-3, -1, 0, 1, 2, 3]))
+    rows = [(place % 256, 0) for place in places]
+    assert follow(rows, {"me": {"reward": 1, "penalty": 1}}, life=None)[0] == places[-1] > 256
+
+
+def test_on_the_emulator_the_return_stays_raw():
+    rounds = when(CLOCK, 20, store(Y, 0)) + when(CLOCK, 30, store(X, 0))
+    rounds += when(CLOCK, 40, store(X, 60)) + when(CLOCK, 50, store(X, 0), store(Y, 30))
+    rom = nes_rom(TICK + rounds + when(CLOCK, 60, add(X, -1)), store(X, 60) + store(Y, 30))
+    game = toy(rom, {"me": X, "foe": Y, "clock": CLOCK}, FIGHT, {"clock": at_least(70)}, life="me")
+    settings = {"env.idle_frames": 0, "reward.clip": None, "reward.life_loss_penalty": 0}
+    with VectorEnv(spec_of(game, settings), 1) as envs:
+        steps, learned = envs.reset({0: Start(0)}), 0
+        while not steps.episodes:
+            steps = envs.step([0], [0])
+            learned += steps.results["learning_reward"][0]
+    assert (steps.episodes[0].raw_return, steps.episodes[0].hits, learned) == (-90, 2, -31)
