@@ -74,6 +74,18 @@ def model_layer(source: object, config: Config, keys: Iterable[str] | None = Non
     return Layer(str(source), config.model_dump(include=include, exclude=_OF_THE_MACHINE))
 
 
+def measured_afresh(layer: Layer) -> Layer:
+    """With "auto" again for what a stored config only measured, as the game may be another now."""
+    values, reward = layer.values, layer.values.get("reward")
+    if isinstance(reward, Mapping) and isinstance(measured := reward.get("measured"), Mapping):
+        keys = [key for key, value in measured.items() if reward.get(key, ...) == value]
+        auto = {key: 1 if key == "scale" else "auto" for key in keys}
+        if "clip" not in keys:  # which alone has a scale measured
+            auto.pop("scale", None)
+        values = {**values, "reward": {**reward, **auto, "measured": None}}
+    return Layer(layer.source, values, layer.extends and measured_afresh(layer.extends))
+
+
 def dotted_layer(source: str, key: str, value: Any) -> Layer:
     for part in reversed(key.split(".")):
         value = {part: value}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rules import pay
+from retro_dqn.integration.schema import Variable
 
 _HEALTH = re.compile(r"health|hp|energy|life", re.IGNORECASE)
 _FOES_HEALTH = re.compile(r"(enemy|boss|rival|opponent|foe|p2).*(health|hp|life)", re.IGNORECASE)
@@ -29,9 +30,13 @@ class Count(NamedTuple):
         return self.value <= 0 and self.highest >= _SHORTEST_BAR
 
 
-def true_change(count: Count, reading: int, span: int, is_bar: bool) -> int:
-    """`span` is how many values the variable's type has."""
-    change = reading - count.reading
+def true_change(count: Count, reading: int, variable: Variable, is_bar: bool) -> int:
+    low, high = variable.bounds
+    change, span = reading - count.reading, high - low + 1
+    # In a decimal type, stable-retro reads each digit of 0xFF as 5.
+    is_all_ones = variable.type[-2] in "dn" and reading == high // 9 * 5
+    if is_bar and is_all_ones and count.reading == 0 < count.highest < reading:
+        return -1
     if is_bar and count.value < count.reading and reading <= count.highest:
         return reading - count.value  # refilled, after it wrapped
     if 2 * abs(change) <= span:
@@ -56,8 +61,7 @@ class Counters:
                 self._sides[name] = _PLAYER
         self._sides |= {self._life: _PLAYER} if self._life else {}
         self._names = sorted({*self._terms, *self._sides})
-        bounds = {name: game.variables[name].bounds for name in self._names}
-        self._spans = {name: high - low + 1 for name, (low, high) in bounds.items()}
+        self._variables = game.variables
 
     def restart(self, counts: Mapping[str, Count] | None = None) -> None:
         """`counts` is never changed in place, so an earlier one goes back to its moment."""
@@ -84,7 +88,9 @@ class Counters:
         self._readings, after, changes = readings, dict(self.counts), {}
         for name, reading in zip(self._names, readings, strict=True):
             if reading != (count := after[name]).reading:
-                changes[name] = true_change(count, reading, self._spans[name], name in self._sides)
+                changes[name] = true_change(
+                    count, reading, self._variables[name], name in self._sides
+                )
                 value = count.value + changes[name]
                 after[name] = Count(reading, value, max(count.highest, value), count.largest_move)
         correction = 0.0

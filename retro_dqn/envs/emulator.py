@@ -8,7 +8,7 @@ import os
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,7 @@ def _libretro(console: Console) -> Iterator[ctypes.CDLL]:
 class Emulator:
     def __init__(self, rom: Rom) -> None:
         self.console, self.rom = rom.console, rom
+        self.named_as: Sequence[object] = [rom.path]  # in a command that is advised
         self._data = stable_retro.data.GameData()
         self.after_frame: Callable[[], None] | None = None
         self.buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
@@ -170,11 +171,13 @@ class Emulator:
             raise self._not_loaded(state)
 
     def _not_loaded(self, state: State) -> FileError:
-        make_one = command("state", self.rom.path, "New", "--inputs", "wait 120")
+        make_one = command(
+            "state", self.named_as[0], "New", *self.named_as[1:], "--inputs", "wait 120"
+        )
         return FileError(
             state.path,
             f"did not load: it is cut, or from another console or emulator than stable-retro's "
-            f"{self.console.name}. Make a new one, as with: {make_one}",
+            f"{self.console.name}. Make a new one for --state New, as with: {make_one}",
         )
 
     def ram(self) -> dict[int, bytes]:

@@ -49,7 +49,9 @@ class Prober:
 
     def __init__(self, integration: Integration) -> None:
         self._integration = integration
-        self._emulator = Emulator(integration.rom)
+        self._emulator, folder, rom = Emulator(integration.rom), integration.folder, integration.rom
+        is_own = rom.path.parent == folder.path
+        self._emulator.named_as = folder.as_arguments(None if is_own else str(rom.path))
 
     def unreadable_variables(self) -> dict[str, str]:
         blocks = {start: len(data) for start, data in sorted(self._emulator.ram().items())}

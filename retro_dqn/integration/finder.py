@@ -138,7 +138,9 @@ def find_game(game: str, integrations: Path | None = None) -> GameFolder:
     if path.exists():
         raise UserError(
             f"{game} is a file, and a game is a folder. To make one for a ROM: "
-            + command("new", Path("integrations", path.stem), "--rom", game, "--goal", "auto")
+            + command(
+                "new", unused_name(f"integrations/{path.stem}"), "--rom", game, "--goal", "auto"
+            )
         )
     names = [plain_name(paths[0].name) for paths in known.values()]
     begins = [name for name in names if name.lower().startswith(path.name.lower())]

@@ -1,6 +1,8 @@
 """MP4 with sound, and GIF, at the game's true speed."""
 
+import io
 import mmap
+from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -29,6 +31,40 @@ class VideoWriter(Protocol):
     def close(self) -> None: ...
 
 
+class _Sink:
+    """The file, for FFmpeg. PyAV garbles an error in a callback, so it is kept for the caller."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._error: OSError | None = None
+
+    def _attempt(self, method: Callable[..., Any], *args: Any) -> Any:
+        try:
+            return 0 if self._error else method(*args)
+        except OSError as error:
+            self._error = error
+            return 0
+
+    def write(self, data: bytes) -> None:
+        self._attempt(self._file.write, data)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._attempt(self._file.seek, offset, whence)
+
+    def tell(self) -> int:
+        return self._attempt(self._file.tell)
+
+    def read_back(self, *_: object) -> Any:
+        self._attempt(self._file.flush)
+        if self._error:
+            return io.BytesIO()
+        return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def require_written(self) -> None:
+        if self._error:
+            raise self._error
+
+
 class Mp4Writer:
     """Written as the frames come, into a real file that can also be read."""
 
@@ -39,13 +75,13 @@ class Mp4Writer:
         sound_rate: float = 0,
         pixel_ratio: float = 1,
     ) -> None:
-        def read_back(*_: object) -> mmap.mmap:
-            file.flush()
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
+        sink: Any = _Sink(file)
+        self._require_written = sink.require_written
         # With its index moved to the front, a browser can play it before all has arrived.
         options = {"movflags": "+faststart"}
-        self._container = av.open(file, "w", "mp4", container_options=options, io_open=read_back)
+        self._container = av.open(
+            sink, "w", "mp4", container_options=options, io_open=sink.read_back
+        )
         rate = Fraction(frames_per_second).limit_denominator(1000)
         self._video: Any = self._container.add_stream("libx264", rate=rate)
         self._video.pix_fmt, self._video.options = "yuv420p", {"preset": "veryfast", "crf": "20"}
@@ -74,12 +110,14 @@ class Mp4Writer:
             samples.sample_rate, samples.pts = self._sound_rate, self._samples
             self._samples += len(sound)
             self._container.mux(self._audio.encode(samples))
+        self._require_written()
 
     def close(self) -> None:
         self._container.mux(self._video.encode())
         if self._samples:
             self._container.mux(self._audio.encode())
         self._container.close()
+        self._require_written()
 
 
 def open_video(

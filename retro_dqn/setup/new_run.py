@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_dqn.agents.agent import Agent
 from retro_dqn.agents.device import choose_device, torch_threads
 from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
-from retro_dqn.config.layers import Layer, file_layer, last_value
+from retro_dqn.config.layers import Layer, file_layer, last_value, measured_afresh
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import fresh_seed
 from retro_dqn.envs.curriculum import Curriculum
@@ -92,6 +92,7 @@ def new_run(
 ) -> AbstractContextManager[Run]:
     if run_dir:
         refuse_used_folder(run_dir)
+    request = replace(request, layers=[*map(measured_afresh, request.layers)])
     device = choose_device(str(last_value(request.layers, "device") or "auto"))
     path = find_weights(init_from, None) if init_from else None
     model = (

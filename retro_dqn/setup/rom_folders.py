@@ -20,6 +20,9 @@ from retro_dqn.setup.request import Request
 log = logging.getLogger("retro_dqn")
 
 
+_OF_A_FOLDER = (".json", ".yaml", ".yml", ".state", ".sha", ".lua")
+
+
 def rom_of(request: Request) -> Rom | None:
     path = Path(request.game or "").expanduser()
     return read_rom(path) if path.is_file() else None
@@ -54,8 +57,9 @@ def _is_for(folder: GameFolder, rom: Rom) -> bool:
 
 
 def _has_failed(folder: GameFolder) -> bool:
-    files = folder.path / "data.json", folder.path / "scenario.json"
-    return bool(Written.read(folder.path).verdict_on(*files).failures)
+    record = Written.read(folder.path)
+    verdict = record.verdict_on(folder.path / "data.json", folder.path / "scenario.json")
+    return bool(verdict.failures or (verdict.doubts and not record.is_usable))
 
 
 def _can_train(folder: GameFolder, rom: Rom, request: Request) -> bool:
@@ -93,6 +97,8 @@ def _folder_for(rom: Rom, request: Request) -> GameFolder | None:
 
 def with_known_folder(request: Request) -> Request:
     """As it is, unless its game is a ROM that has a folder."""
+    if Path(request.game or "").suffix.lower() in _OF_A_FOLDER:
+        return request  # which is then told that a game is a folder
     if not ((rom := rom_of(request)) and (folder := _folder_for(rom, request))):
         return request
     log.info("Using %s, the folder for this ROM.", folder.path)

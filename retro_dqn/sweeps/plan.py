@@ -20,6 +20,7 @@ from retro_dqn.config.layers import (
     flags_layer,
     game_choice,
     last_value,
+    measured_afresh,
     merge_layers,
 )
 from retro_dqn.config.schema import Config, GameChoice, RewardConfig
@@ -109,7 +110,7 @@ class _Planner:
     def _config_files(self, names: Any) -> list[Layer]:
         try:
             for name in config_names(names):
-                self._files[name] = self._files.get(name) or file_layer(name)
+                self._files[name] = self._files.get(name) or measured_afresh(file_layer(name))
         except FileError:
             raise
         except (UserError, ValueError) as error:

@@ -21,7 +21,7 @@ def with_a_folder(request: Request) -> Request:
     game = create_game(folder, str(rom.path), request.states, Hints())
     assert game.findings
     log.info("%s", found_report.describe(game, game.findings))
-    if game.findings.verdict.failures:
+    if game.findings.verdict.failures or not game.findings.is_usable:
         raise UserError(found_report.what_to_do(game, game.findings))
     log.info("Wrote %s.\n", folder)
     return replace(request, game=str(folder.absolute()), states=())

@@ -116,6 +116,19 @@ def test_fine_tuning_measures_each_auto_afresh_and_keeps_what_was_chosen(is_olde
     ]
 
 
+def test_a_runs_config_is_measured_afresh_on_another_game(quick_run):
+    other = game_copy(
+        "Other",
+        {"scenario.json": SCENARIO | {"reward": {"variables": {"boss": {"penalty": -100}}}}},
+    )
+    stored = quick_run.run_dir / "config.yaml"
+    run = retro_dqn.train(other, config=stored, steps=2).run_dir
+    assert [config_with({}, path).reward.scale for path in (stored, run / "config.yaml")] == [
+        1 / 8,
+        1 / 800,
+    ]
+
+
 def test_a_reward_hook_keeps_the_bonus_for_a_win():
     game = toy(
         nes_rom(TICK),

@@ -5,11 +5,14 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from retro_dqn.errors import FileError
+from retro_dqn.runs.video import Mp4Writer
 from retro_dqn.system.atomic import replace_together, replacing
 from retro_dqn.system.outputs import output_file, write_numbered, write_output
 from tests.support import finish, in_worker, start, wait_for, write_files
@@ -49,6 +52,14 @@ def write_with_little_room():
         replace_together({Path("a"): b"new", Path("b"): bytes(1000)})
     with pytest.raises(FileError, match="Free some space"):
         write_output(Path("a"), bytes(1000))
+    for frames in (1, 60):  # failing as it closes, and on the way
+        with (
+            pytest.raises(FileError, match="Free some space"),
+            output_file(Path("a")) as file,
+            closing(Mp4Writer(file, 60)) as writer,
+        ):
+            for picture in np.random.default_rng(0).integers(256, size=(frames, 64, 64, 3)):
+                writer.add(picture.astype(np.uint8))
 
 
 def test_a_full_disk_changes_none_of_the_files():

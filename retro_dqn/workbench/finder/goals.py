@@ -55,8 +55,9 @@ class Findings:
     def verdict(self) -> Verdict:
         """What the trials never came to see is no failure."""
         unseen = {NO_ENDING, NO_LOSS, NO_WIN}
-        failures = [doubt for doubt in self.proof.doubts if doubt not in unseen]
-        failures += [] if self.is_usable else ["no reward was found"]
+        # An unusable folder is written with no reward, so only its ending can be wrong.
+        doubts = self.proof.doubts if self.is_usable else [self.proof.ending_doubt]
+        failures = [doubt for doubt in doubts if doubt and doubt not in unseen]
         return Verdict(failures, [doubt for doubt in self.doubts if doubt not in failures])
 
     @property

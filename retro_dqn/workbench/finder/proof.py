@@ -52,7 +52,7 @@ def _breaks_off(tracer: Tracer, control: Control, trial: Trial, label: str) -> b
             tracer.play(idle, None if number else lambda: film.append(tracer.small_screen()))
             film.append(tracer.small_screen())
         if number <= _PICTURED_LOOK:
-            trial.pictures[f"soon after {label}"] = tracer.screen()
+            trial.pictures[f"soon after {label}"] = tracer.emulator.screen()
         is_ignored = is_ignored or bool(
             control.axes and not control.holds(tracer, tracer.snapshot())
         )
@@ -97,13 +97,13 @@ def play_by(
         if reward > 0 and rules.reward:
             trial.payments += 1
             if trial.payments <= 3:
-                trial.pictures["a reward"] = tracer.screen()
+                trial.pictures["a reward"] = tracer.emulator.screen()
         if is_done:
             trial.won = bool(
                 rules.win and holds(Condition(**rules.win), emulator.read_all(), start)
             )
             label = "a win" if trial.won else "a loss"
-            trial.pictures[label] = tracer.screen()
+            trial.pictures[label] = tracer.emulator.screen()
             snapshot = tracer.snapshot()
             trial.broke_off = _breaks_off(tracer, control, trial, label)
             if place and control.axes:

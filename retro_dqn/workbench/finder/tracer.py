@@ -60,7 +60,8 @@ class Tracer:
         self.addresses = np.concatenate([np.array(span) for span in self._blocks.values()])
         self.held: Held = {}
         self.frames = 0
-        self.screen, self.snapshot = self.emulator.screen, self.emulator.snapshot
+        # Digits and scrolling are measured in the console's own pixels.
+        self.screen, self.snapshot = self.emulator.unstretched_screen, self.emulator.snapshot
 
     def run(self, experiment: Callable[..., Any], *args: Any) -> tuple[Any, int]:
         """Its result, and the frames that it took."""
