@@ -23,6 +23,10 @@ if "gymnasium" in sys.modules:  # as in gymnasium.make("retro_dqn:..."); --help 
     import retro_dqn.envs.registration  # noqa: F401
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     # Loaded on first use, which keeps --help and the emulator workers quick.
     if name not in __all__:

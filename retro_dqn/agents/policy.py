@@ -11,7 +11,6 @@ from torch import Tensor
 from retro_dqn.networks.actor_critic import ActorCritic
 from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype, is_vector, pack
-from retro_dqn.records.steps import released_value_kind
 from retro_dqn.system.transfer import to_device
 
 
@@ -31,10 +30,6 @@ class Policy(ABC):
     @property
     def value_kind(self) -> str:
         return "Q-values"
-
-    @property
-    def values_are(self) -> str:
-        return released_value_kind(self.value_kind)
 
     def _packed(self, observations: Any) -> np.ndarray:
         if self._variables and isinstance(observations, Mapping):
@@ -81,10 +76,10 @@ class Policy(ABC):
 class QPolicy(Policy):
     network: QNetwork
 
-    def by_head(self, observations: np.ndarray, noisy: bool = False) -> np.ndarray:
+    def by_head(self, observations: np.ndarray) -> np.ndarray:
         """Q-values [batch, head, action]."""
         with torch.inference_mode():
-            return self.network(self.inputs(observations), noisy).cpu().numpy()
+            return self.network(self.inputs(observations)).cpu().numpy()
 
     def q_values(self, observations: np.ndarray) -> np.ndarray:
         return self.by_head(observations).mean(axis=1)

@@ -1,6 +1,7 @@
 """The retro-dqn command. Commands import what they need when they run, to keep --help quick."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -31,6 +32,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"retro-dqn {version('retro-dqn')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
 
 _COMMANDS: dict[str, Callable[..., Outcome]] = {
     "train": train.train,

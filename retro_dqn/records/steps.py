@@ -94,12 +94,3 @@ class StepView:
 
     def showing(self, footage: Footage) -> StepView:
         return replace(self, **footage._asdict())
-
-    @property
-    def values_are(self) -> str:
-        return released_value_kind(self.value_kind)
-
-
-def released_value_kind(kind: str) -> str:
-    """As the first release named it, under `values_are`."""
-    return "Chances" if kind == "Probabilities" else kind

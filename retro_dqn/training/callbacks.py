@@ -40,6 +40,4 @@ class Callback:
 class Callbacks(list[Callback]):
     def emit(self, event: str, *args: Any) -> None:
         for callback in self:
-            # A class that is no Callback subclass may lack the events of later releases.
-            if method := getattr(callback, event, None):
-                method(*args)
+            getattr(callback, event)(*args)

@@ -35,19 +35,19 @@ def test_callbacks_hear_each_episode_and_metric_that_the_logs_do():
     assert heard.metrics["Learning/explained_variance"] <= 1
 
 
-def test_a_callback_of_the_first_release_gets_its_names():
-    from retro_dqn.records import Moment
-
-    class Old:  # no subclass, so it lacks the newer methods
-        on_start = on_evaluation = on_end = should_stop = lambda *_: None
-
+def test_a_callback_can_look_at_a_step():
+    class Looker(retro_dqn.Callback):
         def on_steps(self, progress, look):
             self.seen = look()
 
-    old = Old()
-    retro_dqn.train(config="ppo", steps=90, settings=QUICK, run_dir=RUN, callbacks=[old])
-    assert isinstance(old.seen, Moment) and old.seen.screens[0].shape == (160, 240, 3)
-    assert old.seen.values_are == retro_dqn.load(RUN).values_are == "Chances"
+    retro_dqn.train(config="ppo", steps=90, settings=QUICK, callbacks=[looker := Looker()])
+    assert (
+        looker.seen.screens[0].shape == (160, 240, 3) and looker.seen.value_kind == "Probabilities"
+    )
+
+
+def test_dir_lists_the_public_names():
+    assert dir(retro_dqn) == retro_dqn.__all__ and "make_env" in dir(retro_dqn)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,11 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"torch", "numpy", "pydantic", "stable_retro", "cv2", "pygame"}
 
 
+def test_the_version_is_the_packages(cli):
+    stated = re.search(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text(), re.M)[1]
+    assert cli("--version").out == f"retro-dqn {stated}\n"
+
+
 def test_missing_system_libraries_get_one_line(tmp_path):
     error = "libGL.so.1: cannot open shared object file: No such file or directory"
     (tmp_path / "cv2.py").write_text(f"raise ImportError({error!r})")
