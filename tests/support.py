@@ -41,6 +41,7 @@ QUICK = {
     "env.max_steps": 40,
     "env.rewind_share": 0,  # so that every step is in a logged episode
     "reward.life_loss_delay": 0,
+    "reward.clip": 1,  # measuring a scale would take as long as the run
     "evaluation.episodes": 2,
     "replay.capacity_steps": 2000,
 }

@@ -23,13 +23,18 @@ def unused_name(name: str) -> str:
     return next(name for name in names if not Path(name).exists())
 
 
-def _entries(folder: Path) -> list[Path]:
+def _names(folder: Path) -> list[str]:
     try:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+        names = os.listdir(folder)  # noqa: PTH208 (stable-retro's has a thousand, and paths are slow)
     except FileNotFoundError:
         return []
     except OSError as error:
         raise FileError(folder, f"cannot be read: {error.strerror}.") from None
+    return sorted(name for name in names if not name.startswith((".", "__")))
+
+
+def _entries(folder: Path) -> list[Path]:
+    return [folder / name for name in _names(folder)]
 
 
 @dataclass(frozen=True)
@@ -107,12 +112,13 @@ def search_roots(integrations: Path | None) -> list[Path]:
     return [root for root in dict.fromkeys(roots) if root.is_dir()]
 
 
-def _folders_by_name(integrations: Path | None) -> dict[str, list[Path]]:
+def _folders_by_name(integrations: Path | None, only: str | None = None) -> dict[str, list[Path]]:
     folders: dict[str, list[Path]] = {}
     for root in search_roots(integrations):
-        for path in _entries(root):
-            if path.is_dir():
-                folders.setdefault(plain_name(path.name).lower(), []).append(path)
+        for name in _names(root):
+            key = plain_name(name).lower()
+            if only in (None, key) and (root / name).is_dir():
+                folders.setdefault(key, []).append(root / name)
     return folders
 
 
@@ -128,9 +134,9 @@ def _first_game(candidates: list[Path]) -> GameFolder:
 
 def find_game(game: str, integrations: Path | None = None) -> GameFolder:
     """A text with a slash is a path. A bare name is looked up first, then tried as a path."""
-    known = _folders_by_name(integrations)
     path = Path(os.path.abspath(Path(game).expanduser()))  # noqa: PTH100 (a link keeps its name)
-    same_name = known.get(plain_name(path.name).lower(), [])
+    key = plain_name(path.name).lower()
+    same_name = _folders_by_name(integrations, key).get(key, [])
     if same_name and os.sep not in game and game not in (".", ".."):
         return _first_game(same_name)
     if path.is_dir():
@@ -142,7 +148,7 @@ def find_game(game: str, integrations: Path | None = None) -> GameFolder:
                 "new", unused_name(f"integrations/{path.stem}"), "--rom", game, "--goal", "auto"
             )
         )
-    names = [plain_name(paths[0].name) for paths in known.values()]
+    names = [plain_name(paths[0].name) for paths in _folders_by_name(integrations).values()]
     begins = [name for name in names if name.lower().startswith(path.name.lower())]
     match = nearest(path.name, begins, 0) or nearest(path.name, names)
     guess = f" Did you mean '{match}'?" if match else ""

@@ -130,7 +130,7 @@ def test_wrappers_change_steps_rewards_and_endings_and_keep_the_pipeline():
                 assert "libtorch" not in str(psutil.Process(worker.pid).memory_maps())
 
     result = train(90, wrappers=[Twice, limit], videos=True, callbacks=[NoTorch()])
-    assert (result.frames, result.win_rate) == (90 * 8, 0) and set(stored_rewards()) >= {0.25, 8.25}
+    assert (result.frames, result.win_rate) == (90 * 8, 0) and set(stored_rewards()) >= {0.25, 1}
     assert {(row["length"], float(row["return"]) % 1) for row in episodes_of()} == {("15", 0)}
     assert "UP+B" in result.best_evaluation.action_counts and list(RUN.glob("videos/*.mp4"))
     with pytest.raises(UserError, match="your own wrappers"):

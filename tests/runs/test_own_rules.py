@@ -25,7 +25,7 @@ from tests.support import (
 
 SCORE = ("--episodes", 2, "--seed", 1, "--set", "env.max_steps=60", "--epsilon", 1, "--json")
 RAN = 'error("THE SCRIPT " .. "RAN") function pay() return 1 end'
-TINY = QUICK | {"reward.clip": 1, "env.max_steps": 5}
+TINY = QUICK | {"env.max_steps": 5}
 
 
 def trained(game, run_dir="run", **options):

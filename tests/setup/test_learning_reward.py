@@ -93,7 +93,8 @@ def test_a_hit_ends_the_return_only_where_that_escapes_no_cost(terms, ends_retur
 
 
 @pytest.mark.parametrize("is_older", [False, True])
-def test_fine_tuning_measures_each_auto_afresh_and_keeps_what_was_chosen(is_older):
+def test_fine_tuning_measures_each_auto_afresh_and_keeps_what_was_chosen(monkeypatch, is_older):
+    monkeypatch.setattr("retro_dqn.setup.rewards._RANDOM_STEPS", 200)
     settings = {key: value for key, value in QUICK.items() if not key.startswith("reward")}
     settings |= {"evaluation.episodes": 1, "reward.win_bonus": 3}
     first = retro_dqn.train(steps=2, settings=settings | {"reward.life_loss_delay": 7}).run_dir
@@ -106,7 +107,14 @@ def test_fine_tuning_measures_each_auto_afresh_and_keeps_what_was_chosen(is_olde
     other = game_copy("Other", {"scenario.json": SCENARIO | {"reward": terms}})
     rewards = [
         config_with(
-            {}, retro_dqn.train(game, init_from=model, steps=2).run_dir / "config.yaml"
+            {},
+            retro_dqn.train(
+                game,
+                init_from=model,
+                steps=2,
+                settings={"evaluation.episodes": 1, "env.workers": 1},
+            ).run_dir
+            / "config.yaml",
         ).reward
         for game in (None, other)
     ]
@@ -116,12 +124,13 @@ def test_fine_tuning_measures_each_auto_afresh_and_keeps_what_was_chosen(is_olde
     ]
 
 
-def test_a_runs_config_is_measured_afresh_on_another_game(quick_run):
+def test_a_runs_config_is_measured_afresh_on_another_game():
     other = game_copy(
         "Other",
         {"scenario.json": SCENARIO | {"reward": {"variables": {"boss": {"penalty": -100}}}}},
     )
-    stored = quick_run.run_dir / "config.yaml"
+    first = retro_dqn.train(steps=2, settings=QUICK | {"reward.clip": "auto"})
+    stored = first.run_dir / "config.yaml"
     run = retro_dqn.train(other, config=stored, steps=2).run_dir
     assert [config_with({}, path).reward.scale for path in (stored, run / "config.yaml")] == [
         1 / 8,
@@ -149,7 +158,8 @@ def test_check_and_train_show_it_and_a_resume_keeps_it(cli):
     said = cli("check", game, "--steps", 300, "--json").json["learned_from"]
     assert said[1] == "`boss` falls: typically +8, learned as +1"
     assert said[2].startswith("`hero` falls") and "-1 when `hero` falls" in said[0]
-    trained = cli("train", "--game", game, "--steps", 2, *QUICK_SETS, "--run-dir", RUN)
+    sets = *QUICK_SETS, "--set", "reward.clip=auto"
+    trained = cli("train", "--game", game, "--steps", 2, *sets, "--run-dir", RUN)
     assert said[0] in trained.out
     before = config_with({}, RUN / "config.yaml").reward
     retro_dqn.train(resume=RUN, steps=4)

@@ -17,7 +17,7 @@ def test_a_short_run_on_the_real_emulator_beats_random_play():
     hurried |= {"warmup_steps": 1000, "env.workers": 16, "evaluation.episodes": 16}
     result = retro_dqn.train(steps=20_000, seed=0, config="cpu", settings=hurried)
     assert result.best_evaluation.ci95[0] > result.random_play.ci95[1]
-    assert result.best_evaluation.mean_return > 1.5 * result.random_play.mean_return
+    assert result.best_evaluation.mean_return > 2 * result.random_play.mean_return
 
 
 def test_the_counts_agree_with_each_other(quick_run):
