@@ -22,6 +22,9 @@ def _print_result(result: "TrainResult", again: str) -> None:
         print(f"Best weights: {result.best_evaluation}")
     if result.random_play:
         print(f"Random play:  {result.random_play}")
+    if result.stopped_by == "minutes" and not (result.best_evaluation and result.random_play):
+        who = "random play" if result.best_evaluation else "the best weights"
+        print(f"No whole game of {who} fitted the time. The eval command has no such limit.")
     print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render{again}")
 
 
