@@ -1,7 +1,5 @@
-"""Pack a game into a model, and choose the folder that a model plays: the user's, or its own."""
+"""Choose the folder that a model plays: the user's, or its own."""
 
-import hashlib
-import json
 import logging
 import shlex
 from contextlib import suppress
@@ -16,16 +14,13 @@ from retro_dqn.integration import store
 from retro_dqn.integration.finder import GameFolder, find_game, plain_name
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rom import read_rom
-from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
-from retro_dqn.integration.state import pack_state
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.journal import hashes_of
 from retro_dqn.runs.packed_game import PackedGame, file_name, without_paths
-from retro_dqn.setup.provenance import set_values
+from retro_dqn.setup.packing import unpack_game
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.stored_rules import compare_with_hashes
 from retro_dqn.setup.trust import are_users_own, untrusted_lua
-from retro_dqn.system.atomic import replacing, writing
 
 if TYPE_CHECKING:
     from retro_dqn.runs.weights import Weights
@@ -33,31 +28,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("retro_dqn")
 
 _MOST_ROMS_BESIDE = 20
-
-
-def pack_game(game: Integration) -> PackedGame:
-    files: dict[str, bytes] = {}
-
-    def add(path: Path, suffix: str, content: bytes) -> str:
-        name = file_name(path.stem)
-        is_taken = (name + suffix).lower() in map(str.lower, files)
-        name += f"-{len(files)}" * is_taken + suffix
-        files[name] = content
-        return name
-
-    states = [add(state.path, ".state", pack_state(state.data)) for state in game.states]
-    scripts = [add(path, ".lua", source) for path, source in game.scripts.items()]
-    settings = set_values(game.settings, exclude={"starts", "sources", "scenario"})
-    return PackedGame(
-        name=file_name(game.name),
-        console=game.rom.console.name,
-        rom_sha1=game.rom.sha1,
-        data={"info": {name: set_values(item) for name, item in game.variables.items()}},
-        scenario=set_values(game.scenario) | ({"scripts": scripts} if scripts else {}),
-        settings={"version": SETTINGS_VERSION} | settings,
-        files=files,
-        states=states,
-    )
 
 
 def _its_run(path: Path) -> RunFolder | None:
@@ -140,28 +110,10 @@ def _find_rom(path: Path, game: PackedGame, own: Integration | None) -> str:
     )
 
 
-def _unpacked(game: PackedGame) -> Path:
-    """In the user's store, where a run that starts from the model finds it again."""
-    documents = {"data.json": game.data, "scenario.json": game.scenario}
-    documents |= {SETTINGS_FILE: game.settings, "metadata.json": {"default_state": game.states[0]}}
-    files = {name: data for name, data in game.files.items() if name.endswith((".state", ".lua"))}
-    files |= {name: json.dumps(document, indent=2).encode() for name, document in documents.items()}
-    files["rom.sha"] = f"{game.rom_sha1}\n".encode()
-    digest = hashlib.sha1(b"".join(name.encode() + data for name, data in sorted(files.items())))
-    folder = store.model_folder(digest.hexdigest()[:12], game.name)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        if not (folder / name).is_file() or (folder / name).read_bytes() != content:
-            with replacing(folder / name) as file:
-                file.write(content)
-    return folder
-
-
 def _own_copy(
     path: Path, game: PackedGame, own: Integration | None, request: Request
 ) -> GameChoice:
-    rom, folder = request.rom or _find_rom(path, game, own), _unpacked(game)
+    rom, folder = request.rom or _find_rom(path, game, own), unpack_game(game)
     log.info("Game: the model's own copy of %s, in %s", game.name, folder)
     return GameChoice(game=str(folder), rom=rom, states=game.states)
 
@@ -178,27 +130,22 @@ def _choose(
         )
     with suppress(UserError):
         choice = choice or _within(find_game(game.name, request.integrations), weights.config)
-    own, is_trusted = (
-        None,
-        request.trusts_lua or bool(request.scenario) or not game.scenario.get("scripts"),
-    )
+    own, has_lua = None, bool(game.scenario.get("scripts")) and not request.scenario
+    is_trusted = request.trusts_lua or not has_lua
     if choice:
-        choice, own, changed = compare_with_hashes(
+        earlier, own, changed = compare_with_hashes(
             choice, request, weights.game_hashes, compared_keys(request)
         )
         # Only what the run's own config.yaml chose counts as its user's.
         is_users = bool(own and _is_trusted(of_its_run or GameChoice(), own, path, request))
         if is_users and (not changed or (of_its_run and not as_trained)):
-            return choice
+            return earlier if as_trained else choice
         if own and changed:
+            named = shlex.quote(choice.game if of_its_run else own.name)
             log.warning(
                 "%s plays its own copy of the game. Yours differs in %s. "
                 "To use that, give --game %s.",
-                *(
-                    path.name,
-                    " and ".join(changed),
-                    shlex.quote(own.name if not of_its_run else choice.game),
-                ),
+                *(path.name, " and ".join(changed), named),
             )
         carried = [content for name, content in game.files.items() if name.endswith(".lua")]
         is_trusted |= bool(own and is_users and {*carried} <= {*own.scripts.values()})
@@ -224,7 +171,7 @@ def _without_a_copy(
             f"was not trained with {' and '.join(changed)}, and carries no copy of its own. Put "
             f"that back, or to play these rules, give --game {shlex.quote(str(own.folder.path))}.",
         )
-    return found
+    return found if as_trained else choice
 
 
 def with_game_found(

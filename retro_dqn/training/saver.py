@@ -10,8 +10,8 @@ from retro_dqn.runs.checkpoint import Description, save_checkpoint
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.runs.weights import Weights, save_weights
-from retro_dqn.setup.model_games import pack_game
 from retro_dqn.setup.new_run import Run
+from retro_dqn.setup.packing import pack_game
 from retro_dqn.setup.provenance import game_hashes, hook_hashes
 from retro_dqn.training.progress import Progress
 

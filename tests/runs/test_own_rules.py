@@ -12,6 +12,8 @@ import retro_dqn
 from retro_dqn.envs.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.integration import files
+from retro_dqn.runs.folder import RunFolder
+from retro_dqn.runs.journal import hashes_of
 from tests.runs.test_travelling import LUA
 from tests.support import (
     GAME,
@@ -199,8 +201,11 @@ def test_boxing_pays_its_winner_and_a_run_on_its_earlier_scenario_goes_on(cli):
     run = trained("Boxing-Atari2600", scenario="scenario.json")
     config = run / "config.yaml"
     config.write_text(config.read_text().replace("scenario: scenario.json", "scenario: null"))
-    assert retro_dqn.train(resume=run, steps=22).steps == 22
+    further = retro_dqn.train(init_from=run, steps=2, settings=TINY).run_dir
+    assert hashes_of(RunFolder(further))[0]["scripts"] != hashes_of(RunFolder(run))[0]["scripts"]
     assert "own copy" not in cli("eval", run, *SCORE).err
+    assert retro_dqn.train(resume=run, steps=22).steps == 22
+
     with VectorEnv(spec_of("Boxing-Atari2600"), 1) as envs:
         envs.reset({0: Start(0)})
         envs.call(0, set_boxers_score, 0x99)
