@@ -9,13 +9,13 @@ import numpy as np
 from benchmarks.common import Result, spec_of
 from retro_dqn.config.layers import file_layer, flags_layer, merge_layers
 from retro_dqn.config.schema import Config
-from retro_dqn.envs.emulator import Emulator
-from retro_dqn.envs.process import WorkerProcess
+from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.vector.backend import RESULT
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.records.steps import Steps
 from retro_dqn.system.machine import usable_cores
+from retro_dqn.workers.process import WorkerProcess
 
 _SECONDS = 8
 _STEPS_BETWEEN_RESTARTS = 120  # random play is still alive by then

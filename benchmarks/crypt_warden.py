@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import retro_dqn
-from retro_dqn.envs.gym_env import GameEnv
+from retro_dqn.envs.gym.env import GameEnv
 from retro_dqn.setup.models import open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.system.locations import DEFAULT_GAME, INTEGRATIONS

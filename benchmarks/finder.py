@@ -16,12 +16,12 @@ import numpy as np
 import retro_dqn
 from benchmarks.common import Result
 from retro_dqn.errors import UserError
+from retro_dqn.finder.goals import Hints
 from retro_dqn.setup.request import Request
-from retro_dqn.workbench.finder.goals import Hints
-from retro_dqn.workbench.found_report import describe
-from retro_dqn.workbench.game_files import GameFiles
-from retro_dqn.workbench.listing import list_games
-from retro_dqn.workbench.new import create_game
+from retro_dqn.tools.found_report import describe
+from retro_dqn.tools.game_files import GameFiles
+from retro_dqn.tools.listing import list_games
+from retro_dqn.tools.new import create_game
 
 DRAW_SEED = 13
 # How many of each half, and the ROMs' suffixes.

@@ -25,8 +25,8 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from benchmarks.common import NATURE_FRAMES, Result, spec_of
 from benchmarks.race import SUITE, Race
 from retro_dqn.agents.players import Player
-from retro_dqn.envs.frames import FrameProcessor
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.views.frames import FrameProcessor
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.records.steps import Episode
 from retro_dqn.training.evaluation import score_player

@@ -12,7 +12,7 @@ import retro_dqn
 from benchmarks import ours
 from benchmarks.common import GAMES, Result, spec_of
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.game import Start
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.system.machine import usable_cores
 

@@ -20,7 +20,7 @@ __all__ = [
 ]
 
 if "gymnasium" in sys.modules:  # as in gymnasium.make("retro_dqn:..."); --help cannot afford it
-    import retro_dqn.envs.registration  # noqa: F401
+    import retro_dqn.envs.gym.registration  # noqa: F401
 
 
 def __dir__() -> list[str]:

@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import retro_dqn.envs.registration  # noqa: F401
+import retro_dqn.envs.gym.registration  # noqa: F401
 from retro_dqn.config.hooks import NetworkHook, RewardHook, Wrapper, checked_hooks
 from retro_dqn.config.layers import dotted_layer, file_layer, flags_layer, last_value
-from retro_dqn.envs.gym_env import GameEnv, GameVectorEnv
+from retro_dqn.envs.gym.env import GameEnv, GameVectorEnv
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
@@ -26,8 +26,8 @@ from retro_dqn.training.evaluation import Evaluation, evaluate_player
 
 if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
+    from retro_dqn.tools.solving import SolveResult
     from retro_dqn.training.result import TrainResult
-    from retro_dqn.workbench.solving import SolveResult
 
 __all__ = ["Callback", "evaluate", "load", "make_env", "make_vec_env", "solve", "train"]
 
@@ -184,8 +184,8 @@ def train(
     request = replace(request, hooks=checked_hooks(*hooks))
     callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
+    from retro_dqn.tools.rom_games import with_a_folder
     from retro_dqn.training.trainer import train_request
-    from retro_dqn.workbench.rom_games import with_a_folder
 
     request = with_a_folder(request).with_flags(flags, videos)
     return train_request(request, folder, init_from, resumed, callbacks, started)
@@ -225,7 +225,7 @@ def solve(
 ) -> SolveResult:
     """As `retro-dqn solve`. Ctrl-C returns the best so far. It takes `make_env`'s files too."""
     from retro_dqn.playback.search_progress import SearchProgress
-    from retro_dqn.workbench import solving
+    from retro_dqn.tools import solving
 
     movie, film = (Path(path).expanduser() if path else None for path in (out, video))
     with closing(SearchProgress(progress)) as show:

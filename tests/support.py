@@ -14,12 +14,12 @@ import numpy as np
 import psutil
 
 from retro_dqn.config.layers import dotted_layer, file_layer, merge_layers
-from retro_dqn.envs.process import WorkerProcess
 from retro_dqn.envs.vector.backend import RESULT
 from retro_dqn.records.steps import Steps
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.system import locations
+from retro_dqn.workers.process import WorkerProcess
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"

@@ -13,7 +13,7 @@ def list_games(
     integrations: options.Integrations = None,
 ) -> Outcome:
     """List the games, and what each still needs."""
-    from retro_dqn.workbench import listing
+    from retro_dqn.tools import listing
 
     games = listing.list_games(integrations)
     shown = [game for game in games if everything or not (game.missing and game.from_stable_retro)]

@@ -20,7 +20,7 @@ def import_files(
     """Keep ROMs and states of known games in your own store, where every command finds them."""
     from retro_dqn.integration import store
     from retro_dqn.integration.finder import find_game
-    from retro_dqn.workbench.importing import Importer
+    from retro_dqn.tools.importing import Importer
 
     only_for = find_game(game, integrations) if game else None
     results = Importer(integrations, only_for).run([path.expanduser() for path in paths])

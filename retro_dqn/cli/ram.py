@@ -9,8 +9,8 @@ from retro_dqn.cli.output import Outcome
 from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
+    from retro_dqn.finder.ram import Candidate
     from retro_dqn.setup.request import Request
-    from retro_dqn.workbench.finder.ram import Candidate
 
 
 class Direction(str, Enum):
@@ -52,10 +52,10 @@ def ram(
     """Search RAM for a variable, over automatic play or several --state in order."""
     if len(value or []) > max(len(request.states), 1):
         raise BadParameter("give one --value for each --state.")
+    from retro_dqn.finder.ram import Query, search_ram
     from retro_dqn.integration.schema import Variable
-    from retro_dqn.workbench import watching
-    from retro_dqn.workbench.finder.ram import Query, search_ram
-    from retro_dqn.workbench.game_files import GameFiles
+    from retro_dqn.tools import watching
+    from retro_dqn.tools.game_files import GameFiles
 
     game_files = GameFiles.open(request)
     states = game_files.states()

@@ -11,7 +11,7 @@ from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
-    from retro_dqn.workbench.solving import SolveResult
+    from retro_dqn.tools.solving import SolveResult
 
 
 def _print_result(result: "SolveResult", game_flags: str) -> None:
@@ -53,7 +53,7 @@ def solve(
 ) -> Outcome:
     """Search for a win by going back in time, and save it as a movie."""
     from retro_dqn.playback.search_progress import SearchProgress
-    from retro_dqn.workbench import solving
+    from retro_dqn.tools import solving
 
     with closing(SearchProgress()) as show:
         result = solving.solve(request, minutes, steps, stop_at, seed, out, video, save_state, show)

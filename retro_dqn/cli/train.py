@@ -68,7 +68,7 @@ def train(
         raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
     from retro_dqn.config.layers import flags_layer
     from retro_dqn.playback.progress import displays
-    from retro_dqn.workbench.rom_games import with_a_folder
+    from retro_dqn.tools.rom_games import with_a_folder
 
     flags = flags_layer(
         steps=steps,

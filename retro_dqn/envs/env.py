@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retro_dqn.envs.atari_game import AtariGame
-from retro_dqn.envs.emulator import Emulator
-from retro_dqn.envs.game import Game, GameStep, Start
-from retro_dqn.envs.gym_game import GymGame
-from retro_dqn.envs.midgame import Midgame
-from retro_dqn.envs.retro_game import RetroGame
+from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.envs.games.atari_game import AtariGame
+from retro_dqn.envs.games.game import Game, GameStep, Start
+from retro_dqn.envs.games.gym_game import GymGame
+from retro_dqn.envs.games.midgame import Midgame
+from retro_dqn.envs.games.retro_game import RetroGame
+from retro_dqn.envs.games.wrapped_game import WrappedGame
 from retro_dqn.envs.rewinding import Rewinder
 from retro_dqn.envs.route import Route, RouteFollower
 from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
 from retro_dqn.envs.stalls import StallWatch
-from retro_dqn.envs.wrapped_game import WrappedGame
 from retro_dqn.errors import FileError
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Ending, Episode, Footage, Step

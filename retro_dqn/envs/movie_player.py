@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from retro_dqn.config.hooks import RewardHook
-from retro_dqn.envs.emulator import read_movie_buttons
+from retro_dqn.emulation.emulator import read_movie_buttons
+from retro_dqn.emulation.movie_log import check_frames
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.midgame import Midgame
-from retro_dqn.envs.movie_log import check_frames
-from retro_dqn.envs.process import WorkerLost
+from retro_dqn.envs.games.game import Start
+from retro_dqn.envs.games.midgame import Midgame
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration.actions import nearest_actions
 from retro_dqn.integration.movie import Movie, check_movie_fits
 from retro_dqn.records.steps import Steps
+from retro_dqn.workers.process import WorkerLost
 
 log = logging.getLogger("retro_dqn")
 

@@ -8,8 +8,8 @@ import random
 from collections import deque
 from collections.abc import Callable, Collection
 
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.midgame import Midgame
+from retro_dqn.envs.games.game import Start
+from retro_dqn.envs.games.midgame import Midgame
 from retro_dqn.envs.shares import share_of
 from retro_dqn.envs.spec import GameSpec, Spec
 

@@ -13,7 +13,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 from retro_dqn.agents.players import Player
 from retro_dqn.config.seeds import derive_seed
-from retro_dqn.envs.gym_env import GameEnv
+from retro_dqn.envs.gym.env import GameEnv
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from retro_dqn.agents.players import Player
-from retro_dqn.envs.movie_files import save_movie
-from retro_dqn.envs.movie_log import Recorded
+from retro_dqn.emulation.movie_files import save_movie
+from retro_dqn.emulation.movie_log import Recorded
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retro_dqn.envs.midgame import Context
+from retro_dqn.envs.games.midgame import Context
 from retro_dqn.system.opencv import cv2
 
 _COARSE_SIZE, _SHADES = (11, 8), 8

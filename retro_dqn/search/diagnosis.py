@@ -3,7 +3,7 @@
 import numpy as np
 
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.game import Start
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.search.cells import coarse_screen

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.midgame import Midgame
+from retro_dqn.envs.games.midgame import Midgame
 
 _SAFE_FRAMES = 480  # a game may count a death this long after it
 _STEPS_BETWEEN_MOMENTS, _MOST_MOMENTS, _RANDOM_TRIES = 8, 64, 8

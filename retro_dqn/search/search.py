@@ -7,16 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.process import WorkerLost
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import EnvFailure
 from retro_dqn.search.archive import MOST_BYTES, Archive
 from retro_dqn.search.cells import Cell
 from retro_dqn.search.rollout import explore, replay
 from retro_dqn.system.machine import usable_cores
+from retro_dqn.workers.process import WorkerLost
+from retro_dqn.workers.restarts import Restarts
 
 log = logging.getLogger("retro_dqn")
 

@@ -9,14 +9,14 @@ from retro_dqn.agents.base import BaseAgent, action_durations
 from retro_dqn.config.hooks import Hooks
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import derive_seed
-from retro_dqn.envs.curriculum import Curriculum
-from retro_dqn.envs.demos import Demo, load_demo
-from retro_dqn.envs.route_finder import find_route
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.experiments.route import find_route
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.setup.agents import replay_devices
+from retro_dqn.starts.curriculum import Curriculum
+from retro_dqn.starts.demos import Demo, load_demo
 from retro_dqn.system.atomic import replacing, writing
 
 log = logging.getLogger("retro_dqn")

@@ -8,11 +8,10 @@ from typing import Any
 
 from retro_dqn.config.layers import Layer
 from retro_dqn.config.schema import Config, EnvConfig, GameChoice
-from retro_dqn.envs.frames import FrameProcessor
-from retro_dqn.envs.probe import PROBE_SECONDS, Probe, Prober, probe
-from retro_dqn.envs.process import WorkerProcess
+from retro_dqn.emulation.probe import PROBE_SECONDS, Probe, Prober, probe
+from retro_dqn.emulation.state_maker import played
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.state_maker import played
+from retro_dqn.envs.views.frames import FrameProcessor
 from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.integration.finder import GameFolder
 from retro_dqn.integration.findings import Findings, reporting
@@ -23,6 +22,7 @@ from retro_dqn.records.spaces import variable_rows
 from retro_dqn.setup.challenges import require_challenge_fits
 from retro_dqn.setup.observations import choose_ram_addresses
 from retro_dqn.system.machine import usable_cores
+from retro_dqn.workers.process import WorkerProcess
 
 _MOST_DEFAULT_WORKERS = 64
 _PPO_HORIZON_STEPS = 32

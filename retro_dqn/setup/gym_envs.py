@@ -12,15 +12,15 @@ from gymnasium.envs.registration import EnvSpec
 from retro_dqn.config.hooks import calling
 from retro_dqn.config.layers import Layer, dotted_layer, last_value
 from retro_dqn.config.schema import MOST_FEATURES, Config, EnvConfig
-from retro_dqn.envs.atari_game import FRAMES_PER_SECOND, RAM_BYTES
-from retro_dqn.envs.frames import FrameProcessor
-from retro_dqn.envs.gym_game import Describer, Description
-from retro_dqn.envs.gym_pictures import Layout
-from retro_dqn.envs.process import WorkerLost, WorkerProcess
+from retro_dqn.envs.games.atari_game import FRAMES_PER_SECOND, RAM_BYTES
+from retro_dqn.envs.games.gym_game import Describer, Description
+from retro_dqn.envs.games.gym_pictures import Layout
+from retro_dqn.envs.games.wrapped_game import pickle_code
 from retro_dqn.envs.spec import GymSpec
-from retro_dqn.envs.wrapped_game import pickle_code
+from retro_dqn.envs.views.frames import FrameProcessor
 from retro_dqn.errors import UserError, nearest
 from retro_dqn.setup.games import workers_for
+from retro_dqn.workers.process import WorkerLost, WorkerProcess
 
 _ATARI = "atari_env"
 _RAM_IN_ID = re.compile(r"(?<=\w)-ram(?=-v\d+$)")  # as older ale-py named its RAM versions

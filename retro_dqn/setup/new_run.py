@@ -12,7 +12,6 @@ from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
 from retro_dqn.config.layers import Layer, file_layer, last_value, measured_afresh
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import fresh_seed
-from retro_dqn.envs.curriculum import Curriculum
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.integration.movie import read_movie
 from retro_dqn.integration.written import require_proof
@@ -30,6 +29,7 @@ from retro_dqn.setup.movie_games import game_of_movie
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.rewards import describe_reward, settle_reward
+from retro_dqn.starts.curriculum import Curriculum
 from retro_dqn.system.machine import usable_cores
 
 log = logging.getLogger("retro_dqn")

@@ -8,14 +8,14 @@ import numpy as np
 
 from retro_dqn.config.hooks import Wrapper
 from retro_dqn.config.schema import MOST_FEATURES, MOST_RAM_BYTES
+from retro_dqn.emulation.ram import work_ram_addresses
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.process import WorkerProcess
-from retro_dqn.envs.ram import work_ram_addresses
+from retro_dqn.envs.games.game import Start
+from retro_dqn.envs.games.wrapped_game import pickle_wrappers
 from retro_dqn.envs.spec import GameSpec, Spec, Wrapping
-from retro_dqn.envs.wrapped_game import pickle_wrappers
 from retro_dqn.errors import UserError
 from retro_dqn.records.spaces import is_vector
+from retro_dqn.workers.process import WorkerProcess
 
 _RAM_SHOWN_WHOLE = 256
 _RANDOM_STEPS = 2_000

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from retro_dqn.config.schema import GameChoice
-from retro_dqn.envs.state_maker import played
+from retro_dqn.emulation.state_maker import played
 from retro_dqn.errors import UserError
 from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration, read_integration

@@ -13,15 +13,15 @@ from typing import Any
 
 from retro_dqn.agents.players import Player
 from retro_dqn.config.seeds import derive_seed, fresh_seed
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.movie_log import Recorded
+from retro_dqn.emulation.movie_log import Recorded
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import Spec
-from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Episode, StepView
 from retro_dqn.setup.models import OpenPlayer
+from retro_dqn.workers.restarts import Restarts
 
 log = logging.getLogger("retro_dqn")
 

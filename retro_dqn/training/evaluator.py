@@ -11,7 +11,6 @@ import numpy as np
 
 from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.seeds import derive_seed
-from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError, command
 from retro_dqn.records.scores import Score, rank
@@ -24,6 +23,7 @@ from retro_dqn.setup.new_run import Run
 from retro_dqn.training.evaluation import Viewer, play_episodes
 from retro_dqn.training.logger import Logger
 from retro_dqn.training.saver import Saver
+from retro_dqn.workers.restarts import Restarts
 
 log = logging.getLogger("retro_dqn")
 

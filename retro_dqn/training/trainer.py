@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from retro_dqn.envs.rewinding import rewinding_envs
-from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import EnvFailure, UserError, command
 from retro_dqn.runs.metrics import Metrics
@@ -22,6 +21,7 @@ from retro_dqn.training.loop import run_loop
 from retro_dqn.training.progress import Progress
 from retro_dqn.training.result import Interrupted, TrainResult
 from retro_dqn.training.saver import Saver, restore
+from retro_dqn.workers.restarts import Restarts
 
 _RANDOM_PLAY_SHARE = 0.05  # of the time that is left
 _ENVS_FOR_EACH_PATIENT_ONE = 8

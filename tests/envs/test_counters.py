@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from retro_dqn.envs.counters import Counters
-from retro_dqn.envs.game import Start
+from retro_dqn.envs.games.counters import Counters
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.integration.rules import reward_for
 from retro_dqn.integration.schema import Scenario, Settings, Variable

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from retro_dqn.envs.frames import FrameProcessor, FrameStacks
+from retro_dqn.envs.views.frames import FrameProcessor, FrameStacks
 from tests.support import config_with
 
 GBA = (160, 240, 3)

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 
 import retro_dqn
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.game import Start
+from retro_dqn.envs.games.game import Start
 from retro_dqn.integration.actions import Gamepad, button_cycle, parse_action
 from retro_dqn.integration.consoles import GBA, consoles
 from tests.support import (

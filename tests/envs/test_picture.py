@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import retro_dqn
-from retro_dqn.envs.emulator import Emulator
+from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.integration.rom import read_rom
 from tests.support import AIRSTRIKER, in_worker
 from tests.toys import toy

@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from retro_dqn.envs.process import WorkerLost, WorkerProcess
+from retro_dqn.workers.process import WorkerLost, WorkerProcess
 from tests.support import ROOT, in_worker, is_gone, wait_for
 
 
@@ -55,7 +55,7 @@ def test_a_worker_imports_nothing_from_the_working_folder(tmp_path):
 
 def test_even_a_hung_worker_dies_with_its_parent():
     script = (
-        f"from retro_dqn.envs.process import WorkerProcess; from {__name__} import Rogue;"
+        f"from retro_dqn.workers.process import WorkerProcess; from {__name__} import Rogue;"
         "worker = WorkerProcess(Rogue); print(worker.pid, flush=True); worker.call('hang')"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from retro_dqn.envs.emulator import Emulator
-from retro_dqn.envs.scoring import EngineScorer, LiveScorer, make_scorer
+from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.emulation.scoring import EngineScorer, LiveScorer, make_scorer
 from retro_dqn.integration.schema import Op, Scenario, Variable
 from tests.support import game_copy, in_worker, spec_of
 

@@ -11,12 +11,12 @@ import pytest
 
 from retro_dqn.agents.players import simple_player
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.process import WorkerLost
-from retro_dqn.envs.vector.restarts import Restarts
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
 from retro_dqn.training.evaluation import play_episodes
+from retro_dqn.workers.process import WorkerLost
+from retro_dqn.workers.restarts import Restarts
 from tests.support import GAME, WARDEN, game_copy, in_worker, is_gone, spec_of
 
 SERIAL = {"env.backend": "serial"}

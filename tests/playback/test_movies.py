@@ -11,8 +11,8 @@ import pytest
 
 import retro_dqn
 from retro_dqn.agents.players import simple_player
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.movie_files import save_movie
+from retro_dqn.emulation.movie_files import save_movie
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
 from retro_dqn.integration.actions import Gamepad, nearest_actions, parse_action

@@ -9,7 +9,7 @@ import pytest
 import safetensors.torch
 
 import retro_dqn
-from retro_dqn.envs.game import Start
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.integration import files
 from retro_dqn.runs.folder import RunFolder

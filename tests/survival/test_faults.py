@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 import retro_dqn
-from retro_dqn.envs.vector.restarts import MOST_RESTARTS
 from retro_dqn.errors import UserError
 from retro_dqn.runs.weights import load_weights
 from retro_dqn.system import machine
+from retro_dqn.workers.restarts import MOST_RESTARTS
 from tests.support import (
     COMMAND,
     QUICK,

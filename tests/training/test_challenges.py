@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import retro_dqn
-from retro_dqn.envs.game import Start
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import retro_dqn
-from retro_dqn.envs.curriculum import Curriculum
-from retro_dqn.envs.demos import Demo, load_demo
 from retro_dqn.envs.route import Route, RouteFollower, without_loops
 from retro_dqn.records.steps import Episode
+from retro_dqn.starts.curriculum import Curriculum
+from retro_dqn.starts.demos import Demo, load_demo
 from tests.support import FIXTURES, QUICK, QUICK_SETS, WEAK_BOSS, spec_of, write_files
 from tests.survival.runs import RUN, episodes_of, saved_state
 

@@ -6,11 +6,11 @@ from typing import Any, Protocol, get_args
 import numpy as np
 
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.process import WorkerLost
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.records.spaces import frame_dtype
 from retro_dqn.records.steps import Ending, Episode
+from retro_dqn.workers.process import WorkerLost
 
 _ENDINGS = (None, *get_args(Ending))
 WON = _ENDINGS.index("won")

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from retro_dqn.envs.emulator import SharedEmulator
+from retro_dqn.emulation.emulator import SharedEmulator
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.process import WorkerLost
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.backend import RowEnv, row_dtype
 from retro_dqn.errors import UserError
+from retro_dqn.workers.process import WorkerLost
 
 
 class SerialBackend:

@@ -18,14 +18,14 @@ import numpy as np
 import psutil
 
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.fork_server import OPEN_FILES
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.process import WorkerLost, WorkerProcess, limit_waits
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.backend import RowEnv, row_dtype
 from retro_dqn.envs.vector.shared_files import nameless_file, read_spec, write_spec
 from retro_dqn.errors import UserError
 from retro_dqn.system.machine import allow_open_files, usable_cores
+from retro_dqn.workers.fork_server import OPEN_FILES
+from retro_dqn.workers.process import WorkerLost, WorkerProcess, limit_waits
 
 HANG_SECONDS = 30.0
 _CHECK_SECONDS = 0.1

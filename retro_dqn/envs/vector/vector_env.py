@@ -11,21 +11,21 @@ import numpy as np
 
 from retro_dqn.config.hooks import HookError, RewardHook, calling
 from retro_dqn.config.seeds import derive_seed
+from retro_dqn.emulation.movie_log import Recorded
+from retro_dqn.emulation.state_maker import played
 from retro_dqn.envs.env import LARGEST_REWARD, Env
-from retro_dqn.envs.frames import FrameStacks
-from retro_dqn.envs.game import Start
-from retro_dqn.envs.movie_log import Recorded
-from retro_dqn.envs.process import WorkerLost
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
-from retro_dqn.envs.state_maker import played
 from retro_dqn.envs.vector.backend import WON, Backend, ended_episodes
-from retro_dqn.envs.vector.restarts import Restarts
 from retro_dqn.envs.vector.serial import SerialBackend
 from retro_dqn.envs.vector.subprocess import SubprocessBackend
+from retro_dqn.envs.views.frames import FrameStacks
 from retro_dqn.errors import UserError
 from retro_dqn.integration.loader import find_state
 from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.records.steps import Episode, Footage, Steps
+from retro_dqn.workers.process import WorkerLost
+from retro_dqn.workers.restarts import Restarts
 
 _Self = TypeVar("_Self")
 # stable-retro's Atari core leaks up to 200 KiB each time that it loads a state.

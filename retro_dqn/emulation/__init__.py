@@ -1,0 +1,1 @@
+"""The emulator and its Lua, with no notion of an episode or an agent."""

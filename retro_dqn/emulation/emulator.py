@@ -1,0 +1,295 @@
+"""The one module that touches stable-retro. A process can hold one core."""
+
+import _ctypes
+import ctypes
+import json
+import math
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import stable_retro
+
+from retro_dqn.emulation.picture import CHANGE_SIZE, AvInfo, LastPicture, stretched, unstretched
+from retro_dqn.errors import FileError, command
+from retro_dqn.integration.consoles import ATARI, GBA, Console, core_library
+from retro_dqn.integration.movie import Movie
+from retro_dqn.integration.rom import Rom, why_refused
+from retro_dqn.integration.schema import Scenario, Variable
+from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, Snapshot, State
+from retro_dqn.system.atomic import writing
+
+_GBA_WORK_RAM_ADDRESS = 0x02000000
+_GBA_WORK_RAM_END = 0x04000000
+_GBA_SPRITE_TABLE_ADDRESS = 0x07000000
+_picture = LastPicture()  # of the one core
+
+
+@contextmanager
+def _temporary_file(content: bytes, suffix: str) -> Iterator[str]:
+    with ExitStack() as opened:
+        with writing(Path(tempfile.gettempdir())):
+            file = opened.enter_context(
+                tempfile.NamedTemporaryFile(buffering=0, prefix="retro-dqn-", suffix=suffix)
+            )
+            Path(file.name).write_bytes(content)
+        yield file.name
+
+
+@contextmanager
+def _on_disk_again(path: Path, content: bytes) -> Iterator[None]:
+    """Only while it is read, so that a killed worker leaves no file."""
+    with path.open("xb") as file:
+        file.write(content)
+    try:
+        yield
+    finally:
+        path.unlink()
+
+
+def _load_core(rom: Rom) -> tuple[Any, Path]:
+    # stable-retro takes only a path, and picks the core by its exact extension.
+    with _temporary_file(rom.data, rom.console.extensions[0]) as path:
+        try:
+            return stable_retro.RetroEmulator(path), Path(path)
+        except RuntimeError:
+            raise FileError(rom.path, why_refused(rom)) from None
+
+
+@contextmanager
+def _libretro(console: Console) -> Iterator[ctypes.CDLL]:
+    """The core that stable-retro has loaded."""
+    core = ctypes.CDLL(str(core_library(console.name)), os.RTLD_NOLOAD)
+    core.retro_serialize.restype = core.retro_unserialize.restype = ctypes.c_bool
+    core.retro_serialize_size.restype = ctypes.c_size_t
+    try:
+        yield core
+    finally:
+        _ctypes.dlclose(core._handle)  # or stable-retro could not reload it
+
+
+class Emulator:
+    def __init__(self, rom: Rom) -> None:
+        self.console, self.rom = rom.console, rom
+        self.named_as: Sequence[object] = [rom.path]  # in a command that is advised
+        self._data = stable_retro.data.GameData()
+        self.after_frame: Callable[[], None] | None = None
+        self.buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
+        self._attach_core()
+        self._core.step()
+        self._screen_shape = (*self._core.get_resolution()[::-1], 3)
+        self.frames_per_second: float = self._core.get_screen_rate()
+        self.sound_rate: float = self._core.get_audio_rate()
+        self.read: Callable[[str], int] = self._data.lookup_value
+        self.read_all: Callable[[], dict[str, int]] = self._data.lookup_all
+
+    def _attach_core(self) -> None:
+        self._core, self._rom_path = _load_core(self.rom)
+        self._core.configure_data(self._data)
+        _picture.drawn = None
+        if self.console.name in CHANGE_SIZE:
+            with _libretro(self.console) as core:
+                core.retro_set_video_refresh(_picture.callback)
+
+    def _true_screen(self) -> np.ndarray:
+        if self.console.name not in CHANGE_SIZE:
+            return self._core.get_screen()
+        return _picture.read() if _picture.drawn else np.zeros(self._screen_shape, np.uint8)
+
+    def screen(self) -> np.ndarray:
+        """The whole picture, at one size however the game changes its resolution."""
+        return stretched(self._true_screen(), self._screen_shape)
+
+    def unstretched_screen(self) -> np.ndarray:
+        """Of the same size, with the pixels where a crop expects them."""
+        return unstretched(self._true_screen(), self._screen_shape)
+
+    def aspect_ratio(self) -> float:
+        """The picture's width over its height, on the console's own screen."""
+        with _libretro(self.console) as core:
+            core.retro_get_system_av_info(ctypes.byref(info := AvInfo()))
+        return max(info.aspect_ratio, 0)
+
+    def sound(self) -> np.ndarray:
+        """Of the last frame: int16 [sample, 2]. Some cores give it in bursts."""
+        return self._core.get_audio()
+
+    def snapshot(self) -> bytes:
+        return self._core.get_state()
+
+    def zeroed_snapshot(self) -> bytes:
+        """stable-retro's leaves whatever was in memory in the part that a core does not fill."""
+        with _libretro(self.console) as core:
+            data = ctypes.create_string_buffer(core.retro_serialize_size())
+            core.retro_serialize(data, ctypes.c_size_t(len(data)))
+        return data.raw
+
+    def press(self, buttons: np.ndarray) -> None:
+        """Unfiltered, so that START and SELECT arrive."""
+        self.buttons = buttons
+        self._core.set_button_mask(buttons, 0)
+
+    def run_frame(self) -> None:
+        self._core.step()
+        if self.after_frame:
+            self.after_frame()
+
+    def restore(self, state: State) -> None:
+        """Load a state with no buttons down. The screen is stale until the next frame."""
+        if self.console.name == GBA:
+            # mGBA draws no sprites after a load that left their table unchanged.
+            unlike_saved = state.data[GBA_SPRITE_TABLE] ^ 0xFF
+            self.poke(_GBA_SPRITE_TABLE_ADDRESS, "|u1", unlike_saved)
+        if self.console.name != ATARI:
+            is_loaded = self._core.set_state(state.data)
+        elif isinstance(state, Snapshot):
+            # stable-retro reloads this core, which takes 13 ms, leaks and changes the play.
+            with _libretro(self.console) as core:
+                is_loaded = core.retro_unserialize(state.data, ctypes.c_size_t(len(state.data)))
+        else:
+            # This core reads its ROM again at each load, and crashes if the file is gone.
+            with _on_disk_again(self._rom_path, self.rom.data):
+                is_loaded = self._core.set_state(state.data)
+        if not is_loaded:
+            raise self._not_loaded(state)
+        self.press(self.no_buttons)
+
+    def restore_verified(self, state: State) -> None:
+        """Also catch mGBA refusing the state, which it reports as success."""
+        if self.console.name != GBA:
+            return self.restore(state)
+        work_ram = state.data[GBA_WORK_RAM]
+        self.poke(_GBA_WORK_RAM_ADDRESS, "|u1", work_ram[0] ^ 0xFF)
+        self.restore(state)
+        if self.ram()[_GBA_WORK_RAM_ADDRESS] != work_ram:
+            raise self._not_loaded(state)
+
+    def _not_loaded(self, state: State) -> FileError:
+        make_one = command(
+            "state", self.named_as[0], "New", *self.named_as[1:], "--inputs", "wait 120"
+        )
+        return FileError(
+            state.path,
+            f"did not load: it is cut, or from another console or emulator than stable-retro's "
+            f"{self.console.name}. Make a new one for --state New, as with: {make_one}",
+        )
+
+    def ram(self) -> dict[int, bytes]:
+        """A copy of every block, by its first address."""
+        return self._data.memory.blocks
+
+    def work_ram(self) -> dict[int, bytes]:
+        """Without the GBA's video memory and registers."""
+        end = _GBA_WORK_RAM_END if self.console.name == GBA else math.inf
+        return {start: data for start, data in sorted(self.ram().items()) if start < end}
+
+    def work_bytes(self) -> np.ndarray:
+        """Work RAM as one array, in the order of its addresses."""
+        data = np.frombuffer(b"".join(self.work_ram().values()), np.uint8)
+        return data.view(np.uint16).byteswap().view(np.uint8) if self.console.swaps_bytes else data
+
+    def ram_checksum(self) -> int:
+        return zlib.crc32(b"".join(self.work_ram().values()))
+
+    def peek(self, address: int, type_: str) -> int:
+        return self._data.memory.extract(address, type_)
+
+    def poke(self, address: int, type_: str, value: int) -> None:
+        self._data.memory.assign(address, type_, value)
+
+    def define(
+        self,
+        variables: Mapping[str, Variable],
+        scenario: Scenario | None = None,
+        script: bytes | None = None,
+    ) -> None:
+        """Hand stable-retro tidy copies of the files, as it reads fewer forms than we do."""
+        info = {name: item.model_dump(exclude_none=True) for name, item in variables.items()}
+        rules = (scenario or Scenario()).model_dump(exclude_none=True, exclude={"actions"})
+        with _temporary_file(script or b"", ".lua") as script_path:
+            self._script_path = Path(script_path)
+            rules["scripts"] = [self._script_path.name] if script else []
+            with (
+                _temporary_file(json.dumps({"info": info}).encode(), ".json") as data_path,
+                _temporary_file(json.dumps(rules).encode(), ".json") as scenario_path,
+            ):
+                if not self._data.load(data_path, scenario_path):
+                    raise RuntimeError("stable-retro refused a validated scenario")
+
+    def restart_engine(self, script: bytes = b"") -> None:
+        """The engine reads its script again, from where it first found it."""
+        with _on_disk_again(self._script_path, script):
+            self._data.reset()
+        self._data.update_ram()
+
+    def update_engine(self) -> tuple[float, bool]:
+        """The reward and done of stable-retro's own engine, which copies all RAM for them."""
+        self._data.update_ram()
+        return self._data.current_reward(), self._data.is_done()
+
+    def movie_bytes(self, game: str, state: bytes, frames: Iterable[bytes]) -> bytes:
+        """A .bk2 of these buttons. stable-retro says nothing where it cannot write one."""
+        with tempfile.TemporaryDirectory(prefix="retro-dqn-") as folder:
+            movie = stable_retro.Movie(str(path := Path(folder, "movie.bk2")), True, 1)
+            movie.configure(game, self._core)
+            movie.set_state(state)
+            for buttons in frames:
+                for slot, down in enumerate(buttons):
+                    movie.set_key(slot, bool(down), 0)
+                movie.step()
+            movie.close()
+            if not zipfile.is_zipfile(path):
+                raise FileError(Path(folder).parent, "has no room for a movie. Free some space.")
+            return path.read_bytes()
+
+
+def read_movie_buttons(movie: Movie, slots: int) -> np.ndarray:
+    """uint8 [frame, button]."""
+    try:
+        with _temporary_file(movie.content, ".bk2") as path:
+            reader, frames = stable_retro.Movie(path), []
+            while reader.step():
+                frames.append([reader.get_key(slot, 0) for slot in range(slots)])
+    except (RuntimeError, ValueError, IndexError):
+        raise FileError(movie.path, "is no movie that stable-retro reads. Get it again.") from None
+    return np.array(frames, np.uint8).reshape(-1, slots)
+
+
+class SharedEmulator(Emulator):
+    """One of several in a process. Each swaps its state into the one core before it is used."""
+
+    _active: "SharedEmulator | None" = None
+    _paused: tuple[State, np.ndarray] | None = None
+
+    def _attach_core(self) -> None:
+        other, SharedEmulator._active = SharedEmulator._active, None
+        if other:
+            other._paused = Snapshot(other.rom.path, other.snapshot()), other._true_screen()
+            self._core, self._rom_path, other._core = other._core, other._rom_path, None
+        if other and other.rom.data == self.rom.data:
+            self._core.configure_data(self._data)
+        else:
+            self._core = None  # frees the old core
+            super()._attach_core()
+        SharedEmulator._active = self
+
+    def activate(self) -> None:
+        if SharedEmulator._active is not self:
+            assert self._paused
+            buttons = self.buttons
+            self._attach_core()
+            self.restore(self._paused[0])
+            self.press(buttons)
+
+    def run_frame(self) -> None:
+        self._paused = None
+        super().run_frame()
+
+    def _true_screen(self) -> np.ndarray:
+        return self._paused[1] if self._paused else super()._true_screen()

@@ -1,0 +1,124 @@
+"""The quick load checks that need an emulator. They run in a worker, under a time limit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.emulation.lua import check_scripts
+from retro_dqn.emulation.scoring import make_scorer
+from retro_dqn.errors import FileError
+from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.rules import passes
+from retro_dqn.integration.schema import Variable
+from retro_dqn.workers.process import WorkerLost, WorkerProcess
+
+PROBE_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Probe:
+    screen_shape: tuple[int, ...]
+    frames_per_second: float
+    variables: dict[str, int]
+    sound_rate: float
+    aspect_ratio: float
+
+
+def _outside_ram(variable: Variable, blocks: Mapping[int, int]) -> str | None:
+    def fits(address: int) -> bool:
+        return any(0 <= address - start <= size - variable.width for start, size in blocks.items())
+
+    if fits(variable.address):
+        return None
+    spans = ", ".join(f"0x{start:X} to 0x{start + size - 1:X}" for start, size in blocks.items())
+    # Cheat lists and RAM viewers often give an offset into a block.
+    as_offset = [
+        start + variable.address for start, size in blocks.items() if variable.address < size
+    ]
+    guesses = " or ".join(
+        f'"0x{address:X}" ({address})' for address in as_offset[:2] if fits(address)
+    )
+    guess = f" If it is an offset, write the bus address {guesses}." if guesses else ""
+    return f"{variable.width} bytes at 0x{variable.address:X} lie outside RAM ({spans}).{guess}"
+
+
+class Prober:
+    """The part that runs in the worker."""
+
+    def __init__(self, integration: Integration) -> None:
+        self._integration = integration
+        self._emulator, folder, rom = Emulator(integration.rom), integration.folder, integration.rom
+        is_own = rom.path.parent == folder.path
+        self._emulator.named_as = folder.as_arguments(None if is_own else str(rom.path))
+
+    def unreadable_variables(self) -> dict[str, str]:
+        blocks = {start: len(data) for start, data in sorted(self._emulator.ram().items())}
+        variables = self._integration.variables
+        problems = {name: _outside_ram(variable, blocks) for name, variable in variables.items()}
+        self._emulator.define({name: variables[name] for name in variables if not problems[name]})
+        return {name: problem for name, problem in problems.items() if problem}
+
+    def load_state(self, index: int) -> Probe:
+        emulator = self._emulator
+        emulator.restore_verified(self._integration.states[index])
+        emulator.run_frame()
+        values = dict(sorted(emulator.read_all().items()))
+        return Probe(
+            emulator.screen().shape,
+            emulator.frames_per_second,
+            values,
+            emulator.sound_rate,
+            emulator.aspect_ratio(),
+        )
+
+    def try_scenario(self, index: int) -> None:
+        integration, emulator = self._integration, self._emulator
+        if integration.scenario.uses_lua:
+            check_scripts(emulator, integration, frames=2)
+        before = self.load_state(index).variables
+        scorer = make_scorer(emulator, integration)
+        scorer.restart()
+        emulator.run_frame()
+        if not scorer.score_frame()[1]:
+            return
+        now, done = emulator.read_all(), integration.scenario.done
+        causes = [
+            f"'{name}' is {now[name]}"
+            for _, group in done.groups("")
+            for name, test in group.variables.items()
+            if passes(test, name, now, before)
+        ]
+        cause = f"{done.script} is true" if done.script else " and ".join(causes)
+        raise FileError(
+            integration.scenario_path,
+            f"done: holds on the first frame of {integration.states[index].path.name} "
+            f"({cause or 'it has no tests'}). Mend the test, the address or the state.",
+        )
+
+
+def probe(integration: Integration, findings: Findings) -> Probe | None:
+    """The game at its first start state, or None if no state loaded."""
+    first = None
+    suspect: Path | str = integration.rom.path
+    fix = "It cannot run this ROM: try another version of the game."
+    try:
+        with findings.catching(), WorkerProcess(Prober, integration) as worker:
+            unreadable = worker.call("unreadable_variables", seconds=PROBE_SECONDS)
+            for name, problem in unreadable.items():
+                findings.error(integration.data_path, f"info.{name}: {problem}")
+            for index, state in enumerate(integration.states):
+                with findings.catching():
+                    suspect, fix = state.path, "Is it a state of this console and game?"
+                    loaded = worker.call("load_state", index, seconds=PROBE_SECONDS)
+                    first = first or loaded
+                    if integration.scenario.uses_lua:
+                        suspect = ", ".join(map(str, integration.scripts))
+                        fix = "Look for a loop that never ends."
+                    if not unreadable:
+                        worker.call("try_scenario", index, seconds=PROBE_SECONDS)
+    except WorkerLost as lost:
+        with findings.catching():
+            raise lost.blamed_on(suspect, "when it tried this", fix) from None
+    return first

@@ -1,0 +1,75 @@
+"""A scenario's reward and done, frame by frame."""
+
+import math
+from typing import Protocol
+
+from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.emulation.lua import Program, explain_failure
+from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.rules import holds, reward_for
+from retro_dqn.integration.schema import Scenario
+
+
+class Scorer(Protocol):
+    def restart(self) -> None: ...
+
+    def score_frame(self) -> tuple[float, bool]: ...
+
+
+class LiveScorer:
+    """The fast path: reads only the scenario's variables, and copies no RAM."""
+
+    def __init__(self, emulator: Emulator, scenario: Scenario) -> None:
+        self._read = emulator.read
+        self._names = sorted(scenario.variable_names)
+        self._reward, self._done = scenario.payment, scenario.done
+        self.restart()
+
+    def restart(self) -> None:
+        self._before = {name: self._read(name) for name in self._names}
+        self._while_unchanged = self._score(self._before)
+
+    def _score(self, now: dict[str, int]) -> tuple[float, bool]:
+        return reward_for(self._reward, now, self._before), holds(self._done, now, self._before)
+
+    def score_frame(self) -> tuple[float, bool]:
+        now = {name: self._read(name) for name in self._names}
+        if now == self._before:
+            return self._while_unchanged
+        score = self._score(now)
+        self._before = now
+        self._while_unchanged = self._score(now)
+        return score
+
+
+class EngineScorer:
+    """stable-retro's own engine, which alone runs Lua."""
+
+    def __init__(self, emulator: Emulator, integration: Integration) -> None:
+        self._emulator, self._integration = emulator, integration
+        self._program = Program(integration)
+        self.prints = 0  # lines that the scripts may print in the next episode
+        emulator.define(integration.variables, integration.scenario, self._program.source())
+
+    def restart(self) -> None:
+        prints, self.prints = self.prints, 0
+        try:
+            self._emulator.restart_engine(self._program.source(prints))
+        except RuntimeError as error:
+            raise explain_failure(str(error), self._integration) from None
+
+    def score_frame(self) -> tuple[float, bool]:
+        try:
+            reward, done = self._emulator.update_engine()
+        except RuntimeError as error:
+            raise explain_failure(str(error), self._integration) from None
+        if not math.isfinite(reward):  # the engine keeps it as a float32
+            raise explain_failure("the reward was too large to use", self._integration)
+        return reward, done
+
+
+def make_scorer(emulator: Emulator, integration: Integration) -> Scorer:
+    if integration.scenario.uses_lua:
+        return EngineScorer(emulator, integration)
+    emulator.define(integration.variables)
+    return LiveScorer(emulator, integration.scenario)

@@ -1,0 +1,1 @@
+"""The kinds of game that an env can run: a console's, ALE's and Gymnasium's."""

@@ -1,0 +1,81 @@
+"""An ALE game, through the standard Atari pipeline."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+from retro_dqn.envs.games.game import GameStep, Start
+from retro_dqn.envs.games.gym_game import make
+from retro_dqn.envs.spec import GymSpec
+from retro_dqn.envs.views.frames import FrameProcessor
+from retro_dqn.records.spaces import Action
+
+RAM_BYTES = 128
+FRAMES_PER_SECOND = 60.0
+
+
+class AtariGame:
+    """It drives the emulator itself, since the environment would copy the screen on every frame."""
+
+    def __init__(self, spec: GymSpec) -> None:
+        self._config = spec.env
+        sticky = spec.env.sticky
+        env: Any = make(spec.registration, True, repeat_action_probability=sticky).unwrapped
+        self._env, self._ale = env, env.ale
+        self.screen = self._ale.getScreenRGB
+        self._kinds = type(self._ale.getLegalActionSet()[0])
+        self._actions = [self._kinds.__members__[name] for name in spec.action_names]
+        self._by_name = dict(zip(spec.action_names, self._actions, strict=True))
+        self._process = FrameProcessor(spec.env, spec.screen_shape)
+        self._rng = random.Random()
+
+    def reset(self, start: Start) -> np.ndarray:
+        if start.seed is not None:
+            self._rng.seed(start.seed)
+        self._env.reset(seed=start.seed, options=start.options)
+        for _ in range(self._rng.randint(0, self._config.idle_frames)):
+            self._ale.act(self._kinds.NOOP)
+        self._fire()
+        if self._ale.game_over():
+            self._env.reset()
+        self._lives = self._ale.lives()
+        return self._frame([self.screen()])
+
+    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
+        ale, config = self._ale, self._config
+        first_kept = 0 if keep_screens else config.frame_skip - 2
+        screens: list[np.ndarray] = []
+        reward = 0.0
+        for frame in range(config.frame_skip):
+            reward += ale.act(self._actions[int(action)])
+            is_over = ale.game_over()
+            if frame >= first_kept or is_over:
+                screens.append(self.screen())
+            if is_over:
+                break
+        seen = self._frame(screens[-1:] if is_over else screens[-2:])
+        before, self._lives = self._lives, ale.lives()
+        if self._lives < before and not is_over:
+            reward += self._fire()
+        ends = ale.game_over(with_truncation=False), ale.game_truncated()
+        return GameStep(seen, reward, frame + 1, screens, *ends, life_lost=self._lives < before)
+
+    def snapshot(self) -> None:
+        pass
+
+    def finish(self) -> None:
+        pass
+
+    def variables(self) -> dict[str, int]:
+        return {"lives": self._ale.lives()}
+
+    def _fire(self) -> float:
+        """Games such as Breakout wait for it before each life."""
+        presses = self._config.frame_skip if "FIRE" in self._by_name else 0
+        return sum(self._ale.act(self._by_name["FIRE"]) for _ in range(presses))
+
+    def _frame(self, screens: list[np.ndarray]) -> np.ndarray:
+        if self._config.observation == "ram":
+            return self._ale.getRAM().astype(np.float32)
+        return self._process(*reversed(screens))

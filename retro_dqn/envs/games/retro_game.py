@@ -1,0 +1,189 @@
+"""A console's game: from an action to button presses, and from screens to a frame and a reward."""
+
+import random
+import zlib
+from collections import deque
+from collections.abc import Mapping
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.emulation.movie_log import MovieRecorder, Recorded
+from retro_dqn.emulation.ram import RamReader
+from retro_dqn.emulation.scoring import make_scorer
+from retro_dqn.envs.games.counters import Counters
+from retro_dqn.envs.games.game import GameStep, Start
+from retro_dqn.envs.games.midgame import Context, Midgame
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.views.frames import FrameProcessor
+from retro_dqn.integration.actions import Gamepad
+from retro_dqn.integration.rules import holds
+from retro_dqn.integration.state import Snapshot, State
+from retro_dqn.records.spaces import Action, pack
+from retro_dqn.records.steps import Footage
+
+_NO_FRAME = np.zeros(0)
+
+
+class RetroGame:
+    def __init__(self, spec: GameSpec, emulator: Emulator) -> None:
+        self.integration, self._env, self.emulator = spec.integration, spec.env, emulator
+        self.screen, self.variables = emulator.screen, emulator.read_all
+        self.scorer = make_scorer(emulator, spec.integration)
+        self._counters = Counters(spec.integration, emulator.read)
+        self._sees_whole = spec.env.whole_screen and not spec.env.crop
+        self._seen: deque[np.ndarray] = deque(maxlen=2)  # the last screens, for the agent
+        self._process = FrameProcessor(spec.env, spec.screen_shape)
+        self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
+        self._rng = random.Random()
+        self._recorder: MovieRecorder | None = None
+        self.movie: Recorded | None = None  # of the last episode that was recorded
+        # Buttons for the coming frames, as from a movie. They replace those of the actions.
+        self.script: deque[np.ndarray] = deque()
+        self._observed = spec.env.variables or spec.variable_names
+        addresses = spec.env.ram_addresses if spec.env.observation == "ram" else None
+        self._ram = RamReader(emulator, addresses) if addresses else None
+
+    def reset(self, start: Start) -> np.ndarray:
+        if start.seed is not None:
+            self._rng.seed(start.seed)
+        emulator = self.emulator
+        self._recorder = emulator.after_frame = None
+        self.script.clear()
+        state = self.start_state = cast(
+            State, start.state or self._rng.choice(self.integration.states)
+        )
+        if isinstance(state, Midgame) and state.context and state.frame is not None:
+            self.resume(state, state.context)
+            self._last_frame = state.frame
+            return state.frame
+        emulator.restore(state)
+        idle = 0 if isinstance(state, Snapshot) else self._rng.randint(0, self._env.idle_frames)
+        for _ in range(idle):
+            emulator.run_frame()
+        # From here this is stable-retro's own reset, so a movie replays to the same return.
+        if start.records:
+            data = emulator.zeroed_snapshot() if idle else state.data
+            game, variables = self.integration.folder.path.name, self.integration.variables
+            self._recorder = MovieRecorder(emulator, data, game, variables.values())
+        emulator.run_frame()
+        screen = self._seen_screen()
+        if isinstance(state, Midgame):  # that frame was only for its picture
+            emulator.restore(state)
+        self.scorer.restart()
+        self._counters.restart()
+        self._start_values: Mapping[str, int] = emulator.read_all()
+        self.pad.restart()
+        self._last_frame = self._frame(screen)
+        return self._last_frame
+
+    @property
+    def context(self) -> Context:
+        buttons = self.emulator.buttons.tobytes()
+        return Context(self.pad.phase, buttons, self._start_values, self._counters.counts)
+
+    def midgame(self, earlier: tuple[np.ndarray, ...] = ()) -> Midgame:
+        snapshot = self.snapshot()
+        return Midgame(snapshot.path, snapshot.data, self.context, self._last_frame, earlier)
+
+    def resume(self, snapshot: Snapshot, context: Context) -> None:
+        """Go back to a snapshot, with no frame run."""
+        self.emulator.restore(snapshot)
+        self.emulator.press(np.frombuffer(context.buttons, np.uint8))
+        self.scorer.restart()
+        self._counters.restart(context.counts)
+        self.pad.phase, self._start_values = context.pad_phase, context.start_values
+
+    def advance(self, action: Action, last_kept: int = 0, is_filmed: bool = False) -> GameStep:
+        """A step with no observation. Its last screens are kept for one."""
+        emulator, pad, script, action = self.emulator, self.pad, self.script, int(action)
+        screens, sounds, pressed = list[np.ndarray](), list[np.ndarray](), list[np.ndarray]()
+        reward, correction, life_change = 0.0, 0.0, 0
+        is_scripted, length = bool(script), pad.lengths[action]
+        # One late button would spoil a sequence.
+        sticky = 0 if pad.is_sequence[action] else self._env.sticky
+        self._seen.clear()
+        for frame in range(min(len(script), length) or length):
+            buttons = pad.next_frame(action)
+            if is_scripted:
+                emulator.press(script.popleft())
+            elif self._rng.random() >= sticky:
+                emulator.press(buttons)
+            emulator.run_frame()
+            frame_reward, done = self.scorer.score_frame()
+            frame_correction, change = self._counters.follow(done and not self._has_won())
+            reward, correction = reward + frame_reward, correction + frame_correction
+            life_change += change
+            if last_kept and (frame >= length - last_kept or done):
+                self._seen.append(self._seen_screen())
+            if is_filmed:
+                screens.append(emulator.screen())
+                sounds.append(emulator.sound())
+                pressed.append(emulator.buttons)
+            if done:
+                break
+        return GameStep(
+            _NO_FRAME,
+            reward,
+            frame + 1,
+            screens,
+            done,
+            life_lost=life_change < 0,
+            sounds=sounds,
+            buttons=pressed,
+            correction=correction,
+        )
+
+    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
+        step = self.advance(action, 1 if self._env.pooling == "last" else 2, keep_screens)
+        *earlier, last = self._seen or [self._seen_screen()]
+        self._last_frame = self._frame(
+            last, earlier[0] if earlier and not step.terminated else None
+        )
+        return step._replace(frame=self._last_frame)
+
+    def run_on(self, frames: int) -> Footage:
+        """Past the episode's end, with nothing pressed and nothing scored."""
+        emulator, screens, sounds = self.emulator, [], []
+        self._close_movie()
+        emulator.after_frame = None  # these frames are no part of a movie that is being checked
+        emulator.press(emulator.no_buttons)
+        for _ in range(frames):
+            emulator.run_frame()
+            screens.append(emulator.screen())
+            sounds.append(emulator.sound())
+        return Footage(screens, sounds, [emulator.no_buttons] * frames)
+
+    def _close_movie(self) -> None:
+        if self._recorder:
+            self.movie, self._recorder = self._recorder.finish(), None
+
+    def _has_won(self) -> bool | None:
+        win = self.integration.settings.win
+        return holds(win, self.variables(), self._start_values) if win else None
+
+    def finish(self) -> bool | None:
+        self._close_movie()
+        return self._has_won()
+
+    def checksum(self) -> tuple[int, int]:
+        """Of RAM, and of what the agent sees."""
+        return self.emulator.ram_checksum(), zlib.crc32(self._last_frame.tobytes())
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(Path("a snapshot"), self.emulator.snapshot())
+
+    def _seen_screen(self) -> np.ndarray:
+        return self.emulator.screen() if self._sees_whole else self.emulator.unstretched_screen()
+
+    def _frame(self, last: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
+        if self._ram:
+            return self._ram().astype(np.float32)
+        if self._env.observation in ("pixels", "ram"):  # while its addresses are being chosen
+            return self._process(last, previous)
+        values = np.array([*map(self.emulator.read, self._observed)], np.float32)
+        if self._env.observation == "variables":
+            return values
+        return pack(self._process(last, previous), values, len(values))

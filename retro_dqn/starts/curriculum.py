@@ -1,0 +1,81 @@
+"""Start episodes along demonstrations, moving backward as the agent succeeds.
+
+Salimans and Chen (2018) move one start back from the end. Here each payment has a start of its
+own, so that a short run is not spent on the end alone.
+"""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from retro_dqn.envs.games.game import Start
+from retro_dqn.envs.shares import share_of
+from retro_dqn.integration.state import Snapshot
+from retro_dqn.records.steps import Episode, SavedState
+from retro_dqn.starts.demos import Demo
+
+_LEAST_STEPS_TO_GOAL, _SPARE_STEPS = 8, 48
+_SUCCESS_RATE_MEMORY = 0.75
+# This many points are open before a payment, and before each point that is solved.
+_OPEN_POINTS, _SOLVED_RATE = 6, 0.3
+
+
+@dataclass(frozen=True)
+class _Point:
+    snapshot: Snapshot
+    earned: float
+    goal: float  # what the demonstration earns from here, in `steps`
+    steps: int
+    payment: tuple[int, int]  # the demonstration and the step that reach the goal
+
+
+def _points(number: int, demo: Demo) -> Iterator[_Point]:
+    returns = np.array(demo.returns)
+    for taken, snapshot in demo.snapshots.items():
+        earliest = min(taken + _LEAST_STEPS_TO_GOAL, len(returns) - 1)
+        for later in np.flatnonzero(returns[earliest:] > returns[taken])[:1].tolist():
+            end = earliest + later
+            goal = returns[end] - returns[taken]
+            yield _Point(snapshot, demo.returns[taken], goal, end - taken, (number, end))
+
+
+class Curriculum:
+    def __init__(self, demos: Sequence[Demo], share: float, env_count: int) -> None:
+        """`share` of the envs start along the demonstrations. The first never does."""
+        self._points = [p for number, demo in enumerate(demos) for p in _points(number, demo)]
+        last = {point.payment: index for index, point in enumerate(self._points)}
+        # How many later points lead to each one's payment.
+        self._ahead = np.array([last[p.payment] - index for index, p in enumerate(self._points)])
+        self._success = np.zeros(len(self._points))
+        self._playing: dict[int, int] = {}
+        self.envs = share_of(range(env_count), share) if self._points else []
+
+    def start(self, env: int, seed: int) -> Start:
+        """Mostly where the agent fails, and there early, since the true start needs that first."""
+        is_solved = self._success >= _SOLVED_RATE
+        is_open = is_solved | (self._ahead < _OPEN_POINTS)
+        for distance in range(1, _OPEN_POINTS + 1):
+            is_open |= np.roll(is_solved, -distance)
+        failing = is_open * (1 - self._success) ** 2
+        weights = (failing + 0.01 * is_open) / (1 + np.cumsum(failing))
+        (index,) = random.Random(seed).choices(range(len(weights)), weights.tolist())
+        self._playing[env], point = index, self._points[index]
+        steps = 2 * point.steps + _SPARE_STEPS
+        return Start(seed, point.snapshot, max_steps=steps, earned=point.earned)
+
+    def note(self, env: int, episode: Episode) -> None:
+        index = self._playing[env]
+        has_reached = episode.raw_return >= self._points[index].goal - 1e-6
+        self._success[index] += (1 - _SUCCESS_RATE_MEMORY) * (has_reached - self._success[index])
+
+    def metrics(self) -> dict[str, float]:
+        solved = self._success >= _SOLVED_RATE
+        return {"Demos/starts_solved": float(solved.mean())} if self.envs else {}
+
+    def state_dict(self) -> SavedState:
+        return {"success": self._success.tolist()}
+
+    def load_state_dict(self, state: SavedState) -> None:
+        self._success[:] = state["success"]

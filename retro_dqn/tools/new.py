@@ -1,0 +1,180 @@
+"""A new integration from a ROM: blank, or with its start, actions, reward and ending found."""
+
+import logging
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from retro_dqn.config.documents import validate
+from retro_dqn.emulation.state_maker import make_state
+from retro_dqn.errors import FileError, UserError
+from retro_dqn.finder.buttons import find_pad
+from retro_dqn.finder.goals import Finder, Findings, Hints
+from retro_dqn.finder.numbers import Place
+from retro_dqn.finder.pool import TracerPool
+from retro_dqn.finder.rules import Entries, Rules
+from retro_dqn.finder.start import find_start
+from retro_dqn.finder.tracer import offsets_of
+from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.inputs import parse_inputs
+from retro_dqn.integration.loader import read_settings
+from retro_dqn.integration.rom import Rom, read_rom
+from retro_dqn.integration.schema import Variable
+from retro_dqn.integration.state import State
+from retro_dqn.integration.written import Written
+from retro_dqn.setup.request import Request
+from retro_dqn.tools import scaffold
+from retro_dqn.tools.game_files import GameFiles
+from retro_dqn.tools.pictures import contact_sheet, png_bytes
+from retro_dqn.tools.solving import best_buttons
+from retro_dqn.tools.states import POWER_ON, POWER_ON_INPUTS, WAY_SUFFIX
+
+log = logging.getLogger("retro_dqn")
+
+MOMENTS_PICTURE = "moments.png"
+_START = "Start"
+_WIN_SEARCH_STEPS = 60_000
+_ROLES = {"lives": "player", "health": "player"}
+
+
+@dataclass(frozen=True)
+class NewGame:
+    """A blank one has no `findings`. `script` is the way to a start that was found."""
+
+    folder: Path
+    files: list[str]
+    state: str
+    findings: Findings | None = None
+    actions: list[str] = field(default_factory=list)
+    script: str = ""
+
+
+@dataclass(frozen=True)
+class _Start:
+    state: State
+    screen: np.ndarray
+    script: str = ""
+    doubt: str = ""
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+def parse_variables(texts: Sequence[str]) -> Entries:
+    entries = {}
+    for text in texts:
+        if not (match := re.fullmatch(r"(\w{1,64})=([$\w]{1,18}):(\S+)", text.strip(), re.ASCII)):
+            raise UserError(
+                f"--var {text:.60}: write NAME=ADDRESS:TYPE, as in 'score=0x7E0F34:<u2'."
+            )
+        name, address, type_ = match.groups()
+        entry = {"address": int(address) if address.isdigit() else address, "type": type_}
+        variable = validate(Variable, entry, f"--var {name}")
+        name = name.lower() if name.lower() in ("boss", "score", "progress", "player") else name
+        entries[_ROLES.get(name.lower(), name)] = variable.model_dump(exclude_none=True)
+    return entries
+
+
+def _game_files(folder: Path, rom: str | None, states: Sequence[str]) -> GameFiles:
+    request = Request(str(folder.absolute()), rom, states)
+    if rom:
+        return GameFiles(request, GameFolder(folder), read_rom(Path(rom).expanduser()))
+    if not folder.is_dir():
+        raise UserError(f"Give --rom FILE: there is no folder {folder} with a ROM in it yet.")
+    return GameFiles.open(request)
+
+
+def _given_start(game_files: GameFiles) -> _Start | None:
+    if not game_files.has_states():
+        return None
+    first, *others = game_files.states()
+    if others:
+        raise UserError(f"{game_files.folder.path} holds several states. Choose with --state.")
+    made = make_state(game_files.rom, first, parse_inputs("", game_files.rom.console))
+    return _Start(
+        first, made.screen, read_settings(game_files.folder).starts.get(first.path.stem, "")
+    )
+
+
+def _scripted_start(rom: Rom, name: str, script: str) -> _Start:
+    made = make_state(rom, None, parse_inputs(script, rom.console))
+    way = {name + WAY_SUFFIX: png_bytes(contact_sheet(made.way))}
+    return _Start(State(Path(f"{name}.state"), made.data), made.screen, script, files=way)
+
+
+def _found_start(rom: Rom) -> _Start:
+    log.info("Looking for the way from power-on into play.")
+    with TracerPool(rom, None) as pool:
+        found = find_start(pool)
+    if found.is_blank:
+        raise FileError(
+            rom.path,
+            f"showed nothing for a minute, so stable-retro's {rom.console.name} emulator cannot "
+            "run it. Try another copy or version of the game.",
+        )
+    return replace(_scripted_start(rom, _START, found.script), doubt=found.doubt)
+
+
+def _search_for_win(rom: Rom, state: State, rules: Rules, actions: list[str]) -> np.ndarray:
+    with tempfile.TemporaryDirectory(prefix="retro-dqn-") as scratch:
+        folder = Path(scratch, "fight")
+        files = scaffold.rom_files(rom) | scaffold.state_files(folder, state)
+        scaffold.write_files(folder, rom, files | scaffold.found_rules(rom, rules, actions, {}))
+        return best_buttons(Request(str(folder)), _WIN_SEARCH_STEPS)
+
+
+def _find(rom: Rom, state: State, hints: Hints) -> tuple[Findings, list[str]]:
+    with TracerPool(rom, state) as pool:
+        for name, entry in hints.variables.items():
+            if offsets_of(pool.addresses, Place.of(entry)) is None:
+                raise UserError(
+                    f"--var {name}: 0x{entry['address']:X} is outside work RAM, which lies within "
+                    f"0x{pool.addresses[0]:X} to 0x{pool.addresses[-1]:X}. Hexadecimal needs 0x."
+                )
+        log.info("Trying the buttons.")
+        pad = find_pad(pool)
+        finder = Finder(pool, pad, hints)
+        return finder.find(
+            lambda rules: _search_for_win(rom, state, rules, pad.actions)
+        ), pad.actions
+
+
+def create_game(
+    folder: Path, rom: str | None, states: Sequence[str], hints: Hints | None
+) -> NewGame:
+    game_files = _game_files(folder, rom, states)
+    files, start = scaffold.rom_files(game_files.rom), _given_start(game_files)
+    if hints is None:
+        start = start or _scripted_start(game_files.rom, POWER_ON, POWER_ON_INPUTS)
+        files |= scaffold.state_files(folder, start.state) | scaffold.blank_rules(game_files.rom)
+        scaffold.write_files(folder, game_files.rom, files)
+        return NewGame(folder, sorted(files), start.state.path.stem)
+
+    to_come, is_correction = (
+        dict.fromkeys((*scaffold.RULE_FILES, MOMENTS_PICTURE)),
+        bool(hints.variables),
+    )
+    scaffold.refuse_overwriting(folder, game_files.rom, files | to_come, is_correction)
+    if start is None or start.state.path.stem == POWER_ON:
+        start = _found_start(game_files.rom)
+    files |= scaffold.state_files(folder, start.state) | start.files
+    scaffold.refuse_overwriting(folder, game_files.rom, dict(files), is_correction)
+
+    findings, actions = _find(game_files.rom, start.state, hints)
+    # A reward and a loss in fresh trials show that the start is in play.
+    if start.doubt and findings.doubts:
+        findings = replace(
+            findings, doubts=[f"the start may not be in play: {start.doubt}", *findings.doubts]
+        )
+    name = start.state.path.stem
+    starts = {name: start.script} if start.script else {}
+    files |= scaffold.found_rules(
+        game_files.rom, findings.proof.rules, actions, starts, findings.is_usable
+    )
+    pictures = {"the start": start.screen} | findings.proof.pictures
+    files[MOMENTS_PICTURE] = png_bytes(contact_sheet(pictures))
+    record = Written.of(files, findings.is_usable, findings.verdict)
+    scaffold.write_files(folder, game_files.rom, files, is_correction, record)
+    return NewGame(folder, sorted(files), name, findings, actions, start.script)

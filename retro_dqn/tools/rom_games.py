@@ -1,0 +1,27 @@
+"""Make the folder for a ROM that has none."""
+
+import logging
+from dataclasses import replace
+
+from retro_dqn.errors import UserError
+from retro_dqn.finder.goals import Hints
+from retro_dqn.setup.request import Request
+from retro_dqn.setup.rom_folders import folder_to_make, rom_of
+from retro_dqn.tools import found_report
+from retro_dqn.tools.new import create_game
+
+log = logging.getLogger("retro_dqn")
+
+
+def with_a_folder(request: Request) -> Request:
+    """For a request that has been through `with_known_folder`."""
+    if not (rom := rom_of(request)):
+        return request
+    folder = folder_to_make(rom, request)
+    game = create_game(folder, str(rom.path), request.states, Hints())
+    assert game.findings
+    log.info("%s", found_report.describe(game, game.findings))
+    if game.findings.verdict.failures or not game.findings.is_usable:
+        raise UserError(found_report.what_to_do(game, game.findings))
+    log.info("Wrote %s.\n", folder)
+    return replace(request, game=str(folder.absolute()), states=())

@@ -1,0 +1,1 @@
+"""Worker processes. They know nothing of games."""

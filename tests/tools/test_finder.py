@@ -1,0 +1,218 @@
+"""`new --goal`, on the real emulator. The fixtures' sources say where each value truly is."""
+
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+import retro_dqn
+from retro_dqn.config.documents import read_json
+from retro_dqn.finder.counters import find_counters
+from retro_dqn.finder.numbers import Place, score_types
+from retro_dqn.finder.plays import Plays
+from retro_dqn.finder.trace import TraceWriter
+from tests.support import FIXTURES, QUICK_SETS
+
+pytestmark = pytest.mark.usefixtures("short_plays")
+
+STEADY = {"env.sticky": 0, "env.idle_frames": 0, "env.backend": "serial"}
+
+
+def find_boss(cli, number, *hints):
+    rom = Path("unknown.gba")
+    rom.write_bytes((FIXTURES / f"duel/duel{number}.gba").read_bytes())
+    assert cli("state", rom, "start", "--inputs", "wait 10", "--force").status == 0
+    return cli("new", "fight", "--rom", rom, "--state", "start.state", "--boss", *hints, "--json")
+
+
+def find_arcade(cli, name, *options):
+    result = cli("new", "g", "--rom", FIXTURES / f"arcade/{name}.gba", *options, "--json")
+    assert result.status == 0 and result.json["proven"], result.err
+    return result.json
+
+
+def episode(folder, action):
+    """The return, the steps and the last info, with one action held."""
+    actions = {"env.actions": [action], "env.no_progress_steps": None}
+    with retro_dqn.make_env(folder, settings=STEADY | actions) as env:
+        env.reset(seed=0)
+        total = 0
+        for step in range(1, 1000):
+            _, reward, terminated, _, info = env.step(0)
+            total += reward
+            if terminated:
+                return total, step, info
+    raise AssertionError("it never ended")
+
+
+@pytest.mark.parametrize(
+    ("number", "boss", "player"),
+    [
+        (1, (0x03001231, "|u1"), (0x03001232, "|u1")),
+        (2, (0x02030010, "<i4"), (0x02000402, "<i2")),
+        (3, (0x02012346, "<d2"), (0x03000801, "|d1")),
+        (4, (0x03004000, "<u2"), (0x03004002, "<u2")),
+        (5, (0x0203FF00, "<u4"), (0x03002000, "<u4")),
+    ],
+)
+def test_both_health_values_are_found_among_decoys(cli, monkeypatch, number, boss, player):
+    can_be_won = number != 5  # three points do not last for twenty shots
+    if not can_be_won:
+        monkeypatch.setattr("retro_dqn.tools.new._WIN_SEARCH_STEPS", 500)
+    result = find_boss(cli, number)
+    assert (result.status, result.json["proven"]) == (0, can_be_won), result.err
+    assert all("no win" in doubt for doubt in result.json["doubts"])
+    info = read_json(Path("fight/data.json"))["info"]
+    assert [(info[k]["address"], info[k]["type"]) for k in ("boss", "player")] == [boss, player]
+    assert "ammunition" in result.err and "timer" in result.err
+    report = cli("check", "fight", "--steps", 700, "--json").json
+    assert report["ok"] and "lost" in report["trials"][0]["endings"]
+    if can_be_won:  # what is not proven may be tried again
+        assert "overwrites nothing" in cli("new", "fight", "--boss").err
+
+
+def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monkeypatch):
+    result = find_boss(cli, 6)
+    assert (result.status, result.json["boss"], result.json["player"]["start"]) == (1, None, 100)
+    assert result.json["variables"] == {"player": 100} and not result.json["proven"]
+    assert "unsure" in result.err and "--var" in result.json["error"]
+    record = Path("fight/.retro-dqn-new.json").rename("record")
+    assert "nothing is ever paid" in cli("check", "fight", "--steps", 0).out
+    record.rename("fight/.retro-dqn-new.json")
+
+    monkeypatch.setattr("retro_dqn.tools.new._WIN_SEARCH_STEPS", 500)
+    told = cli(
+        "new", "fight", "--var", "boss=0x2001000:<u2", "--var", "lives=33558530:<u2", "--json"
+    )
+    assert (told.status, told.json["goal"], told.json["proven"]) == (0, "boss", False)
+    assert told.json["variables"] == {"boss": 100, "player": 100}
+    assert "nothing was paid" in told.err
+    assert "failed its proof: nothing was paid" in cli("train", "--game", "fight").err
+
+    Path("fight/scenario.json").write_text("{}")
+    assert "overwrites nothing" in cli("new", "fight", "--var", "boss=0x2001000:<u2").err
+
+
+@pytest.mark.parametrize(("hint", "status"), [(90, 0), (91, 1)])
+def test_a_hint_narrows_the_search(cli, hint, status):
+    result = find_boss(cli, 1, "--boss-hp", hint, "--player-hp", 12)
+    assert (result.status, result.json["player"]["address"]) == (status, 0x03001232)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("score", "NAME=ADDRESS:TYPE"),
+        ("score=0x2000070:u16", "<u2"),
+        ("score=2A:|u1", "address"),
+        ("score=0x70:|u1", "outside work RAM"),
+    ],
+)
+def test_a_bad_var_is_refused(cli, text, words):
+    cli("new", "g", "--rom", FIXTURES / "duel/duel1.gba")
+    result = cli("new", "g", "--var", text)
+    assert result.status == 1 and words in result.err
+
+
+def test_train_takes_a_bare_rom_with_a_score_in_tile_numbers(cli):
+    Path("my game.gba").write_bytes((FIXTURES / "arcade/arcade1.gba").read_bytes())
+    train = ("train", "--game", "my game.gba", "--steps", 150, *QUICK_SETS)
+    result, folder = cli(*train), Path("integrations/MyGame-GbAdvance")
+    assert result.status == 0 and "Goal: score" in result.out and "Proven" in result.out
+    assert str(folder) in result.out and (folder / "moments.png").is_file()
+    settings = yaml.safe_load((folder / "retro-dqn.yaml").read_text())
+    assert settings["actions"] == ["NOOP", "LEFT", "RIGHT", "tap B", "LEFT+tap B", "RIGHT+tap B"]
+    total, _, info = episode(folder, "tap B")
+    shown = sum(worth * (info[f"score_{worth}"] - 0x25) for worth in (1, 10, 100))
+    assert total == shown > 10 and info["player"] == -1
+    assert "Using" in cli(*train).out
+    scored = cli("eval", "--game", "my game.gba", "--episodes", 1, "--json").json
+    assert scored["game"] == folder.name and scored["model"].startswith("runs/")
+
+
+def test_progress_is_paid_across_wraps_in_a_folder_that_new_left_blank(cli):
+    cli("new", "g", "--rom", FIXTURES / "arcade/arcade2.gba")
+    found = cli("new", "g", "--goal", "auto", "--json").json
+    assert (found["goal"], found["proven"]) == ("progress", True)
+    assert (found["progress"]["address"], found["player"]["address"]) == (0x2000090, 0x2000050)
+    total, steps, _ = episode("g", "RIGHT")
+    assert total > 32 and total == pytest.approx((4 * steps - 20) / 8, abs=3)
+    assert episode("g", "LEFT")[0] == 0
+
+
+def test_a_boss_that_dies_above_zero_is_won_and_cleared_ram_is_no_win(cli):
+    found = find_arcade(cli, "arcade3", "--goal", "boss")
+    assert (found["boss"]["address"], found["boss"]["type"]) == (0x2000061, "|u1")
+    lost = episode("g", "NOOP")
+    assert (lost[0], lost[2]["is_success"]) == (0, False)
+    assert cli("solve", "g", "--steps", 20_000, "--seed", 0, "--json").json["won"]
+
+
+def test_a_game_with_no_lives_ends_by_a_flag_and_its_start_needs_no_state(cli):
+    assert find_arcade(cli, "arcade4", "--goal", "score")["player"] is None
+    with_the_state = episode("g", "tap B")
+    assert with_the_state[0] > 0 and with_the_state[1] < 60
+    Path("g/Start.state").unlink()
+    assert episode("g", "tap B") == with_the_state
+
+
+def test_a_level_that_scrolls_up_is_found_past_a_menu_with_a_running_number(cli):
+    found = find_arcade(cli, "tower", "--goal", "auto")
+    assert (found["goal"], found["progress"]["address"]) == ("progress", 0x2000080)
+    assert episode("g", "UP")[0] > 300 and episode("g", "RIGHT")[0] == 0
+
+
+def test_rooms_that_flip_are_progress(cli):
+    found = find_arcade(cli, "rooms", "--goal", "auto")
+    assert (found["goal"], found["progress"]["address"]) == ("progress", 0x2000090)
+    total, _, info = episode("g", "RIGHT")
+    assert total == info["progress"] - 3 > 3 and episode("g", "LEFT")[0] == 0
+
+
+def test_a_quick_game_of_one_button_starts_in_time_and_its_blank_digits_count(cli):
+    found = find_arcade(cli, "flap", "--goal", "score")
+    assert (found["score"]["address"], found["score"]["type"]) == (0x2000070, "<n3")
+    assert found["actions"] == ["NOOP", "tap A"]
+    total, steps, _ = episode("g", "NOOP")
+    assert total == 0 and 5 < steps < 25
+
+
+def test_a_mirrored_score_beats_a_gauge_and_the_game_ends_with_its_last_life(cli):
+    found = find_arcade(cli, "gallery", "--goal", "score")
+    assert (found["score"]["address"], found["score"]["type"]) == (0x2000070, "<u2")
+    _, steps, _ = episode("g", "tap B")
+    assert 2.5 * 60 < steps < 3.5 * 60  # a life lasts 240 frames
+
+
+def test_a_rom_that_draws_nothing_is_refused_on_a_console_with_no_select(cli):
+    Path("dark.sms").write_bytes(b"\xf3\x18\xfe".ljust(0x8000, b"\0"))  # di, and jump to itself
+    result = cli("new", "g", "--rom", "dark.sms", "--goal", "auto")
+    assert result.status == 1 and "showed nothing" in result.err and not Path("g").exists()
+
+
+def test_digits_are_read_from_the_tile_that_their_highest_starts_at():
+    """With 1 as the tile for 0, they also pass for a number in hundreds that leaps at a carry."""
+    writer = TraceWriter(np.array([1, 99, 200, 99, 1], np.uint8))
+    for score in range(1, 30):
+        for _ in range(3):
+            writer.add(np.array([1 + score // 10, 99, 200, 99, 1 + score % 10], np.uint8))
+    plays = Plays([writer.finish(np.zeros(0))], 0, np.arange(5))
+    (best,) = (c for c in find_counters(plays, 1, 2) if c.place.type.width > 1)
+    assert (best.start, best.gains.tolist(), set(best.steps)) == (0, [29], {1})
+
+
+def test_every_form_of_score_reads_back_and_adds_up_from_its_terms():
+    rng = random.Random(0)
+    for type_ in score_types(0x25):
+        place, value = Place(100, type_), rng.randrange(type_.capacity)
+        data = type_.encode(value)
+        assert (
+            type_.value_of(data) == type_.decode(np.array(data, np.uint8), np.array([0])) == value
+        )
+        if not type_.is_named:
+            at = dict(zip(place.span, data, strict=True))
+            read = {"|u1": lambda byte: byte - type_.zero, "|d1": lambda byte: int(f"{byte:x}")}  # noqa: B023
+            terms = place.terms("score").values()
+            assert sum(read[e["type"]](at[e["address"]]) * worth for e, worth in terms) == value

@@ -1,0 +1,92 @@
+"""`ram`, on the real emulator."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+
+from retro_dqn.config.documents import read_json
+from retro_dqn.finder.numbers import NUMBER_TYPES, Place
+from retro_dqn.finder.tracer import Tracer
+from tests.support import (
+    AIRSTRIKER,
+    BOSS_ADDRESS,
+    BOSS_HEALTH,
+    FIXTURES,
+    GAME,
+    THEIR_GAMES,
+    WARDEN,
+    game_copy,
+    in_worker,
+    spec_of,
+)
+
+
+def entries(result):
+    return [{key: c[key] for key in ("address", "type")} for c in result.json["candidates"]]
+
+
+def read_both_ways(integration):
+    tracer, rng, pairs = Tracer(integration.rom, integration.states[0]), random.Random(0), []
+    for type_ in NUMBER_TYPES * 4:
+        offset, value = rng.randrange(100), rng.randrange(type_.base**type_.width)
+        tracer.write(Place(int(tracer.addresses[offset]), type_), value)
+        pairs.append((value, int(type_.decode(tracer.memory(), np.array([offset]))[0])))
+    return pairs
+
+
+@pytest.mark.parametrize("game", [GAME, "Airstriker-Genesis", "Boxing-Atari2600"])
+def test_arrays_decode_what_stable_retro_writes(game):
+    written, read = zip(*in_worker(read_both_ways, spec_of(game).integration), strict=True)
+    assert written == read
+
+
+@pytest.mark.parametrize(
+    ("folder", "query", "names", "within"),
+    [
+        (AIRSTRIKER, ["--moves", "up"], ["score"], 2),
+        (AIRSTRIKER, ["--value", 3, "--moves", "down"], ["lives"], 1),
+        (
+            THEIR_GAMES / "Boxing-Atari2600-v0",
+            ["--value", 0, "--moves", "up"],
+            ["score1", "score2"],
+            2,
+        ),
+        (WARDEN, ["--value", BOSS_HEALTH], ["boss"], 1),
+    ],
+)
+def test_ram_finds_the_published_variables(tmp_path, cli, folder, query, names, within):
+    published = read_json(folder / "data.json")["info"]
+    unlabelled = game_copy(tmp_path / "g", {"data.json": None, "scenario.json": None}, folder)
+    found = entries(cli("ram", unlabelled, *query, "--json"))[:within]
+    assert all(published[name] in found for name in names), found
+
+
+def test_ram_follows_values_through_successive_states(tmp_path, cli):
+    game = game_copy(tmp_path / "g")
+    cli("state", game, "B", "--state", "Fight", "--inputs", "UP+B, wait 40")
+    cli("state", game, "C", "--state", "B", "--inputs", "UP+B, wait 40")
+    states = ["--state", "Fight", "--state", "B", "--state", "C"]
+    values = [part for hits in range(3) for part in ("--value", BOSS_HEALTH - 8 * hits)]
+    result = cli("ram", game, *states, *values, "--json")
+    assert entries(result) == [{"address": BOSS_ADDRESS, "type": "<u2"}]
+    line = next(line for line in result.err.splitlines() if "address" in line)
+    assert [*json.loads(f"{{{line.partition('  read')[0]}}}").values()] == entries(result)
+    moving = entries(cli("ram", game, *states, "--moves", "down", "--json"))
+    assert BOSS_ADDRESS in [entry["address"] for entry in moving]
+
+
+def test_ram_lists_a_value_that_never_moved(cli):
+    found = cli("ram", FIXTURES / "duel/duel6.gba", "--value", 100, "--json")
+    assert found.status == 1 and "no start state" in found.err
+    cli("new", "g", "--rom", FIXTURES / "duel/duel6.gba")
+    found = entries(cli("ram", "g", "--value", 100, "--seconds", 5, "--json"))
+    assert 0x02001000 in [entry["address"] for entry in found]
+
+
+def test_watch_shows_values_as_they_change(cli):
+    result = cli("ram", GAME, "--watch", "--seconds", 5, "--json")
+    lines = result.err.splitlines()
+    assert "boss = 320, hero = 100" in lines[0] and len(lines) > 1
+    assert f"hero = {result.json['variables']['hero']}" in result.err
