@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import retro_dqn.envs.gym.registration  # noqa: F401
 from retro_dqn.config.hooks import NetworkHook, RewardHook, Wrapper, checked_hooks
-from retro_dqn.config.layers import dotted_layer, file_layer, flags_layer, last_value
+from retro_dqn.config.layers import dotted_layer, flags_layer, last_value
 from retro_dqn.envs.gym.env import GameEnv, GameVectorEnv
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
+from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.challenges import challenge_flag
 from retro_dqn.setup.models import model_spec, open_player
 from retro_dqn.setup.request import Request
@@ -59,7 +60,7 @@ def _request(
     game, rom, scenario, data = (str(n) if n else None for n in (game, rom, scenario, data))
     changes = [dotted_layer("settings", key, value) for key, value in (settings or {}).items()]
     layers, hooks = (
-        [*map(file_layer, _listed(config)), *changes, *challenge_flag(challenge)],
+        [*map(read_config, _listed(config)), *changes, *challenge_flag(challenge)],
         checked_hooks(reward, network, wrappers),
     )
     folder = Path(integrations) if integrations else None

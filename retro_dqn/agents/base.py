@@ -115,4 +115,4 @@ class BaseAgent:
         for name, network in self.networks.items():
             network.load_state_dict(state[name])
         self.updates, self.needs_centring = int(state["updates"]), bool(state["needs_centring"])
-        self._steps_measured, self._measured_until = map(int, state.get("measured", (0, 0)))
+        self._steps_measured, self._measured_until = map(int, state["measured"])

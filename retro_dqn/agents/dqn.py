@@ -236,7 +236,7 @@ class DqnAgent(BaseAgent):
         super().load_state_dict(state, step)
         self._optimiser.load_state_dict(state["optimiser"])
         self._explorer.load_state_dict(state["explorer"])
-        self._rng.bit_generator.state = state.get("dice", self._rng.bit_generator.state)
+        self._rng.bit_generator.state = state["dice"]
         self._steps_not_learned_from = int(state["steps_not_learned_from"])
         if state["replay"]:
             return self.replay.load_state_dict(state["replay"])

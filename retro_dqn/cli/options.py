@@ -113,11 +113,12 @@ def _request(given: dict[str, Any]) -> "Request":
     if given["game"] and given["env"]:
         raise BadParameter("give --game or --env, not both.")
     from retro_dqn.config.hooks import NO_HOOKS, read_hooks
-    from retro_dqn.config.layers import assignment_layer, file_layer
+    from retro_dqn.config.layers import assignment_layer
+    from retro_dqn.runs.migrations import read_config
     from retro_dqn.setup.challenges import challenge_flag
     from retro_dqn.setup.request import Request
 
-    layers = [*map(file_layer, given["config"] or []), *map(assignment_layer, given["sets"] or [])]
+    layers = [*map(read_config, given["config"] or []), *map(assignment_layer, given["sets"] or [])]
     layers += challenge_flag(given["challenge"])
     hooks = read_hooks(given["hooks"].expanduser()) if given["hooks"] else NO_HOOKS
     files = given["rom"], given["state"] or [], given["scenario"], given["data"]

@@ -23,12 +23,6 @@ _GAME_FILES = ("rom", "states", "scenario", "data")
 _OF_THE_MACHINE = {"env": {"workers", "backend"}, "agent": {"threads"}, "ppo": {"threads"}}
 MOST_EXTENSIONS = 8
 _LATER_SECTIONS = {"env_id", "ppo", "curiosity", "hooks", "demos", "demo", "challenge"}
-# How runs learned before these keys existed. Their config.yaml must not take today's presets'.
-_BEFORE_LATER_KEYS = {
-    "env": {"rewind_share": 0, "whole_screen": False},
-    "reward": {"life_loss_delay": 0},
-    "agent": {"random_shift": 0, "optimism": 0, "weight_averaging": 0},
-}
 
 
 @dataclass(frozen=True)
@@ -60,9 +54,7 @@ def file_layer(preset_or_file: str | Path, extended_by: tuple[Path, ...] = ()) -
         )
     values = read_yaml_mapping(path)
     if (base := values.pop("extends", None)) is None:
-        return Layer(
-            str(path), _merged(_BEFORE_LATER_KEYS, values) if is_complete(values) else values
-        )
+        return Layer(str(path), values)
     if len(extended_by) == MOST_EXTENSIONS:
         raise FileError(path, f"extends: goes round in a circle, or past {MOST_EXTENSIONS} files.")
     return Layer(str(path), values, file_layer(base, (*extended_by, path)))
@@ -95,7 +87,7 @@ def dotted_layer(source: str, key: str, value: Any) -> Layer:
 def dotted_keys_layer(source: str, settings: Mapping[str, Any]) -> Layer:
     values: dict[str, Any] = {}
     for key, value in settings.items():
-        values = _merged(values, dotted_layer(source, key, value).values)
+        values = merged(values, dotted_layer(source, key, value).values)
     return Layer(source, values)
 
 
@@ -111,14 +103,14 @@ def flags_layer(**flags: Any) -> Layer:
     return Layer("the options", {k: v for k, v in flags.items() if v is not None and v != []})
 
 
-def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(below)
+def merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(below)
     for key, value in above.items():
         both_sections = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
-        merged[key] = (
-            _merged(below[key], value) if both_sections and key not in _WHOLE_VALUES else value
+        result[key] = (
+            merged(below[key], value) if both_sections and key not in _WHOLE_VALUES else value
         )
-    return merged
+    return result
 
 
 def _for_case(layers: Iterable[Layer], case: str | None) -> Iterator[Layer]:
@@ -142,7 +134,7 @@ def _overlaid(values: dict[str, Any], layer: Layer) -> dict[str, Any]:
         # Another game's ROM and states make no sense for this one.
         dropped = _GAME_FILES if layer.values["game"] != values.get("game") else ()
         values = {k: v for k, v in values.items() if k not in (*dropped, "env_id")}
-    return _merged(values, layer.values)
+    return merged(values, layer.values)
 
 
 def last_value(layers: Iterable[Layer], key: str) -> Any:

@@ -170,7 +170,7 @@ class RewardConfig(Section):
     life_loss_ends_return: Annotated[bool | Literal["auto"], _or_auto(bool, "true, false")]
     life_loss_delay: Annotated[int | Literal["auto"], _or_auto(_Delay, "0 to 1,000 steps")] = 0
     win_bonus: Weight = 0
-    # What each "auto" became, so that another game is measured afresh. Older runs do not say.
+    # What each "auto" became, so that another game is measured afresh.
     measured: dict[str, Any] | None = None
 
     @property

@@ -17,6 +17,7 @@ from retro_dqn.integration.findings import reporting
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State, check_state_fits
+from retro_dqn.runs import migrations
 
 NOTE_VERSION = 1
 MOST_FRAMES = 1_000_000
@@ -29,7 +30,6 @@ class Note(BaseModel):
 
     version: int = NOTE_VERSION
     rom_sha1: str
-    folder: str | None = None  # in older movies, their game's, from their own
     variables: Annotated[list[Variable], Field(max_length=MOST_CHECKED_VARIABLES)]
     checks: dict[int, int] = {}  # by frame, a checksum of those variables
 
@@ -40,8 +40,8 @@ class Movie:
     game: str
     state: State
     note: Note | None
-
     content: bytes = field(repr=False)
+    folder: Path | None = None  # where its game may be
 
 
 def is_movie(name: object) -> bool:
@@ -59,13 +59,13 @@ def with_note(content: bytes, note: Note) -> bytes:
     return file.getvalue()
 
 
-def _read_note(path: Path, content: bytes) -> Note:
+def _read_note(path: Path, content: bytes) -> tuple[Note, Path | None]:
     try:
         document = json.loads(content)
         require_known_version(document["version"], NOTE_VERSION, path)
     except (ValueError, TypeError, KeyError, RecursionError):
         raise FileError(path, f"has a damaged {_NOTE}. Get the movie again.") from None
-    return validate(Note, document, path)
+    return validate(Note, document, path), migrations.movie_folder(document, path)
 
 
 def read_movie(path: Path) -> Movie:
@@ -90,8 +90,8 @@ def movie_from_bytes(path: Path, content: bytes) -> Movie:
         raise FileError(path, f"is longer than the limit of {MOST_FRAMES:,} frames.")
     if b"P2 " in members[_INPUTS][:4096]:
         raise FileError(path, "has two players, and an agent is one. Record it with one.")
-    note = _read_note(path, members[_NOTE]) if _NOTE in members else None
-    return Movie(path, game[1], State(path, members[_STATE]), note, content)
+    note, folder = _read_note(path, members[_NOTE]) if _NOTE in members else (None, None)
+    return Movie(path, game[1], State(path, members[_STATE]), note, content, folder)
 
 
 def check_movie_fits(movie: Movie, integration: Integration) -> None:

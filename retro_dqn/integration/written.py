@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from retro_dqn.config.documents import read_json, require_known_version, validate
 from retro_dqn.errors import FileError, command
+from retro_dqn.runs import migrations
 
 RECORD_FILE, _RECORD_VERSION = ".retro-dqn-new.json", 1
 
@@ -36,13 +37,15 @@ class Written(BaseModel):
     sha1: dict[str, str] = {}
     is_usable: bool = True
     is_proven: bool = True
-    failures: list[str] | None = None  # an older record does not tell them from doubts
+    failures: list[str] = []
     doubts: list[str] = []
 
     @staticmethod
     def read(folder: Path) -> "Written":
         path = folder / RECORD_FILE
-        record = validate(Written, read_json(path), path) if path.is_file() else Written()
+        record = validate(
+            Written, migrations.proof_record(read_json(path) if path.is_file() else {}), path
+        )
         require_known_version(record.version, _RECORD_VERSION, path)
         return record
 
@@ -65,8 +68,7 @@ class Written(BaseModel):
         with suppress(FileError):
             now = [hashlib.sha1(json_bytes(read_json(p))).hexdigest() for p in (data, scenario)]
             if not self.is_proven and now == [*map(self.sha1.get, ("data.json", "scenario.json"))]:
-                older = ["an earlier version made it, and could not prove it"]
-                return Verdict(older if self.failures is None else self.failures, self.doubts)
+                return Verdict(self.failures, self.doubts)
         return NO_VERDICT
 
 

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from retro_dqn.config.schema import NetworkConfig
 from retro_dqn.networks.body import Body, Inputs
 from retro_dqn.networks.scaler import InputScaler
-from retro_dqn.networks.stored_names import store_as
 from retro_dqn.records.spaces import ActionSpace, is_vector
 
 _HALF_LOG_TAU = math.log(math.tau) / 2
@@ -35,7 +34,6 @@ class ActorCritic(nn.Module):
         self.log_std = nn.Parameter(torch.full((count,), -0.5)) if actions.bounds else None
         self.register_buffer("value_mean", torch.zeros(()))
         self.register_buffer("value_std", torch.ones(()))
-        store_as(self, log_std="log_spread", value_std="value_spread")
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The scaler's output to the actor's [batch, action], and values [batch]."""

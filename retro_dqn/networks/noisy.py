@@ -5,7 +5,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from retro_dqn.networks.stored_names import store_as
 from retro_dqn.system.transfer import to_device
 
 _FIRST_STD = 0.5
@@ -22,7 +21,6 @@ class NoisyLinear(nn.Linear):
         self.weight_std = nn.Parameter(torch.full_like(self.weight, std))
         self.bias_std = nn.Parameter(torch.full_like(self.bias, std))
         self.register_buffer("noise", torch.zeros(inputs + outputs), persistent=False)
-        store_as(self, weight_std="weight_spread", bias_std="bias_spread")
 
     def draw_noise(self, rng: np.random.Generator) -> None:
         normal = rng.standard_normal(len(self.noise), np.float32)

@@ -79,12 +79,6 @@ class Score:
         return dict(Counter(episode.ending for episode in self.episodes).most_common())
 
     @property
-    def is_of_whole_games(self) -> bool:
-        """Earlier versions stored no cap, and scored games that other limits had cut short."""
-        is_cut = self.max_steps is None and {"no_progress", "time_limit"} & self.endings.keys()
-        return bool(self.episodes) and not is_cut
-
-    @property
     def mean_hits(self) -> float | None:
         return _mean(episode.hits for episode in self.episodes)
 

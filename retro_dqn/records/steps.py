@@ -11,10 +11,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 # "done" is the scenario's ending where no win is defined. A movie can end before its episode.
-# A rewound episode never leaves its vector env, and "time_limit" stands only in stored scores.
-Ending = Literal[
-    "won", "lost", "done", "step_cap", "no_progress", "movie_end", "time_limit", "rewound"
-]
+# A rewound episode never leaves its vector env.
+Ending = Literal["won", "lost", "done", "step_cap", "no_progress", "movie_end", "rewound"]
 TRUNCATIONS = ("step_cap", "no_progress")
 # What a part keeps in a checkpoint: JSON values, tensors, and further such mappings.
 SavedState = dict[str, Any]

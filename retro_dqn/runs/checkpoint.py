@@ -1,7 +1,7 @@
 """Checkpoint files: all that a run needs to go on. Reading one runs no code.
 
-Each is a plain zip, whose checksums tell a damaged file from a whole one. Since version 2 its
-frames are one Zstandard stream.
+Each is a plain zip, whose checksums tell a damaged file from a whole one. Its frames are
+one Zstandard stream.
 """
 
 import json
@@ -22,6 +22,7 @@ from retro_dqn.config.documents import require_known_version, validate
 from retro_dqn.config.schema import Config
 from retro_dqn.errors import FileError, command
 from retro_dqn.records.steps import SavedState
+from retro_dqn.runs import migrations
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.system.atomic import replacing, writing
 
@@ -81,7 +82,7 @@ def save_checkpoint(
         zipfile.ZipFile(file, "w") as archive,
     ):
         archive.writestr(_STATE, json.dumps(document))
-        archive.writestr(_TENSORS, safetensors.torch.save(tensors))
+        archive.writestr(_TENSORS, safetensors.torch.save(migrations.stored_names(tensors)))
         with (
             archive.open(_FRAMES, "w", force_zip64=True) as member,
             zstandard.ZstdCompressor(_LEVEL).stream_writer(member, closefd=False) as packer,
@@ -105,9 +106,10 @@ class Checkpoint:
         """The state and the frames. Whatever does not fit its reader is blamed on the file."""
         try:
             with zipfile.ZipFile(self.path) as archive, archive.open(_FRAMES) as frames:
-                tensors = safetensors.torch.load(archive.read(_TENSORS))
+                tensors = migrations.todays_names(safetensors.torch.load(archive.read(_TENSORS)))
                 unpacked: Any = zstandard.ZstdDecompressor().stream_reader(frames)
-                yield _join_tensors(self._state, tensors), unpacked if self._version > 1 else frames
+                unpacked = migrations.checkpoint_frames(self._version, frames, unpacked)
+                yield _join_tensors(self._state, tensors), unpacked
         except (safetensors.SafetensorError, zstandard.ZstdError, AttributeError, *_DAMAGE):
             raise FileError(
                 self.path, "does not fit this run. Move it away, to resume from the one before."

@@ -13,8 +13,6 @@ from retro_dqn.errors import FileError
 MAX_BYTES = 256 << 20
 COLUMNS = ("step", "episode", "return", "length", "seconds", "ending")
 HEADER = ",".join((*COLUMNS, "state"))
-# The first release wrote no state.
-OUR_HEADERS = (HEADER, ",".join(COLUMNS))
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t")
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from retro_dqn.config.presets import learning_settings, nearest_preset
 from retro_dqn.records.scores import interval_95
 from retro_dqn.runs.history import History
-from retro_dqn.runs.presets import learning_settings, nearest_preset
 
 # The keys that best tell one method from another come first in a label.
 _TELLING = (

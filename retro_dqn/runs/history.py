@@ -14,6 +14,7 @@ from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.journal import hashes_of
 from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, read_scalars
+from retro_dqn.runs.migrations import read_config
 
 SMOOTHED_OVER_EPISODES = 100
 MEASURES = {
@@ -90,7 +91,7 @@ def run_folders(paths: Sequence[Path]) -> list[Path]:
 def read_history(path: Path) -> History | None:
     """None before the run's first episode has ended."""
     run = RunFolder(path)
-    config = merge_layers([file_layer("cpu"), file_layer(run.config)])
+    config = merge_layers([file_layer("cpu"), read_config(run.config)])
     rows = read_rows(run.episodes) if run.episodes.exists() else []
     if not rows:
         return None

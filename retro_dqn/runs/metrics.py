@@ -19,7 +19,8 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from retro_dqn.errors import FileError
 from retro_dqn.records.steps import Episode, SavedState
-from retro_dqn.runs.episode_table import HEADER, OUR_HEADERS, Row, read_rows
+from retro_dqn.runs import migrations
+from retro_dqn.runs.episode_table import HEADER, Row, read_rows
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.system.atomic import replacing, writing
 
@@ -91,7 +92,7 @@ class Metrics:
             try:
                 rows = [row for row in read_rows(path) if row.episode <= count]
                 with path.open("rb") as file:
-                    is_ours = file.readline() in [f"{h}\n".encode() for h in OUR_HEADERS]
+                    is_ours = migrations.episodes_header(file.readline()) == f"{HEADER}\n".encode()
             except FileError:
                 is_ours = False
             if not is_ours:

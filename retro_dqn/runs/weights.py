@@ -16,10 +16,10 @@ from pydantic import BaseModel, Field
 from torch import Tensor
 
 from retro_dqn.config.documents import require_known_version, size_text, validate
-from retro_dqn.config.layers import Layer, file_layer, merge_layers
 from retro_dqn.config.schema import MOST_FEATURES, Config, Side
 from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score
+from retro_dqn.runs import migrations
 from retro_dqn.runs.packed_game import METADATA_KEY, PackedGame, without_paths
 from retro_dqn.system.atomic import replacing
 
@@ -27,14 +27,6 @@ WEIGHTS_VERSION = 2
 MAX_WEIGHTS_BYTES = 1 << 30
 
 _FILE_PREFIX = "game."
-_ORIGINAL_LAYERS = {
-    "conv1": "convolutions.0",
-    "conv2": "convolutions.1",
-    "conv3": "convolutions.2",
-    "output": "head",
-}
-_ORIGINAL_ACTIONS = ["B", "UP", "DOWN", "LEFT", "RIGHT", "A", "L", "UP+B"]
-_ORIGINAL_SHAPE = (2, 160, 240)
 
 
 class _Description(BaseModel):
@@ -60,10 +52,10 @@ class Weights:
     score: Score | None = None
     # A file of the original Castlevania project, which names no game and no settings.
     is_original: bool = False
-    # What its game's folder held. Files of the first release do not say.
+    # What its game's folder held, where the file says.
     game_hashes: dict[str, str] = field(default_factory=dict)
     game_actions: dict[str, str] | None = None
-    # Since version 2, for a console's game. Its stored config then holds no path.
+    # For a console's game. Its stored config then holds no path.
     game: PackedGame | None = None
 
 
@@ -80,7 +72,7 @@ def save_weights(path: Path, weights: Weights) -> None:
     tensors = {
         f"{network}.{name}": tensor.detach().cpu().contiguous().clone()
         for network, state in (("online", weights.online), ("target", weights.target))
-        for name, tensor in state.items()
+        for name, tensor in migrations.stored_names(state).items()
     }
     for name, content in weights.game.files.items() if weights.game else ():
         tensors[_FILE_PREFIX + name] = torch.from_numpy(np.frombuffer(content, np.uint8).copy())
@@ -112,8 +104,10 @@ def _load_ours(path: Path) -> Weights:
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
         raise _not_weights(path) from None
     require_known_version(version, WEIGHTS_VERSION, path)
-    if "checksum" in document and document["checksum"] != checksum(document, tensors):
+    document = migrations.weights_header(document, found := checksum(document, tensors))
+    if document["checksum"] != found:
         raise _damaged(path)
+    tensors = migrations.todays_names(tensors)
     if isinstance(game := document.get("game"), dict):
         game["files"] = {
             name.removeprefix(_FILE_PREFIX): tensor.flatten().view(torch.uint8).numpy().tobytes()
@@ -151,25 +145,10 @@ def _load_original(path: Path) -> Weights:
             path, "is cut short, or holds more than tensors. Nothing in it was run. Get it again."
         ) from None
     try:
-        stored, heads = dict(content["state_dict"]), 1
-        if "out_w" in stored:  # its bootstrapped agent: [head, feature, action]
-            heads = len(stored["out_w"])
-            stored["output.weight"] = stored["out_w"].transpose(1, 2).flatten(0, 1)
-            stored["output.bias"] = stored["out_b"].flatten()
-        state = {
-            f"{ours}.{part}": stored[f"{theirs}.{part}"].float()
-            for theirs, ours in _ORIGINAL_LAYERS.items()
-            for part in ("weight", "bias")
-        }
+        config, state = migrations.original_model(path, dict(content["state_dict"]))
     except (LookupError, TypeError, ValueError, AttributeError):
         raise _not_weights(path) from None
-    state |= {
-        "scaler.offset": torch.zeros(1, *_ORIGINAL_SHAPE),
-        "scaler.scale": torch.tensor(1 / 255),
-    }
-    own = Layer(str(path), {"env": {"actions": _ORIGINAL_ACTIONS}, "network": {"heads": heads}})
-    config = merge_layers([file_layer("classic"), own])
-    return Weights(config, _ORIGINAL_SHAPE, 0, state, state, is_original=True)
+    return Weights(config, migrations.ORIGINAL_SHAPE, 0, state, state, is_original=True)
 
 
 def load_weights(path: Path) -> Weights:

@@ -15,7 +15,7 @@ from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import FileError
-from retro_dqn.runs.presets import nearest_preset
+from retro_dqn.runs import migrations
 from retro_dqn.runs.weights import Weights
 from retro_dqn.setup.agents import require_frames, require_layers
 from retro_dqn.setup.provenance import changed_files
@@ -43,7 +43,6 @@ def _measured_keys(weights: Weights, spec: Spec | None) -> set[str]:
     reward = weights.config.reward
     if reward.measured is not None:
         return {key for key, value in reward.measured.items() if getattr(reward, key, ...) == value}
-    # An older model does not say, so they are those of its preset, if the rules are others now.
     if spec is None or weights.is_original:
         return set()
     if isinstance(spec, GameSpec) and weights.game_hashes:
@@ -51,9 +50,7 @@ def _measured_keys(weights: Weights, spec: Spec | None) -> set[str]:
         is_same = not changed_files(spec.integration, weights.game_hashes, keys)
     else:
         is_same = spec.name == weights.config.played
-    preset = nearest_preset(weights.config)[1]
-    auto = {key for key in type(reward).model_fields if preset.get(f"reward.{key}") == "auto"}
-    return set() if is_same else auto | ({"scale"} if "clip" in auto else set())
+    return set() if is_same else migrations.measured_keys(weights.config)
 
 
 def inherited_layers(weights: Weights, path: Path, spec: Spec | None = None) -> list[Layer]:
@@ -113,7 +110,7 @@ def _with_actions(
     for name in [name for name in state if name.startswith(("head.", "actor."))]:
         old = state[name].unflatten(0, (network.heads, count + network.dueling, -1))
         new, value = _by_action(old[:, :count], rows), old[:, count:]
-        if not name.endswith("_spread"):  # the advantages' mean is taken off, and has changed
+        if not name.endswith("_std"):  # the advantages' mean is taken off, and has changed
             value = value + (new.mean(dim=1) - old[:, :count].mean(dim=1))[:, None]
         state[name] = torch.cat([new, value], dim=1).flatten(0, 2)
     return state

@@ -19,6 +19,7 @@ from retro_dqn.envs.games.wrapped_game import pickle_code
 from retro_dqn.envs.spec import GymSpec
 from retro_dqn.envs.views.frames import FrameProcessor
 from retro_dqn.errors import UserError, nearest
+from retro_dqn.runs.migrations import was_flattened
 from retro_dqn.setup.games import workers_for
 from retro_dqn.workers.process import WorkerLost, WorkerProcess
 
@@ -140,8 +141,8 @@ class OpenGymEnv:
 def _chosen_layout(name: str, described: Description, layers: Sequence[Layer]) -> Layout | None:
     """None to flatten the observations."""
     layout, flatten = described.layout, last_value(layers, "env.flatten")
-    if flatten is None and last_value(layers, "env.actions"):  # stored before there was that key
-        return layout if layout and layout.is_plain else None
+    if flatten is None and last_value(layers, "env.actions"):  # a stored run
+        return None if not layout or was_flattened(layout.axes, layout.is_uint8) else layout
     if flatten:
         return None
     if described.holds_a_picture and not (layout and layout.bounds):
@@ -162,7 +163,7 @@ def open_gym_env(env_id: str, may_import: bool, layers: Sequence[Layer] = ()) ->
     layout = description.layout if is_atari else _chosen_layout(name, description, layers)
     case = "picture_env" if layout else "vector_env"
     own: dict[str, object] = {}
-    if layout and not layout.is_plain:
+    if layout and was_flattened(layout.axes, layout.is_uint8):
         own = {"flatten": False} | ({"frame_stack": 1} if layout.size("s") > 1 else {})
     if is_atari:
         case, own["sticky"] = _ATARI, found.kwargs.get("repeat_action_probability", 0.25)

@@ -157,7 +157,7 @@ def _choose(
 def _without_a_copy(
     weights: "Weights", path: Path, request: Request, as_trained: bool
 ) -> GameChoice:
-    """A file of version 1 names its author's files. Only its run can say what they held."""
+    """A model with no copy names its author's files, which its run may have hashed."""
     run, choice = _its_run(path), weights.config
     hashes = weights.game_hashes or (hashes_of(run) or [{}])[-1] if run else weights.game_hashes
     found, own, changed = compare_with_hashes(

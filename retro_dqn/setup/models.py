@@ -11,6 +11,7 @@ from retro_dqn.config.layers import model_layer
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.runs.folder import find_weights
+from retro_dqn.runs.migrations import unhashed_changes
 from retro_dqn.setup.ignored import warn_of_training_cut
 from retro_dqn.setup.model_games import compared_keys, with_game_found
 from retro_dqn.setup.provenance import changed_files
@@ -46,11 +47,11 @@ def _open_weights(model: str | Path | None, request: Request) -> tuple["Weights"
 def _other_rules(
     weights: "Weights", path: Path, config: Config, spec: GameSpec, request: Request
 ) -> list[str]:
-    """With a warning, unless the user named the files. The first release kept only their names."""
+    """With a warning, unless the user named the files."""
     hashes, unnamed = weights.game_hashes, compared_keys(request)
     others = changed_files(spec.integration, hashes, hashes.keys() & unnamed)
-    for key in [] if hashes else {"scenario", "data"} & unnamed:
-        if getattr(weights.config, key) and not getattr(config, key):
+    for key in [] if hashes else unhashed_changes(weights.config, config):
+        if key in unnamed:
             others.append(f"the {key} file ({getattr(spec.integration, f'{key}_path')})")
     if others:
         log.warning(

@@ -18,11 +18,10 @@ from retro_dqn.setup.trust import are_users_own, untrusted_lua
 def _found(movie: Movie, request: Request) -> tuple[str, GameFolder]:
     """By its name beside it or among the games, or else the folder that it lies in."""
     name, here = Path(movie.game).name, movie.path.resolve().parent
-    older = [(here / movie.note.folder).resolve()] if movie.note and movie.note.folder else []
     near = [
         path
-        for path in (*older, here, here / name)
-        if path.name == name and path.is_dir() and GameFolder(path).json_files()
+        for path in (movie.folder, here, here / name)
+        if path and path.name == name and path.is_dir() and GameFolder(path).json_files()
     ]
     for game in [
         *map(str, near),

@@ -11,7 +11,6 @@ from retro_dqn.agents.device import choose_device, torch_threads
 from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
 from retro_dqn.config.layers import (
     Layer,
-    file_layer,
     flags_layer,
     game_choice,
     last_value,
@@ -22,6 +21,7 @@ from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.runs.checkpoint import Checkpoint, Description, newest_checkpoint
 from retro_dqn.runs.folder import RunFolder, open_run
+from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.agents import build_agent
 from retro_dqn.setup.demos import learn_from_demos
 from retro_dqn.setup.ignored import warn_of_ignored
@@ -105,7 +105,7 @@ def _warn_of_changed_hooks(hooks: Hooks, saved: Description, folder: RunFolder) 
 @contextmanager
 def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
     with open_run(run_dir) as folder:
-        stored = file_layer(folder.config)
+        stored = read_config(folder.config)
         below = [stored, _for_this_machine(stored)]
         if has_new_limits := sets_any(request.layers, Limits.model_fields):
             below.append(Layer("the new limits", dict.fromkeys(Limits.model_fields)))

@@ -27,6 +27,7 @@ from retro_dqn.config.schema import Config, GameChoice, RewardConfig
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.runs.folder import folder_name
+from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.challenges import challenge_settings
 from retro_dqn.setup.games import OpenGame, default_workers
 from retro_dqn.setup.gym_envs import OpenGymEnv
@@ -110,7 +111,7 @@ class _Planner:
     def _config_files(self, names: Any) -> list[Layer]:
         try:
             for name in config_names(names):
-                self._files[name] = self._files.get(name) or measured_afresh(file_layer(name))
+                self._files[name] = self._files.get(name) or measured_afresh(read_config(name))
         except FileError:
             raise
         except (UserError, ValueError) as error:

@@ -69,7 +69,7 @@ class Evaluator:
         self._envs: VectorEnv | None = None
         self._seconds_taken, self._steps_taken, self._has_tried_random = 0.0, 0, False
         best = self._best_weights()
-        self._to_beat = best.score if best and best.score and best.score.is_of_whole_games else None
+        self._to_beat = best.score if best and best.score and best.score.episodes else None
         self.best_score: Score | None = None
         self.random_play: Score | None = None
 

@@ -50,7 +50,7 @@ class Progress:
         for name in _SAVED_COUNTS:
             setattr(self, name, int(state[name]))
         self.recent.extend(Episode(**episode) for episode in state["recent"])
-        self.model_return = state.get("model_return")
+        self.model_return = state["model_return"]
         self.started -= state["seconds"]
         self.limit_from_seconds = state["seconds" if has_new_limits else "limit_from_seconds"]
 

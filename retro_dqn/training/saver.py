@@ -6,6 +6,7 @@ import time
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import SavedState
+from retro_dqn.runs import migrations
 from retro_dqn.runs.checkpoint import Description, save_checkpoint
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
@@ -25,11 +26,12 @@ def restore(run: Run, progress: Progress) -> SavedState | None:
     """Load the run's checkpoint, if it has one, and return what its logs had saved."""
     if not run.checkpoint:
         return None
-    with run.checkpoint.contents() as (state, frames):
+    with run.checkpoint.contents() as (stored, frames):
+        state = migrations.checkpoint_state(stored, run.agent.state_dict())
         progress.load_state_dict(state["progress"], run.has_new_limits)
         replay = state["replay"] and state["replay"] | {"frames": frames}
         run.agent.load_state_dict(state["agent"] | {"replay": replay}, progress.steps)
-        run.curriculum.load_state_dict(state.get("curriculum", {"success": []}))
+        run.curriculum.load_state_dict(state["curriculum"])
         saved_metrics = state["metrics"]
     run.folder.write_config(run.config)
     at = f"{progress.steps:,}"

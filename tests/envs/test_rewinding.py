@@ -10,6 +10,7 @@ from retro_dqn.config.layers import file_layer, merge_layers
 from retro_dqn.envs.rewinding import rewinding_envs
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.replay.frame_replay import FrameReplay
+from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.rewards import describe_reward, settle_reward
@@ -128,7 +129,7 @@ def test_a_run_logs_only_episodes_that_were_played_whole():
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_an_earlier_runs_config_learns_as_it_did(version):
-    stored = file_layer(FIXTURES / "formats" / version / "run/config.yaml")
+    stored = read_config(FIXTURES / "formats" / version / "run/config.yaml")
     config = merge_layers([file_layer("cpu"), stored])
     assert config == merge_layers([stored])
     assert config.env.rewind_share == config.agent.random_shift == config.reward.delay_steps == 0

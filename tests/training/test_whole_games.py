@@ -9,6 +9,7 @@ from retro_dqn.agents.players import simple_player
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
+from retro_dqn.runs.migrations import weights_header
 from retro_dqn.runs.weights import load_weights
 from retro_dqn.training import evaluation
 from retro_dqn.training.evaluator import Evaluator
@@ -144,7 +145,7 @@ def test_unfinished_games_beat_the_best_only_where_they_cannot_fall_back(penalty
 
 def test_a_stored_score_of_cut_games_is_no_score_to_beat():
     def stored(ending, **cap):
-        return Score([Episode(4, 9, ending, None)], {}, **cap).is_of_whole_games
+        return weights_header({"score": {"episodes": [{"ending": ending}], **cap}}, "")["score"]
 
     assert stored("done") and stored("no_progress", max_steps=50)
     assert not stored("time_limit") and not stored("no_progress")

@@ -23,11 +23,6 @@ class Layout:
     def size(self, axis: str) -> int:
         return self.shape[self.axes.index(axis)] if axis in self.axes else 1
 
-    @property
-    def is_plain(self) -> bool:
-        """The only kind that the first release did not flatten."""
-        return self.is_uint8 and self.axes in ("hw", "hwc")
-
     def screens(self, observation: Any) -> np.ndarray:
         """uint8 [stack, height, width, 3]."""
         array = np.reshape(observation, self.shape)

@@ -1,0 +1,145 @@
+"""Raise what earlier releases stored to today's formats, as it is opened.
+
+Readers pass their documents through here, so that no other module knows an older format.
+"""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from retro_dqn.config.layers import Layer, file_layer, is_complete, merge_layers, merged
+from retro_dqn.config.presets import nearest_preset
+from retro_dqn.config.schema import Config
+
+Document = dict[str, Any]
+T = TypeVar("T")
+
+# Configs
+
+# How runs learned before these keys existed. Their config.yaml must not take today's presets'.
+_BEFORE_LATER_KEYS = {
+    "env": {"rewind_share": 0, "whole_screen": False},
+    "reward": {"life_loss_delay": 0},
+    "agent": {"random_shift": 0, "optimism": 0, "weight_averaging": 0},
+}
+
+
+def _with_later_keys(layer: Layer) -> Layer:
+    if layer.extends:
+        return Layer(layer.source, layer.values, _with_later_keys(layer.extends))
+    is_a_runs = is_complete(layer.values)
+    return Layer(layer.source, merged(_BEFORE_LATER_KEYS, layer.values)) if is_a_runs else layer
+
+
+def read_config(preset_or_file: str | Path) -> Layer:
+    """A user's file can be, or extend, a run's config.yaml of any release."""
+    return _with_later_keys(file_layer(preset_or_file))
+
+
+def was_flattened(axes: str, is_uint8: bool) -> bool:
+    """Whether a Gymnasium picture was, in a run that was stored without `env.flatten`."""
+    return not (is_uint8 and axes in ("hw", "hwc"))
+
+
+def measured_keys(config: Config) -> set[str]:
+    """For a run with no `reward.measured`: the keys that its preset leaves to "auto"."""
+    preset = nearest_preset(config)[1]
+    auto = {
+        key for key in type(config.reward).model_fields if preset.get(f"reward.{key}") == "auto"
+    }
+    return auto | ({"scale"} if "clip" in auto else set())
+
+
+# Weights and checkpoints
+
+# Files say "spread" where our own layers say "std". A user's network keeps its names.
+_STD_TENSOR = r"^(?!.*custom\.)(.*\b(?:log|value|weight|bias))_{}$"
+
+
+def stored_names(tensors: Mapping[str, T]) -> dict[str, T]:
+    return {re.sub(_STD_TENSOR.format("std"), r"\1_spread", k): v for k, v in tensors.items()}
+
+
+def todays_names(tensors: Mapping[str, T]) -> dict[str, T]:
+    return {re.sub(_STD_TENSOR.format("spread"), r"\1_std", k): v for k, v in tensors.items()}
+
+
+def weights_header(document: Document, checksum: str) -> Document:
+    """Version 1 has no checksum, and may have scored games that a training limit had cut short."""
+    document = {"checksum": checksum, **document}
+    with suppress(LookupError, TypeError, AttributeError):  # its schema reports what is malformed
+        endings = {episode["ending"] for episode in document["score"]["episodes"]}
+        if document["score"].get("max_steps") is None and endings & {"no_progress", "time_limit"}:
+            document["score"] = None
+    return document
+
+
+def unhashed_changes(trained: Config, played: Config) -> list[str]:
+    """Version 1 has no hashes of its game's files, so only one that is no longer named shows."""
+    return [k for k in ("scenario", "data") if getattr(trained, k) and not getattr(played, k)]
+
+
+def checkpoint_frames(version: int, stored: IO[bytes], decompressed: IO[bytes]) -> IO[bytes]:
+    return stored if version == 1 else decompressed
+
+
+def checkpoint_state(state: Document, fresh_agent: Document) -> Document:
+    """With the entries that later releases added. `fresh_agent` is a new agent's state."""
+    return {"curriculum": {"success": []}, **state} | {
+        "agent": {"dice": fresh_agent["dice"], "measured": (0, 0), **state["agent"]},
+        "progress": {"model_return": None, **state["progress"]},
+    }
+
+
+# The original Castlevania project's .pth.tar files
+
+ORIGINAL_SHAPE = (2, 160, 240)
+_ORIGINAL_ACTIONS = ["B", "UP", "DOWN", "LEFT", "RIGHT", "A", "L", "UP+B"]
+_ORIGINAL_LAYERS = {
+    "conv1": "convolutions.0",
+    "conv2": "convolutions.1",
+    "conv3": "convolutions.2",
+    "output": "head",
+}
+
+
+def original_model(path: Path, stored: Document) -> tuple[Config, Document]:
+    """The settings that it was trained with, and its tensors under our names."""
+    heads = 1
+    if "out_w" in stored:  # its bootstrapped agent: [head, feature, action]
+        heads = len(stored["out_w"])
+        stored["output.weight"] = stored["out_w"].transpose(1, 2).flatten(0, 1)
+        stored["output.bias"] = stored["out_b"].flatten()
+    state = {
+        f"{ours}.{part}": stored[f"{theirs}.{part}"].float()
+        for theirs, ours in _ORIGINAL_LAYERS.items()
+        for part in ("weight", "bias")
+    }
+    state["scaler.offset"] = state["head.bias"].new_zeros(1, *ORIGINAL_SHAPE)
+    state["scaler.scale"] = state["head.bias"].new_tensor(1 / 255)
+    own = Layer(str(path), {"env": {"actions": _ORIGINAL_ACTIONS}, "network": {"heads": heads}})
+    return merge_layers([file_layer("classic"), own]), state
+
+
+# Other files
+
+
+def episodes_header(line: bytes) -> bytes:
+    """The first release's episodes.csv has no column for the state."""
+    return line.replace(b",ending\n", b",ending,state\n")
+
+
+def movie_folder(note: Document, movie: Path) -> Path | None:
+    """Earlier movies name their game's folder, from their own."""
+    folder = note.get("folder")
+    return (movie.resolve().parent / str(folder)).resolve() if folder else None
+
+
+def proof_record(document: Any) -> Any:
+    """The first record that `new` wrote says that its proof failed, and not why."""
+    if isinstance(document, dict) and document.get("failures") is None:
+        why = "an earlier version made it, and could not prove it"
+        return document | {"failures": [] if document.get("is_proven", True) else [why]}
+    return document
