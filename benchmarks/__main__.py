@@ -15,7 +15,7 @@ import psutil
 from benchmarks import table
 from benchmarks.common import HOMEBREW, Result
 from benchmarks.rows import DIAGNOSTICS, ROWS
-from retro_dqn.integration.finder import SEARCH_VARIABLE
+from retro_dqn.integration.folders import SEARCH_VARIABLE
 
 _MEMORY_EVERY_SECONDS = 10
 

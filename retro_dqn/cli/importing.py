@@ -19,7 +19,7 @@ def import_files(
 ) -> Outcome:
     """Keep ROMs and states of known games in your own store, where every command finds them."""
     from retro_dqn.integration import store
-    from retro_dqn.integration.finder import find_game
+    from retro_dqn.integration.folders import find_game
     from retro_dqn.tools.importing import Importer
 
     only_for = find_game(game, integrations) if game else None

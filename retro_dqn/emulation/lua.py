@@ -79,7 +79,7 @@ class Program:
 
     def __init__(self, integration: Integration) -> None:
         scenario = integration.scenario
-        hooks = {hook[4:] for hook in (scenario.payment.script, scenario.done.script) if hook}
+        hooks = {hook[4:] for hook in (scenario.player_reward.script, scenario.done.script) if hook}
         # Lua skips a BOM and a first line that begins with # only in a file.
         sources = [
             re.sub(rb"^#", b"--", source.removeprefix(BOM_UTF8))

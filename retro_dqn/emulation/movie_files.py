@@ -8,7 +8,7 @@ from retro_dqn.emulation.movie_log import Recorded, check_frames
 from retro_dqn.emulation.probe import PROBE_SECONDS
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
-from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.movie import Movie, movie_from_bytes
 from retro_dqn.integration.rom import Rom
 from retro_dqn.system.atomic import replace_together

@@ -8,8 +8,8 @@ from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.lua import check_scripts
 from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.errors import FileError
-from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rules import passes
 from retro_dqn.integration.schema import Variable
 from retro_dqn.workers.process import WorkerLost, WorkerProcess
@@ -98,7 +98,7 @@ class Prober:
         )
 
 
-def probe(integration: Integration, findings: Findings) -> Probe | None:
+def probe(integration: Integration, findings: Problems) -> Probe | None:
     """The game at its first start state, or None if no state loaded."""
     first = None
     suspect: Path | str = integration.rom.path

@@ -22,7 +22,7 @@ class LiveScorer:
     def __init__(self, emulator: Emulator, scenario: Scenario) -> None:
         self._read = emulator.read
         self._names = sorted(scenario.variable_names)
-        self._reward, self._done = scenario.payment, scenario.done
+        self._reward, self._done = scenario.player_reward, scenario.done
         self.restart()
 
     def restart(self) -> None:

@@ -10,7 +10,7 @@ from retro_dqn.errors import UserError
 from retro_dqn.integration.actions import ButtonCombo
 from retro_dqn.integration.consoles import ATARI
 from retro_dqn.integration.loader import Integration
-from retro_dqn.integration.rules import pay
+from retro_dqn.integration.rules import term_reward
 from retro_dqn.integration.state import State
 from retro_dqn.records.spaces import ActionSpace
 
@@ -137,12 +137,12 @@ class GameSpec(Spec):
 
     @property
     def reward_per_frame(self) -> float:
-        reward = self.integration.scenario.payment
-        return pay(reward.time, 1) if reward.time and not reward.script else 0.0
+        reward = self.integration.scenario.player_reward
+        return term_reward(reward.time, 1) if reward.time and not reward.script else 0.0
 
     @property
     def never_costs(self) -> bool:
-        reward = self.integration.scenario.payment
+        reward = self.integration.scenario.player_reward
         only_gains = all(t.reward >= 0 >= t.penalty for t in reward.variables.values())
         return only_gains and not reward.script and self.reward_per_frame >= 0
 

@@ -13,7 +13,7 @@ from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import UserError
-from retro_dqn.integration.rules import pay
+from retro_dqn.integration.rules import term_reward
 from retro_dqn.integration.schema import Reward
 
 _FEWEST_RETURNS, _SLACK = 10, 0.01
@@ -69,7 +69,7 @@ class PaymentLog:
     def __init__(self, env: Env) -> None:
         game = env.retro_game
         self._scorer: Scorer = game.scorer
-        self._read, self._reward = game.emulator.read, game.integration.scenario.payment
+        self._read, self._reward = game.emulator.read, game.integration.scenario.player_reward
         self._terms = terms_of(self._reward)
         self._names = {term.name for term in self._terms}
         if self._reward.script:
@@ -91,7 +91,9 @@ class PaymentLog:
             payment = self._reward.variables[term.name]
             measured = now[term.name] - before[term.name] * (payment.measurement == "delta")
             is_penalty = measured < 0 and payment.op in (None, "sign")
-            if is_penalty == (term.side == "penalty") and (amount := pay(payment, measured)):
+            if is_penalty == (term.side == "penalty") and (
+                amount := term_reward(payment, measured)
+            ):
                 self.payments.by_term[term][amount] += 1
         for name, value in now.items() - before.items():
             self.payments.moves[name][before[name], value] += 1
@@ -134,7 +136,7 @@ def farmed_rewards(reward: Reward, payments: Payments) -> Iterator[str]:
         if term and term.measurement != "delta":
             continue
         paid = {
-            m: pay(term, m[1] - m[0]) if term else payments.paid_beside[name, m[0], m[1]]
+            m: term_reward(term, m[1] - m[0]) if term else payments.paid_beside[name, m[0], m[1]]
             for m in moves
         }
         # A count that is reset goes back in a few leaps, and a position in many small steps.

@@ -9,8 +9,8 @@ from retro_dqn.config.schema import MOST_STATES
 from retro_dqn.errors import FileError, command, nearest, suggestion
 from retro_dqn.integration import store
 from retro_dqn.integration.consoles import consoles
-from retro_dqn.integration.finder import GameFolder, unused_name
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.folders import GameFolder, unused_name
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import ARCHIVES, KnownRoms
 from retro_dqn.integration.schema import Settings, Sources
 
@@ -58,7 +58,7 @@ def choose_rom(folder: GameFolder, given: str | None, sources: Sources) -> Path:
     )
 
 
-def default_state_name(folder: GameFolder, findings: Findings) -> str | None:
+def default_state_name(folder: GameFolder, problems: Problems) -> str | None:
     path = folder.file("metadata.json")
     metadata = read_json(path) if path else {}
     if path is None:
@@ -73,7 +73,7 @@ def default_state_name(folder: GameFolder, findings: Findings) -> str | None:
         None,
         "default_state",
     ):
-        findings.warning(path, f"{key}: unknown key. Did you mean 'default_state'?")
+        problems.warning(path, f"{key}: unknown key. Did you mean 'default_state'?")
     if name is not None and not isinstance(name, str):
         raise FileError(
             path, f"default_state: should be a state's name in quotes, not {name!r:.60}."
@@ -104,7 +104,7 @@ def _file_or_own(name: str, own: Path | None) -> Path | None:
 
 
 def choose_states(
-    folder: GameFolder, given: Sequence[str], settings: Settings, findings: Findings
+    folder: GameFolder, given: Sequence[str], settings: Settings, problems: Problems
 ) -> list[Path]:
     """A scripted start has the path that its file would have."""
     sources, scripted = settings.sources, {n: folder.path / f"{n}.state" for n in settings.starts}
@@ -119,7 +119,7 @@ def choose_states(
     if chosen:
         return chosen
 
-    default = default_state_name(folder, findings)
+    default = default_state_name(folder, problems)
     if default and (found := _named_state(states, default)):
         return [found]
     if default and states:
@@ -148,7 +148,7 @@ def choose_states(
             "or name a default_state in metadata.json.",
         )
     if len(states) > 1:
-        findings.warning(
+        problems.warning(
             folder.path / "metadata.json",
             f"names no default_state, so episodes start from all {len(states)} states. "
             "To choose, add it or give --state.",

@@ -8,9 +8,9 @@ from retro_dqn.config.documents import read_limited
 from retro_dqn.config.schema import MOST_SCRIPTS
 from retro_dqn.errors import FileError, command, suggestion
 from retro_dqn.integration.consoles import Console
-from retro_dqn.integration.findings import Findings
-from retro_dqn.integration.rules import pay
-from retro_dqn.integration.schema import Done, Payment, Reward, Scenario, Settings
+from retro_dqn.integration.problems import Problems
+from retro_dqn.integration.rules import term_reward
+from retro_dqn.integration.schema import Done, Reward, RewardTerm, Scenario, Settings
 
 MAX_SCRIPT_BYTES = 1 << 20
 
@@ -22,21 +22,21 @@ def guess_life(variables: Iterable[str]) -> str | None:
     return next(filter(_LIFE_NAME.fullmatch, sorted(variables)), None)
 
 
-def _never_negative(payment: Payment) -> bool:
+def _never_negative(payment: RewardTerm) -> bool:
     return payment.op not in (None, "sign")
 
 
-def _lint_reward(reward: Reward, path: Path, life: str | None, findings: Findings) -> bool:
+def _lint_reward(reward: Reward, path: Path, life: str | None, problems: Problems) -> bool:
     """Says whether anything can be paid."""
     if reward.script:
         if reward.variables or reward.time:
-            findings.warning(
+            problems.warning(
                 path, "reward: the script replaces 'variables' and 'time'. Move them into it."
             )
         return True
-    pays = bool(reward.time and pay(reward.time, 1))
+    pays = bool(reward.time and term_reward(reward.time, 1))
     if reward.time and reward.time.penalty:
-        findings.warning(
+        problems.warning(
             path,
             f"reward.time.penalty: has no effect. To charge for each frame, write "
             f'"time": {{"reward": {-abs(reward.time.penalty):g}}}.',
@@ -45,16 +45,16 @@ def _lint_reward(reward: Reward, path: Path, life: str | None, findings: Finding
         key = f"reward.variables.{name}"
         pays = pays or bool(payment.reward or (payment.penalty and not _never_negative(payment)))
         if not payment.reward and not payment.penalty:
-            findings.warning(path, f"{key}: pays nothing. Give it a 'reward' or a 'penalty'.")
+            problems.warning(path, f"{key}: pays nothing. Give it a 'reward' or a 'penalty'.")
         if payment.penalty and _never_negative(payment):
-            findings.warning(
+            problems.warning(
                 path,
                 f"{key}.penalty: has no effect, as the op '{payment.op}' gives only 0 or 1. "
                 f'Write "reward": {-abs(payment.penalty):g}.',
             )
         is_life = name == life or _LIFE_NAME.fullmatch(name)
-        if is_life and payment.measurement == "delta" and pay(payment, -1) > 0:
-            findings.warning(
+        if is_life and payment.measurement == "delta" and term_reward(payment, -1) > 0:
+            problems.warning(
                 path,
                 f"{key}: pays the agent for losing '{name}'. A penalty multiplies the fall, "
                 "which is negative already: change its sign.",
@@ -62,36 +62,36 @@ def _lint_reward(reward: Reward, path: Path, life: str | None, findings: Finding
     return pays
 
 
-def _lint_done(done: Done, path: Path, findings: Findings) -> None:
+def _lint_done(done: Done, path: Path, problems: Problems) -> None:
     if done.script:
         if done.variables or done.nodes:
-            findings.warning(
+            problems.warning(
                 path, "done: the script replaces 'variables' and 'nodes'. Move them into it."
             )
         return
     for key, group in done.groups("done"):
         empty = not group.variables and not group.nodes
         if empty and group.condition == "all":
-            findings.error(path, f"{key}: 'all' of no tests always holds. Add its 'variables'.")
+            problems.error(path, f"{key}: 'all' of no tests always holds. Add its 'variables'.")
         elif empty:
-            findings.warning(
+            problems.warning(
                 path,
                 f"{key}: has no tests, so it never ends an episode. Add one, as in "
                 '"variables": {"lives": {"op": "zero"}}.',
             )
         for name, test in group.variables.items():
             if test.op is None:
-                findings.warning(
+                problems.warning(
                     path,
                     f"{key}.variables.{name}: has no 'op', so it holds whenever the value is "
                     'above 0. Add one, such as "op": "zero".',
                 )
 
 
-def _lint_actions(scenario: Scenario, path: Path, console: Console, findings: Findings) -> None:
+def _lint_actions(scenario: Scenario, path: Path, console: Console, problems: Problems) -> None:
     buttons = [button for button in console.buttons if button]
     for button in {b for group in scenario.actions for combo in group for b in combo} - {*buttons}:
-        findings.warning(
+        problems.warning(
             path, f"actions: '{button}' is not a button. {suggestion(button, buttons)}"
         )
 
@@ -101,25 +101,25 @@ def lint_scenario(
     path: Path,
     console: Console | None,
     settings: Settings,
-    findings: Findings,
+    problems: Problems,
     needs_reward: bool,
 ) -> None:
-    if not _lint_reward(scenario.payment, path, settings.life, findings) and needs_reward:
-        findings.error(
+    if not _lint_reward(scenario.player_reward, path, settings.life, problems) and needs_reward:
+        problems.error(
             path,
             "reward: nothing is ever paid, so there is nothing to learn. Add one, as in "
             '"reward": {"variables": {"score": {"reward": 1}}}, or give --config curiosity '
             "or a reward hook.",
         )
-    _lint_done(scenario.done, path, findings)
-    if scenario.payment.time and not scenario.variable_names and not scenario.uses_lua:
-        findings.warning(
+    _lint_done(scenario.done, path, problems)
+    if scenario.player_reward.time and not scenario.variable_names and not scenario.uses_lua:
+        problems.warning(
             path,
             "reward: is the same whatever the agent does. Write a real one. To find a score's "
             f"address: {command('ram', path.parent, '--moves', 'up')}",
         )
     if console:
-        _lint_actions(scenario, path, console, findings)
+        _lint_actions(scenario, path, console, problems)
 
 
 def read_scripts(scenario: Scenario, path: Path, folder: Path) -> dict[Path, bytes]:

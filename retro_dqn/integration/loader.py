@@ -1,4 +1,4 @@
-"""From a folder to an Integration, with every finding that needs no emulator."""
+"""From a folder to an Integration, with every problem that needs no emulator."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,11 +17,11 @@ from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import files
 from retro_dqn.integration.actions import allowed_actions
-from retro_dqn.integration.finder import GameFolder
-from retro_dqn.integration.findings import Findings, reporting
+from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_actions, parse_inputs
 from retro_dqn.integration.lint import lint_scenario, read_scripts
 from retro_dqn.integration.lint_values import lint_values
+from retro_dqn.integration.problems import Problems, reporting
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import (
     SETTINGS_FILE,
@@ -70,11 +70,11 @@ def read_settings(folder: GameFolder, variables: set[str] | None = None) -> Sett
     return Settings.model_validate(merged)
 
 
-def load_rom(folder: GameFolder, given: str | None, sources: Sources, findings: Findings) -> Rom:
+def load_rom(folder: GameFolder, given: str | None, sources: Sources, problems: Problems) -> Rom:
     rom = read_rom(files.choose_rom(folder, given, sources), files.known_roms(folder))
     hashes = files.expected_hashes(folder)
     if hashes and rom.sha1 not in hashes:
-        findings.warning(
+        problems.warning(
             folder.file("rom.sha") or folder.path,
             f"expects the ROM {hashes[0]}, and {rom.path.name} is {rom.sha1}. Addresses and "
             "states may not fit it: use the expected ROM, or update rom.sha.",
@@ -93,14 +93,14 @@ def load_states(
     paths: list[Path],
     rom: Rom | None,
     settings: Settings,
-    findings: Findings,
+    problems: Problems,
     game: Sequence[object] = ("GAME",),
 ) -> tuple[State, ...]:
     """`game` is how a command that is advised names it."""
     states: list[State] = []
     unpacked_bytes = 0
     for path in paths:
-        with findings.catching():
+        with problems.catching():
             if path.stem in settings.starts and not path.exists():
                 states += [_scripted_start(path, settings.starts[path.stem], rom)] if rom else []
                 continue
@@ -108,18 +108,18 @@ def load_states(
             unpacked_bytes += len(state.data)
             if unpacked_bytes > MAX_ALL_STATES_BYTES:
                 limit = size_text(MAX_ALL_STATES_BYTES)
-                findings.error(path, f"the states pass the limit of {limit}. Choose with --state.")
+                problems.error(path, f"the states pass the limit of {limit}. Choose with --state.")
                 break
             if rom:
-                check_state_fits(state, rom, findings, game)
+                check_state_fits(state, rom, problems, game)
             states.append(state)
     return tuple(states)
 
 
-def read_variables(path: Path, findings: Findings) -> tuple[dict[str, Variable], set[str] | None]:
+def read_variables(path: Path, problems: Problems) -> tuple[dict[str, Variable], set[str] | None]:
     """The sound variables, and the names of all, so that one fault hides no other."""
     document = read_json(path)
-    with findings.catching():
+    with problems.catching():
         variables = validate(DataFile, document, path).info
         return variables, set(variables)
     entries = document.get("info") if isinstance(document, dict) else None
@@ -133,7 +133,7 @@ def read_variables(path: Path, findings: Findings) -> tuple[dict[str, Variable],
 
 
 def _settings_for(
-    folder: GameFolder, names: set[str] | None, own_data: bool, findings: Findings
+    folder: GameFolder, names: set[str] | None, own_data: bool, problems: Problems
 ) -> Settings:
     """Another data file need not have the variables that the folder's settings name."""
     settings = read_settings(folder, names if own_data else None)
@@ -143,7 +143,7 @@ def _settings_for(
     }
     for key, used in needed.items():
         if names is not None and (absent := used - names):
-            findings.warning(
+            problems.warning(
                 folder.settings_files()[0],
                 f"{key}: is left out, as the chosen data file has no '{min(absent)}'.",
             )
@@ -167,7 +167,7 @@ def _scenario_of_settings(folder: GameFolder, settings: Settings) -> str | None:
 
 
 def read_integration(
-    folder: GameFolder, choice: GameChoice, findings: Findings, needs_reward: bool = True
+    folder: GameFolder, choice: GameChoice, problems: Problems, needs_reward: bool = True
 ) -> Integration | None:
     """None without a ROM. After other errors it holds the parts that were sound."""
     settings, scenario = Settings(), Scenario()
@@ -179,35 +179,35 @@ def read_integration(
 
     with suppress(FileError):  # reported below, with the variables known
         settings = read_settings(folder)
-    with findings.catching():
-        rom = load_rom(folder, choice.rom, settings.sources, findings)
-    with findings.catching():
-        state_paths = files.choose_states(folder, choice.states, settings, findings)
-    states = load_states(state_paths, rom, settings, findings, folder.as_arguments(choice.rom))
-    with findings.catching():
+    with problems.catching():
+        rom = load_rom(folder, choice.rom, settings.sources, problems)
+    with problems.catching():
+        state_paths = files.choose_states(folder, choice.states, settings, problems)
+    states = load_states(state_paths, rom, settings, problems, folder.as_arguments(choice.rom))
+    with problems.catching():
         data_path = files.choose_json(folder, "data", choice.data, state_paths)
-        variables, names = read_variables(data_path, findings)
-    with findings.catching():
+        variables, names = read_variables(data_path, problems)
+    with problems.catching():
         given = choice.scenario or _scenario_of_settings(folder, settings)
         scenario_path = files.choose_json(folder, "scenario", given, state_paths)
         read = validate(Scenario, read_json(scenario_path), scenario_path, variables=names)
         console = rom.console if rom else None
-        lint_scenario(read, scenario_path, console, settings, findings, needs_reward)
+        lint_scenario(read, scenario_path, console, settings, problems, needs_reward)
         scripts = read_scripts(read, scenario_path, folder.path)
         if names == set(variables):
             scenario = read
-    with findings.catching():
-        settings = _settings_for(folder, names, not choice.data, findings)
-    with findings.catching():
+    with problems.catching():
+        settings = _settings_for(folder, names, not choice.data, problems)
+    with problems.catching():
         if rom and (actions := settings.actions):
             # One report is enough: later checks go on with the console's defaults.
             settings = settings.model_copy(update={"actions": None})
             parse_actions(actions, rom.console, str(folder.settings_files()[0]))
             settings = settings.model_copy(update={"actions": actions})
 
-    lint_values(scenario, scenario_path, settings, folder, variables, findings)
+    lint_values(scenario, scenario_path, settings, folder, variables, problems)
     proof = NO_VERDICT
-    with findings.catching():
+    with problems.catching():
         proof = Written.read(folder.path).verdict_on(data_path, scenario_path)
     if rom is None:
         return None
@@ -221,13 +221,13 @@ def find_state(integration: Integration, name: str | Path) -> State:
     for state in integration.states:
         if str(name) in (state.path.stem, state.path.name):
             return state
-    with reporting() as findings:
-        paths = files.choose_states(integration.folder, [str(name)], integration.settings, findings)
+    with reporting() as problems:
+        paths = files.choose_states(integration.folder, [str(name)], integration.settings, problems)
         states = load_states(
             paths,
             integration.rom,
             integration.settings,
-            findings,
+            problems,
             integration.folder.as_arguments(),
         )
     return states[0]

@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field
 from retro_dqn.config.documents import read_limited, require_known_version, validate
 from retro_dqn.errors import FileError
 from retro_dqn.integration.archive import MAX_ZIP_BYTES, unzip
-from retro_dqn.integration.findings import reporting
 from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.problems import reporting
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State, check_state_fits
 from retro_dqn.runs import migrations
@@ -96,7 +96,7 @@ def movie_from_bytes(path: Path, content: bytes) -> Movie:
 
 def check_movie_fits(movie: Movie, integration: Integration) -> None:
     rom = integration.rom
-    with reporting() as findings:
+    with reporting() as problems:
         if movie.note and movie.note.rom_sha1 != rom.sha1:
             raise FileError(
                 movie.path,
@@ -104,9 +104,9 @@ def check_movie_fits(movie: Movie, integration: Integration) -> None:
                 f"than {rom.path}. Give its own with --game or --rom.",
             )
         if not movie.note and movie.game.removesuffix("-v0") != integration.name:
-            findings.warning(
+            problems.warning(
                 movie.path,
                 f"was made for {movie.game:.80}, and is played on {integration.name}. If that is "
                 "another ROM, it will fall out of step.",
             )
-        check_state_fits(movie.state, rom, findings)
+        check_state_fits(movie.state, rom, problems)

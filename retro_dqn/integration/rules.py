@@ -1,8 +1,8 @@
-"""What a scenario's tests and payments mean, exactly as stable-retro's engine has it."""
+"""What a scenario's tests and reward terms mean, exactly as stable-retro's engine has it."""
 
 from collections.abc import Callable, Mapping
 
-from retro_dqn.integration.schema import Condition, Payment, Reward, Test
+from retro_dqn.integration.schema import Condition, Reward, RewardTerm, Test
 
 Values = Mapping[str, int]
 
@@ -27,15 +27,15 @@ def _measure(test: Test, name: str, now: Values, before: Values) -> int:
     return now[name] - before[name] if test.measurement == "delta" else now[name]
 
 
-def pay(payment: Payment, measured: int) -> float:
-    result = _OPS[payment.op](measured, payment.reference)
-    return result * (payment.reward if result > 0 else payment.penalty)
+def term_reward(term: RewardTerm, measured: int) -> float:
+    result = _OPS[term.op](measured, term.reference)
+    return result * (term.reward if result > 0 else term.penalty)
 
 
 def reward_for(reward: Reward, now: Values, before: Values) -> float:
-    total = pay(reward.time, 1) if reward.time else 0.0
-    for name, payment in reward.variables.items():
-        total += pay(payment, _measure(payment, name, now, before))
+    total = term_reward(reward.time, 1) if reward.time else 0.0
+    for name, term in reward.variables.items():
+        total += term_reward(term, _measure(term, name, now, before))
     return total
 
 

@@ -130,15 +130,15 @@ class Test(Part):
     reference: Reference = 0
 
 
-class Payment(Test):
+class RewardTerm(Test):
     measurement: Measurement = "delta"
     reward: Coefficient = 0
     penalty: Coefficient = 0
 
 
 class Reward(Part):
-    variables: dict[VariableName, Payment] = {}
-    time: Payment | None = None
+    variables: dict[VariableName, RewardTerm] = {}
+    time: RewardTerm | None = None
     script: Hook | None = None
 
 
@@ -177,17 +177,17 @@ class Scenario(Part):
         return self
 
     @property
-    def payment(self) -> Reward:
+    def player_reward(self) -> Reward:
         """The first player's reward."""
         return self.reward or (self.rewards[0] if self.rewards else Reward())
 
     @property
     def uses_lua(self) -> bool:
-        return bool(self.payment.script or self.done.script)
+        return bool(self.player_reward.script or self.done.script)
 
     @property
     def variable_names(self) -> set[str]:
-        return set(self.payment.variables) | self.done.variable_names
+        return set(self.player_reward.variables) | self.done.variable_names
 
 
 class Sources(Part):

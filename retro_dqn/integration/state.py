@@ -12,7 +12,7 @@ import numpy as np
 from retro_dqn.config.documents import read_limited, size_text
 from retro_dqn.errors import FileError, command
 from retro_dqn.integration.consoles import GBA
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import Rom
 
 MAX_STATE_BYTES = 64 << 20
@@ -106,7 +106,7 @@ def _title(raw: bytes) -> str:
 
 
 def check_state_fits(
-    state: State, rom: Rom, findings: Findings, game: Sequence[object] = ()
+    state: State, rom: Rom, problems: Problems, game: Sequence[object] = ()
 ) -> None:
     """mGBA refuses these states and reports success. Other cores are simply tried."""
     if rom.console.name != GBA:
@@ -128,7 +128,7 @@ def check_state_fits(
             f"{rom.path.name} is {_title(rom.data[GBA_ROM_TITLE])}. Use the state's own ROM.",
         )
     if crc != zlib.crc32(rom.data):
-        findings.warning(
+        problems.warning(
             state.path,
             f"was saved from a ROM with CRC {crc:08X}, and {rom.path.name} has "
             f"{zlib.crc32(rom.data):08X}. It loads; see that the variables read right.",

@@ -13,11 +13,11 @@ from retro_dqn.emulation.state_maker import played
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.views.frames import FrameProcessor
 from retro_dqn.errors import FileError, UserError, suggestion
-from retro_dqn.integration.finder import GameFolder
-from retro_dqn.integration.findings import Findings, reporting
+from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_actions
 from retro_dqn.integration.lint_values import lint_start
 from retro_dqn.integration.loader import Integration, read_integration
+from retro_dqn.integration.problems import Problems, reporting
 from retro_dqn.records.spaces import variable_rows
 from retro_dqn.setup.challenges import require_challenge_fits
 from retro_dqn.setup.observations import choose_ram_addresses
@@ -124,7 +124,7 @@ class OpenGame:
         ), spec
 
 
-def _without_unused_outside_ram(game: Integration, findings: Findings) -> Integration:
+def _without_unused_outside_ram(game: Integration, problems: Problems) -> Integration:
     """stable-retro leaves such a variable out too."""
     settings, unreadable = game.settings, {}
     with suppress(UserError), WorkerProcess(Prober, game) as worker:  # the probe reports it
@@ -132,32 +132,32 @@ def _without_unused_outside_ram(game: Integration, findings: Findings) -> Integr
     used = {*game.scenario.variable_names, settings.life}
     used |= settings.win.variable_names if settings.win else set()
     variables = dict(game.variables)
-    for name, problem in unreadable.items():
+    for name, why in unreadable.items():
         if name not in used and not any(name.encode() in lua for lua in game.scripts.values()):
-            findings.warning(game.data_path, f"info.{name}: {problem} Unused, so it is left out.")
+            problems.warning(game.data_path, f"info.{name}: {why} Unused, so it is left out.")
             del variables[name]
     return replace(game, variables=variables)
 
 
-def probe_game(game: Integration, findings: Findings) -> tuple[Integration, Probe | None]:
+def probe_game(game: Integration, problems: Problems) -> tuple[Integration, Probe | None]:
     """The game as it can run, and its first start state if one loaded."""
     game = replace(game, states=played(game.rom, game.states))
-    probed = probe(game, found := Findings())
-    if not findings.errors and any(error.file == str(game.data_path) for error in found.errors):
-        game = _without_unused_outside_ram(game, findings)
-        probed = probe(game, found := Findings())
-    for finding in found.found:
-        findings.add(finding)
+    probed = probe(game, found := Problems())
+    if not problems.errors and any(error.file == str(game.data_path) for error in found.errors):
+        game = _without_unused_outside_ram(game, problems)
+        probed = probe(game, found := Problems())
+    for problem in found.found:
+        problems.add(problem)
     if probed:
         rules = game.scenario, game.scenario_path, game.settings, game.folder
-        lint_start(*rules, probed.variables, findings)
+        lint_start(*rules, probed.variables, problems)
     return game, probed
 
 
 def open_game(folder: GameFolder, choice: GameChoice, needs_reward: bool = True) -> OpenGame:
     """With the quick load checks."""
-    with reporting() as findings:
-        integration = read_integration(folder, choice, findings, needs_reward)
-        integration, probed = probe_game(integration, findings) if integration else (None, None)
+    with reporting() as problems:
+        integration = read_integration(folder, choice, problems, needs_reward)
+        integration, probed = probe_game(integration, problems) if integration else (None, None)
     assert integration and probed, "each is missing only after an error"
     return OpenGame(integration, probed)

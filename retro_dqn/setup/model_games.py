@@ -11,7 +11,7 @@ from retro_dqn.config.layers import file_layer, game_choice
 from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.errors import FileError, UserError, command
 from retro_dqn.integration import store
-from retro_dqn.integration.finder import GameFolder, find_game, plain_name
+from retro_dqn.integration.folders import GameFolder, find_game, plain_name
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.runs.folder import RunFolder

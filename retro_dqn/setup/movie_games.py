@@ -7,10 +7,10 @@ from pathlib import Path
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
-from retro_dqn.integration.finder import GameFolder, find_game
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.folders import GameFolder, find_game
 from retro_dqn.integration.loader import read_integration
 from retro_dqn.integration.movie import Movie
+from retro_dqn.integration.problems import Problems
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.trust import are_users_own, untrusted_lua
 
@@ -43,7 +43,7 @@ def game_of_movie(movie: Movie, request: Request) -> str:
         if made_on.is_dir():
             return str(made_on)
     game, folder = _found(movie, request)
-    found = read_integration(folder, GameChoice(rom=request.rom), Findings())
+    found = read_integration(folder, GameChoice(rom=request.rom), Problems())
     if found and not request.scenario and not are_users_own(found.scripts, movie.path, request):
         raise untrusted_lua(movie.path, f"leads to {folder.path}, with")
     return game

@@ -9,7 +9,7 @@ from pathlib import Path
 from retro_dqn.config.hooks import NO_HOOKS, Hooks
 from retro_dqn.config.layers import Layer, dotted_layer, flags_layer, game_choice, last_value
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.integration.finder import GameFolder, find_game
+from retro_dqn.integration.folders import GameFolder, find_game
 
 _VIDEO_SECONDS = 20
 

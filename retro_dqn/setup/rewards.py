@@ -42,7 +42,7 @@ def _random_play(spec: Spec) -> Played:
 
 
 def _terms(spec: Spec) -> list[Term]:
-    return terms_of(spec.integration.scenario.payment) if isinstance(spec, GameSpec) else []
+    return terms_of(spec.integration.scenario.player_reward) if isinstance(spec, GameSpec) else []
 
 
 def _scale(spec: Spec, played: Played) -> float:
@@ -68,7 +68,7 @@ def _may_end_return(config: Config, spec: Spec, play: Callable[[], Played]) -> b
     gaining = {term.name for term in terms if term.unit > 0}
     life = game.variables[spec.life_name].address
     costs = [t for t in terms if t.name not in gaining and game.variables[t.name].address != life]
-    if game.scenario.payment.script or costs or spec.reward_per_frame < 0:
+    if game.scenario.player_reward.script or costs or spec.reward_per_frame < 0:
         return False
     if not (gaining or spec.reward_per_frame):
         return False
@@ -94,7 +94,9 @@ def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Confi
         if config.reward.scale == 1 and "reward" not in config.hooks:
             chosen["scale"] = _scale(spec, play())
             if warns and isinstance(spec, GameSpec):
-                for problem in farmed_rewards(spec.integration.scenario.payment, play().payments):
+                for problem in farmed_rewards(
+                    spec.integration.scenario.player_reward, play().payments
+                ):
                     log.warning("%s: %s", spec.reward_source, problem)
     if config.reward.life_loss_ends_return == "auto":
         chosen["life_loss_ends_return"] = _may_end_return(config, spec, play)
@@ -137,7 +139,7 @@ def _learned(reward: RewardConfig, amount: float) -> float:
 
 def describe_terms(spec: GameSpec, payments: Payments) -> list[str]:
     """Each term's typical payment, beside what the agent learns from it."""
-    scenario, reward = spec.integration.scenario.payment, spec.reward
+    scenario, reward = spec.integration.scenario.player_reward, spec.reward
 
     def line(term: Term) -> str:
         amount, payment = payments.typical(term), scenario.variables[term.name]

@@ -9,9 +9,9 @@ from pathlib import Path
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import FileError
 from retro_dqn.integration.files import choose_rom, expected_hashes
-from retro_dqn.integration.finder import GameFolder, all_games
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.folders import GameFolder, all_games
 from retro_dqn.integration.loader import read_integration
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import Sources
 from retro_dqn.integration.written import Written
@@ -63,17 +63,17 @@ def _has_failed(folder: GameFolder) -> bool:
 
 
 def _can_train(folder: GameFolder, rom: Rom, request: Request) -> bool:
-    choice, findings = (
+    choice, problems = (
         GameChoice(
             rom=str(rom.path),
             states=[*request.states],
             scenario=request.scenario,
             data=request.data,
         ),
-        Findings(),
+        Problems(),
     )
-    game = read_integration(folder, choice, findings)
-    if not game or findings.errors or game.proof.failures:
+    game = read_integration(folder, choice, problems)
+    if not game or problems.errors or game.proof.failures:
         return False
     return bool(game.scenario.variable_names or game.scenario.uses_lua)  # a blank one has neither
 

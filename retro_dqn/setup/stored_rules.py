@@ -8,8 +8,8 @@ from typing import NamedTuple
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.emulation.state_maker import played
 from retro_dqn.errors import UserError
-from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration, read_integration
+from retro_dqn.integration.problems import Problems
 from retro_dqn.setup.provenance import changed_files
 from retro_dqn.setup.request import Request
 
@@ -27,7 +27,7 @@ def _compare(
 ) -> Comparison:
     with suppress(UserError):
         folder, with_rom = request.find_stored_game(choice.game), {"rom": request.rom or choice.rom}
-        if game := read_integration(folder, choice.model_copy(update=with_rom), Findings(), False):
+        if game := read_integration(folder, choice.model_copy(update=with_rom), Problems(), False):
             game = replace(game, states=played(game.rom, game.states)) if "states" in keys else game
             return Comparison(choice, game, changed_files(game, hashes, keys))
     return Comparison(choice, None, [])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from retro_dqn.errors import FileError
-from retro_dqn.integration.finder import search_roots
+from retro_dqn.integration.folders import search_roots
 from retro_dqn.setup.request import Request
 from retro_dqn.system import locations
 

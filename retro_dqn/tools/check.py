@@ -10,9 +10,9 @@ from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
-from retro_dqn.integration.finder import find_game
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.folders import find_game
 from retro_dqn.integration.loader import Integration, read_integration
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.written import require_proof
 from retro_dqn.records.spaces import is_vector, pixel_shape
 from retro_dqn.setup.challenges import challenge_settings
@@ -31,7 +31,7 @@ from retro_dqn.workers.process import WorkerLost
 
 @dataclass
 class CheckReport:
-    findings: Findings = field(default_factory=Findings)
+    findings: Problems = field(default_factory=Problems)
     integration: Integration | None = None
     config: Config | None = None
     spec: GameSpec | None = None
@@ -46,7 +46,7 @@ class CheckReport:
         return [name for name in self.variables if self.trials and name not in moved]
 
 
-def _run_trials(spec: GameSpec, steps: int, findings: Findings) -> list[Trial]:
+def _run_trials(spec: GameSpec, steps: int, findings: Problems) -> list[Trial]:
     integration = spec.integration
     with findings.catching():
         try:

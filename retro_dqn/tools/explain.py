@@ -1,7 +1,7 @@
 """A scenario in plain words."""
 
-from retro_dqn.integration.rules import pay
-from retro_dqn.integration.schema import Condition, Payment, Scenario, Test
+from retro_dqn.integration.rules import term_reward
+from retro_dqn.integration.schema import Condition, RewardTerm, Scenario, Test
 
 _PHRASES = {
     None: "above 0",
@@ -33,7 +33,7 @@ def explain_condition(group: Condition) -> str:
     return (" and " if every else " or ").join(parts) or ("always" if every else "never")
 
 
-def _payment(name: str, payment: Payment) -> list[str]:
+def _payment(name: str, payment: RewardTerm) -> list[str]:
     if payment.op not in (None, "sign"):
         return [f"{payment.reward:+g} on each frame that {_test(name, payment)}"]
     if payment.measurement == "delta":
@@ -42,18 +42,18 @@ def _payment(name: str, payment: Payment) -> list[str]:
     else:
         when = "on each frame that" if payment.op else "on each frame, for each point that"
         cases = (f"{when} `{name}` is above 0", f"{when} `{name}` is below 0")
-    amounts = (pay(payment, 1), pay(payment, -1))
+    amounts = (term_reward(payment, 1), term_reward(payment, -1))
     return [f"{amount:+g} {case}" for amount, case in zip(amounts, cases, strict=True) if amount]
 
 
 def explain_scenario(scenario: Scenario, win: Condition | None) -> list[str]:
-    reward, done = scenario.payment, scenario.done
+    reward, done = scenario.player_reward, scenario.done
     if reward.script:
         lines = [f"pays what the Lua function {reward.script[4:]}() returns"]
     else:
         lines = [line for name, rule in reward.variables.items() for line in _payment(name, rule)]
-        if reward.time and pay(reward.time, 1):
-            lines.append(f"{pay(reward.time, 1):+g} on every frame")
+        if reward.time and term_reward(reward.time, 1):
+            lines.append(f"{term_reward(reward.time, 1):+g} on every frame")
     if done.script:
         lines.append(f"ends when the Lua function {done.script[4:]}() says so")
     elif done.variables or done.nodes:

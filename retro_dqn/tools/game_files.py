@@ -7,8 +7,7 @@ from pathlib import Path
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.emulation.state_maker import played
 from retro_dqn.integration import files, store
-from retro_dqn.integration.finder import GameFolder, find_game
-from retro_dqn.integration.findings import Findings, reporting
+from retro_dqn.integration.folders import GameFolder, find_game
 from retro_dqn.integration.loader import (
     Integration,
     load_rom,
@@ -17,6 +16,7 @@ from retro_dqn.integration.loader import (
     read_settings,
     read_variables,
 )
+from retro_dqn.integration.problems import Problems, reporting
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
@@ -77,7 +77,7 @@ class GameFiles:
 
     def integration(self) -> Integration | None:
         """The whole game if it is sound so far, and None with a warning if it is not."""
-        request, findings = self.request, Findings()
+        request, findings = self.request, Problems()
         if not self.folder.json_files() and not request.data:
             return None
         choice = GameChoice(

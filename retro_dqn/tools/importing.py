@@ -14,8 +14,8 @@ from retro_dqn.errors import FileError, command
 from retro_dqn.integration import files, store
 from retro_dqn.integration.archive import read_zip
 from retro_dqn.integration.consoles import Console
-from retro_dqn.integration.finder import GameFolder, all_games, unused_name
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.folders import GameFolder, all_games, unused_name
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import MAX_ROM_BYTES, read_rom, rom_from_bytes, rom_suffixes
 from retro_dqn.integration.schema import Sources
 from retro_dqn.integration.state import check_state_fits, pack_state, state_from_bytes
@@ -79,7 +79,7 @@ class Importer:
                 for sha1 in files.expected_hashes(game):
                     self._by_hash[sha1].append(game.name)
                 self._known.update(files.known_roms(game))
-                name = files.state_name(files.default_state_name(game, Findings()) or "")
+                name = files.state_name(files.default_state_name(game, Problems()) or "")
                 if name and "/" not in name and not game.file(f"{name}.state"):
                     self._by_missing_state[name.lower()].append((game, name))
 
@@ -124,7 +124,7 @@ class Importer:
             with suppress(FileError):
                 rom = read_rom(files.choose_rom(game, None, Sources()))
             if rom:
-                check_state_fits(state, rom, Findings())
+                check_state_fits(state, rom, Problems())
         stored = [
             _keep(store.state_path(g.name, name), pack_state(state.data)) for g, name in games
         ]

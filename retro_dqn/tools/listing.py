@@ -6,9 +6,9 @@ from pathlib import Path
 
 from retro_dqn.errors import FileError
 from retro_dqn.integration import files
-from retro_dqn.integration.finder import GameFolder, all_games
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.folders import GameFolder, all_games
 from retro_dqn.integration.loader import read_settings
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.schema import Sources
 from retro_dqn.system import locations
 
@@ -29,11 +29,11 @@ def _missing_files(folder: GameFolder) -> list[str]:
     except FileError:
         missing.append("ROM")
     try:
-        states = files.choose_states(folder, [], read_settings(folder), Findings())
+        states = files.choose_states(folder, [], read_settings(folder), Problems())
     except FileError:
         name = None
         with suppress(FileError):
-            name = files.default_state_name(folder, Findings())
+            name = files.default_state_name(folder, Problems())
         missing.append(f"{files.state_name(name)}.state" if name else "start state")
     for kind in ("data", "scenario"):
         try:

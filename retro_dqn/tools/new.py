@@ -19,7 +19,7 @@ from retro_dqn.finder.pool import TracerPool
 from retro_dqn.finder.rules import Entries, Rules
 from retro_dqn.finder.start import find_start
 from retro_dqn.finder.tracer import offsets_of
-from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.loader import read_settings
 from retro_dqn.integration.rom import Rom, read_rom

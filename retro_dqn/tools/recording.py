@@ -11,7 +11,7 @@ import numpy as np
 from retro_dqn.emulation.movie_files import save_movie
 from retro_dqn.emulation.state_maker import MadeState
 from retro_dqn.integration.consoles import Console
-from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.movie import require_movie_name
 from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.playback.window import Pacer, Row, Window

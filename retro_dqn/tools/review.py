@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from retro_dqn.errors import command
 from retro_dqn.experiments.payments import Payments, farmed_rewards, terms_of
-from retro_dqn.integration.findings import Findings
 from retro_dqn.integration.loader import Integration
-from retro_dqn.integration.rules import pay
+from retro_dqn.integration.problems import Problems
+from retro_dqn.integration.rules import term_reward
 from retro_dqn.tools.trials import Trial
 
 # How many times its usual move a variable must leap: back, and on, where bonuses are common.
@@ -24,7 +24,7 @@ def all_payments(trials: Sequence[Trial]) -> Payments:
 
 def _dead_reward(game: Integration, payments: Payments, steps: int) -> str | None:
     """A cost for time is the same for every action, so it does not count as a payment."""
-    reward = game.scenario.payment
+    reward = game.scenario.player_reward
     terms = terms_of(reward)
     wanted = [term for term in terms if term.unit > 0] or terms
     usual = payments.totals.most_common(1)[0][0] if payments.totals else 0
@@ -49,7 +49,9 @@ def _dead_reward(game: Integration, payments: Payments, steps: int) -> str | Non
 def _pays_for_nothing(game: Integration, payments: Payments) -> str | None:
     """A scenario's own terms are judged without play."""
     usual, frames = payments.totals.most_common(1)[0]
-    if not (game.scenario.payment.script and usual > 0 and 2 * frames > payments.totals.total()):
+    if not (
+        game.scenario.player_reward.script and usual > 0 and 2 * frames > payments.totals.total()
+    ):
         return None
     return (
         f"reward: the script paid {usual:g} on most frames, whatever was pressed. That is right "
@@ -59,9 +61,9 @@ def _pays_for_nothing(game: Integration, payments: Payments) -> str | None:
 
 def _paid_for(game: Integration, payments: Payments, name: str, before: int, after: int) -> float:
     """Of a script, only an amount that stands out, since it may be for something else."""
-    reward = game.scenario.payment
+    reward = game.scenario.player_reward
     if not reward.script:
-        return pay(reward.variables[name], after - before)
+        return term_reward(reward.variables[name], after - before)
     paid = payments.paid_beside[name, before, after]
     usual = statistics.median_low(
         abs(payments.paid_beside[name, a, b]) for a, b in payments.moves[name]
@@ -78,7 +80,7 @@ def _odd_move(game: Integration, payments: Payments, name: str) -> str | None:
         change, paid = after - before, _paid_for(game, payments, name, before, after)
         effect = f"which paid {paid:g} in one frame"
         has_wrapped = high - low >= 99 and abs(change) > 0.75 * (high - low) and change * usual < 0
-        if has_wrapped and (paid or not game.scenario.payment.script):
+        if has_wrapped and (paid or not game.scenario.player_reward.script):
             return (
                 f"'{name}' wrapped from {before} to {after}, {effect}. Its type '{variable.type}' "
                 "is too narrow or lacks a sign, or the counter loops: mend the type."
@@ -92,11 +94,11 @@ def _odd_move(game: Integration, payments: Payments, name: str) -> str | None:
     return None
 
 
-def review_trials(game: Integration, trials: Sequence[Trial], findings: Findings) -> None:
+def review_trials(game: Integration, trials: Sequence[Trial], findings: Problems) -> None:
     payments, steps = all_payments(trials), sum(trial.steps for trial in trials)
     if problem := _dead_reward(game, payments, steps) or _pays_for_nothing(game, payments):
         findings.warning(game.scenario_path, problem)
-    reward = game.scenario.payment
+    reward = game.scenario.player_reward
     for problem in farmed_rewards(reward, trials[0].payments):  # of random play
         findings.warning(game.scenario_path, problem)
     for name in sorted(payments.moves):

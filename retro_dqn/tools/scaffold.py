@@ -7,7 +7,7 @@ import yaml
 
 from retro_dqn.errors import FileError
 from retro_dqn.finder.rules import Rules
-from retro_dqn.integration.finder import GameFolder
+from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
 from retro_dqn.integration.state import State, pack_state, read_state

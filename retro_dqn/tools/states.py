@@ -11,9 +11,9 @@ from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
 from retro_dqn.integration.consoles import GBA
 from retro_dqn.integration.files import state_name
-from retro_dqn.integration.finder import GameFolder
-from retro_dqn.integration.findings import reporting
+from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_inputs
+from retro_dqn.integration.problems import reporting
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import check_state_fits, pack_state
 from retro_dqn.integration.written import json_bytes

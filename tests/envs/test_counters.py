@@ -30,7 +30,7 @@ def follow(rows, terms, type_="|u1", life="me", lost_at=None):
             continue
         correction, change = counters.follow(frame == lost_at)
         total, hits = (
-            total + reward_for(scenario.payment, values, before) + correction,
+            total + reward_for(scenario.player_reward, values, before) + correction,
             hits + (change < 0),
         )
     return total, hits

@@ -13,9 +13,9 @@ import zstandard
 from retro_dqn.config.documents import read_json, validate
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import UserError
-from retro_dqn.integration.finder import find_game
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.folders import find_game
 from retro_dqn.integration.loader import read_integration
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.schema import DataFile, Scenario
 from tests.support import (
     AIRSTRIKER,
@@ -123,7 +123,7 @@ def test_the_search_order(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["Airstriker-Genesis", "Airstriker-Genesis-v0"])
 def test_a_folder_of_settings_alone_adds_to_the_bundled_game(tmp_path, name):
     write_files(tmp_path, {f"integrations/{name}/retro-dqn.yaml": "actions: [LEFT, RIGHT]"})
-    integration = read_integration(find_game("Airstriker-Genesis"), GameChoice(), Findings())
+    integration = read_integration(find_game("Airstriker-Genesis"), GameChoice(), Problems())
     assert integration.rom.path == AIRSTRIKER / "rom.md"
     assert (list(integration.actions), integration.settings.life) == (["LEFT", "RIGHT"], "lives")
 

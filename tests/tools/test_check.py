@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from retro_dqn.integration.findings import Findings
+from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.schema import Scenario
 from retro_dqn.system.opencv import cv2
 from retro_dqn.tools.explain import explain_scenario
@@ -268,7 +268,7 @@ def test_what_only_play_shows_is_a_warning(tmp_path, cli, case):
 
 def test_a_counter_that_the_game_resets_is_a_leap():
     files = scenario(reward={"variables": {"hero": {"reward": 1, "penalty": 1}}})
-    game, trial, findings = spec_of(game_copy("g", files)).integration, Trial("random"), Findings()
+    game, trial, findings = spec_of(game_copy("g", files)).integration, Trial("random"), Problems()
     trial.payments.totals[0] = 99
     trial.payments.moves["hero"].update([*((n, n + 1) for n in range(90)), (90, 0)])
     review_trials(game, [trial], findings)

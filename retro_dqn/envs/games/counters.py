@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from retro_dqn.integration.loader import Integration
-from retro_dqn.integration.rules import pay
+from retro_dqn.integration.rules import term_reward
 from retro_dqn.integration.schema import Variable
 
 _HEALTH = re.compile(r"health|hp|energy|life", re.IGNORECASE)
@@ -50,14 +50,14 @@ def true_change(count: Count, reading: int, variable: Variable, is_bar: bool) ->
 
 class Counters:
     def __init__(self, game: Integration, read: Callable[[str], int]) -> None:
-        reward, self._read, self._life = game.scenario.payment, read, game.settings.life
+        reward, self._read, self._life = game.scenario.player_reward, read, game.settings.life
         terms = {} if reward.script else reward.variables
         self._terms = {name: term for name, term in terms.items() if term.measurement == "delta"}
         self._sides = {name: _FOE for name in game.variables if _FOES_HEALTH.search(name)}
         for name, term in self._terms.items():
-            if pay(term, -1) > max(pay(term, 0), 0):
+            if term_reward(term, -1) > max(term_reward(term, 0), 0):
                 self._sides[name] = _FOE
-            elif pay(term, -1) < 0 and (pay(term, 1) <= 0 or _HEALTH.search(name)):
+            elif term_reward(term, -1) < 0 and (term_reward(term, 1) <= 0 or _HEALTH.search(name)):
                 self._sides[name] = _PLAYER
         self._sides |= {self._life: _PLAYER} if self._life else {}
         self._names = sorted({*self._terms, *self._sides})
@@ -102,6 +102,6 @@ class Counters:
                 after[name] = after[name]._replace(largest_move=move)
             as_read = after[name].reading - self.counts[name].reading
             if change != as_read and (term := self._terms.get(name)):
-                correction += pay(term, change) - pay(term, as_read)
+                correction += term_reward(term, change) - term_reward(term, as_read)
         self.counts = after
         return correction, changes.get(self._life or "", 0)

@@ -11,7 +11,7 @@ from retro_dqn.errors import FileError, UserError
 
 
 @dataclass(frozen=True)
-class Finding:
+class Problem:
     level: Literal["error", "warning"]
     file: str
     message: str
@@ -21,18 +21,18 @@ class Finding:
 
 
 @dataclass
-class Findings:
-    found: list[Finding] = field(default_factory=list)
+class Problems:
+    found: list[Problem] = field(default_factory=list)
 
-    def add(self, finding: Finding) -> None:
-        if finding not in self.found:
-            self.found.append(finding)
+    def add(self, problem: Problem) -> None:
+        if problem not in self.found:
+            self.found.append(problem)
 
     def error(self, file: Path | str, message: str) -> None:
-        self.add(Finding("error", str(file), message))
+        self.add(Problem("error", str(file), message))
 
     def warning(self, file: Path | str, message: str) -> None:
-        self.add(Finding("warning", str(file), message))
+        self.add(Problem("warning", str(file), message))
 
     @contextmanager
     def catching(self) -> Iterator[None]:
@@ -40,16 +40,16 @@ class Findings:
         try:
             yield
         except FileError as error:
-            for problem in error.problems:
-                self.error(error.file, problem)
+            for message in error.problems:
+                self.error(error.file, message)
 
     @property
-    def errors(self) -> list[Finding]:
-        return [finding for finding in self.found if finding.level == "error"]
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.found if problem.level == "error"]
 
     @property
-    def warnings(self) -> list[Finding]:
-        return [finding for finding in self.found if finding.level == "warning"]
+    def warnings(self) -> list[Problem]:
+        return [problem for problem in self.found if problem.level == "warning"]
 
     def raise_errors(self) -> None:
         if self.errors:
@@ -57,11 +57,11 @@ class Findings:
 
 
 @contextmanager
-def reporting() -> Iterator[Findings]:
+def reporting() -> Iterator[Problems]:
     """Log the block's warnings, and raise its errors."""
-    findings = Findings()
-    with findings.catching():
-        yield findings
-    for warning in findings.warnings:
+    problems = Problems()
+    with problems.catching():
+        yield problems
+    for warning in problems.warnings:
         logging.getLogger("retro_dqn").warning("%s", warning)
-    findings.raise_errors()
+    problems.raise_errors()
