@@ -26,7 +26,7 @@ from benchmarks.common import NATURE_FRAMES, Result, spec_of
 from benchmarks.race import SUITE, Race
 from retro_dqn.agents.players import Player
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.views.frames import FrameProcessor
+from retro_dqn.envs.views.view import Memory
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.records.steps import Episode
 from retro_dqn.training.evaluation import score_player
@@ -53,7 +53,7 @@ class SameControls(gymnasium.Wrapper):
         )
         self._settings, self._rng = spec.env, random.Random()
         self._pad = Gamepad(spec.actions, console, spec.env.frame_skip)
-        self._process = FrameProcessor(spec.env, spec.screen_shape)
+        self._view = spec.view
         self.action_space = gymnasium.spaces.Discrete(len(spec.actions))
         self.observation_space = gymnasium.spaces.Box(0, 255, spec.frame_shape[1:], np.uint8)
 
@@ -69,22 +69,22 @@ class SameControls(gymnasium.Wrapper):
         self._pad.restart()
         for _ in range(self._rng.randint(0, self._settings.idle_frames)):
             screen, *_, info = self.env.step(self._buttons)
-        return self._process(screen)[0], info
+        return self._view([screen], Memory(), None)[0], info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        total, screen = 0.0, None
+        total, screens = 0.0, []
         for _ in range(self._settings.frame_skip):
             buttons = self._pad.next_frame(action)
             if self._rng.random() >= self._settings.sticky:
                 self._buttons = buttons
-            previous = screen
             screen, reward, done, _, info = self.env.step(self._buttons)
+            screens.append(screen)
             total += float(reward)
             if done:
                 break
         self._steps_unpaid = 0 if total else self._steps_unpaid + 1
         is_stuck = self._steps_unpaid == self._settings.no_progress_steps
-        return self._process(screen, previous)[0], total, done, is_stuck, info
+        return self._view(screens, Memory(), action)[0], total, done, is_stuck, info
 
 
 class EpisodeForEachLife(gymnasium.Wrapper):

@@ -6,13 +6,23 @@ from typing import TYPE_CHECKING, Any
 from retro_dqn.errors import UserError
 
 if TYPE_CHECKING:
-    from retro_dqn.api import Callback, evaluate, load, make_env, make_vec_env, solve, train
+    from retro_dqn.api import (
+        Callback,
+        evaluate,
+        load,
+        load_view,
+        make_env,
+        make_vec_env,
+        solve,
+        train,
+    )
 
 __all__ = [
     "Callback",
     "UserError",
     "evaluate",
     "load",
+    "load_view",
     "make_env",
     "make_vec_env",
     "solve",

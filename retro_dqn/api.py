@@ -27,10 +27,20 @@ from retro_dqn.training.evaluation import Evaluation, evaluate_player
 
 if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
+    from retro_dqn.envs.views.model_view import ModelView
     from retro_dqn.tools.solving import SolveResult
     from retro_dqn.training.result import TrainResult
 
-__all__ = ["Callback", "evaluate", "load", "make_env", "make_vec_env", "solve", "train"]
+__all__ = [
+    "Callback",
+    "evaluate",
+    "load",
+    "load_view",
+    "make_env",
+    "make_vec_env",
+    "solve",
+    "train",
+]
 
 Name = str | Path
 Names = Name | Sequence[Name]
@@ -244,3 +254,10 @@ def load(
 
     path, hooks = find_weights(model, None), checked_hooks(network=network)
     return load_policy(load_weights(path), path, choose_device(device), hooks)
+
+
+def load_view(model: Name | None = None) -> ModelView:
+    """What a model sees, to feed its policy from a loop of your own."""
+    from retro_dqn.setup.model_views import load_model_view
+
+    return load_model_view(find_weights(model, None))

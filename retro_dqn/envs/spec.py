@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from retro_dqn.config.schema import EnvConfig, RewardConfig
 from retro_dqn.envs.route import Route
+from retro_dqn.envs.views.view import View
 from retro_dqn.errors import UserError
 from retro_dqn.integration.actions import ButtonCombo
 from retro_dqn.integration.consoles import ATARI
@@ -17,7 +18,7 @@ from retro_dqn.records.spaces import ActionSpace
 
 class Wrapping(NamedTuple):
     wrappers: bytes  # pickled by their owner, for its own workers
-    bare_frame_shape: tuple[int, ...]
+    frame_shape: tuple[int, ...]  # as they leave it
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Spec:
     env: EnvConfig
     reward: RewardConfig
     screen_shape: tuple[int, ...]  # empty for an environment that draws nothing
-    frame_shape: tuple[int, ...]
+    view: View
     frames_per_second: float
     wrapping: Wrapping | None = field(default=None, kw_only=True)
     route: Route | None = field(default=None, kw_only=True)
@@ -43,9 +44,11 @@ class Spec:
     @property
     def bare(self) -> "Spec":
         """Without its wrappers."""
-        if not self.wrapping:
-            return self
-        return replace(self, wrapping=None, frame_shape=self.wrapping.bare_frame_shape)
+        return replace(self, wrapping=None)
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return self.wrapping.frame_shape if self.wrapping else self.view.shape
 
     @property
     def action_names(self) -> list[str]:

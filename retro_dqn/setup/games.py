@@ -11,14 +11,14 @@ from retro_dqn.config.schema import Config, EnvConfig, GameChoice
 from retro_dqn.emulation.probe import PROBE_SECONDS, Probe, Prober, probe
 from retro_dqn.emulation.state_maker import played
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.views.frames import FrameProcessor
+from retro_dqn.envs.views.choice import make_view
+from retro_dqn.envs.views.pixels import PixelView
 from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_actions
 from retro_dqn.integration.lint_values import lint_start
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems, reporting
-from retro_dqn.records.spaces import variable_rows
 from retro_dqn.setup.challenges import require_challenge_fits
 from retro_dqn.setup.observations import choose_ram_addresses
 from retro_dqn.system.machine import usable_cores
@@ -47,24 +47,21 @@ def _lasting(name: str | None, chosen: Path) -> str | None:
     return str(path) if path.is_file() and path == chosen.resolve() else name
 
 
-def _observation(spec: GameSpec) -> tuple[EnvConfig, tuple[int, ...]]:
-    """The settings with what is observed written out, and a frame's shape."""
-    env, (channels, height, width) = spec.env, spec.frame_shape
+def _observation(spec: GameSpec) -> EnvConfig:
+    """The settings, with what is observed written out."""
+    env = spec.env
     if env.observation == "pixels":
-        return env, spec.frame_shape
+        return env
     if env.observation == "ram":
         addresses = env.ram_addresses or choose_ram_addresses(spec)
-        return env.model_copy(update={"ram_addresses": addresses}), (len(addresses),)
+        return env.model_copy(update={"ram_addresses": addresses})
     names, data_path = env.variables or spec.variable_names, spec.integration.data_path
     if not names:
         raise FileError(data_path, "has no variables to observe. Add some.")
     for name in set(names) - set(spec.variable_names):
         fix = suggestion(name, spec.variable_names)
         raise FileError(data_path, f"has no '{name}', which env.variables names. {fix}")
-    if env.observation == "variables":
-        return env, (len(names),)
-    shape = channels, height + variable_rows(len(names), width), width
-    return env.model_copy(update={"variables": names}), shape
+    return env if env.observation == "variables" else env.model_copy(update={"variables": names})
 
 
 @dataclass(frozen=True)
@@ -96,21 +93,21 @@ class OpenGame:
         }
         env = config.env.model_copy(update=decided)
         try:
-            picture_shape = FrameProcessor(env, probed.screen_shape).shape
+            pixels = PixelView(env, probed.screen_shape)
         except ValueError as error:
             source = "env" if config.env.crop else integration.scenario_path
             raise FileError(source, str(error)) from None
         spec = GameSpec(
             *(integration.name, env, config.reward),
-            *(probed.screen_shape, picture_shape, probed.frames_per_second),
+            *(probed.screen_shape, pixels, probed.frames_per_second),
             integration,
             parse_actions(env.actions or {}, integration.rom.console, "the config or model"),
             challenge=config.challenge,
             sound_rate=probed.sound_rate,
             aspect_ratio=probed.aspect_ratio,
         )
-        env, frame_shape = _observation(spec)
-        spec = replace(spec, env=env, frame_shape=frame_shape)
+        env = _observation(spec)
+        spec = replace(spec, env=env, view=make_view(env, spec.screen_shape, spec.variable_names))
         paths = {
             "rom": integration.rom.path,
             "scenario": integration.scenario_path,

@@ -12,12 +12,14 @@ from gymnasium.envs.registration import EnvSpec
 from retro_dqn.config.hooks import calling
 from retro_dqn.config.layers import Layer, dotted_layer, last_value
 from retro_dqn.config.schema import MOST_FEATURES, Config, EnvConfig
-from retro_dqn.envs.games.atari_game import FRAMES_PER_SECOND, RAM_BYTES
+from retro_dqn.envs.games.atari_game import FRAMES_PER_SECOND
 from retro_dqn.envs.games.gym_game import Describer, Description
-from retro_dqn.envs.games.gym_pictures import Layout
 from retro_dqn.envs.games.wrapped_game import pickle_code
 from retro_dqn.envs.spec import GymSpec
-from retro_dqn.envs.views.frames import FrameProcessor
+from retro_dqn.envs.views.choice import make_view
+from retro_dqn.envs.views.gym import GymPictureView, GymVectorView
+from retro_dqn.envs.views.layouts import Layout
+from retro_dqn.envs.views.view import View
 from retro_dqn.errors import UserError, nearest
 from retro_dqn.runs.migrations import was_flattened
 from retro_dqn.setup.games import workers_for
@@ -99,18 +101,17 @@ class OpenGymEnv:
                 "observations and rewards. Leave it out, or give --game."
             )
 
-    def _frame_shape(self, env: EnvConfig) -> tuple[int, ...]:
-        if env.observation == "ram":
-            return (RAM_BYTES,)
-        if layout := self.layout:
-            try:
-                channels, *sides = FrameProcessor(env, tuple(map(layout.size, "hw"))).shape
-            except ValueError as error:
-                raise UserError(f"env.{error}") from None
-            return layout.size("s") * channels, *sides
+    def _view(self, env: EnvConfig) -> View:
+        try:
+            if self.case == _ATARI:
+                return make_view(env, self.screen_shape)
+            if self.layout:
+                return GymPictureView(env, self.layout)
+        except ValueError as error:
+            raise UserError(f"env.{error}") from None
         if self.description.features * env.frame_stack > MOST_FEATURES:
             raise UserError(f"{self.name} shows more numbers than the limit of {MOST_FEATURES:,}.")
-        return (self.description.features,)
+        return GymVectorView(self.description.features)
 
     def settle(self, config: Config) -> tuple[Config, GymSpec]:
         self._refuse_what_only_games_have(config)
@@ -124,12 +125,12 @@ class OpenGymEnv:
             decided |= {"frame_skip": 1, "sticky": 0.0, "idle_frames": 0}
         env = config.env.model_copy(update=decided)
         rate = FRAMES_PER_SECOND if is_atari else self.description.frames_per_second
-        shapes = self.screen_shape, self._frame_shape(env)
         spec = GymSpec(
             self.name,
             env,
             config.reward,
-            *shapes,
+            self.screen_shape,
+            self._view(env),
             rate,
             self.registration,
             is_atari,

@@ -75,7 +75,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
             f"{_TORSO} replay.devices agent.random_shift",
             "the agent sees no picture",
         ),
-        (is_vector(spec.bare.frame_shape), _PICTURES, "the agent sees no picture"),
+        (is_vector(spec.view.shape), _PICTURES, "the agent sees no picture"),
         (
             "variables" not in env.observation,
             "env.variables",

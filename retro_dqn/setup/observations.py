@@ -54,9 +54,11 @@ def choose_ram_addresses(spec: GameSpec) -> list[int]:
 
 
 def with_wrappers(spec: Spec, wrappers: Sequence[Wrapper]) -> Spec:
-    spec = replace(spec, wrapping=Wrapping(pickle_wrappers(wrappers), spec.frame_shape))
-    with WorkerProcess(_Observer, spec) as worker:
+    pickled = pickle_wrappers(wrappers)
+    with WorkerProcess(
+        _Observer, replace(spec, wrapping=Wrapping(pickled, spec.frame_shape))
+    ) as worker:
         shape = worker.call("frame_shape")
     if is_vector(shape) and shape[0] * spec.env.frame_stack > MOST_FEATURES:
         raise UserError(f"wrappers: show more numbers than the limit of {MOST_FEATURES:,}.")
-    return replace(spec, frame_shape=shape)
+    return replace(spec, wrapping=Wrapping(pickled, shape))

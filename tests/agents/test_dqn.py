@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from retro_dqn.agents.exploration import Explorer
-from retro_dqn.envs.views.frames import FrameStacks
+from retro_dqn.envs.views.stacks import FrameStacks
 from retro_dqn.setup.agents import build_agent
 from tests.support import begin_episode, config_with, observe
 

@@ -1,11 +1,14 @@
 """Callbacks, progress, scores, and the manual's examples."""
 
+import gc
 import re
+from pathlib import Path
 
 import pytest
 import rich.console
 
 import retro_dqn
+from retro_dqn.emulation.emulator import SharedEmulator
 from tests.support import QUICK, ROOT
 from tests.survival.runs import RUN, episodes_of, scalars
 
@@ -79,6 +82,9 @@ def test_the_manuals_examples_run_and_it_lists_each_name(monkeypatch):
         return train(*args, steps=140, settings=QUICK | {"env.max_steps": 10}, **options)
 
     monkeypatch.setattr(retro_dqn, "train", briefly, raising=False)
+    Path("models").symlink_to(ROOT / "models")
+    SharedEmulator._active = None
+    gc.collect()  # a process holds one emulator, and an example makes stable-retro's
     names = {"__name__": "__main__"}
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, names)

@@ -8,10 +8,9 @@ import numpy as np
 from retro_dqn.envs.games.game import GameStep, Start
 from retro_dqn.envs.games.gym_game import make
 from retro_dqn.envs.spec import GymSpec
-from retro_dqn.envs.views.frames import FrameProcessor
+from retro_dqn.envs.views.view import Memory
 from retro_dqn.records.spaces import Action
 
-RAM_BYTES = 128
 FRAMES_PER_SECOND = 60.0
 
 
@@ -27,7 +26,7 @@ class AtariGame:
         self._kinds = type(self._ale.getLegalActionSet()[0])
         self._actions = [self._kinds.__members__[name] for name in spec.action_names]
         self._by_name = dict(zip(spec.action_names, self._actions, strict=True))
-        self._process = FrameProcessor(spec.env, spec.screen_shape)
+        self._view, self._memory = spec.view, Memory(lambda: {0: self._ale.getRAM()})
         self._rng = random.Random()
 
     def reset(self, start: Start) -> np.ndarray:
@@ -40,11 +39,11 @@ class AtariGame:
         if self._ale.game_over():
             self._env.reset()
         self._lives = self._ale.lives()
-        return self._frame([self.screen()])
+        return self._view([self.screen()], self._memory, None)
 
     def step(self, action: Action, keep_screens: bool = False) -> GameStep:
         ale, config = self._ale, self._config
-        first_kept = 0 if keep_screens else config.frame_skip - 2
+        first_kept = 0 if keep_screens else config.frame_skip - self._view.screens_used
         screens: list[np.ndarray] = []
         reward = 0.0
         for frame in range(config.frame_skip):
@@ -54,7 +53,7 @@ class AtariGame:
                 screens.append(self.screen())
             if is_over:
                 break
-        seen = self._frame(screens[-1:] if is_over else screens[-2:])
+        seen = self._view(screens[-1:] if is_over else screens, self._memory, action)
         before, self._lives = self._lives, ale.lives()
         if self._lives < before and not is_over:
             reward += self._fire()
@@ -74,8 +73,3 @@ class AtariGame:
         """Games such as Breakout wait for it before each life."""
         presses = self._config.frame_skip if "FIRE" in self._by_name else 0
         return sum(self._ale.act(self._by_name["FIRE"]) for _ in range(presses))
-
-    def _frame(self, screens: list[np.ndarray]) -> np.ndarray:
-        if self._config.observation == "ram":
-            return self._ale.getRAM().astype(np.float32)
-        return self._process(*reversed(screens))

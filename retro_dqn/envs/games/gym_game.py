@@ -13,10 +13,10 @@ from gymnasium.wrappers import TimeLimit
 
 from retro_dqn.config.hooks import calling
 from retro_dqn.envs.games.game import GameStep, Start
-from retro_dqn.envs.games.gym_pictures import Layout, holds_a_picture, layout_of
 from retro_dqn.envs.games.old_gym import OldHabits
 from retro_dqn.envs.spec import GymSpec
-from retro_dqn.envs.views.frames import FrameProcessor
+from retro_dqn.envs.views.layouts import Layout, holds_a_picture, layout_of
+from retro_dqn.envs.views.view import Memory
 from retro_dqn.errors import EnvFailure, UserError
 from retro_dqn.records.spaces import Action, ActionSpace, is_vector
 
@@ -127,19 +127,18 @@ class GymGame:
         self._name, self._sides = spec.name, _sides(self._env.action_space)
         self._space = self._env.observation_space
         self._layout = None if is_vector(spec.frame_shape) else layout_of(self._space)
-        if self._layout:
-            self._process = FrameProcessor(spec.env, tuple(map(self._layout.size, "hw")))
+        self._view = spec.view
         self._info: dict[str, Any] = {}
 
     def reset(self, start: Start) -> np.ndarray:
         with calling(self._name):
             observation, self._info = self._env.reset(seed=start.seed, options=start.options)
-            return self._frame(observation)
+            return self._frame(observation, None)
 
     def step(self, action: Action, keep_screens: bool = False) -> GameStep:
         with calling(self._name):
             observation, reward, done, cut, self._info = self._env.step(self._its_own(action))
-            frame, reward = self._frame(observation), float(np.asarray(reward).item())
+            frame, reward = self._frame(observation, action), float(np.asarray(reward).item())
             return GameStep(frame, reward, 1, [self.screen()] if keep_screens else [], done, cut)
 
     def screen(self) -> np.ndarray:
@@ -158,7 +157,7 @@ class GymGame:
         parts = np.unravel_index(action, self._sides) if self._sides else action
         return np.array(parts, space.dtype).reshape(space.shape or ()) + getattr(space, "start", 0)
 
-    def _frame(self, observation: Any) -> np.ndarray:
+    def _frame(self, observation: Any, action: Action | None) -> np.ndarray:
         space, layout = self._space, self._layout
         if isinstance(space, spaces.Box) and not _fits(np.asarray(observation), space, layout):
             given = np.asarray(observation)
@@ -166,10 +165,9 @@ class GymGame:
                 f"{self._name} gave {given.dtype} of shape {given.shape}, and its "
                 f"observation_space is {space.dtype} of shape {space.shape}. Make the two agree."
             )
-        if layout:
-            return np.concatenate([self._process(s) for s in layout.screens(observation)])
-        frame = np.asarray(spaces.flatten(space, observation), np.float32)
-        if not np.isfinite(frame).all():
+        seen = observation if layout else spaces.flatten(space, observation)
+        frame = self._view([np.asarray(seen)], Memory(), action)
+        if not (layout or np.isfinite(frame).all()):
             raise EnvFailure(f"{self._name} gave nan or inf in an observation. Give numbers.")
         return frame
 

@@ -11,17 +11,16 @@ import numpy as np
 
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.movie_log import MovieRecorder, Recorded
-from retro_dqn.emulation.ram import RamReader
 from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.envs.games.counters import Counters
 from retro_dqn.envs.games.game import GameStep, Start
 from retro_dqn.envs.games.midgame import Context, Midgame
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.views.frames import FrameProcessor
+from retro_dqn.envs.views.view import Memory
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.rules import holds
 from retro_dqn.integration.state import Snapshot, State
-from retro_dqn.records.spaces import Action, pack
+from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Footage
 
 _NO_FRAME = np.zeros(0)
@@ -35,16 +34,14 @@ class RetroGame:
         self._counters = Counters(spec.integration, emulator.read)
         self._sees_whole = spec.env.whole_screen and not spec.env.crop
         self._seen: deque[np.ndarray] = deque(maxlen=2)  # the last screens, for the agent
-        self._process = FrameProcessor(spec.env, spec.screen_shape)
+        self._view = spec.view
+        self._memory = Memory(emulator.ram, emulator.read, emulator.console.swaps_bytes)
         self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
         self._rng = random.Random()
         self._recorder: MovieRecorder | None = None
         self.movie: Recorded | None = None  # of the last episode that was recorded
         # Buttons for the coming frames, as from a movie. They replace those of the actions.
         self.script: deque[np.ndarray] = deque()
-        self._observed = spec.env.variables or spec.variable_names
-        addresses = spec.env.ram_addresses if spec.env.observation == "ram" else None
-        self._ram = RamReader(emulator, addresses) if addresses else None
 
     def reset(self, start: Start) -> np.ndarray:
         if start.seed is not None:
@@ -76,7 +73,7 @@ class RetroGame:
         self._counters.restart()
         self._start_values: Mapping[str, int] = emulator.read_all()
         self.pad.restart()
-        self._last_frame = self._frame(screen)
+        self._last_frame = self._view([screen], self._memory, None)
         return self._last_frame
 
     @property
@@ -137,11 +134,12 @@ class RetroGame:
         )
 
     def step(self, action: Action, keep_screens: bool = False) -> GameStep:
-        step = self.advance(action, 1 if self._env.pooling == "last" else 2, keep_screens)
-        *earlier, last = self._seen or [self._seen_screen()]
-        self._last_frame = self._frame(
-            last, earlier[0] if earlier and not step.terminated else None
-        )
+        step = self.advance(action, self._view.screens_used, keep_screens)
+        if self._view.screens_used and not self._seen:  # a movie ended within the step
+            self._seen.append(self._seen_screen())
+        if step.terminated and len(self._seen) > 1:
+            self._seen.popleft()
+        self._last_frame = self._view(self._seen, self._memory, action)
         return step._replace(frame=self._last_frame)
 
     def run_on(self, frames: int) -> Footage:
@@ -177,13 +175,3 @@ class RetroGame:
 
     def _seen_screen(self) -> np.ndarray:
         return self.emulator.screen() if self._sees_whole else self.emulator.unstretched_screen()
-
-    def _frame(self, last: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
-        if self._ram:
-            return self._ram().astype(np.float32)
-        if self._env.observation in ("pixels", "ram"):  # while its addresses are being chosen
-            return self._process(last, previous)
-        values = np.array([*map(self.emulator.read, self._observed)], np.float32)
-        if self._env.observation == "variables":
-            return values
-        return pack(self._process(last, previous), values, len(values))

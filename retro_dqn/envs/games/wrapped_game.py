@@ -17,8 +17,8 @@ from gymnasium import spaces
 from retro_dqn.config.hooks import HookError, Wrapper, calling, is_users_file
 from retro_dqn.envs.games import gym_spaces
 from retro_dqn.envs.games.game import Game, GameStep, Start
-from retro_dqn.envs.games.gym_pictures import holds_a_picture
 from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.views.layouts import holds_a_picture
 from retro_dqn.records.spaces import Action, frame_dtype, pack, unpack
 
 _HOOK = "A wrapper"

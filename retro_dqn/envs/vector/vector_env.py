@@ -19,7 +19,7 @@ from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.backend import WON, Backend, ended_episodes
 from retro_dqn.envs.vector.serial import SerialBackend
 from retro_dqn.envs.vector.subprocess import SubprocessBackend
-from retro_dqn.envs.views.frames import FrameStacks
+from retro_dqn.envs.views.stacks import FrameStacks
 from retro_dqn.errors import UserError
 from retro_dqn.integration.loader import find_state
 from retro_dqn.integration.state import Snapshot, State

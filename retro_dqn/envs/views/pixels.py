@@ -1,19 +1,19 @@
-"""From screens to what the agent sees: pool, crop, grey, resize and stack."""
+"""The view of the screen: pool, crop, grey and resize."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from retro_dqn.config.schema import EnvConfig
-from retro_dqn.records.spaces import frame_dtype
+from retro_dqn.envs.views.view import Memory, Screens, View
+from retro_dqn.records.spaces import Action
 from retro_dqn.system.opencv import cv2
 
 _REC_709 = np.array([[0.2125, 0.7154, 0.0721]], np.float32)
 
 
-class FrameProcessor:
-    """The output keeps one shape, although an environment may change its picture's."""
+class PixelView(View):
+    """uint8 [channel, height, width], of one shape even if the screen changes its own."""
 
     def __init__(self, config: EnvConfig, screen_shape: tuple[int, ...]) -> None:
         """Raises ValueError for a crop that misses the screen."""
@@ -35,6 +35,7 @@ class FrameProcessor:
             self._kept = (self._size[1] * down, self._size[0] * across)
         channels = (3 if config.colour == "rgb" else 1) * (2 if config.pooling == "both" else 1)
         self.shape = (channels, self._size[1], self._size[0])
+        self.screens_used = 1 if config.pooling == "last" else 2
 
     def _shrink(self, screen: np.ndarray) -> np.ndarray:
         image = screen[self._crop]
@@ -49,28 +50,10 @@ class FrameProcessor:
         image = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA)
         return image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
 
-    def __call__(self, last: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
-        """A step's last two screens, RGB [height, width, 3], as uint8 [channel, height, width]."""
-        if previous is None or previous.shape != last.shape:
-            previous = last
+    def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
+        previous = last = screens[-1]
+        if len(screens) > 1 and screens[-2].shape == last.shape:
+            previous = screens[-2]
         if self._pooling == "both":
             return np.concatenate([self._shrink(previous), self._shrink(last)])
         return self._shrink(np.maximum(previous, last) if self._pooling == "max" else last)
-
-
-class FrameStacks:
-    """Each env's latest frames, oldest first. An episode's first frame fills its stack."""
-
-    def __init__(self, envs: int, depth: int, frame_shape: tuple[int, ...]) -> None:
-        self._stacks = np.zeros((envs, depth, *frame_shape), frame_dtype(frame_shape))
-        # A view: [env, depth * channel, ...].
-        self.observations = self._stacks.reshape(envs, -1, *frame_shape[1:])
-
-    def begin(self, env: int, frame: np.ndarray, earlier: np.ndarray | None = None) -> None:
-        self._stacks[env] = frame
-        if earlier is not None:
-            self._stacks[env, :-1] = earlier
-
-    def push(self, envs: Sequence[int] | np.ndarray, frames: np.ndarray) -> None:
-        self._stacks[envs, :-1] = self._stacks[envs, 1:]
-        self._stacks[envs, -1] = frames

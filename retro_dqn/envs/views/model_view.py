@@ -1,0 +1,122 @@
+"""A model's view and frame stack, for a loop of the user's own."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from retro_dqn.config.schema import EnvConfig
+from retro_dqn.envs.views.choice import make_view
+from retro_dqn.envs.views.gym import GymPictureView, GymVectorView
+from retro_dqn.envs.views.layouts import layout_of
+from retro_dqn.envs.views.stacks import FrameStacks
+from retro_dqn.envs.views.view import Memory, Screens, View
+from retro_dqn.errors import UserError
+from retro_dqn.integration.actions import Gamepad
+from retro_dqn.integration.consoles import Console
+from retro_dqn.integration.inputs import parse_actions
+from retro_dqn.records.spaces import Action, is_vector, unpack
+
+Ram = Mapping[int, bytes] | np.ndarray | None
+Variables = Mapping[str, int] | None
+
+
+class ModelView:
+    """Turns a game's screens, RAM and variables into what `policy.act` takes."""
+
+    def __init__(
+        self,
+        config: EnvConfig,
+        observation_shape: tuple[int, ...],
+        console: Console | None,
+        variable_names: Sequence[str],
+    ) -> None:
+        """With no console, the model is of a Gymnasium environment."""
+        self._config, self._console, self._names = config, console, variable_names
+        self._shape = observation_shape[0] // config.frame_stack, *observation_shape[1:]
+        self._stacks = FrameStacks(1, config.frame_stack, self._shape)
+        self._view: View | None = None  # made from the first screen, whose size no model keeps
+        self.frame_skip, self._pad = config.frame_skip, None
+        if console:
+            actions = parse_actions(config.actions or {}, console, "the model")
+            self._pad = Gamepad(actions, console, config.frame_skip, config.tap)
+
+    def reset(self, screen: Any = None, *, ram: Ram = None, variables: Variables = None) -> Any:
+        """An episode's first observation."""
+        screens = [np.asarray(screen)]
+        self._view = self._view or self._view_for(screens[0])
+        self._stacks.begin(0, self._frame(screens, None, ram, variables))
+        if self._pad:
+            self._pad.restart()
+        return self._observation()
+
+    def step(
+        self,
+        *screens: Any,
+        action: Action | None = None,
+        ram: Ram = None,
+        variables: Variables = None,
+    ) -> Any:
+        """The observation after `action`, from the screens of its frames, oldest first."""
+        last_two = [*map(np.asarray, screens[-2:] or [None])]
+        self._stacks.push([0], self._frame(last_two, action, ram, variables))
+        return self._observation()
+
+    def buttons(self, action: int) -> list[np.ndarray]:
+        """What a console's action presses on each of its frames, for stable-retro's `step`."""
+        if not self._pad:
+            raise UserError("Only a console has buttons. Give the action itself to env.step().")
+        return [self._pad.next_frame(action) for _ in range(self._pad.lengths[action])]
+
+    def _observation(self) -> Any:
+        stack, config = self._stacks.observations[0].copy(), self._config
+        return unpack(stack, config.packed_variables, config.frame_stack)
+
+    def _require_picture(self, screen: np.ndarray) -> None:
+        is_rgb = screen.shape[2:] == (3,)
+        if not is_vector(self._shape) and (screen.dtype != np.uint8 or (self._pad and not is_rgb)):
+            raise UserError(
+                f"This model sees the screen, and got {screen.dtype} of shape {screen.shape}. Give "
+                "each as uint8 [height, width, 3]; a list of them goes in as step(*screens)."
+            )
+
+    def _view_for(self, screen: np.ndarray) -> View:
+        config, view = self._config, None
+        self._require_picture(screen)
+        if config.crop and screen.shape[1::-1] == config.crop[2:]:  # as stable-retro crops it
+            config = config.model_copy(update={"crop": None})
+        if self._console or config.observation == "ram":
+            view = make_view(config, screen.shape, self._names)
+        elif is_vector(self._shape):
+            view = GymVectorView(screen.size)
+        elif layout := layout_of(spaces.Box(0, 255, screen.shape, np.uint8)):
+            view = GymPictureView(config, layout)
+        if not view or view.shape != self._shape:
+            raise UserError(
+                f"An input of shape {screen.shape} does not give this model's frames of shape "
+                f"{self._shape}. Give the whole screen, or the environment's own observation."
+            )
+        return view
+
+    def _frame(
+        self, screens: Screens, action: Action | None, ram: Ram, variables: Variables
+    ) -> np.ndarray:
+        def blocks() -> Mapping[int, bytes | np.ndarray]:
+            if isinstance(ram, Mapping):
+                return ram
+            if ram is None or self._console:  # stable-retro's get_ram() drops the addresses
+                source = "env.data.memory.blocks" if self._console else "env.unwrapped.ale.getRAM()"
+                raise UserError(f"This model reads RAM. Give ram={source}.")
+            return {0: np.array(ram, np.uint8)}
+
+        def variable(name: str) -> int:
+            if not variables or name not in variables:
+                raise UserError(f"This model reads '{name}'. Give variables=env.data.lookup_all().")
+            return variables[name]
+
+        if not self._view:
+            raise UserError("Call reset() before step().")
+        self._require_picture(screens[-1])
+        swaps_bytes = bool(self._console and self._console.swaps_bytes)
+        return self._view(screens, Memory(blocks, variable, swaps_bytes), action)
