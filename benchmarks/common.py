@@ -1,15 +1,15 @@
 """What all trainers are measured by."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+import retro_dqn
 from benchmarks.race import EPISODES, SCORING_SEED, SUITE
-from retro_dqn.agents.players import Player
 from retro_dqn.config.layers import dotted_layer, file_layer
 from retro_dqn.envs.spec import Spec
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
-from retro_dqn.training.evaluation import score_player
 
 GAMES = {name: mark.game for name, mark in SUITE.items()}
 GAMES |= {"montezuma": "MontezumaRevenge-Atari2600", "level": "VigilanteNinja-Nes"}
@@ -28,6 +28,6 @@ def spec_of(game: str, settings: Mapping[str, Any], preset: str = "cpu") -> Spec
     return resolve(request, defaults=file_layer(preset))[1]
 
 
-def fresh_score(spec: Spec, player: Player) -> Result:
-    score = score_player(spec, player, EPISODES, SCORING_SEED).as_json()
+def fresh_score(run_dir: Path) -> Result:
+    score = retro_dqn.evaluate(run_dir, episodes=EPISODES, seed=SCORING_SEED).as_json()
     return {key: score[key] for key in ("mean_return", "ci95", "win_rate", "endings")}

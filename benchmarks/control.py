@@ -12,8 +12,6 @@ import retro_dqn
 from benchmarks.ceilings import filled_agent
 from benchmarks.common import Result, fresh_score, spec_of
 from retro_dqn.runs.history import read_history
-from retro_dqn.setup.models import open_player
-from retro_dqn.setup.request import Request
 from retro_dqn.training.result import TrainResult
 
 SPARSE_STEPS = 40_000
@@ -27,12 +25,11 @@ def _run(**options: Any) -> Iterator[TrainResult]:
 
 
 def reach(env: str, preset: str, goal: float) -> Result:
-    """Three seeds, each until its last 100 training episodes reach the goal."""
+    """Three seeds, each until its model scores the goal."""
     seeds = []
     for seed in (1, 2, 3):
         with _run(env=env, config=preset, seed=seed, stop_at=goal, steps=300_000) as run:
-            spec, player, _ = open_player(str(run.run_dir), Request(), device="cpu")
-            score = fresh_score(spec, player)["mean_return"]
+            score = fresh_score(run.run_dir)["mean_return"]
             seeds.append({"steps": run.steps, "mean_return": score})
     return {"goal": goal, "seeds": seeds}
 

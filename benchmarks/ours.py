@@ -4,17 +4,12 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import retro_dqn
 from benchmarks.common import GAMES, NATURE_FRAMES, Result, fresh_score
-from benchmarks.race import CURVE_SECONDS
-from retro_dqn.records.steps import StepView
-from retro_dqn.setup.models import open_player
-from retro_dqn.setup.request import Request
-from retro_dqn.training.progress import Progress
 
 _SB3_NETWORK = NATURE_FRAMES | {
     "network.convolutions": [
@@ -42,15 +37,6 @@ SB3_SETTINGS = _SB3_NETWORK | {
 NO_EVALUATION = {"evaluation.every_steps": None, "evaluation.episodes": 1}
 
 
-class Curve(retro_dqn.Callback):
-    def __init__(self) -> None:
-        self.points: list[tuple[int, int, float | None]] = []
-
-    def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
-        if progress.seconds >= CURVE_SECONDS * (len(self.points) + 1):
-            self.points.append((round(progress.seconds), progress.steps, progress.mean_return))
-
-
 def train(
     game: str,
     minutes: float | None,
@@ -62,7 +48,7 @@ def train(
     steps: int | None = None,
 ) -> Result:
     """The run stays in runs/, where `retro-dqn play` finds it."""
-    curve, settings = Curve(), {**(settings or {}), **({} if scored else NO_EVALUATION)}
+    settings = {**(settings or {}), **({} if scored else NO_EVALUATION)}
     run = retro_dqn.train(
         GAMES[game],
         minutes=minutes,
@@ -71,15 +57,13 @@ def train(
         seed=seed,
         device=device,
         settings=settings,
-        callbacks=[curve],
     )
     result: Result = {"steps": run.steps, "steps_per_second": run.steps_per_second}
     result |= {"updates": run.updates, "minutes": run.seconds / 60}
     if not scored:
         shutil.rmtree(run.run_dir)
         return result
-    spec, player, *_ = open_player(str(run.run_dir), Request(), device=device)
-    return result | fresh_score(spec, player) | {"curve": curve.points}
+    return result | fresh_score(run.run_dir)
 
 
 def start_up() -> Result:

@@ -65,7 +65,7 @@ class SameControls(gymnasium.Wrapper):
         if seed is not None:
             self._rng.seed(seed)
         screen, info = self.env.reset()
-        self._buttons, self._steps_unpaid = np.zeros(self.env.action_space.shape, np.uint8), 0
+        self._buttons, self._steps_unrewarded = np.zeros(self.env.action_space.shape, np.uint8), 0
         self._pad.restart()
         for _ in range(self._rng.randint(0, self._settings.idle_frames)):
             screen, *_, info = self.env.step(self._buttons)
@@ -82,8 +82,8 @@ class SameControls(gymnasium.Wrapper):
             total += float(reward)
             if done:
                 break
-        self._steps_unpaid = 0 if total else self._steps_unpaid + 1
-        is_stuck = self._steps_unpaid == self._settings.no_progress_steps
+        self._steps_unrewarded = 0 if total else self._steps_unrewarded + 1
+        is_stuck = self._steps_unrewarded == self._settings.no_progress_steps
         return self._view(screens, Memory(), action)[0], total, done, is_stuck, info
 
 

@@ -1,7 +1,4 @@
-"""The suite's games and marks, and the one way in which every trainer is timed to them.
-
-It imports nothing of retro-dqn, so that an earlier release can run it too.
-"""
+"""The suite's games and thresholds, and how every trainer is timed to them."""
 
 import statistics
 import time

@@ -1,23 +1,16 @@
-"""A race of whichever retro-dqn is imported, through the first release's interface.
+"""Time retro-dqn's default preset to a game's threshold."""
 
-python -m benchmarks.racing GAME SEED MINUTES, where 0 is the suite's
-"""
-
-import json
-import os
-import subprocess
-import sys
-import tempfile
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
+import retro_dqn
+from benchmarks.common import Result
 from benchmarks.race import SUITE, Race
+from retro_dqn.config.schema import Config
+from retro_dqn.envs.spec import Spec
+from retro_dqn.records.steps import Episode, StepView
+from retro_dqn.training.progress import Progress
 
-FIRST_RELEASE = "e6a9d99"
-_ROOT = Path(__file__).parent.parent
 # The race does the scoring, on the weights that each checkpoint writes.
 _SETTINGS = {
     "evaluation.every_steps": None,
@@ -26,42 +19,32 @@ _SETTINGS = {
 }
 
 
-def _evaluate(weights: Path, episodes: int, seed: int) -> list[SimpleNamespace]:
-    """By the command, since the first release has no function for it. Wins come as a count."""
-    command = [sys.executable, "-m", "retro_dqn", "eval", str(weights), "--json"]
-    score = json.loads(
-        subprocess.check_output([*command, f"--episodes={episodes}", f"--seed={seed}"])
-    )
-    wins = round((score["win_rate"] or 0) * episodes)
-    return [SimpleNamespace(raw_return=raw, won=n < wins) for n, raw in enumerate(score["returns"])]
+class _Referee(retro_dqn.Callback):
+    def __init__(self, race: Race) -> None:
+        self._race, self._saved_at = race, 0.0
+
+    def on_start(self, config: Config, spec: Spec, run_dir: Path) -> None:
+        self._weights = run_dir / "weights/last.safetensors"
+
+    def play(self, episodes: int, seed: int) -> Sequence[Episode]:
+        return retro_dqn.evaluate(self._weights, episodes=episodes, seed=seed).episodes
+
+    def on_episode(self, progress: Progress, episode: Episode) -> None:
+        self._race.note(progress.steps, [episode.raw_return])
+
+    def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
+        self._race.note(progress.steps)
+        if self._weights.exists() and (saved_at := self._weights.stat().st_mtime) > self._saved_at:
+            self._saved_at = saved_at
+            self._race.check(progress.steps, self.play)
+
+    def should_stop(self) -> bool:
+        return self._race.is_over
 
 
-def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None) -> dict[str, Any]:
+def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None) -> Result:
     race = Race(SUITE[game], minutes)
-    import retro_dqn  # on the clock
-
-    class Referee(retro_dqn.Callback):
-        saved_at, episodes = 0.0, 0
-
-        def on_start(self, config: Any, spec: Any, run_dir: Path) -> None:
-            self.weights = run_dir / "weights/last.safetensors"
-
-        def play(self, episodes: int, seed: int) -> Sequence[Any]:
-            return _evaluate(self.weights, episodes, seed)
-
-        def on_steps(self, progress: Any, look: Any) -> None:
-            # The first release has no `on_episode`.
-            new, self.episodes = progress.episodes - self.episodes, progress.episodes
-            ended = [*progress.recent][-new:] if new else []
-            race.note(progress.steps, [episode.raw_return for episode in ended])
-            if self.weights.exists() and (saved_at := self.weights.stat().st_mtime) > self.saved_at:
-                self.saved_at = saved_at
-                race.check(progress.steps, self.play)
-
-        def should_stop(self) -> bool:
-            return race.is_over
-
-    referee = Referee()
+    referee = _Referee(race)
     trained = retro_dqn.train(
         race.mark.game,
         steps=10**9,
@@ -72,20 +55,3 @@ def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None)
         callbacks=[referee],
     )
     return race.finish(trained.steps, referee.play)
-
-
-def run_first_release(game: str, seed: int, minutes: float | None = None) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        export = ["git", "archive", FIRST_RELEASE, "retro_dqn", "configs", "integrations"]
-        archive = subprocess.check_output(export, cwd=_ROOT)
-        subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
-        # Its own folder comes first on the path, and holds no benchmarks.
-        command = [sys.executable, "-m", "benchmarks.racing", game, str(seed), str(minutes or 0)]
-        environment = os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{_ROOT}"}
-        return json.loads(subprocess.check_output(command, cwd=folder, env=environment))
-
-
-if __name__ == "__main__":
-    with redirect_stdout(sys.stderr):
-        result = run(sys.argv[1], int(sys.argv[2]), minutes=float(sys.argv[3]))
-    print(json.dumps(result))

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks import ceilings, control, ours, racing, solving, survival, sweeps
 from benchmarks.common import GAMES, Result
 from benchmarks.race import SUITE
-from benchmarks.sparse_tasks import Chain, PaidAtTheFlag
+from benchmarks.sparse_tasks import Chain, SparseMountainCar
 from benchmarks.suite_table import SEEDS
 
 _GPU_MINUTES = 2
@@ -23,12 +23,12 @@ def _peer(function: str, *arguments: Any) -> Result:
 
 
 def _suite_rows() -> dict[str, Callable[[], Result]]:
-    trainers = {"ours": racing.run, "first": racing.run_first_release}
+    trainers = {"ours": racing.run, "sb3-ppo": partial(_peer, "run")}
     return {
         f"{game}-{name}-{seed}": partial(trainer, game, seed)
         for seed in SEEDS
         for game in SUITE
-        for name, trainer in (trainers | {"sb3-ppo": partial(_peer, "run")}).items()
+        for name, trainer in trainers.items()
     }
 
 
@@ -49,23 +49,28 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
     for capacity in (4_000, 40_000):  # each fills within the time
         settings = {"replay.capacity_steps": capacity}
         rows[f"boss-speed-replay-{capacity}"] = partial(speed, settings=settings)
+    for name in ("ppo", "bootstrapped", "curiosity"):  # the others need hours on a GPU
+        rows[f"preset-{name}"] = partial(ours.train, "boss", 10, preset=name)
+    rows["cartpole-dqn"] = partial(control.reach, "CartPole-v1", "cpu", 475)
+    rows["cartpole-ppo"] = partial(control.reach, "CartPole-v1", "ppo", 475)
+    rows["pendulum-ppo"] = partial(control.reach, "Pendulum-v1", "ppo", -200)
+    rows["level-without-demo"] = partial(ours.train, "level", 10)
+    rows["level-with-demo"] = partial(solving.with_a_demo, "level", 10, 2)
+    rows["montezuma-with-demo"] = partial(solving.with_a_demo, "montezuma", 10, 2, goal=400)
+    for game in ("boss", "ninja", "tilt"):
+        rows[f"demo-{game}"] = partial(solving.boss_fight, game, 40_000)
+    rows["sweep-learner"] = partial(sweeps.isolated, "learner")
     rows["kills"] = survival.kills
     return rows | {f"soak-{game}": partial(survival.soak, game) for game in ("boss", "pong")}
 
 
 def _algorithm_rows() -> dict[str, Callable[[], Result]]:
-    rows: dict[str, Callable[[], Result]] = {
-        f"preset-{name}": partial(ours.train, "boss", 10, preset=name)
-        for name in ("ppo", "bootstrapped", "curiosity")  # the rest are for hours on a GPU
-    }
+    rows: dict[str, Callable[[], Result]] = {}
     rows["ppo-speed-ours"] = partial(
         ours.train, "boss", 1, settings=ours.SB3_PPO_SETTINGS, scored=False
     )
     rows["ppo-speed-sb3"] = partial(_peer, "speed", "boss", 1)
-    rows["cartpole-dqn"] = partial(control.reach, "CartPole-v1", "cpu", 475)
-    rows["cartpole-ppo"] = partial(control.reach, "CartPole-v1", "ppo", 475)
-    rows["pendulum-ppo"] = partial(control.reach, "Pendulum-v1", "ppo", -200)
-    for prefix, task in (("sparse", PaidAtTheFlag), ("chain", Chain)):
+    for prefix, task in (("sparse", SparseMountainCar), ("chain", Chain)):
         for name in ("cpu", "bootstrapped", "ppo", "curiosity"):
             rows[f"{prefix}-{name}"] = partial(control.sparse, task, name)
     rows["priorities"] = control.priorities
@@ -81,11 +86,6 @@ def _solving_rows() -> dict[str, Callable[[], Result]]:
     rows["solve-boss-no-hit"] = partial(solving.solve, "boss", 3, "no-hit")
     rows["solve-level"] = partial(solving.solve, "level", 10, goal=255)
     rows["solve-montezuma"] = partial(solving.solve, "montezuma", 10, goal=2500)
-    rows["level-without-demo"] = partial(ours.train, "level", 10)
-    rows["level-with-demo"] = partial(solving.with_a_demo, "level", 10, 2)
-    rows["montezuma-with-demo"] = partial(solving.with_a_demo, "montezuma", 10, 2, goal=400)
-    for game in ("boss", "ninja", "tilt"):
-        rows[f"demo-{game}"] = partial(solving.boss_fight, game, 40_000)
     return rows
 
 
@@ -94,8 +94,7 @@ PAGES = {
     "algorithms.md": _algorithm_rows() | _gpu_rows(),
     "solve.md": _solving_rows(),
     "cluster.md": {
-        f"sweep-{name}": partial(sweeps.isolated, name)
-        for name in ("example", "speed", "head", "learner")
+        f"sweep-{name}": partial(sweeps.isolated, name) for name in ("example", "speed", "head")
     },
 }
 SUITE_ROWS = _suite_rows()

@@ -1,4 +1,4 @@
-"""Tasks that pay once, where random play hardly ever goes."""
+"""Tasks with a single reward, where random play hardly ever goes."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ import numpy as np
 Outcome = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 
 
-class PaidAtTheFlag(gymnasium.Wrapper):
-    """MountainCar's charge for each step is itself a reason to explore, so it is left out."""
+class SparseMountainCar(gymnasium.Wrapper):
+    """MountainCar's penalty for each step is itself a reason to explore, so it is left out."""
 
     def __init__(self) -> None:
         super().__init__(gymnasium.make("MountainCar-v0"))

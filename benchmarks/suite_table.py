@@ -7,11 +7,10 @@ from statistics import geometric_mean
 
 from benchmarks.common import Result
 from benchmarks.race import SUITE
-from benchmarks.racing import FIRST_RELEASE
 
-TRAINERS = {"ours": "retro-dqn", "first": FIRST_RELEASE, "sb3-ppo": "SB3's PPO"}
+TRAINERS = {"ours": "retro-dqn", "sb3-ppo": "SB3's PPO"}
 SEEDS = (1, 2, 3)
-_COLOURS = {"ours": "tab:purple", "first": "tab:orange", "sb3-ppo": "tab:green"}
+_COLOURS = {"ours": "tab:purple", "sb3-ppo": "tab:green"}
 
 
 def _runs(results: Mapping[str, Result], game: str, trainer: str) -> list[Result]:
@@ -35,7 +34,7 @@ def outcome(run: Result) -> str:
     steps = f"{round(run['steps'], -3):,}"
     if run["reached"]:
         return f"**{steps} steps, {run['minutes']:.1f} min** ({score})"
-    return f"missed: {score} at {steps} steps"
+    return f"not reached: {score} at {steps} steps"
 
 
 def comparison(results: Mapping[str, Result], rival: str) -> str:
@@ -65,14 +64,20 @@ def suite_table(results: Mapping[str, Result]) -> str:
     def line(run: Result) -> str:
         return outcome(run) + " †" * (run["hardware"] != machine)
 
-    lines = [f"| Game | Mark | {' | '.join(TRAINERS.values())} |", "|---" * 5 + "|"]
+    lines = [
+        f"| Game | Threshold | {' | '.join(TRAINERS.values())} |",
+        "|---" * (2 + len(TRAINERS)) + "|",
+    ]
     for game, mark in SUITE.items():
         cells = ("<br>".join(map(line, _runs(results, game, name))) for name in TRAINERS)
-        lines.append(f"| `{game}` | {mark} | {' | '.join(cell or 'not run' for cell in cells)} |")
+        row = [f"{mark.game} (`{game}`)", str(mark), *(cell or "not run" for cell in cells)]
+        lines.append(f"| {' | '.join(row)} |")
     notes = [comparison(_comparable(results), rival) for rival in list(TRAINERS)[1:]]
     if others:
         notes.append(f"† is on {' or '.join(others)}, and is left out of the means and the curves.")
-    return "\n".join([*lines, "", f"On {machine}. Each line is a seed.", *filter(None, notes)])
+    return "\n".join(
+        [*lines, "", f"On {machine}. Each line in a cell is one seed.", *filter(None, notes)]
+    )
 
 
 def draw_curves(results: Mapping[str, Result], picture: Path) -> None:

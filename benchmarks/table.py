@@ -40,19 +40,10 @@ def each(values: Iterable[float], form: str = ",.0f") -> str:
     return " / ".join(format(value, form) for value in values)
 
 
-def _trained(r: Result) -> str:
-    speed = f"{r['steps_per_second']:,.0f} steps/s in {r['peak_bytes'] / 1e9:.1f} GB"
-    if "mean_return" not in r:
-        return speed
-    wins = "" if r["win_rate"] is None else f"**{r['win_rate']:.0%} won**, "
-    score = "{:,.1f} ({:,.1f} to {:,.1f})".format(r["mean_return"], *r["ci95"])
-    return f"{wins}{score} after {r['steps']:,} steps; {speed}"
-
-
 def _searched(r: Result) -> str:
     def outcome(search: Result) -> str:
         best = f"{search['return']:g} with {search['hits_taken']} hits"
-        return f"{search['seconds']:.0f} s" if search["met"] else f"missed ({best})"
+        return f"{search['seconds']:.0f} s" if search["met"] else f"not reached ({best})"
 
     text = f"**{' / '.join(map(outcome, r['searches']))}**, "
     text += f"in {each(search['steps_searched'] for search in r['searches'])} steps"
@@ -60,28 +51,18 @@ def _searched(r: Result) -> str:
     return text + f". The Brute: {brute}" * bool(brute)
 
 
-def _with_and_without(r: Result) -> str:
-    return "; ".join(
-        f"{kind}: {each((s['mean_return'] for s in r[kind]), '.1f')}, "
-        f"with {each((s['win_rate'] for s in r[kind]), '.0%')} won"
-        for kind in ("with", "without")
-    ).capitalize()
-
-
 # Each kind of result, by a key that only it has.
 _WORDS: dict[str, Callable[[Result], str]] = {
-    "steps_per_second": _trained,
+    "steps_per_second": lambda r: (
+        f"{r['steps_per_second']:,.0f} steps/s in {r['peak_bytes'] / 1e9:.1f} GB"
+    ),
     "reached": outcome,
     "searches": _searched,
-    "without": _with_and_without,
     "emulators": lambda r: f"Emulators {r['emulators']:,.0f} steps/s; learner {r['learner']:,.0f}",
-    "goal": lambda r: (
-        f"{r['goal']} after {each(seed['steps'] for seed in r['seeds'])} steps, and then scores "
-        f"{each(seed['mean_return'] for seed in r['seeds'])}"
-    ),
     "finds": lambda r: f"{each(r['finds'])} episodes found the reward",
     "priority_seconds": lambda r: (
-        f"{r['priority_seconds'] * 1e3:.2f} ms beside an update's {r['update_seconds'] * 1e3:.1f}"
+        f"{r['priority_seconds'] * 1e3:.2f} ms, where the update takes "
+        f"{r['update_seconds'] * 1e3:.1f} ms"
     ),
     "finished_trials": lambda r: f"{r['finished_trials']} trials in {r['seconds']:.0f} seconds",
     "on_ray": lambda r: (
@@ -92,16 +73,12 @@ _WORDS: dict[str, Callable[[Result], str]] = {
         f"{r['trial_seconds'] * 1e3:.0f} ms for each trial, and "
         f"{r['report_seconds'] * 1e3:.1f} ms for each report"
     ),
-    "learner_step_seconds": lambda r: (
-        f"A step takes {r['learner_step_seconds'] * 1e3:.2f} ms of the learner's process, and "
-        f"{r['emulator_step_seconds'] * 1e3:.2f} ms of the emulators'"
-    ),
 }
 
 
 def _table(results: dict[str, Result]) -> str:
     machines = list(dict.fromkeys(result["hardware"] for result in results.values()))
-    lines = ["| Row | Measured | On |", "|---|---|---|"]
+    lines = ["| Benchmark | Result | Machine |", "|---|---|---|"]
     for name, result in results.items():
         words = next(describe for key, describe in _WORDS.items() if key in result)(result)
         lines.append(f"| `{name}` | {words} | {chr(65 + machines.index(result['hardware']))} |")

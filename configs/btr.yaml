@@ -1,5 +1,5 @@
-# Beyond The Rainbow (Clark et al., 2025). It needs a GPU to be of use: on a laptop an update takes
-# seconds, warm-up alone takes minutes, and its replay takes 6.9 GiB.
+# Beyond The Rainbow (Clark et al., 2025). It needs a GPU: on a laptop an update takes seconds,
+# and the warm-up takes minutes. Its replay buffer takes 6.9 GiB.
 version: 1
 extends: rainbow
 warmup_steps: 200000
@@ -22,7 +22,8 @@ agent:
   batch_size: 256
   steps_per_update: 64
   target_sync_updates: 500
-  # Lines along its decay to 0.01 over a time constant of 2 million steps. Halfway, it ends.
+  # Approximates the paper's exponential decay to 0.01, with a time constant of 2 million steps.
+  # Halfway through the run, it drops to 0.
   epsilon:
     [[0, 1.0], [1000000, 0.61], [2000000, 0.37], [4000000, 0.14], [8000000, 0.03],
      [12000000, 0.01], [24999999, 0.01], [25000000, 0]]

@@ -1,5 +1,5 @@
-# The settings of the original Castlevania project (github.com/yg-smile/rl_retro), whose .pth.tar
-# weights this network loads. Full-size frames make it slow on a CPU, and its replay takes 3.6 GiB.
+# The settings of github.com/yg-smile/rl_retro, a Castlevania DQN project whose .pth.tar weights
+# this network loads. Full-size frames make it slow on a CPU, and its replay buffer takes 3.6 GiB.
 version: 1
 seed: 1
 default_length: {episodes: 10000}

@@ -1,5 +1,5 @@
-# The default without a GPU: a small network on small frames. docs/configuration.md has every key.
-# docs/performance.md lists what was tried in its place.
+# The default without a GPU: a small network on small frames.
+# docs/configuration.md explains every key.
 version: 1
 default_length: {minutes: 9}
 warmup_steps: 2000
@@ -17,8 +17,8 @@ env:
   rewind_share: 0.5
 reward:
   scale: 1
-  clip: auto  # none, with a scale that makes a typical gain 1
-  life_loss_penalty: 1  # at less, it pays to trade each blow for a hit
+  clip: auto  # no clipping; the scale is measured so that a typical reward is 1
+  life_loss_penalty: 1  # with less, agents learn to take a hit for each one they land
   life_loss_ends_return: auto
   life_loss_delay: auto
 network:
@@ -43,7 +43,7 @@ agent:
   target_sync_updates: 50
   epsilon: [[2000, 1.0], [20000, 0.1], [60000, 0.01]]
   longest_random_steps: 30
-  optimism: [[150000, 1], [200000, 0]]  # kept up, it takes risks where the task is to dodge
+  optimism: [[150000, 1], [200000, 0]]  # it fades out, as it encourages risks in dodging games
   weight_averaging: 0.05
   optimiser: adam
   learning_rate: [[100000, 0.001], [500000, 0.0002]]

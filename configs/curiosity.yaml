@@ -1,9 +1,9 @@
 # PPO with the intrinsic curiosity module (Pathak et al., 2017). With curiosity.game_reward 0, or a
-# scenario that pays nothing, it learns from the intrinsic reward alone.
+# scenario without rewards, it learns from the intrinsic reward alone.
 version: 1
 extends: ppo
 env:
-  no_progress_steps: null  # it is for games that pay nothing for long
+  no_progress_steps: null  # it is meant for sparse rewards
 curiosity:
   features: learned
   weight: 0.05

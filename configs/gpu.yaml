@@ -1,4 +1,4 @@
-# The default with CUDA. It learns as cpu does: on an H100, neither larger batches nor the Nature
-# network on larger frames reached a score sooner. The device alone moves replay and the updates.
+# The default with CUDA. It has the same hyperparameters as cpu, because larger batches and the
+# Nature network do not reach a score sooner. Replay and updates follow the device.
 version: 1
 extends: cpu

@@ -1,5 +1,5 @@
-# DQN as in Mnih et al., 2015. It needs a GPU to be of use: its schedules are for 50 million steps,
-# and its replay takes 6.6 GiB. Unlike the paper, it keeps sticky actions.
+# DQN as in Mnih et al., 2015. It needs a GPU: its schedules are for 50 million steps, and its
+# replay buffer takes 6.6 GiB. Unlike the paper, it uses sticky actions.
 version: 1
 default_length: {steps: 50000000}
 warmup_steps: 50000
@@ -14,7 +14,7 @@ env:
   whole_screen: true
   sticky: 0.25
   idle_frames: 30
-  no_progress_steps: null  # the papers cut an episode only at 108,000 frames
+  no_progress_steps: null  # the papers truncate an episode only at 108,000 frames
   rewind_share: 0
 reward:
   scale: 1
@@ -48,7 +48,7 @@ agent:
   longest_random_steps: 1
   optimiser: centred_rmsprop
   learning_rate: 0.00025
-  optimiser_epsilon: 0.003125  # the paper's 0.01, outside the root and for a mean over 32
+  optimiser_epsilon: 0.003125  # the paper's 0.01, moved outside the root, for a mean over 32
   max_gradient_norm: null
 replay:
   capacity_steps: 1000000

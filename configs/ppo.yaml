@@ -1,5 +1,5 @@
-# PPO (Schulman et al., 2017), with the frames, layers and discount of the settings below it.
-# It names no preset to extend, so that a game's own settings and an earlier --config stay.
+# PPO (Schulman et al., 2017), with the default's observations, network and discount.
+# It extends no preset, so that it keeps a game's own settings and any earlier --config.
 version: 1
 warmup_steps: 0
 network:

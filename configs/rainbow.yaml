@@ -1,4 +1,4 @@
-# Rainbow (Hessel et al., 2018). Like nature, it needs a GPU to be of use.
+# Rainbow (Hessel et al., 2018). Like nature, it needs a GPU.
 version: 1
 extends: nature
 warmup_steps: 20000

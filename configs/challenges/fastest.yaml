@@ -1,5 +1,5 @@
-# What `--challenge fastest` changes. A discounted bonus is worth more the sooner it comes. It teaches
-# what a cost for time would, and never makes an early death pay.
+# The settings of `--challenge fastest`. A discounted win bonus is worth more the sooner it comes.
+# Unlike a time penalty, it never rewards dying early.
 version: 1
 reward:
   win_bonus: 10

@@ -1,3 +1,3 @@
-# Added to stable-retro's own folder, whose scenario charges a knockout to the winner.
+# Added to stable-retro's own folder, whose scenario penalises the winner of a knockout.
 version: 1
 scenario: knockout/scenario.json

@@ -64,9 +64,9 @@ def test_the_mean_leaves_out_our_misses_and_calls_a_rivals_a_bound():
     results = {
         f"{game}-{trainer}-1": {"reached": reached, "steps": cost, "minutes": cost}
         for game, pair in runs.items()
-        for trainer, (reached, cost) in zip(("ours", "first"), pair, strict=True)
+        for trainer, (reached, cost) in zip(("ours", "sb3-ppo"), pair, strict=True)
     }
-    text = comparison(results, "first")
+    text = comparison(results, "sb3-ppo")
     assert "at least 4.0 times the steps" in text and "over 2 of the 7" in text
 
 
@@ -75,7 +75,7 @@ def test_a_row_from_another_machine_is_marked_and_stays_out_of_the_means():
         costs = {"steps": 1000 * cost, "minutes": cost, "hardware": hardware}
         return costs | {"reached": True, "mean_return": 9, "win_rate": None}
 
-    rows = {"ours-1": run(9, "slow"), "ours-2": run(1, "fast"), "first-1": run(2, "fast")}
+    rows = {"ours-1": run(9, "slow"), "ours-2": run(1, "fast"), "sb3-ppo-1": run(2, "fast")}
     text = suite_table({f"ninja-{name}": row for name, row in rows.items()})
     assert "9.0 min** (9.0) †<br>**1,000 steps, 1.0 min** (9.0) |" in text
     assert "On fast." in text and "† is on slow," in text and "2.0 times the minutes" in text
