@@ -1,4 +1,4 @@
-"""Failures that a user can mend. The command line prints them without a traceback."""
+"""Failures that a user can fix. The command line prints them without a traceback."""
 
 import difflib
 import shlex

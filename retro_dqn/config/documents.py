@@ -2,15 +2,14 @@
 
 import json
 import re
-import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from retro_dqn.config.forms import as_number
+from retro_dqn.config.forms import allowed_by, as_number
 from retro_dqn.errors import FileError, nearest, suggestion
 
 MAX_JSON_BYTES = 1 << 20
@@ -183,21 +182,13 @@ def require_known_version(found: Any, known: int, source: Path | str) -> None:
         )
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if typing.get_origin(annotation) is None and isinstance(annotation, type):
-        if issubclass(annotation, BaseModel):
-            yield annotation
-    else:
-        for argument in typing.get_args(annotation):
-            yield from _models_in(argument)
-
-
 def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
     """The valid keys at a place, and after them the dotted keys of the sections there."""
 
     def sections(model: type[BaseModel], key: object) -> list[type[BaseModel]]:
         field = model.model_fields.get(str(key))
-        return list(_models_in(field.annotation)) if field else []
+        kinds = allowed_by(field.annotation) if field else ()
+        return [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
 
     for part in location:
         model = next(iter(sections(model, part)), model)
@@ -222,25 +213,28 @@ def _unknown_key(model: type[BaseModel], location: Sequence[int | str]) -> str:
 
 def _describe(model: type[BaseModel], error: Any) -> str:
     location, kind, given = error["loc"], error["type"], error["input"]
-    shown = f"{given!r:.60}"
+    text = f"{given!r:.60}"
     if kind in ("extra_forbidden", "invalid_key"):
         problem = _unknown_key(model, location)
     elif kind == "missing":
         problem = "is missing. Add it."
     elif kind == "literal_error":
         choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
-        problem = f"{shown} is not known. {suggestion(given, choices)}"
+        problem = f"{text} is not known. {suggestion(given, choices)}"
     elif kind == "value_error":
         problem = str(error["ctx"]["error"])
     elif kind in ("model_type", "dict_type"):
-        problem = f"should be a set of keys with values, not {shown}."
+        problem = f"should be a set of keys with values, not {text}."
     else:
-        problem = f"{error['msg'].removeprefix('Input ')}, not {shown}."
+        problem = f"{error['msg'].removeprefix('Input ')}, not {text}."
     key = ".".join(str(part) for part in location if part != "[key]")
     return f"{key}: {problem}" if key else problem
 
 
 def validate(model: type[Model], document: object, source: Path | str, **context: Any) -> Model:
+    """A model's default `version` is the newest that it reads."""
+    if (field := model.model_fields.get("version")) and isinstance(document, dict):
+        require_known_version(document.get("version", field.default), field.default, source)
     try:
         return model.model_validate(document, context=context)
     except ValidationError as error:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,24})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -18,7 +20,7 @@ def as_number(value: Any) -> Any:
     return int(value) if is_whole else value
 
 
-def _allowed(annotation: Any) -> Iterator[Any]:
+def allowed_by(annotation: Any) -> Iterator[Any]:
     """The plain types and the fixed words in an annotation."""
     if get_origin(annotation) is Literal:
         yield from get_args(annotation)
@@ -26,16 +28,27 @@ def _allowed(annotation: Any) -> Iterator[Any]:
         yield annotation
     else:
         for argument in get_args(annotation):
-            yield from _allowed(argument)
+            yield from allowed_by(argument)
 
 
 def as_meant(value: Any, annotation: Any) -> Any:
     """The clean form of a field's value. Free text, such as a name, stays as it is."""
     if isinstance(value, list | tuple):
         return [as_meant(item, annotation) for item in value]
-    allowed = list(_allowed(annotation))
+    allowed = list(allowed_by(annotation))
     if str in allowed:
         return value
     if isinstance(value, str) and value.strip().lower() in allowed:
         return value.strip().lower()
     return as_number(value) if int in allowed or float in allowed else value
+
+
+class Document(BaseModel):
+    """A part of a file that people write. It refuses unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        return as_meant(value, cls.model_fields[str(info.field_name)].annotation)

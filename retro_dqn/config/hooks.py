@@ -26,7 +26,7 @@ def is_users_file(path: str) -> bool:
 
 
 class HookError(EnvFailure):
-    """Its lines are looked up where it is shown, since a worker lacks a notebook's cells."""
+    """Its lines are looked up where it is printed, since a worker lacks a notebook's cells."""
 
     def __init__(self, problem: str, places: Sequence[tuple[str, int | None, str]] = ()) -> None:
         super().__init__(problem, places)
@@ -80,11 +80,11 @@ def checked_hooks(reward: Any = None, network: Any = None, wrappers: Any = ()) -
         raise UserError(
             "network: is a module. Give a function from the observation's shape to one."
         )
-    for name, hook in (
+    for name, hook in [
         ("reward", reward),
         ("network", network),
         *(("wrappers", w) for w in listed),
-    ):
+    ]:
         if hook is not None and not callable(hook):
             raise UserError(f"{name}: should be a function or a class, not {hook!r:.60}.")
     return Hooks(reward, network, listed)

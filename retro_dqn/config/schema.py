@@ -8,9 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     StrictBool,
     TypeAdapter,
@@ -19,7 +17,7 @@ from pydantic import (
     field_validator,
 )
 
-from retro_dqn.config.forms import as_meant
+from retro_dqn.config.forms import Document, allowed_by
 from retro_dqn.records.spaces import ActionSpace
 from retro_dqn.system.locations import DEFAULT_GAME
 
@@ -85,20 +83,14 @@ Actions = Annotated[
 ]
 
 
-def _types_of(annotation: Any) -> list[Any]:
-    return [kind for part in get_args(annotation) for kind in _types_of(part)] or [annotation]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class Section(Document):
     @field_validator("*", mode="before")
     @classmethod
-    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+    def _no_stray_bool(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and bool not in _types_of(annotation):
+        if isinstance(value, bool) and bool not in allowed_by(annotation):
             raise ValueError(f"cannot be {str(value).lower()}. Give a value, or null for none.")
-        return as_meant(value, annotation)
+        return value
 
 
 class EnvConfig(Section):
@@ -149,12 +141,11 @@ _Delay = Annotated[int, Field(ge=0, le=1000)]
 
 def _or_auto(kind: Any, wanted: str) -> BeforeValidator:
     """With one message, where a union would give one for each of its members."""
+    adapter = TypeAdapter(kind)
 
     def checked(value: Any) -> Any:
         try:
-            return (
-                "auto" if str(value).lower() == "auto" else TypeAdapter(kind).validate_python(value)
-            )
+            return "auto" if str(value).lower() == "auto" else adapter.validate_python(value)
         except ValidationError:
             raise ValueError(f"should be {wanted} or auto, not {value!r:.60}.") from None
 

@@ -18,7 +18,7 @@ import stable_retro
 
 from retro_dqn.emulation.picture import CHANGE_SIZE, AvInfo, LastPicture, stretched, unstretched
 from retro_dqn.errors import FileError, command
-from retro_dqn.integration.consoles import ATARI, GBA, Console, core_library
+from retro_dqn.integration.consoles import ATARI, GBA, Console
 from retro_dqn.integration.movie import Movie
 from retro_dqn.integration.rom import Rom, why_refused
 from retro_dqn.integration.schema import Scenario, Variable
@@ -65,7 +65,7 @@ def _load_core(rom: Rom) -> tuple[Any, Path]:
 @contextmanager
 def _libretro(console: Console) -> Iterator[ctypes.CDLL]:
     """The core that stable-retro has loaded."""
-    core = ctypes.CDLL(str(core_library(console.name)), os.RTLD_NOLOAD)
+    core = ctypes.CDLL(str(console.core_library), os.RTLD_NOLOAD)
     core.retro_serialize.restype = core.retro_unserialize.restype = ctypes.c_bool
     core.retro_serialize_size.restype = ctypes.c_size_t
     try:

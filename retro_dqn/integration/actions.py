@@ -59,7 +59,7 @@ def button_cycle(
 ) -> np.ndarray:
     """The buttons on each frame: uint8 [frame, button].
 
-    Games that read the pad on every other frame miss a shorter tap, so a cycle may span steps.
+    Games that read their input on every other frame miss a shorter tap, so a cycle may span steps.
     A sequence ends with nothing pressed, up to a whole number of steps.
     """
     if action.sequence is not None:

@@ -13,6 +13,7 @@ MAX_ZIP_BYTES = 128 << 20
 MAX_UNPACKED_BYTES = 128 << 20
 MAX_ZIP_ENTRIES = 10_000
 
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
 _ENTRY_SIGNATURE = b"PK\x01\x02"
 # zipfile bounds the output of these two alone.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -24,11 +25,11 @@ def _is_wanted(entry: zipfile.ZipInfo, suffixes: Collection[str]) -> bool:
 
 
 def read_zip(path: Path, suffixes: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each member with one of these extensions."""
     return unzip(path, read_limited(path, MAX_ZIP_BYTES), suffixes)
 
 
 def unzip(path: Path, content: bytes, suffixes: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each member with one of these extensions."""
     if content.count(_ENTRY_SIGNATURE) > MAX_ZIP_ENTRIES:
         raise FileError(path, f"has more than the limit of {MAX_ZIP_ENTRIES:,} files. Unpack it.")
     try:
@@ -42,12 +43,5 @@ def unzip(path: Path, content: bytes, suffixes: Collection[str]) -> Iterator[tup
                     raise FileError(path, "has a password or a rare compression. Unpack it.")
                 with archive.open(entry) as member:
                     yield entry.filename, member.read(entry.file_size + 1)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        ValueError,
-        NotImplementedError,
-        OverflowError,
-    ):
+    except _DAMAGE:
         raise FileError(path, "is damaged, or no zip. Get it again.") from None

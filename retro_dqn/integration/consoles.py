@@ -39,6 +39,11 @@ class Console:
     keys: tuple[str | None, ...]
     # The core keeps RAM as 16-bit words in the host's order, and not in the console's.
     swaps_bytes: bool
+    core: str
+
+    @property
+    def core_library(self) -> Path:
+        return next((stable_retro_folder() / "cores").glob(f"{self.core}_libretro.*"))
 
     @property
     def default_actions(self) -> dict[str, str]:
@@ -55,15 +60,8 @@ def consoles() -> dict[str, Console]:
             tuple(core["buttons"]),
             tuple(core["keybinds"]),
             core.get("overlay") == ["=", ">", 2],
+            core["lib"],
         )
         for path in sorted((stable_retro_folder() / "cores").glob("*.json"))
         for name, core in json.loads(path.read_bytes()).items()
     }
-
-
-@cache
-def core_library(console: str) -> Path:
-    cores = stable_retro_folder() / "cores"
-    described = [json.loads(path.read_bytes()) for path in cores.glob("*.json")]
-    name = next(core[console]["lib"] for core in described if console in core)
-    return next(cores.glob(f"{name}_libretro.*"))

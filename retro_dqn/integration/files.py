@@ -1,24 +1,20 @@
-"""Choose a game's ROM, states, data file and scenario file, or say what is missing."""
+"""Choose a game's ROM, states, data file, scenario and scripts, or say what is missing."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from retro_dqn.config.documents import read_json, read_limited
-from retro_dqn.config.schema import MOST_STATES
+from retro_dqn.config.schema import MOST_SCRIPTS, MOST_STATES
 from retro_dqn.errors import FileError, command, nearest, suggestion
 from retro_dqn.integration import store
 from retro_dqn.integration.consoles import consoles
 from retro_dqn.integration.folders import GameFolder, unused_name
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import ARCHIVES, KnownRoms
-from retro_dqn.integration.schema import Settings, Sources
+from retro_dqn.integration.schema import Scenario, Settings
 
-_WAIT = ("--inputs", "wait 120")
-
-
-def _sentences(*parts: str) -> str:
-    return " ".join(part.strip() for part in parts if part)
+MAX_SCRIPT_BYTES = 1 << 20
 
 
 def expected_hashes(folder: GameFolder) -> list[str]:
@@ -34,45 +30,36 @@ def known_roms(folder: GameFolder) -> KnownRoms:
     return dict.fromkeys(expected_hashes(folder), console) if console else {}
 
 
-def choose_rom(folder: GameFolder, given: str | None, sources: Sources) -> Path:
+def choose_rom(folder: GameFolder, given: str | None, source: str = "") -> Path:
+    """`source` says where a user finds it."""
     if given:
         return Path(given).expanduser()
     roms = folder.roms() or folder.roms(known_roms(folder))
     if len(roms) > 1:
         names = ", ".join(path.name for path in roms)
         raise FileError(folder.path, f"holds several ROMs ({names}). Keep one, or give --rom.")
-    rom = roms[0] if roms else store.find_rom(folder.name, expected_hashes(folder))
-    if rom:
+    if rom := roms[0] if roms else store.find_rom(folder.name, expected_hashes(folder)):
         return rom
     if folder.name.endswith("-Atari2600"):
-        sources = Sources(rom="Half of the Atari games come with the 'atari' extra.")
+        source = "Half of the Atari games come with the 'atari' extra."
     if packed := [path.name for path in folder.path.iterdir() if path.suffix.lower() in ARCHIVES]:
-        sources = Sources(rom=f"If it is in {packed[0]}, unpack that.")
-    raise FileError(
-        folder.path,
-        _sentences(
-            "the ROM is missing.",
-            sources.rom,
-            "Put it in this folder, give --rom FILE, or run: retro-dqn import FILE",
-        ),
-    )
+        source = f"If it is in {packed[0]}, unpack that."
+    fix = f"{source.strip()} Put it in this folder, give --rom FILE, or run: retro-dqn import FILE"
+    raise FileError(folder.path, f"the ROM is missing. {fix.strip()}")
 
 
 def default_state_name(folder: GameFolder, problems: Problems) -> str | None:
-    path = folder.file("metadata.json")
-    metadata = read_json(path) if path else {}
-    if path is None:
+    if not (path := folder.file("metadata.json")):
         return None
+    metadata = read_json(path)
     if not isinstance(metadata, dict):
         raise FileError(path, 'should be an object, as in {"default_state": "Level1"}.')
     by_players = metadata.get("default_player_state")
     name = by_players[0] if isinstance(by_players, list) and by_players else None
     if not (isinstance(name, str) and _named_state(folder.states(), name)):
         name = metadata.get("default_state") or name
-    if name is None and (key := nearest("default_state", metadata, 0.8)) not in (
-        None,
-        "default_state",
-    ):
+    key = nearest("default_state", metadata, 0.8)
+    if name is None and key and key != "default_state":
         problems.warning(path, f"{key}: unknown key. Did you mean 'default_state'?")
     if name is not None and not isinstance(name, str):
         raise FileError(
@@ -107,7 +94,7 @@ def choose_states(
     folder: GameFolder, given: Sequence[str], settings: Settings, problems: Problems
 ) -> list[Path]:
     """A scripted start has the path that its file would have."""
-    sources, scripted = settings.sources, {n: folder.path / f"{n}.state" for n in settings.starts}
+    scripted = {n: folder.path / f"{n}.state" for n in settings.starts}
     states = scripted | store.states_of(folder.name) | folder.states()
     chosen = []
     for name in given:
@@ -128,19 +115,16 @@ def choose_states(
             f"default_state: there is no state '{default}'. {suggestion(default, states)}",
         )
     if not states:
-        raise FileError(
-            folder.path,
-            _sentences(
-                f"{state_name(default)}.state is missing."
-                if default
-                else "there is no start state.",
-                sources.state,
-                "Put it in this folder, give --state FILE, or run: retro-dqn import FILE"
-                if sources.state
-                else "Put one in this folder, give --state FILE, or make one, as with: "
-                + command("state", folder.path, state_name(default or "Start"), *_WAIT),
-            ),
+        problem = (
+            f"{state_name(default)}.state is missing" if default else "there is no start state"
         )
+        make = command("state", folder.path, state_name(default or "Start"), "--inputs", "wait 120")
+        fix = f"Put one in this folder, give --state FILE, or make one, as with: {make}"
+        if source := settings.sources.state.strip():
+            fix = (
+                f"{source} Put it in this folder, give --state FILE, or run: retro-dqn import FILE"
+            )
+        raise FileError(folder.path, f"{problem}. {fix}")
     if len(states) > MOST_STATES:
         raise FileError(
             folder.path,
@@ -197,3 +181,29 @@ def choose_json(folder: GameFolder, kind: str, given: str | None, states: Sequen
             new = command("new", unused_name(folder.name), "--rom", roms[0], *start)
             fix += f" Or begin a new folder: {new}"
     raise FileError(folder.path / f"{kind}.json", f"is missing. {fix}")
+
+
+def read_scripts(scenario: Scenario, path: Path, folder: Path) -> dict[Path, bytes]:
+    if scenario.uses_lua and not scenario.scripts:
+        raise FileError(
+            path, 'scripts: is missing, and a hook needs it. Add "scripts": ["script.lua"].'
+        )
+    if len(scenario.scripts) > MOST_SCRIPTS:
+        raise FileError(path, f"scripts: lists more than the limit of {MOST_SCRIPTS}. Join some.")
+    beside = {
+        file.name.lower(): file for file in path.parent.iterdir() if file.suffix.lower() == ".lua"
+    }
+    scripts = {}
+    for name in scenario.scripts:
+        script = path.parent / name
+        script = script if script.is_file() else beside.get(name.lower(), script)
+        if not any(script.resolve().is_relative_to(own.resolve()) for own in (path.parent, folder)):
+            raise FileError(
+                path, f"scripts: '{name:.100}' lies outside the game's folder. Copy it in."
+            )
+        if script.suffix != ".lua" or not script.is_file():
+            fix = suggestion(name, [file.name for file in beside.values()])
+            fix = fix or "Put it beside this file."
+            raise FileError(path, f"scripts: there is no '{name}' ending in .lua. {fix}")
+        scripts[script.resolve()] = read_limited(script, MAX_SCRIPT_BYTES)
+    return scripts

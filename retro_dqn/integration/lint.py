@@ -1,18 +1,13 @@
-"""Scenarios that are well formed, and do not do what their author meant."""
+"""Rules that are well formed, and do not do what their author meant. Each check yields messages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from retro_dqn.config.documents import read_limited
-from retro_dqn.config.schema import MOST_SCRIPTS
-from retro_dqn.errors import FileError, command, suggestion
+from retro_dqn.errors import command, suggestion
 from retro_dqn.integration.consoles import Console
-from retro_dqn.integration.problems import Problems
-from retro_dqn.integration.rules import term_reward
-from retro_dqn.integration.schema import Done, Reward, RewardTerm, Scenario, Settings
-
-MAX_SCRIPT_BYTES = 1 << 20
+from retro_dqn.integration.rules import Values, holds, passes, term_reward
+from retro_dqn.integration.schema import Condition, Done, Reward, Scenario, Test, Variable
 
 _LIFE_NAME = re.compile(r"lives|life|((player|hero|my)[ _-]?)(lives|life|health|hp)", re.IGNORECASE)
 
@@ -22,127 +17,147 @@ def guess_life(variables: Iterable[str]) -> str | None:
     return next(filter(_LIFE_NAME.fullmatch, sorted(variables)), None)
 
 
-def _never_negative(payment: RewardTerm) -> bool:
-    return payment.op not in (None, "sign")
+def _gives_anything(reward: Reward) -> bool:
+    terms = reward.variables.values()
+    by_terms = any(term.reward or (term.penalty and not term.is_yes_or_no) for term in terms)
+    return bool(by_terms or reward.script or (reward.time and term_reward(reward.time, 1)))
 
 
-def _lint_reward(reward: Reward, path: Path, life: str | None, problems: Problems) -> bool:
-    """Says whether anything can be paid."""
-    if reward.script:
-        if reward.variables or reward.time:
-            problems.warning(
-                path, "reward: the script replaces 'variables' and 'time'. Move them into it."
-            )
-        return True
-    pays = bool(reward.time and term_reward(reward.time, 1))
-    if reward.time and reward.time.penalty:
-        problems.warning(
-            path,
-            f"reward.time.penalty: has no effect. To charge for each frame, write "
-            f'"time": {{"reward": {-abs(reward.time.penalty):g}}}.',
+def scenario_errors(scenario: Scenario, needs_reward: bool) -> Iterator[str]:
+    if needs_reward and not _gives_anything(scenario.player_reward):
+        yield (
+            "reward: nothing is ever paid, so there is nothing to learn. Add one, as in "
+            '"reward": {"variables": {"score": {"reward": 1}}}, or give --config curiosity '
+            "or a reward hook."
         )
-    for name, payment in reward.variables.items():
+    for key, group in () if scenario.done.script else scenario.done.groups("done"):
+        if group.condition == "all" and not (group.variables or group.nodes):
+            yield f"{key}: 'all' of no tests always holds. Add its 'variables'."
+
+
+def _reward_warnings(reward: Reward, life: str | None) -> Iterator[str]:
+    if reward.script and (reward.variables or reward.time):
+        yield "reward: the script replaces 'variables' and 'time'. Move them into it."
+    if not reward.script and reward.time and reward.time.penalty:
+        yield (
+            f"reward.time.penalty: has no effect. To charge for each frame, write "
+            f'"time": {{"reward": {-abs(reward.time.penalty):g}}}.'
+        )
+    for name, term in reward.terms.items():
         key = f"reward.variables.{name}"
-        pays = pays or bool(payment.reward or (payment.penalty and not _never_negative(payment)))
-        if not payment.reward and not payment.penalty:
-            problems.warning(path, f"{key}: pays nothing. Give it a 'reward' or a 'penalty'.")
-        if payment.penalty and _never_negative(payment):
-            problems.warning(
-                path,
-                f"{key}.penalty: has no effect, as the op '{payment.op}' gives only 0 or 1. "
-                f'Write "reward": {-abs(payment.penalty):g}.',
+        if not term.reward and not term.penalty:
+            yield f"{key}: pays nothing. Give it a 'reward' or a 'penalty'."
+        if term.penalty and term.is_yes_or_no:
+            yield (
+                f"{key}.penalty: has no effect, as the op '{term.op}' gives only 0 or 1. "
+                f'Write "reward": {-abs(term.penalty):g}.'
             )
         is_life = name == life or _LIFE_NAME.fullmatch(name)
-        if is_life and payment.measurement == "delta" and term_reward(payment, -1) > 0:
-            problems.warning(
-                path,
+        if is_life and term.measurement == "delta" and term_reward(term, -1) > 0:
+            yield (
                 f"{key}: pays the agent for losing '{name}'. A penalty multiplies the fall, "
-                "which is negative already: change its sign.",
+                "which is negative already: change its sign."
             )
-    return pays
 
 
-def _lint_done(done: Done, path: Path, problems: Problems) -> None:
-    if done.script:
-        if done.variables or done.nodes:
-            problems.warning(
-                path, "done: the script replaces 'variables' and 'nodes'. Move them into it."
-            )
-        return
-    for key, group in done.groups("done"):
-        empty = not group.variables and not group.nodes
-        if empty and group.condition == "all":
-            problems.error(path, f"{key}: 'all' of no tests always holds. Add its 'variables'.")
-        elif empty:
-            problems.warning(
-                path,
+def _done_warnings(done: Done) -> Iterator[str]:
+    if done.script and (done.variables or done.nodes):
+        yield "done: the script replaces 'variables' and 'nodes'. Move them into it."
+    for key, group in () if done.script else done.groups("done"):
+        if group.condition == "any" and not (group.variables or group.nodes):
+            yield (
                 f"{key}: has no tests, so it never ends an episode. Add one, as in "
-                '"variables": {"lives": {"op": "zero"}}.',
+                '"variables": {"lives": {"op": "zero"}}.'
             )
         for name, test in group.variables.items():
             if test.op is None:
-                problems.warning(
-                    path,
+                yield (
                     f"{key}.variables.{name}: has no 'op', so it holds whenever the value is "
-                    'above 0. Add one, such as "op": "zero".',
+                    'above 0. Add one, such as "op": "zero".'
                 )
 
 
-def _lint_actions(scenario: Scenario, path: Path, console: Console, problems: Problems) -> None:
-    buttons = [button for button in console.buttons if button]
-    for button in {b for group in scenario.actions for combo in group for b in combo} - {*buttons}:
-        problems.warning(
-            path, f"actions: '{button}' is not a button. {suggestion(button, buttons)}"
-        )
-
-
-def lint_scenario(
-    scenario: Scenario,
-    path: Path,
-    console: Console | None,
-    settings: Settings,
-    problems: Problems,
-    needs_reward: bool,
-) -> None:
-    if not _lint_reward(scenario.player_reward, path, settings.life, problems) and needs_reward:
-        problems.error(
-            path,
-            "reward: nothing is ever paid, so there is nothing to learn. Add one, as in "
-            '"reward": {"variables": {"score": {"reward": 1}}}, or give --config curiosity '
-            "or a reward hook.",
-        )
-    _lint_done(scenario.done, path, problems)
+def scenario_warnings(
+    scenario: Scenario, folder: Path, console: Console | None, life: str | None
+) -> Iterator[str]:
+    yield from _reward_warnings(scenario.player_reward, life)
+    yield from _done_warnings(scenario.done)
     if scenario.player_reward.time and not scenario.variable_names and not scenario.uses_lua:
-        problems.warning(
-            path,
+        yield (
             "reward: is the same whatever the agent does. Write a real one. To find a score's "
-            f"address: {command('ram', path.parent, '--moves', 'up')}",
+            f"address: {command('ram', folder, '--moves', 'up')}"
         )
-    if console:
-        _lint_actions(scenario, path, console, problems)
+    buttons = [*filter(None, console.buttons)] if console else []
+    named = {button for group in scenario.actions for combo in group for button in combo}
+    for button in named - {*buttons} if console else ():
+        yield f"actions: '{button}' is not a button. {suggestion(button, buttons)}"
 
 
-def read_scripts(scenario: Scenario, path: Path, folder: Path) -> dict[Path, bytes]:
-    if scenario.uses_lua and not scenario.scripts:
-        raise FileError(
-            path, 'scripts: is missing, and a hook needs it. Add "scripts": ["script.lua"].'
+def _constant_test(test: Test, key: str, variable: Variable) -> Iterator[str]:
+    """A test's result changes only around 0 and its reference, so a few values stand for all."""
+    low, high = least, most = variable.bounds
+    if test.measurement == "delta":
+        low, high = low - high, high - low
+    turns = (low, high, 0, test.reference, -test.reference)
+    values = {turn + step for turn in turns for step in (-1, 0, 1) if low <= turn + step <= high}
+    if variable.mask is not None and test.measurement == "absolute":
+        values = {value & variable.mask if value > 0 else value for value in values}
+    if len(outcomes := {passes(test, "", {"": value}, {"": 0}) for value in values}) == 1:
+        masked = "" if variable.mask is None else f" with the mask {variable.mask}"
+        yield (
+            f"{key}: {'always holds' if outcomes.pop() else 'can never hold'}, as a "
+            f"'{variable.type}'{masked} reads from {least:,} to {most:,}. Fix the op, the "
+            "reference, or the variable's type."
         )
-    if len(scenario.scripts) > MOST_SCRIPTS:
-        raise FileError(path, f"scripts: lists more than the limit of {MOST_SCRIPTS}. Join some.")
-    beside = {
-        file.name.lower(): file for file in path.parent.iterdir() if file.suffix.lower() == ".lua"
-    }
-    scripts = {}
-    for name in scenario.scripts:
-        script = path.parent / name
-        script = script if script.is_file() else beside.get(name.lower(), script)
-        if not any(script.resolve().is_relative_to(own.resolve()) for own in (path.parent, folder)):
-            raise FileError(
-                path, f"scripts: '{name:.100}' lies outside the game's folder. Copy it in."
+
+
+def constant_tests(root: Condition, key: str, variables: Mapping[str, Variable]) -> Iterator[str]:
+    """Those that always or never hold, given what their variables can read as."""
+    for place, group in root.groups(key):
+        for name in sorted(group.variables.keys() & variables.keys()):
+            test = group.variables[name]
+            yield from _constant_test(test, f"{place}.variables.{name}", variables[name])
+
+
+def value_warnings(scenario: Scenario, variables: Mapping[str, Variable]) -> Iterator[str]:
+    if not scenario.done.script:
+        yield from constant_tests(scenario.done, "done", variables)
+    for name, term in scenario.player_reward.terms.items():
+        key = f"reward.variables.{name}"
+        if term.is_yes_or_no and name in variables:
+            yield from _constant_test(term, key, variables[name])
+        if term.measurement == "delta" and (amount := term_reward(term, 0)):
+            yield (
+                f"{key}: gives {amount:g} on every frame in which '{name}' does not change, as a "
+                "reward's op tests the change. To reward once, for a value that ends the episode, "
+                'add "measurement": "absolute".'
             )
-        if script.suffix != ".lua" or not script.is_file():
-            fix = suggestion(name, [file.name for file in beside.values()])
-            fix = fix or "Put it beside this file."
-            raise FileError(path, f"scripts: there is no '{name}' ending in .lua. {fix}")
-        scripts[script.resolve()] = read_limited(script, MAX_SCRIPT_BYTES)
-    return scripts
+
+
+def start_warnings(scenario: Scenario, start: Values) -> Iterator[str]:
+    """`start` has the variables' values in the start state."""
+    for name, term in scenario.player_reward.terms.items():
+        if term.measurement == "delta" or name not in start:
+            continue
+        key = f"reward.variables.{name}"
+        if amount := term_reward(term, start[name]):
+            yield (
+                f"{key}: pays {amount:g} on every frame from the start, where '{name}' is "
+                f"{start[name]}, even if nothing happens. Fix the test, or reward a change "
+                'with "measurement": "delta".'
+            )
+        elif not scenario.done.script and name not in scenario.done.variable_names:
+            yield (
+                f"{key}: pays again on every frame for as long as '{name}' keeps such a value. "
+                "To reward once, end the episode on it in 'done', or reward a change with "
+                '"measurement": "delta".'
+            )
+
+
+def won_at_start(win: Condition, start: Values) -> Iterator[str]:
+    if win.variable_names <= start.keys() and holds(win, start, start):
+        values = ", ".join(f"'{name}' is {start[name]}" for name in sorted(win.variable_names))
+        yield (
+            f"win: holds already at the start ({values or 'it has no tests'}), so an episode in "
+            'which nothing happens counts as won. Fix the test, or add "condition: all".'
+        )

@@ -1,4 +1,4 @@
-"""From a folder to an Integration, with every problem that needs no emulator."""
+"""From a folder to an Integration, with every check that needs no emulator."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,23 +9,19 @@ from typing import Any
 from retro_dqn.config.documents import (
     read_json,
     read_yaml_mapping,
-    require_known_version,
     size_text,
     validate,
 )
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.integration import files
+from retro_dqn.integration import files, lint
 from retro_dqn.integration.actions import allowed_actions
 from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_actions, parse_inputs
-from retro_dqn.integration.lint import lint_scenario, read_scripts
-from retro_dqn.integration.lint_values import lint_values
 from retro_dqn.integration.problems import Problems, reporting
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import (
     SETTINGS_FILE,
-    SETTINGS_VERSION,
     DataFile,
     Scenario,
     Settings,
@@ -64,14 +60,13 @@ def read_settings(folder: GameFolder, variables: set[str] | None = None) -> Sett
     merged: dict[str, Any] = {}
     for path in reversed(folder.settings_files()):
         document = read_yaml_mapping(path)
-        require_known_version(document.get("version", SETTINGS_VERSION), SETTINGS_VERSION, path)
         validate(Settings, document, path, variables=variables)
         merged |= document
     return Settings.model_validate(merged)
 
 
 def load_rom(folder: GameFolder, given: str | None, sources: Sources, problems: Problems) -> Rom:
-    rom = read_rom(files.choose_rom(folder, given, sources), files.known_roms(folder))
+    rom = read_rom(files.choose_rom(folder, given, sources.rom), files.known_roms(folder))
     hashes = files.expected_hashes(folder)
     if hashes and rom.sha1 not in hashes:
         problems.warning(
@@ -156,9 +151,8 @@ def _scenario_of_settings(folder: GameFolder, settings: Settings) -> str | None:
     if not settings.scenario:
         return None
     for path in folder.settings_files():
-        if (
-            named := (path.parent / settings.scenario).resolve()
-        ).is_file() and named.is_relative_to(path.parent.resolve()):
+        named = (path.parent / settings.scenario).resolve()
+        if named.is_file() and named.is_relative_to(path.parent.resolve()):
             return str(named)
     raise FileError(
         folder.settings_files()[0],
@@ -192,8 +186,10 @@ def read_integration(
         scenario_path = files.choose_json(folder, "scenario", given, state_paths)
         read = validate(Scenario, read_json(scenario_path), scenario_path, variables=names)
         console = rom.console if rom else None
-        lint_scenario(read, scenario_path, console, settings, problems, needs_reward)
-        scripts = read_scripts(read, scenario_path, folder.path)
+        problems.error(scenario_path, *lint.scenario_errors(read, needs_reward))
+        warnings = lint.scenario_warnings(read, scenario_path.parent, console, settings.life)
+        problems.warning(scenario_path, *warnings)
+        scripts = files.read_scripts(read, scenario_path, folder.path)
         if names == set(variables):
             scenario = read
     with problems.catching():
@@ -205,7 +201,9 @@ def read_integration(
             parse_actions(actions, rom.console, str(folder.settings_files()[0]))
             settings = settings.model_copy(update={"actions": actions})
 
-    lint_values(scenario, scenario_path, settings, folder, variables, problems)
+    problems.warning(scenario_path, *lint.value_warnings(scenario, variables))
+    if win := settings.win:
+        problems.warning(folder.settings_files()[0], *lint.constant_tests(win, "win", variables))
     proof = NO_VERDICT
     with problems.catching():
         proof = Written.read(folder.path).verdict_on(data_path, scenario_path)
@@ -221,13 +219,8 @@ def find_state(integration: Integration, name: str | Path) -> State:
     for state in integration.states:
         if str(name) in (state.path.stem, state.path.name):
             return state
+    folder, settings = integration.folder, integration.settings
     with reporting() as problems:
-        paths = files.choose_states(integration.folder, [str(name)], integration.settings, problems)
-        states = load_states(
-            paths,
-            integration.rom,
-            integration.settings,
-            problems,
-            integration.folder.as_arguments(),
-        )
+        paths = files.choose_states(folder, [str(name)], settings, problems)
+        states = load_states(paths, integration.rom, settings, problems, folder.as_arguments())
     return states[0]

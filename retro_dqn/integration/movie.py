@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from retro_dqn.config.documents import read_limited, require_known_version, validate
+from retro_dqn.config.documents import read_limited, validate
 from retro_dqn.errors import FileError
 from retro_dqn.integration.archive import MAX_ZIP_BYTES, unzip
 from retro_dqn.integration.loader import Integration
@@ -62,9 +62,10 @@ def with_note(content: bytes, note: Note) -> bytes:
 def _read_note(path: Path, content: bytes) -> tuple[Note, Path | None]:
     try:
         document = json.loads(content)
-        require_known_version(document["version"], NOTE_VERSION, path)
-    except (ValueError, TypeError, KeyError, RecursionError):
-        raise FileError(path, f"has a damaged {_NOTE}. Get the movie again.") from None
+    except (ValueError, RecursionError):
+        document = None
+    if not (isinstance(document, dict) and "version" in document):
+        raise FileError(path, f"has a damaged {_NOTE}. Get the movie again.")
     return validate(Note, document, path), migrations.movie_folder(document, path)
 
 

@@ -24,15 +24,14 @@ class Problem:
 class Problems:
     found: list[Problem] = field(default_factory=list)
 
-    def add(self, problem: Problem) -> None:
-        if problem not in self.found:
-            self.found.append(problem)
+    def add(self, *problems: Problem) -> None:
+        self.found[:] = dict.fromkeys([*self.found, *problems])
 
-    def error(self, file: Path | str, message: str) -> None:
-        self.add(Problem("error", str(file), message))
+    def error(self, file: Path | str, *messages: str) -> None:
+        self.add(*(Problem("error", str(file), message) for message in messages))
 
-    def warning(self, file: Path | str, message: str) -> None:
-        self.add(Problem("warning", str(file), message))
+    def warning(self, file: Path | str, *messages: str) -> None:
+        self.add(*(Problem("warning", str(file), message) for message in messages))
 
     @contextmanager
     def catching(self) -> Iterator[None]:
@@ -40,8 +39,7 @@ class Problems:
         try:
             yield
         except FileError as error:
-            for message in error.problems:
-                self.error(error.file, message)
+            self.error(error.file, *error.problems)
 
     @property
     def errors(self) -> list[Problem]:
@@ -50,10 +48,6 @@ class Problems:
     @property
     def warnings(self) -> list[Problem]:
         return [problem for problem in self.found if problem.level == "warning"]
-
-    def raise_errors(self) -> None:
-        if self.errors:
-            raise UserError("\n".join(map(str, self.errors)))
 
 
 @contextmanager
@@ -64,4 +58,5 @@ def reporting() -> Iterator[Problems]:
         yield problems
     for warning in problems.warnings:
         logging.getLogger("retro_dqn").warning("%s", warning)
-    problems.raise_errors()
+    if problems.errors:
+        raise UserError("\n".join(map(str, problems.errors)))

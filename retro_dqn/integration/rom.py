@@ -80,11 +80,8 @@ def console_of(name: str, head: bytes, size: int) -> Console | None:
     suffix = PurePath(name).suffix.lower()
     console = _extensions().get(suffix) if suffix not in _AMBIGUOUS else None
     console = console or _console_by_header(head)
-    if (
-        not console
-        and suffix == ".md"
-        and (PurePath(name).name.lower() == "rom.md" or _is_binary(head))
-    ):
+    is_a_rom = PurePath(name).name.lower() == "rom.md" or _is_binary(head)
+    if not console and suffix == ".md" and is_a_rom:
         console = "Genesis"
     if not console and suffix == ".bin" and size in _ATARI_SIZES:
         console = "Atari2600"
@@ -157,9 +154,7 @@ def why_refused(rom: Rom) -> str:
         return f"{start}, as it lacks the iNES header that names its mapper. Use a copy with one."
     if console == "Nes":
         mapper = rom.data[6] >> 4 | rom.data[7] & 0xF0
-        return (
-            f"{start}: its header names mapper {mapper}. Mend the header, or use another version."
-        )
+        return f"{start}: its header names mapper {mapper}. Fix the header, or use another version."
     return (
         f"{start}: its header is wrong, or names a cartridge that the emulator lacks. Use another "
         "dump or version of the game."

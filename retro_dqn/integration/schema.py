@@ -9,17 +9,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     StrictInt,
     ValidationInfo,
-    field_validator,
     model_validator,
 )
 
-from retro_dqn.config.forms import as_meant
+from retro_dqn.config.forms import Document
 from retro_dqn.config.schema import Actions
 from retro_dqn.errors import suggestion
 
@@ -81,9 +78,7 @@ Hook = Annotated[str, AfterValidator(_lua_hook)]
 Extent = Annotated[StrictInt, Field(ge=0, le=4096)]
 
 
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class Part(Document):
     @model_validator(mode="before")
     @classmethod
     def _without_remarks(cls, value: Any) -> Any:
@@ -91,11 +86,6 @@ class Part(BaseModel):
         if not isinstance(value, dict):
             return value
         return {key: item for key, item in value.items() if not _REMARK.fullmatch(str(key))}
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
-        return as_meant(value, cls.model_fields[str(info.field_name)].annotation)
 
 
 class Variable(Part):
@@ -129,6 +119,10 @@ class Test(Part):
     op: Op | None = None
     reference: Reference = 0
 
+    @property
+    def is_yes_or_no(self) -> bool:
+        return self.op not in (None, "sign")
+
 
 class RewardTerm(Test):
     measurement: Measurement = "delta"
@@ -140,6 +134,11 @@ class Reward(Part):
     variables: dict[VariableName, RewardTerm] = {}
     time: RewardTerm | None = None
     script: Hook | None = None
+
+    @property
+    def terms(self) -> dict[str, RewardTerm]:
+        """Those that count: a script replaces them all."""
+        return {} if self.script else self.variables
 
 
 class Condition(Part):

@@ -90,10 +90,8 @@ def state_from_bytes(path: Path, content: bytes, game: Sequence[object] = ("GAME
     data = unpack_state(path, content)
     for magic, program in _FOREIGN_FORMATS.items():
         if data.startswith(magic):
-            raise FileError(
-                path,
-                f"looks like {program} state, which the emulator ignores. " + _convert(path, game),
-            )
+            fix = _convert(path, game)
+            raise FileError(path, f"looks like {program} state, which the emulator ignores. {fix}")
     return State(path, data)
 
 

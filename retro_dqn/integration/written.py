@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from retro_dqn.config.documents import read_json, require_known_version, validate
+from retro_dqn.config.documents import read_json, validate
 from retro_dqn.errors import FileError, command
 from retro_dqn.runs import migrations
 
@@ -43,11 +43,8 @@ class Written(BaseModel):
     @staticmethod
     def read(folder: Path) -> "Written":
         path = folder / RECORD_FILE
-        record = validate(
-            Written, migrations.proof_record(read_json(path) if path.is_file() else {}), path
-        )
-        require_known_version(record.version, _RECORD_VERSION, path)
-        return record
+        document = migrations.proof_record(read_json(path)) if path.is_file() else {}
+        return validate(Written, document, path)
 
     @staticmethod
     def of(files: Mapping[str, bytes], is_usable: bool, verdict: Verdict) -> "Written":
@@ -76,7 +73,7 @@ def failed_proof(verdict: Verdict, folder: Path) -> FileError:
     again = command("new", folder.absolute(), "--var", "score=ADDRESS:TYPE")
     return FileError(
         folder,
-        f"failed its proof: {'; '.join(verdict.failures)}. Mend data.json or scenario.json, or "
+        f"failed its proof: {'; '.join(verdict.failures)}. Fix data.json or scenario.json, or "
         f"name the right score, boss, progress or player, as in: {again}\n"
         f"If you have seen that its rules are right, delete {folder / RECORD_FILE}",
     )

@@ -29,19 +29,17 @@ def interval_95(values: Sequence[float]) -> tuple[float, float] | None:
     return mean - margin, mean + margin
 
 
-def win_rate(episodes: Iterable[Episode]) -> float | None:
-    wins = [episode.won for episode in episodes if episode.won is not None]
-    return statistics.fmean(wins) if wins else None
-
-
-def mean_return(episodes: Iterable[Episode]) -> float | None:
-    returns = [episode.raw_return for episode in episodes]
-    return statistics.fmean(returns) if returns else None
-
-
 def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return statistics.fmean(known) if known else None
+
+
+def win_rate(episodes: Iterable[Episode]) -> float | None:
+    return _mean(episode.won for episode in episodes)
+
+
+def mean_return(episodes: Iterable[Episode]) -> float | None:
+    return _mean(episode.raw_return for episode in episodes)
 
 
 def rank(episode: Episode, challenge: str | None) -> tuple[float, ...]:

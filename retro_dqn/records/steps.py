@@ -32,9 +32,8 @@ class Episode:
 
     def __str__(self) -> str:
         hits = f", {self.hits} hit{'s' * (self.hits != 1)} taken" * (self.hits is not None)
-        how = self.ending.replace("_", " ") + f" after {self.seconds or 0:.1f} s" * bool(
-            self.seconds
-        )
+        how = self.ending.replace("_", " ")
+        how += f" after {self.seconds:.1f} s" if self.seconds else ""
         return f"a return of {self.raw_return:g}{hits}, {how}"
 
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from retro_dqn.config.documents import read_json, require_known_version, validate
+from retro_dqn.config.documents import read_json, validate
 from retro_dqn.runs.folder import RunFolder
-from retro_dqn.system.atomic import replacing, writing
+from retro_dqn.system.atomic import write_file
 
 EVALUATION_VERSION = 1
 # Of an action, or of each of a continuous one's dimensions.
@@ -28,16 +28,11 @@ class KeptEvaluation(BaseModel):
 
 
 def keep_evaluation(run: RunFolder, kept: KeptEvaluation) -> None:
-    with writing(run.path):
-        run.evaluations.mkdir(exist_ok=True)
-    with replacing(run.evaluations / f"{kept.step:013}.json") as file:
-        file.write(json.dumps(kept.model_dump(), separators=(",", ":")).encode())
+    text = json.dumps(kept.model_dump(), separators=(",", ":"))
+    write_file(run.evaluations / f"{kept.step:013}.json", text.encode())
 
 
 def read_evaluations(run: RunFolder) -> list[KeptEvaluation]:
     """In the order of their steps."""
-    kept = []
-    for path in sorted(run.evaluations.glob(f"{'[0-9]' * 13}.json")):
-        kept.append(validate(KeptEvaluation, read_json(path), path))
-        require_known_version(kept[-1].version, EVALUATION_VERSION, path)
-    return kept
+    paths = sorted(run.evaluations.glob(f"{'[0-9]' * 13}.json"))
+    return [validate(KeptEvaluation, read_json(path), path) for path in paths]

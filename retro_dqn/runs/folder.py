@@ -19,7 +19,7 @@ from retro_dqn.config.documents import read_yaml_mapping
 from retro_dqn.config.schema import Config
 from retro_dqn.errors import FileError, UserError, command
 from retro_dqn.system import locations
-from retro_dqn.system.atomic import replacing, writing
+from retro_dqn.system.atomic import write_file, writing
 
 log = logging.getLogger("retro_dqn")
 
@@ -30,49 +30,33 @@ _OF_A_BEGINNING = re.compile(
 )
 
 
+class _Inside:
+    """A path in a run's folder, wherever that is by now."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, run: "RunFolder", owner: type) -> Path:
+        return run.path / self._name
+
+
 @dataclass
 class RunFolder:
     path: Path
     held: IO[bytes] | None = field(default=None, compare=False)  # its lock file, during a run
 
-    @property
-    def config(self) -> Path:
-        return self.path / "config.yaml"
-
-    @property
-    def episodes(self) -> Path:
-        return self.path / "episodes.csv"
-
-    @property
-    def best_weights(self) -> Path:
-        return self.path / "weights" / "best.safetensors"
-
-    @property
-    def last_weights(self) -> Path:
-        return self.path / "weights" / "last.safetensors"
-
-    @property
-    def journal(self) -> Path:
-        return self.path / "journal.jsonl"
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.path / "checkpoints"
-
-    @property
-    def videos(self) -> Path:
-        return self.path / "videos"
-
-    @property
-    def evaluations(self) -> Path:
-        return self.path / "evaluations"
+    config = _Inside("config.yaml")
+    episodes = _Inside("episodes.csv")
+    journal = _Inside("journal.jsonl")
+    best_weights = _Inside("weights/best.safetensors")
+    last_weights = _Inside("weights/last.safetensors")
+    checkpoints = _Inside("checkpoints")
+    videos = _Inside("videos")
+    evaluations = _Inside("evaluations")
+    lock = _Inside(".lock")
 
     def demo(self, number: int) -> Path:
         return self.path / "demos" / f"{number}.bk2"
-
-    @property
-    def lock(self) -> Path:
-        return self.path / ".lock"
 
     def weights(self) -> Path | None:
         return next((p for p in (self.best_weights, self.last_weights) if p.is_file()), None)
@@ -112,8 +96,7 @@ class RunFolder:
 def write_settings(path: Path, values: dict[str, Any]) -> None:
     values = {"version": values["version"], **values}
     text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    with replacing(path) as file:
-        file.write(text.encode())
+    write_file(path, text.encode())
 
 
 def folder_name(text: str) -> str:
@@ -187,12 +170,8 @@ def create_run(game: str, path: Path | None) -> Iterator[RunFolder]:
     with _holding(run):
         refuse_used_folder(run.path)  # another run may have held it meanwhile
         with writing(run.path):
-            for stale in (
-                run.config,
-                run.best_weights,
-                *run.checkpoints.glob("*.zip"),
-                *run.evaluations.glob("*.json"),
-            ):
+            saved = [*run.checkpoints.glob("*.zip"), *run.evaluations.glob("*.json")]
+            for stale in (run.config, run.best_weights, *saved):
                 stale.unlink(missing_ok=True)
         yield run
 

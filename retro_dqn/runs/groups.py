@@ -17,7 +17,7 @@ _TELLING = (
     *("scenario hash", "agent.algorithm", "curiosity.features", "env.observation"),
     *("network.heads", "network.value"),
 )
-_FEWEST_KEYS_SHOWN = 2
+_FEWEST_LABEL_KEYS = 2
 _RULES = {name: name for name in ("rom", "states", "data", "scenario", "scripts", "hooks")}
 _RULES["settings"] = "win and life"
 
@@ -27,7 +27,7 @@ class Group:
     name: str
     runs: list[History]
     differences: dict[str, str]  # from the first group of the same game
-    keys_shown: tuple[str, ...] = ()
+    label_keys: tuple[str, ...] = ()
     preset: str = ""
     # The differences that come with its preset, which its label need not list.
     by_preset: frozenset[str] = frozenset()
@@ -42,15 +42,10 @@ class Group:
 
     @property
     def label(self) -> str:
-        shown = [
-            f"{key}={value:.24}"
-            for key, value in self.differences.items()
-            if key in self.keys_shown
-        ]
-        more = len(self.own_differences) - len(shown)
-        return ", ".join([f"{self.name}: {self.game}", *filter(None, [self.preset]), *shown]) + (
-            f" and {more} more" if more else ""
-        )
+        listed = [f"{k}={v:.24}" for k, v in self.differences.items() if k in self.label_keys]
+        more = len(self.own_differences) - len(listed)
+        label = ", ".join([f"{self.name}: {self.game}", *filter(None, [self.preset]), *listed])
+        return f"{label} and {more} more" if more else label
 
     def as_json(self) -> dict[str, Any]:
         finals = [float(run.smoothed[-1]) for run in self.runs]
@@ -73,7 +68,7 @@ def _telling_keys(own: Mapping[str, str], others: Sequence[Mapping[str, str]]) -
         sharing = {key: [o for o in alike if o.get(key) == value] for key, value in own.items()}
         key, alike = min(sharing.items(), key=lambda item: len(item[1]))
         keys.append(key)
-    return tuple(dict.fromkeys([*keys, *own]))[: max(len(keys), _FEWEST_KEYS_SHOWN)]
+    return tuple(dict.fromkeys([*keys, *own]))[: max(len(keys), _FEWEST_LABEL_KEYS)]
 
 
 def told_apart(groups: Sequence[Group]) -> list[Group]:
@@ -82,7 +77,7 @@ def told_apart(groups: Sequence[Group]) -> list[Group]:
     for group in groups:
         alike.setdefault((group.game, group.preset), []).append(group.own_differences)
     return [
-        replace(g, keys_shown=_telling_keys(g.own_differences, alike[g.game, g.preset]))
+        replace(g, label_keys=_telling_keys(g.own_differences, alike[g.game, g.preset]))
         for g in groups
     ]
 

@@ -60,15 +60,10 @@ def without_paths(config: Config) -> Config:
 
     def inside(name: str | None) -> str | None:
         path = Path(name or "")
-        if not path.is_absolute():
-            return (
-                None
-                if ".." in path.parts or str(path).startswith("~")
-                else name and path.as_posix()
-            )
-        return (
-            path.relative_to(config.game).as_posix() if path.is_relative_to(config.game) else None
-        )
+        if path.is_absolute() and path.is_relative_to(config.game):
+            return path.relative_to(config.game).as_posix()
+        is_outside = path.is_absolute() or ".." in path.parts or str(path).startswith("~")
+        return None if is_outside else name and path.as_posix()
 
     files: dict[str, Any] = {key: inside(getattr(config, key)) for key in ("scenario", "data")}
     files["states"] = [*filter(None, map(inside, config.states))]

@@ -21,7 +21,7 @@ from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score
 from retro_dqn.runs import migrations
 from retro_dqn.runs.packed_game import METADATA_KEY, PackedGame, without_paths
-from retro_dqn.system.atomic import replacing
+from retro_dqn.system.atomic import write_file
 
 WEIGHTS_VERSION = 2
 MAX_WEIGHTS_BYTES = 1 << 30
@@ -80,8 +80,7 @@ def save_weights(path: Path, weights: Weights) -> None:
     description = _Description.model_validate(weights, from_attributes=True)
     document = {"version": WEIGHTS_VERSION, **description.model_dump(mode="json")}
     text = json.dumps(document | {"checksum": checksum(document, tensors)})
-    with replacing(path) as file:
-        file.write(safetensors.torch.save(tensors, {METADATA_KEY: text}))
+    write_file(path, safetensors.torch.save(tensors, {METADATA_KEY: text}))
 
 
 def _not_weights(path: Path) -> FileError:
@@ -122,17 +121,7 @@ def _load_ours(path: Path) -> Weights:
         {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
         for prefix in ("online.", "target.")
     )
-    return Weights(
-        description.config,
-        description.observation_shape,
-        description.steps,
-        online,
-        target,
-        description.score,
-        game_hashes=description.game_hashes,
-        game_actions=description.game_actions,
-        game=description.game,
-    )
+    return Weights(**dict(description), online=online, target=target)
 
 
 def _load_original(path: Path) -> Weights:

@@ -16,7 +16,7 @@ from retro_dqn.envs.views.pixels import PixelView
 from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_actions
-from retro_dqn.integration.lint_values import lint_start
+from retro_dqn.integration.lint import start_warnings, won_at_start
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems, reporting
 from retro_dqn.setup.challenges import require_challenge_fits
@@ -143,11 +143,11 @@ def probe_game(game: Integration, problems: Problems) -> tuple[Integration, Prob
     if not problems.errors and any(error.file == str(game.data_path) for error in found.errors):
         game = _without_unused_outside_ram(game, problems)
         probed = probe(game, found := Problems())
-    for problem in found.found:
-        problems.add(problem)
+    problems.add(*found.found)
     if probed:
-        rules = game.scenario, game.scenario_path, game.settings, game.folder
-        lint_start(*rules, probed.variables, problems)
+        problems.warning(game.scenario_path, *start_warnings(game.scenario, probed.variables))
+        if win := game.settings.win:
+            problems.warning(game.folder.settings_files()[0], *won_at_start(win, probed.variables))
     return game, probed
 
 

@@ -13,7 +13,6 @@ from retro_dqn.integration.folders import GameFolder, all_games
 from retro_dqn.integration.loader import read_integration
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import Rom, read_rom
-from retro_dqn.integration.schema import Sources
 from retro_dqn.integration.written import Written
 from retro_dqn.setup.request import Request
 
@@ -45,7 +44,7 @@ def folder_to_make(rom: Rom, request: Request) -> Path:
 
 def _has_rom(folder: GameFolder, rom: Rom) -> bool:
     with suppress(FileError):
-        return read_rom(choose_rom(folder, None, Sources())).sha1 == rom.sha1
+        return read_rom(choose_rom(folder, None)).sha1 == rom.sha1
     return False
 
 

@@ -80,6 +80,11 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.replace(path)
 
 
+def write_file(path: Path, content: bytes) -> None:
+    """Its folder is made if need be."""
+    replace_together({path: content})
+
+
 def replace_together(files: Mapping[Path, bytes]) -> None:
     """On a full disk, none of them changes."""
     with ExitStack() as staged:

@@ -9,7 +9,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -19,15 +19,15 @@ log = logging.getLogger("retro_dqn")
 
 
 @contextmanager
-def _choosing_names(folder: Path) -> Iterator[None]:
-    """So that two commands do not both find one name free."""
-    held = os.open(folder, os.O_RDONLY)
-    try:
+def _staged(content: IO[bytes], path: Path) -> Iterator[Path]:
+    """A whole copy, with the folder locked so that two commands do not both find one name free."""
+    with partial_beside(path) as partial, ExitStack() as held:
+        with synced(partial) as file:
+            shutil.copyfileobj(content, file)
+        held.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
         with suppress(OSError):  # NFS locks no folder
-            fcntl.flock(held, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(held)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield partial
 
 
 def _first_free(paths: Iterator[Path]) -> Path:
@@ -35,16 +35,13 @@ def _first_free(paths: Iterator[Path]) -> Path:
 
 
 def _publish(content: IO[bytes], path: Path) -> None:
-    with partial_beside(path) as partial:
-        with synced(partial) as file:
-            shutil.copyfileobj(content, file)
-        with _choosing_names(path.parent):
-            if path.is_file() and not filecmp.cmp(path, partial, shallow=False):
-                # As `cp --backup=numbered` names them, so a script's *.mp4 meets none.
-                kept = _first_free(path.with_name(f"{path.name}.~{n}~") for n in itertools.count(1))
-                path.rename(kept)
-                log.info("The earlier %s is kept as %s", path, kept.name)
-            partial.replace(path)
+    with _staged(content, path) as partial:
+        if path.is_file() and not filecmp.cmp(path, partial, shallow=False):
+            # As `cp --backup=numbered` names them, so a script's *.mp4 meets none.
+            kept = _first_free(path.with_name(f"{path.name}.~{n}~") for n in itertools.count(1))
+            path.rename(kept)
+            log.info("The earlier %s is kept as %s", path, kept.name)
+        partial.replace(path)
 
 
 def write_output(path: Path, content: bytes) -> None:
@@ -66,9 +63,6 @@ def output_file(path: Path) -> Iterator[IO[bytes]]:
 def write_numbered(folder: Path, stem: str, suffix: str, content: bytes) -> Path:
     """Under the first free name from STEM-000000."""
     require_writable(folder / (stem + suffix))
-    with partial_beside(folder / (stem + suffix)) as partial:
-        with synced(partial) as file:
-            file.write(content)
-        with _choosing_names(folder):
-            names = (folder / f"{stem}-{number:06}{suffix}" for number in itertools.count())
-            return partial.replace(_first_free(names))
+    with _staged(io.BytesIO(content), folder / (stem + suffix)) as partial:
+        names = (folder / f"{stem}-{number:06}{suffix}" for number in itertools.count())
+        return partial.replace(_first_free(names))

@@ -2,10 +2,9 @@
 
 import signal
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
-from typing import Any
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # Left alone where they are ignored, as under nohup, or have a handler. Schedulers send the last.
@@ -26,16 +25,19 @@ def _fatal(numbers: Iterable[int] = _IF_FATAL) -> list[int]:
 
 
 @contextmanager
-def interrupting() -> Iterator[None]:
-    """Signals that would end the process at once act as Ctrl-C does, so that it tidies up."""
+def _handling(numbers: Iterable[int], handler: Callable[..., None]) -> Iterator[None]:
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = _fatal((signal.SIGTERM, *_IF_FATAL)) if is_main else []
-    handlers = {number: signal.signal(number, _interrupt) for number in numbers}
+    before = {number: signal.signal(number, handler) for number in numbers if is_main}
     try:
         yield
     finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+        for number, restored in before.items():
+            signal.signal(number, restored)
+
+
+def interrupting() -> AbstractContextManager[None]:
+    """Signals that would end the process at once act as Ctrl-C does, so that it tidies up."""
+    return _handling(_fatal((signal.SIGTERM, *_IF_FATAL)), _interrupt)
 
 
 class StopRequest:
@@ -43,7 +45,6 @@ class StopRequest:
 
     def __init__(self) -> None:
         self.signal: int | None = None
-        self._handlers: dict[int, Any] = {}
 
     def __call__(self) -> bool:
         return self.signal is not None
@@ -54,10 +55,9 @@ class StopRequest:
         self.signal = self.signal or number
 
     def __enter__(self) -> "StopRequest":
-        if threading.current_thread() is threading.main_thread():
-            self._handlers = {n: signal.signal(n, self._note) for n in (*_SIGNALS, *_fatal())}
+        self._handlers = _handling((*_SIGNALS, *_fatal()), self._note)
+        self._handlers.__enter__()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
+        self._handlers.__exit__(None, None, None)

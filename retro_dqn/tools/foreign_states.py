@@ -7,7 +7,7 @@ from pathlib import Path
 
 from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
-from retro_dqn.integration.consoles import GBA, Console, core_library
+from retro_dqn.integration.consoles import GBA, Console
 from retro_dqn.integration.state import (
     GBA_STATE_BYTES,
     GBA_STATE_VERSION,
@@ -123,7 +123,7 @@ def _name_format(data: bytes, program: str | None) -> str:
 
 
 def other_core_fix(console: Console) -> str:
-    core = core_library(console.name).name.partition("_libretro")[0]
+    core = console.core
     return (
         f"Save the moment in RetroArch's {core} core, as stable-retro runs that one, or reach it "
         "with 'retro-dqn record' or --inputs."

@@ -17,7 +17,6 @@ from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.folders import GameFolder, all_games, unused_name
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import MAX_ROM_BYTES, read_rom, rom_from_bytes, rom_suffixes
-from retro_dqn.integration.schema import Sources
 from retro_dqn.integration.state import check_state_fits, pack_state, state_from_bytes
 from retro_dqn.runs.packed_game import games_of_models
 from retro_dqn.system.outputs import write_output
@@ -122,7 +121,7 @@ class Importer:
         for game, _ in games:
             rom = None
             with suppress(FileError):
-                rom = read_rom(files.choose_rom(game, None, Sources()))
+                rom = read_rom(files.choose_rom(game, None))
             if rom:
                 check_state_fits(state, rom, Problems())
         stored = [

@@ -9,7 +9,6 @@ from retro_dqn.integration import files
 from retro_dqn.integration.folders import GameFolder, all_games
 from retro_dqn.integration.loader import read_settings
 from retro_dqn.integration.problems import Problems
-from retro_dqn.integration.schema import Sources
 from retro_dqn.system import locations
 
 
@@ -25,7 +24,7 @@ def _missing_files(folder: GameFolder) -> list[str]:
     missing = []
     states: list[Path] = []
     try:
-        files.choose_rom(folder, None, Sources())
+        files.choose_rom(folder, None)
     except FileError:
         missing.append("ROM")
     try:
