@@ -11,7 +11,7 @@ from retro_dqn.config.layers import file_layer, flags_layer, merge_layers
 from retro_dqn.config.schema import Config
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.vector.backend import RESULT
+from retro_dqn.envs.vector.rows import RESULT
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.records.steps import Steps
 from retro_dqn.system.machine import usable_cores

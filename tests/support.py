@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from retro_dqn.config.layers import dotted_layer, file_layer, merge_layers
-from retro_dqn.envs.vector.backend import RESULT
+from retro_dqn.envs.vector.rows import RESULT
 from retro_dqn.records.steps import Steps
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve

@@ -13,10 +13,10 @@ from retro_dqn.envs.games.gym_game import GymGame
 from retro_dqn.envs.games.midgame import Midgame
 from retro_dqn.envs.games.retro_game import RetroGame
 from retro_dqn.envs.games.wrapped_game import WrappedGame
-from retro_dqn.envs.rewinding import Rewinder
 from retro_dqn.envs.route import Route, RouteFollower
 from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
 from retro_dqn.envs.stalls import StallWatch
+from retro_dqn.envs.start_chooser import StartChooser
 from retro_dqn.errors import FileError
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Ending, Episode, Footage, Step
@@ -47,7 +47,8 @@ class Env:
     def __init__(self, spec: Spec, emulator: Emulator | None = None) -> None:
         self.spec, self.game = spec, open_game(spec, emulator)
         self.footage = Footage([])  # of the last step
-        self._rewinder: Rewinder | None = None
+        self._chooser: StartChooser | None = None
+        self._next_start: Start | None = None
         self._frames: deque[np.ndarray] = deque(maxlen=spec.env.frame_stack)
         self._time_cost = max(-spec.reward_per_frame, 0)
         # An episode is cut after this many steps with no gain, or with nothing new. 0 is never.
@@ -61,10 +62,8 @@ class Env:
 
     def reset(self, start: Start) -> np.ndarray:
         if start.seed is not None:
-            delay = self.spec.reward.delay_steps
-            self._rewinder = Rewinder(self.midgame, delay, start.seed) if start.rewinds else None
-        elif self._rewinder:
-            start = self._rewinder.next_start(start)
+            self._chooser, self._next_start = start.chooser, None
+        start, self._next_start = self._next_start or start, None
         self.stats = EpisodeStats()
         self._max_steps = min(self.spec.env.max_steps, start.max_steps or math.inf)
         frame, self._earned_before = self.game.reset(start), start.earned
@@ -81,6 +80,11 @@ class Env:
         """Of the frame stack, all but the newest."""
         return tuple(self._frames)[:-1]
 
+    @property
+    def earned(self) -> float:
+        """The return since the true start, through any snapshot that this episode began from."""
+        return self._earned_before + self.stats.raw_return
+
     def midgame(self) -> Midgame:
         return self.retro_game.midgame(self.earlier_frames)
 
@@ -91,8 +95,7 @@ class Env:
     def _route_bonus(self) -> float:
         if not (self._follower and self.spec.route):
             return 0.0
-        earned = self._earned_before + self.stats.raw_return
-        return self._follower.bonus(self._position(self.spec.route), earned)
+        return self._follower.bonus(self._position(self.spec.route), self.earned)
 
     def step(self, action: Action, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
         step, stats = self.game.step(action, keep_screens), self.stats
@@ -109,9 +112,11 @@ class Env:
         waited, corrected = stats.steps_waited + 1, reward + step.correction
         is_gain = corrected + self._time_cost * step.frame_count > _ROUNDING
         stats.steps_waited = 0 if is_gain else waited
-        episode, earned = self._ended_episode(step), self._earned_before + stats.raw_return
-        is_hit = step.life_lost and not (episode and episode.won)
-        if self._rewinder and self._rewinder.goes_back(stats.steps, earned, is_hit):
+        episode = self._ended_episode(step)
+        if self._chooser:
+            is_hit = step.life_lost and not (episode and episode.won)
+            self._next_start = self._chooser.after_step(self, is_hit, bool(episode))
+        if self._next_start:
             episode = self.episode_so_far("rewound", None)
         bonus = self.spec.reward.win_bonus if episode and episode.ending == "won" else 0
         bonus += self._route_bonus()
@@ -164,9 +169,7 @@ class Env:
 
     def episode_so_far(self, ending: Ending, won: bool | None) -> Episode:
         stats, spec = self.stats, self.spec
-        hits, seconds = (
-            stats.hits if spec.life_name else None,
-            stats.frames / spec.frames_per_second,
-        )
-        state = self.retro_game.start_state.path.stem if isinstance(spec, GameSpec) else None
-        return Episode(stats.raw_return, stats.steps, ending, won, hits, state, seconds)
+        hits = stats.hits if spec.life_name else None
+        state = self.retro_game.start_state.path.stem[:255] if isinstance(spec, GameSpec) else None
+        seconds = stats.frames / spec.frames_per_second
+        return Episode(float(stats.raw_return), stats.steps, ending, won, hits, state, seconds)

@@ -71,7 +71,7 @@ def learn_from_demos(
                 agent.store(steps, replay)
         for _ in range(n_step):  # a step is drawn only once this many slots follow it
             replay.begin_episode(0, first.first_frames[0])
-    return spec, Curriculum(demos, config.demo.start_share, config.env.workers or 1)
+    return spec, Curriculum(demos, config.demo.start_share)
 
 
 def keep_demos(paths: Sequence[Path], folder: RunFolder) -> None:

@@ -15,9 +15,9 @@ from retro_dqn.config.layers import (
     preset_names,
 )
 from retro_dqn.config.schema import Config
-from retro_dqn.envs.rewinding import why_no_rewinding
 from retro_dqn.envs.spec import GymSpec, Spec
 from retro_dqn.records.spaces import is_vector
+from retro_dqn.starts.rewinding import why_no_rewinding
 from retro_dqn.system import locations
 
 log = logging.getLogger("retro_dqn")

@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any
 
 from retro_dqn.config.schema import Config, RewardConfig
-from retro_dqn.envs.rewinding import why_no_rewinding
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.experiments.life_delay import LifeDelayProbe
 from retro_dqn.experiments.payments import (
@@ -20,6 +19,7 @@ from retro_dqn.experiments.payments import (
     terms_of,
 )
 from retro_dqn.setup.challenges import describe_challenge
+from retro_dqn.starts.rewinding import why_no_rewinding
 from retro_dqn.workers.process import WorkerLost, WorkerProcess
 
 log = logging.getLogger("retro_dqn")

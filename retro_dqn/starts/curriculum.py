@@ -1,6 +1,6 @@
 """Start episodes along demonstrations, moving backward as the agent succeeds.
 
-Salimans and Chen (2018) move one start back from the end. Here each payment has a start of its
+Salimans and Chen (2018) move one start back from the end. Here each reward has a start of its
 own, so that a short run is not spent on the end alone.
 """
 
@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from retro_dqn.envs.games.game import Start
-from retro_dqn.envs.shares import share_of
+from retro_dqn.envs.start_chooser import StartChooser
 from retro_dqn.integration.state import Snapshot
 from retro_dqn.records.steps import Episode, SavedState
 from retro_dqn.starts.demos import Demo
 
 _LEAST_STEPS_TO_GOAL, _SPARE_STEPS = 8, 48
 _SUCCESS_RATE_MEMORY = 0.75
-# This many points are open before a payment, and before each point that is solved.
+# This many points are open before a reward, and before each point that is solved.
 _OPEN_POINTS, _SOLVED_RATE = 6, 0.3
 
 
@@ -28,7 +28,7 @@ class _Point:
     earned: float
     goal: float  # what the demonstration earns from here, in `steps`
     steps: int
-    payment: tuple[int, int]  # the demonstration and the step that reach the goal
+    goal_at: tuple[int, int]  # the demonstration and the step that reach the goal
 
 
 def _points(number: int, demo: Demo) -> Iterator[_Point]:
@@ -41,16 +41,17 @@ def _points(number: int, demo: Demo) -> Iterator[_Point]:
             yield _Point(snapshot, demo.returns[taken], goal, end - taken, (number, end))
 
 
-class Curriculum:
-    def __init__(self, demos: Sequence[Demo], share: float, env_count: int) -> None:
-        """`share` of the envs start along the demonstrations. The first never does."""
+class Curriculum(StartChooser):
+    is_scored, chooses_every_start = False, True
+
+    def __init__(self, demos: Sequence[Demo], share: float) -> None:
         self._points = [p for number, demo in enumerate(demos) for p in _points(number, demo)]
-        last = {point.payment: index for index, point in enumerate(self._points)}
-        # How many later points lead to each one's payment.
-        self._ahead = np.array([last[p.payment] - index for index, p in enumerate(self._points)])
+        last = {point.goal_at: index for index, point in enumerate(self._points)}
+        # How many later points lead to each one's reward.
+        self._ahead = np.array([last[p.goal_at] - index for index, p in enumerate(self._points)])
         self._success = np.zeros(len(self._points))
         self._playing: dict[int, int] = {}
-        self.envs = share_of(range(env_count), share) if self._points else []
+        self.share = share if self._points else 0
 
     def start(self, env: int, seed: int) -> Start:
         """Mostly where the agent fails, and there early, since the true start needs that first."""
@@ -65,14 +66,14 @@ class Curriculum:
         steps = 2 * point.steps + _SPARE_STEPS
         return Start(seed, point.snapshot, max_steps=steps, earned=point.earned)
 
-    def note(self, env: int, episode: Episode) -> None:
+    def on_episode(self, env: int, episode: Episode) -> None:
         index = self._playing[env]
         has_reached = episode.raw_return >= self._points[index].goal - 1e-6
         self._success[index] += (1 - _SUCCESS_RATE_MEMORY) * (has_reached - self._success[index])
 
     def metrics(self) -> dict[str, float]:
         solved = self._success >= _SOLVED_RATE
-        return {"Demos/starts_solved": float(solved.mean())} if self.envs else {}
+        return {"Demos/starts_solved": float(solved.mean())} if self._playing else {}
 
     def state_dict(self) -> SavedState:
         return {"success": self._success.tolist()}

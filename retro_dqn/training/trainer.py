@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NoReturn
 
-from retro_dqn.envs.rewinding import rewinding_envs
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import EnvFailure, UserError, command
 from retro_dqn.runs.metrics import Metrics
@@ -13,6 +12,7 @@ from retro_dqn.setup.new_run import Run, new_run
 from retro_dqn.setup.provenance import package_versions
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resumed_run import resumed_run
+from retro_dqn.starts.shares import assign_choosers
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.training.callbacks import Callback, Callbacks
 from retro_dqn.training.evaluator import Evaluator
@@ -133,14 +133,10 @@ class _Trainer:
     def _learn(self) -> str | None:
         """Returns the limit that was reached."""
         run, count = self._run, self._run.config.env.workers or 1
-        rewinding = rewinding_envs(run.spec, count, run.curriculum.envs)
-        envs = VectorEnv(
-            *(run.spec, count, 2, self._restarts, run.hooks.reward),
-            chooser=run.curriculum,
-            rewinding=rewinding,
-        )
-        whole = [env for env in range(count) if env not in {*rewinding, *run.curriculum.envs}]
-        envs.cut_after(run.spec.env.no_progress_steps, whole[::-_ENVS_FOR_EACH_PATIENT_ONE])
+        choosers = assign_choosers(run.spec, count, run.curriculum)
+        envs = VectorEnv(run.spec, count, 2, self._restarts, run.hooks.reward, choosers=choosers)
+        scored = [env for env, chooser in enumerate(choosers) if chooser.is_scored]
+        envs.cut_after(run.spec.env.no_progress_steps, scored[::-_ENVS_FOR_EACH_PATIENT_ONE])
         with envs, ExitStack() as ends:
             for callback in self._callbacks:
                 ends.callback(callback.on_end)

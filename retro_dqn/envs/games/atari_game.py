@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from retro_dqn.envs.games.game import GameStep, Start
+from retro_dqn.envs.games.game import Game, GameStep, Start
 from retro_dqn.envs.games.gym_game import make
 from retro_dqn.envs.spec import GymSpec
 from retro_dqn.envs.views.view import Memory
@@ -14,7 +14,7 @@ from retro_dqn.records.spaces import Action
 FRAMES_PER_SECOND = 60.0
 
 
-class AtariGame:
+class AtariGame(Game):
     """It drives the emulator itself, since the environment would copy the screen on every frame."""
 
     def __init__(self, spec: GymSpec) -> None:
@@ -22,7 +22,6 @@ class AtariGame:
         sticky = spec.env.sticky
         env: Any = make(spec.registration, True, repeat_action_probability=sticky).unwrapped
         self._env, self._ale = env, env.ale
-        self.screen = self._ale.getScreenRGB
         self._kinds = type(self._ale.getLegalActionSet()[0])
         self._actions = [self._kinds.__members__[name] for name in spec.action_names]
         self._by_name = dict(zip(spec.action_names, self._actions, strict=True))
@@ -60,11 +59,8 @@ class AtariGame:
         ends = ale.game_over(with_truncation=False), ale.game_truncated()
         return GameStep(seen, reward, frame + 1, screens, *ends, life_lost=self._lives < before)
 
-    def snapshot(self) -> None:
-        pass
-
-    def finish(self) -> None:
-        pass
+    def screen(self) -> np.ndarray:
+        return self._ale.getScreenRGB()
 
     def variables(self) -> dict[str, int]:
         return {"lives": self._ale.lives()}

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from retro_dqn.integration.state import Snapshot, State
+from retro_dqn.integration.state import State
 from retro_dqn.records.spaces import Action
+
+if TYPE_CHECKING:
+    from retro_dqn.envs.start_chooser import StartChooser
 
 
 class Start(NamedTuple):
@@ -18,8 +21,8 @@ class Start(NamedTuple):
     records: bool = False  # the episode as a movie
     max_steps: int | None = None  # where that is less than the config's
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
-    earned: float = 0.0  # up to this snapshot
-    rewinds: bool = False  # until its next seeded start, the env goes back after most lost lives
+    earned: float = 0.0  # the return up to this snapshot
+    chooser: "StartChooser | None" = None  # sees each step, until the next seeded start
 
 
 class GameStep(NamedTuple):
@@ -46,10 +49,9 @@ class Game(Protocol):
 
     def finish(self) -> bool | None:
         """End the episode, and say whether it was won. None where no win is defined."""
+        return None
 
     def screen(self) -> np.ndarray: ...
 
-    def variables(self) -> dict[str, int]: ...
-
-    def snapshot(self) -> Snapshot | None:
-        """None for all but a console's game."""
+    def variables(self) -> dict[str, int]:
+        return {}

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from gymnasium.wrappers import TimeLimit
 
 from retro_dqn.config.hooks import calling
-from retro_dqn.envs.games.game import GameStep, Start
+from retro_dqn.envs.games.game import Game, GameStep, Start
 from retro_dqn.envs.games.old_gym import OldHabits
 from retro_dqn.envs.spec import GymSpec
 from retro_dqn.envs.views.layouts import Layout, holds_a_picture, layout_of
@@ -118,7 +118,7 @@ def _fits(given: np.ndarray, space: spaces.Box, layout: Layout | None) -> bool:
     return not (layout and layout.is_uint8 and given.dtype.kind == "f" and 0 < given.max() <= 1)
 
 
-class GymGame:
+class GymGame(Game):
     """A step is the environment's own, with no skipped frames, sticky actions or idle start."""
 
     def __init__(self, spec: GymSpec) -> None:
@@ -143,12 +143,6 @@ class GymGame:
 
     def screen(self) -> np.ndarray:
         return np.array(self._env.render(), np.uint8)
-
-    def snapshot(self) -> None:
-        pass
-
-    def variables(self) -> dict[str, int]:
-        return {}
 
     def _its_own(self, action: Action) -> Any:
         space = self._env.action_space

@@ -84,7 +84,7 @@ class WrappedGame:
         """`spec` is the bare game's."""
         self.bare = game
         self.screen, self.variables, self.finish = game.screen, game.variables, game.finish
-        self.snapshot, self._variables = game.snapshot, spec.packed_variables
+        self._variables = spec.packed_variables
         self._env: gymnasium.Env
         self._env = self._inner = _Inner(game, spec)
         with calling(_HOOK):

@@ -11,12 +11,12 @@ import numpy as np
 from retro_dqn.emulation.emulator import SharedEmulator
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.spec import GameSpec, Spec
-from retro_dqn.envs.vector.backend import RowEnv, row_dtype
+from retro_dqn.envs.vector.backend import Backend
+from retro_dqn.envs.vector.rows import RowEnv, row_dtype
 from retro_dqn.errors import UserError
-from retro_dqn.workers.process import WorkerLost
 
 
-class SerialBackend:
+class SerialBackend(Backend):
     def __init__(self, spec: Spec, batches: Sequence[range]) -> None:
         if isinstance(spec, GameSpec) and spec.integration.scenario.uses_lua:
             raise UserError(
@@ -28,15 +28,6 @@ class SerialBackend:
         self._calls: dict[int, tuple[str, tuple[Any, ...]]] = {}
         for env in range(len(self.rows)):
             self.replace(env)
-
-    def send(self, envs: Sequence[int]) -> None:
-        for env in envs:
-            self.submit(env, "step")
-
-    def wait(self, envs: Sequence[int]) -> dict[int, WorkerLost]:
-        for env in envs:
-            self.result(env)
-        return {}
 
     def submit(self, env: int, method: str, *args: Any) -> None:
         self._calls[env] = method, args

@@ -20,7 +20,8 @@ import psutil
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import Spec
-from retro_dqn.envs.vector.backend import RowEnv, row_dtype
+from retro_dqn.envs.vector.backend import Backend
+from retro_dqn.envs.vector.rows import RowEnv, row_dtype
 from retro_dqn.envs.vector.shared_files import nameless_file, read_spec, write_spec
 from retro_dqn.errors import UserError
 from retro_dqn.system.machine import allow_open_files, usable_cores
@@ -131,7 +132,7 @@ def _require_open_files(workers: int) -> None:
         )
 
 
-class SubprocessBackend:
+class SubprocessBackend(Backend):
     def __init__(self, spec: Spec, batches: Sequence[range]) -> None:
         count = batches[-1].stop
         _require_open_files(count)
@@ -162,21 +163,11 @@ class SubprocessBackend:
             self.rows["steps"][batch.envs.start : batch.envs.stop] = False
             self.rows["steps"][envs] = True
             return batch.open_gate()
-        for env in envs:
-            self.submit(env, "step")
+        super().send(envs)
 
     def wait(self, envs: Sequence[int]) -> dict[int, WorkerLost]:
-        if batch := self._batch_to_wake(envs):
-            return self._wait_for_batch(batch)
-        lost = {}
-        for env in envs:
-            try:
-                self.result(env)
-            except WorkerLost as error:
-                lost[env] = error
-        return lost
-
-    def _wait_for_batch(self, batch: _Batch) -> dict[int, WorkerLost]:
+        if not (batch := self._batch_to_wake(envs)):
+            return super().wait(envs)
         lost: dict[int, WorkerLost] = {}
         expected, waited = len(batch.envs), 0.0
         while batch.collect(expected):

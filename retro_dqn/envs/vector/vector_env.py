@@ -1,22 +1,24 @@
 """A batch of actions in, arrays out. Everything that steps a game goes through this."""
 
+import pickle
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from retro_dqn.config.hooks import HookError, RewardHook, calling
+from retro_dqn.config.hooks import RewardHook
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.emulation.movie_log import Recorded
 from retro_dqn.emulation.state_maker import played
-from retro_dqn.envs.env import LARGEST_REWARD, Env
+from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
-from retro_dqn.envs.vector.backend import WON, Backend, ended_episodes
+from retro_dqn.envs.start_chooser import StartChooser
+from retro_dqn.envs.vector.backend import Backend
+from retro_dqn.envs.vector.reward_hook import hooked_rewards
 from retro_dqn.envs.vector.serial import SerialBackend
 from retro_dqn.envs.vector.subprocess import SubprocessBackend
 from retro_dqn.envs.views.stacks import FrameStacks
@@ -36,6 +38,10 @@ def _of_game(env: Env, method: str) -> Any:
     return getattr(env.game, method)()
 
 
+def _snapshot(env: Env) -> Snapshot:
+    return env.retro_game.snapshot()
+
+
 def _run_on(env: Env, frames: int) -> Footage:
     return env.retro_game.run_on(frames)
 
@@ -45,32 +51,13 @@ def _movie(env: Env) -> Recorded | None:
     return env.retro_game.movie
 
 
-def _usable_reward(hook: RewardHook, *arguments: Any) -> float:
-    reward = hook(*arguments)
-    if not (hasattr(reward, "__float__") and abs(float(reward)) < LARGEST_REWARD):
-        raise HookError(
-            f"The reward hook gave {reward!r:.60} for {arguments!r:.300}. Return a finite number."
-        )
-    return float(reward)
-
-
-class StartChooser(Protocol):
-    """Chooses how the episodes of some envs begin. Those episodes are told to it alone."""
-
-    envs: list[int]
-
-    def start(self, env: int, seed: int) -> Start: ...
-
-    def note(self, env: int, episode: Episode) -> None: ...
-
-
 class VectorEnv:
     """`observations` holds each env's stacked frames [env, ...], and is overwritten in place.
 
     Its `batches` step independently, so one can run while the caller works on another.
     Without `restarts`, a lost worker is an error. `reward` replaces the learning reward, and runs
     in this process. With it or `with_variables`, `values` holds the variables [env, variable].
-    The `rewinding` envs go back after most lost lives, so their episodes are told to no one.
+    Once started, each env begins its episodes where its own of the `choosers` says.
     """
 
     def __init__(
@@ -81,8 +68,7 @@ class VectorEnv:
         restarts: Restarts | None = None,
         reward: RewardHook | None = None,
         with_variables: bool = False,
-        chooser: StartChooser | None = None,
-        rewinding: Collection[int] = (),
+        choosers: Sequence[StartChooser] = (),
     ) -> None:
         parts = np.array_split(np.arange(count), min(batches, count))
         self.spec, self.batches = spec, [range(part[0], part[-1] + 1) for part in parts]
@@ -93,10 +79,8 @@ class VectorEnv:
         self.observations = self._stacks.observations
         self._sent: deque[Sequence[int]] = deque()
         self._episodes = [0] * count  # since each env was made
-        self._given_states: list[str | None] = [None] * count
         self._seed = self._steps = 0
-        self._chooser, self._chosen = chooser, set(chooser.envs if chooser else ())
-        self._rewinding = set(rewinding)
+        self._choosers, self._is_started = choosers or [StartChooser()] * count, False
         self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
         self.values = self._rows["values"].copy()
         self._patience, self._patience_grows = np.zeros(count, int), False
@@ -133,8 +117,8 @@ class VectorEnv:
 
     def start(self, seed: int, step: int = 0, starts: Mapping[int, Start] | None = None) -> Steps:
         """Reset every env, and from here on each one whose episode ends. `step` counts on."""
-        self._seed, self._steps, self._rows["autoreset"] = seed, step, True
-        self._rows["autoreset"][list(self._chosen)] = False
+        self._seed, self._steps, self._is_started = seed, step, True
+        self._rows["autoreset"] = [not chooser.chooses_every_start for chooser in self._choosers]
         return self.reset(starts or {env: self._fresh_start(env) for env in range(len(self))})
 
     def reset(self, starts: Mapping[int, Start]) -> Steps:
@@ -162,34 +146,33 @@ class VectorEnv:
             self._replace(env, error)
             self._reset({env: self._fresh_start(env)})
         envs = envs[~np.isin(envs, list(lost))] if lost else envs
-        started, starts = list(lost), {}
-        episodes = ended_episodes(
-            self._rows["result"][envs], lambda row, state: self._state_name(envs[row], state)
-        )
-        for row, env in [(row, int(envs[row])) for row in episodes]:
-            if self._chooser and env in self._chosen:
-                self._chooser.note(env, episodes.pop(row))
-            elif self._rows["autoreset"][env]:
-                self._episodes[env] += episodes[row].ending != "rewound"
-                if env in self._rewinding:
-                    del episodes[row]
-            else:
-                continue
-            started.append(env)
-            if env in self._chosen or self._has_leaked(env):
+        results = self._rows["result"][envs]
+        ended = np.flatnonzero(results["terminated"] | results["truncated"]).tolist()
+        episodes = {row: pickle.loads(self._rows["episode"][envs[row]]) for row in ended}
+        started = self._begin_next(envs.tolist(), episodes) if self._is_started else []
+        self._steps += len(envs)
+        steps = self._collect(envs, episodes, [*lost, *started])
+        scored = {row: e for row, e in episodes.items() if self._choosers[envs[row]].is_scored}
+        return steps._replace(episodes=scored)
+
+    def _begin_next(self, envs: list[int], episodes: Mapping[int, Episode]) -> list[int]:
+        """After these episodes, by row. Most envs have already reset themselves."""
+        starts = {}
+        for row, episode in episodes.items():
+            chooser = self._choosers[env := envs[row]]
+            chooser.on_episode(env, episode)
+            if not chooser.chooses_every_start:
+                self._episodes[env] += episode.ending != "rewound"
+            if chooser.chooses_every_start or self._has_leaked(env):
                 starts[env] = self._fresh_start(env, row + 1)
         self._reset(starts)
-        self._steps += len(envs)
-        return self._collect(envs, episodes, started)
+        return [envs[row] for row in episodes]
 
     def step(self, envs: Sequence[int], actions: Any, film: bool = False) -> Steps:
         while self._sent:  # left by an interrupt
             self.recv()
         self.send(envs, actions, film)
         return self.recv()
-
-    def _state_name(self, env: int, number: int) -> str | None:
-        return self._given_states[env] if number < 0 else self.spec.state_names[number]
 
     def _collect(self, envs: np.ndarray, episodes: dict[int, Episode], started: list[int]) -> Steps:
         rows = self._rows
@@ -202,31 +185,19 @@ class VectorEnv:
         if self._patience_grows and (waited := results["waited"].max(initial=0)):
             self._patience[:] = np.maximum(self._patience, 2 * waited) * (self._patience > 0)
         if self._reward:
-            results["learning_reward"] = self._hooked_rewards(self._reward, envs, results["reward"])
-            results["learning_reward"] += self.spec.reward.win_bonus * (results["ending"] == WON)
+            values = self.spec.variable_names, self.values[envs], rows["values"][envs]
+            results["learning_reward"] = [*hooked_rewards(self._reward, *values, results["reward"])]
+            won = [row for row, episode in episodes.items() if episode.ending == "won"]
+            results["learning_reward"][won] += self.spec.reward.win_bonus
         if rows["with_variables"][0]:
-            self.values[envs], self.values[started] = (
-                rows["values"][envs],
-                rows["first_values"][started],
-            )
-        return Steps(
-            envs, rows["action"][envs], results, frames, episodes, started, first_frames, earlier
-        )
-
-    def _hooked_rewards(self, hook: RewardHook, envs: np.ndarray, raw: np.ndarray) -> list[float]:
-        names = self.spec.variable_names
-        before, after = (
-            [dict(zip(names, row, strict=True)) for row in values[envs].tolist()]
-            for values in (self.values, self._rows["values"])
-        )
-        with calling("The reward hook"):
-            return list(map(partial(_usable_reward, hook), before, after, raw.tolist()))
+            self.values[envs] = rows["values"][envs]
+            self.values[started] = rows["first_values"][started]
+        actions = rows["action"][envs]
+        return Steps(envs, actions, results, frames, episodes, started, first_frames, earlier)
 
     def _fresh_start(self, env: int, steps_ahead: int = 0) -> Start:
         seed = derive_seed(self._seed, "training", env, self._steps + steps_ahead)
-        if self._chooser and env in self._chosen:
-            return self._chooser.start(env, seed)
-        return Start(seed, rewinds=env in self._rewinding)
+        return self._choosers[env].start(env, seed)
 
     def _with_state_found(self, start: Start) -> Start:
         if start.state is None:
@@ -248,8 +219,6 @@ class VectorEnv:
             if self._has_leaked(env):
                 self._replace(env)
             self._episodes[env] += not isinstance(start.state, Snapshot)
-            if isinstance(start.state, State):
-                self._given_states[env] = start.state.path.stem
             self.backend.submit(env, "reset", start)
         for env, start in starts.items():
             try:
@@ -295,9 +264,9 @@ class VectorEnv:
         return self.call(env, _of_game, "variables")
 
     def snapshot(self, env: int) -> Snapshot:
-        if snapshot := self.call(env, _of_game, "snapshot"):
-            return snapshot
-        raise UserError(f"{self.spec.name} has no snapshots: only a console's game does.")
+        if not isinstance(self.spec, GameSpec):
+            raise UserError(f"{self.spec.name} has no snapshots: only a console's game does.")
+        return self.call(env, _snapshot)
 
     def movie(self, env: int) -> Recorded:
         """Of an episode that was started with `records`. An unfinished one ends here."""

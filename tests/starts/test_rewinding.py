@@ -7,13 +7,16 @@ import pytest
 
 import retro_dqn
 from retro_dqn.config.layers import file_layer, merge_layers
-from retro_dqn.envs.rewinding import rewinding_envs
+from retro_dqn.envs.games.game import Start
+from retro_dqn.envs.start_chooser import StartChooser
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.rewards import describe_reward, settle_reward
+from retro_dqn.starts.rewinding import Rewinder
+from retro_dqn.starts.shares import assign_choosers
 from tests.support import FIXTURES, GAME, HERO_HEALTH, QUICK, game_copy, layers_of, spec_of
 from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
 
@@ -24,7 +27,8 @@ def settled(game, settings=None):
 
 def stand_still(spec, steps, seed=0):
     """Env 1 rewinds, and env 0 does not. Yields each step with the variables after it."""
-    with VectorEnv(spec, 2, with_variables=True, rewinding=[1]) as envs:
+    choosers = [StartChooser(), Rewinder(0.5, spec.reward.delay_steps)]
+    with VectorEnv(spec, 2, with_variables=True, choosers=choosers) as envs:
         envs.start(seed)
         idle = spec.action_names.index("NOOP") if "NOOP" in spec.action_names else 1
         for _ in range(steps):
@@ -32,7 +36,7 @@ def stand_still(spec, steps, seed=0):
 
 
 @pytest.mark.parametrize("backend", ["subprocess", "serial"])
-def test_most_hits_are_taken_back_and_only_whole_episodes_are_told(backend):
+def test_most_hits_are_taken_back_and_only_whole_episodes_are_scored(backend):
     spec = spec_of(settings={"env.backend": backend})
     hero, health, rewound, stood, told = spec.variable_names.index("hero"), HERO_HEALTH, 0, 0, []
     for steps, values in stand_still(spec, 700):
@@ -57,7 +61,7 @@ def test_a_rewind_keeps_the_frame_stack_the_pad_and_the_baseline_of_a_win(backen
     settings = {"env.observation": "variables", "env.sticky": 0, "env.idle_frames": 0}
     spec = spec_of(game, settings | {"env.frame_skip": 3, "env.backend": backend})
     stacks, rewinds = {}, 0
-    with VectorEnv(spec, 1, rewinding=[0]) as envs:
+    with VectorEnv(spec, 1, choosers=[Rewinder(1, 0)]) as envs:
         first_clock = envs.start(0).first_frames[0, 0]
         for _ in range(400):
             steps, stack = envs.step([0], [0]), envs.observations[0].tolist()
@@ -110,10 +114,36 @@ def test_a_hit_ends_no_return_where_that_would_save_a_cost_for_time():
 
 
 def test_which_envs_rewind():
-    assert rewinding_envs(spec_of(), 8, ()) == [1, 3, 5, 7]
-    assert rewinding_envs(spec_of(), 8, [1, 3, 5, 7]) == [2, 6]
-    assert rewinding_envs(spec_of(settings={"env.rewind_share": 0.9}), 1, ()) == []
-    assert rewinding_envs(spec_of("Pong-Atari2600"), 8, ()) == []
+    def rewinding(spec, count, demo_share=0):
+        (curriculum := StartChooser()).share = demo_share
+        assigned = assign_choosers(spec, count, curriculum)
+        return [env for env in range(count) if isinstance(assigned[env], Rewinder)]
+
+    assert rewinding(spec := spec_of(), 8) == [1, 3, 5, 7]
+    assert rewinding(spec, 8, demo_share=0.5) == [2, 6]
+    assert rewinding(spec_of(settings={"env.rewind_share": 0.9}), 1) == []
+    assert rewinding(spec_of("Pong-Atari2600"), 8) == []
+
+
+class AtTheBest(StartChooser):
+    is_scored, best = False, Start()
+
+    def start(self, env, seed):
+        return Start(seed, chooser=AtTheBest())
+
+    def after_step(self, env, life_lost, has_ended):
+        if env.earned > self.best.earned:
+            self.best = Start(state=env.midgame(), earned=env.earned)
+        return self.best if has_ended else None
+
+
+def test_one_class_adds_a_kind_of_start():
+    game = toy(nes_rom(TICK), {"clock": (CLOCK, "<u2")}, {"clock": {"reward": 1}})
+    spec = spec_of(game, {"env.max_steps": 5, "env.idle_frames": 0})
+    with VectorEnv(spec, 2, with_variables=True, choosers=[StartChooser(), AtTheBest()]) as envs:
+        envs.start(0)
+        scored = [row for _ in range(15) for row in envs.step([0, 1], 0).episodes]
+        assert scored == [0] * 3 and np.diff(envs.values[:, 0]) == 15 * spec.env.frame_skip
 
 
 def test_a_run_logs_only_episodes_that_were_played_whole():

@@ -11,6 +11,7 @@ from retro_dqn.envs.route import Route, RouteFollower, without_loops
 from retro_dqn.records.steps import Episode
 from retro_dqn.starts.curriculum import Curriculum
 from retro_dqn.starts.demos import Demo, load_demo
+from retro_dqn.starts.shares import assign_choosers
 from tests.support import FIXTURES, QUICK, QUICK_SETS, WEAK_BOSS, spec_of, write_files
 from tests.survival.runs import RUN, episodes_of, saved_state
 
@@ -32,15 +33,16 @@ def test_a_demo_holds_what_the_agent_would_have_seen(solved):
     assert info["boss"] == pytest.approx(WEAK_BOSS - demo.returns[taken], abs=10)
 
 
-def test_starts_move_backward_from_each_payment_as_the_agent_succeeds():
+def test_starts_move_backward_from_each_reward_as_the_agent_succeeds():
     returns = [0] * 100 + [1] * 100 + [3]
-    curriculum = Curriculum([Demo([], returns, {n: n for n in range(0, 200, 4)})], 0.5, 4)
-    assert curriculum.envs == [1, 3]
+    curriculum = Curriculum([Demo([], returns, {n: n for n in range(0, 200, 4)})], 0.5)
+    assigned = assign_choosers(spec_of(), 4, curriculum)
+    assert [env for env in range(4) if assigned[env] is curriculum] == [1, 3]
 
     def starts(count, earned):
         for seed in range(count):
             yield curriculum.start(1, seed).state
-            curriculum.note(1, Episode(earned, 1, "step_cap", None))
+            curriculum.on_episode(1, Episode(earned, 1, "step_cap", None))
 
     assert set(starts(200, 0)) == {*range(72, 100, 4), *range(176, 200, 4)}
     assert {start for start in starts(400, 1) if start < 100} == set(range(0, 100, 4))
@@ -81,7 +83,7 @@ def test_buttons_that_match_no_action_are_counted(solved, cli):
 
 @pytest.fixture(scope="module")
 def far_goal(tmp_path_factory):
-    """A movie of a level that pays only at its end, 130 steps to the right."""
+    """A movie of a level with a reward only at its end, 130 steps to the right."""
     folder = tmp_path_factory.mktemp("far") / "Far"
     arrived = {"measurement": "absolute", "op": "equal", "reference": 30}
     files = {
@@ -112,17 +114,17 @@ def test_a_demos_steps_or_its_route_teach_what_exploration_does_not_find(far_goa
     assert run.best_evaluation.mean_return == (use is not None)
 
 
-def test_a_route_drops_loops_and_pays_only_for_going_on():
+def test_a_route_drops_loops_and_rewards_only_progress():
     wandering = np.array([[0], [10], [20], [11], [1], [12], [22], [32], [42], [52], [62], [72]])
     waypoints = without_loops(wandering, np.array([10]))
     assert waypoints.ravel().tolist() == [0, 12, 22, 32, 42, 52, 62, 72]
     route = Route([0], np.array([10]), [0, 100], [waypoints, waypoints[::-1]], 0.25)
     follower = RouteFollower(route, np.array([0]), 0)
 
-    def paid(*positions, earned=0):
+    def bonuses(*positions, earned=0):
         return [follower.bonus(np.array([position]), earned) for position in positions]
 
-    assert paid(12, 12, 0, 12) == [0.25, 0, -0.25, 0.25]
-    assert paid(200, 72, 32, 62, 72) == [0, 0, 0.5, 0.75, 0.25]  # off it, too far on, and along
-    assert paid(72, 62, earned=100) == [0, 0.25]  # the way back, after a payment
-    assert paid(52, earned=99) == [0.25]  # which a later cost does not undo
+    assert bonuses(12, 12, 0, 12) == [0.25, 0, -0.25, 0.25]
+    assert bonuses(200, 72, 32, 62, 72) == [0, 0, 0.5, 0.75, 0.25]  # off it, too far on, and along
+    assert bonuses(72, 62, earned=100) == [0, 0.25]  # the way back, after a reward
+    assert bonuses(52, earned=99) == [0.25]  # which a later cost does not undo

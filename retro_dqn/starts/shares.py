@@ -1,0 +1,19 @@
+"""Share the training envs among the choosers of starts."""
+
+from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.start_chooser import StartChooser
+from retro_dqn.starts.rewinding import Rewinder, why_no_rewinding
+
+
+def assign_choosers(spec: Spec, count: int, curriculum: StartChooser) -> list[StartChooser]:
+    """One for each env. Each takes its share of the envs that are left, spread evenly.
+
+    A share below 1 never holds the first env, which viewers show.
+    """
+    rewind_share = 0 if why_no_rewinding(spec) else spec.env.rewind_share
+    assigned: dict[int, StartChooser] = {}
+    for chooser in (curriculum, Rewinder(rewind_share, spec.reward.delay_steps)):
+        for n, env in enumerate([env for env in range(count) if env not in assigned]):
+            if int((n + 1) * chooser.share) > int(n * chooser.share):
+                assigned[env] = chooser
+    return [assigned.get(env, StartChooser()) for env in range(count)]
