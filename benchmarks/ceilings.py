@@ -55,7 +55,7 @@ def filled_agent(
     """On one thread, with noise in its replay."""
     import torch
 
-    from retro_dqn.setup.agents import build_agent
+    from retro_dqn.setup.parts.agents import build_agent
 
     torch.set_num_threads(1)
     workers = np.arange(50)

@@ -5,23 +5,20 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import retro_dqn.envs.gym.registration  # noqa: F401
 from retro_dqn.config.hooks import NetworkHook, RewardHook, Wrapper, checked_hooks
-from retro_dqn.config.layers import dotted_layer, flags_layer, last_value
+from retro_dqn.config.layers import dotted_layer, last_value
 from retro_dqn.envs.gym.env import GameEnv, GameVectorEnv
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
-from retro_dqn.runs.migrations import read_config
-from retro_dqn.setup.challenges import challenge_flag
+from retro_dqn.setup.arguments import Name, Names, make_request, with_train_flags
 from retro_dqn.setup.models import model_spec, open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
-from retro_dqn.setup.rom_folders import with_known_folder
 from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.evaluation import Evaluation, evaluate_player
 
@@ -31,61 +28,25 @@ if TYPE_CHECKING:
     from retro_dqn.tools.solving import SolveResult
     from retro_dqn.training.result import TrainResult
 
-__all__ = [
-    "Callback",
-    "evaluate",
-    "load",
-    "load_view",
-    "make_env",
-    "make_vec_env",
-    "solve",
-    "train",
-]
-
-Name = str | Path
-Names = Name | Sequence[Name]
-
-
-def _listed(names: Names) -> list[str]:
-    return [str(name) for name in ([names] if isinstance(names, str | Path) else names)]
-
 
 def _request(
     game: Name | None = None,
-    env: str | None = None,
-    config: Names = (),
-    settings: Mapping[str, Any] | None = None,
-    rom: Name | None = None,
-    state: Names = (),
-    scenario: Name | None = None,
-    data: Name | None = None,
-    integrations: Name | None = None,
     *,
+    settings: Mapping[str, Any] | None = None,
     reward: RewardHook | None = None,
     network: NetworkHook | None = None,
     wrappers: Sequence[Wrapper] = (),
-    challenge: str | None = None,
-    trust_lua: bool = False,
+    **options: Any,
 ) -> Request:
-    game, rom, scenario, data = (str(n) if n else None for n in (game, rom, scenario, data))
     changes = [dotted_layer("settings", key, value) for key, value in (settings or {}).items()]
-    layers, hooks = (
-        [*map(read_config, _listed(config)), *changes, *challenge_flag(challenge)],
-        checked_hooks(reward, network, wrappers),
-    )
-    folder = Path(integrations) if integrations else None
-    files = rom, _listed(state), scenario, data, folder
-    return with_known_folder(Request(game, *files, env, layers, hooks, trust_lua))
+    return make_request(game, changes, checked_hooks(reward, network, wrappers), **options)
 
 
-def _spec(request: Request, model: Name | None) -> Spec:
-    return model_spec(model, request) if model else resolve(request)[1]
-
-
-def _patience(request: Request, spec: Spec) -> int | None:
-    """People score policies in these envs, so one cuts a game short only when asked to."""
+def _for_env(request: Request, model: Name | None) -> tuple[Spec, int | None]:
+    """People score policies in these envs, so one cuts a stuck game short only when asked to."""
+    spec = model_spec(model, request) if model else resolve(request)[1]
     is_asked = last_value(request.layers, "env.no_progress_steps")
-    return spec.env.no_progress_steps if is_asked else None
+    return spec, spec.env.no_progress_steps if is_asked else None
 
 
 def make_env(
@@ -111,19 +72,13 @@ def make_env(
     `env` names a Gymnasium environment in place of a game. With `model`, the game, actions and
     frames are those that the model was trained on.
     """
-    files = rom, state, scenario, data, integrations
+    options: dict[str, Any] = {"rom": rom, "state": state, "scenario": scenario, "data": data}
+    options |= {"integrations": integrations, "challenge": challenge, "trust_lua": trust_lua}
     request = _request(
-        game,
-        env,
-        config,
-        settings,
-        *files,
-        wrappers=wrappers,
-        challenge=challenge,
-        trust_lua=trust_lua,
+        game, env=env, config=config, settings=settings, wrappers=wrappers, **options
     )
-    spec = _spec(request, model)
-    return GameEnv(spec, render_mode, _patience(request, spec))
+    spec, patience = _for_env(request, model)
+    return GameEnv(spec, render_mode, patience)
 
 
 def make_vec_env(
@@ -135,8 +90,8 @@ def make_vec_env(
     **options: Any,
 ) -> GameVectorEnv:
     """A Gymnasium vector env of `num_envs` worker processes. It takes `make_env`'s keywords."""
-    spec = _spec(request := _request(game, **options), model)
-    return GameVectorEnv(spec, num_envs, render_mode, _patience(request, spec))
+    spec, patience = _for_env(_request(game, **options), model)
+    return GameVectorEnv(spec, num_envs, render_mode, patience)
 
 
 def train(
@@ -178,27 +133,19 @@ def train(
     if resume and (run_dir or init_from):
         raise UserError("resume goes with neither run_dir nor init_from.")
     from retro_dqn.playback.progress import displays
+    from retro_dqn.tools.rom_games import with_a_folder
 
-    files, hooks = (rom, state, scenario, data, integrations), (reward, network, wrappers)
-    flags = flags_layer(
-        steps=steps,
-        episodes=episodes,
-        minutes=minutes,
-        stop_at=stop_at,
-        seed=seed,
-        device=device,
-        demos=_listed(demo),
-    )
-    request = _request(
-        game, env, config, settings, *files, challenge=challenge, trust_lua=trust_lua
-    )
-    request = replace(request, hooks=checked_hooks(*hooks))
+    options: dict[str, Any] = {"rom": rom, "state": state, "scenario": scenario, "data": data}
+    options |= {"integrations": integrations, "challenge": challenge, "trust_lua": trust_lua}
+    options |= {"reward": reward, "network": network, "wrappers": wrappers}
+    request = _request(game, env=env, config=config, settings=settings, **options)
+    limits = {"steps": steps, "episodes": episodes, "minutes": minutes, "stop_at": stop_at}
+    request = with_train_flags(request, demo, videos, **limits, seed=seed, device=device)
     callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
-    from retro_dqn.tools.rom_games import with_a_folder
+    request = with_a_folder(request)
     from retro_dqn.training.trainer import train_request
 
-    request = with_a_folder(request).with_flags(flags, videos)
     return train_request(request, folder, init_from, resumed, callbacks, started)
 
 
@@ -250,10 +197,10 @@ def load(
     """A run folder's best weights, or a weights file. It needs no ROM."""
     from retro_dqn.agents.device import choose_device
     from retro_dqn.runs.weights import load_weights
-    from retro_dqn.setup.agents import load_policy
+    from retro_dqn.setup.parts.agents import load_policy
 
     path, hooks = find_weights(model, None), checked_hooks(network=network)
-    return load_policy(load_weights(path), path, choose_device(device), hooks)
+    return load_policy(load_weights(path), choose_device(device), hooks)
 
 
 def load_view(model: Name | None = None) -> ModelView:

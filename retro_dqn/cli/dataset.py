@@ -1,19 +1,17 @@
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
-
-if TYPE_CHECKING:
-    from retro_dqn.setup.request import Request
+from retro_dqn.setup.request import Request
 
 
 @options.takes_request("env", "sets", "hooks", "trust_lua")
 def dataset(
-    request: "Request",
+    request: Request,
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     model: options.Model = None,
     policy: options.SimplePolicy = None,

@@ -4,10 +4,10 @@ from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome, print_table
+from retro_dqn.setup.request import Request
 
 if TYPE_CHECKING:
     from retro_dqn.records.scores import Score
-    from retro_dqn.setup.request import Request
 
 
 def _print_states(score: "Score") -> None:
@@ -28,7 +28,7 @@ def _print_states(score: "Score") -> None:
 
 @options.takes_request("env", "sets", "hooks", "challenge", "trust_lua")
 def evaluate(
-    request: "Request",
+    request: Request,
     model: options.Model = None,
     policy: options.SimplePolicy = None,
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many to play.")] = 100,

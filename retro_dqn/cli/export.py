@@ -5,6 +5,7 @@ from typer import Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
+from retro_dqn.config.hooks import read_hooks
 
 
 def export(
@@ -14,15 +15,14 @@ def export(
     hooks: options.HooksFile = None,
 ) -> Outcome:
     """Write a model as ONNX, from frames to action values."""
-    from retro_dqn.config.hooks import NO_HOOKS, read_hooks
     from retro_dqn.playback.onnx_export import export_onnx
     from retro_dqn.runs.folder import find_weights
-    from retro_dqn.setup.request import Request
-    from retro_dqn.setup.rom_folders import with_known_folder
+    from retro_dqn.setup.arguments import make_request
+    from retro_dqn.setup.choose.by_name import game_name
 
-    path = find_weights(model, with_known_folder(Request(game)).game_name())
+    path = find_weights(model, game_name(make_request(game)))
     print(f"Model: {path}")
-    report = export_onnx(path, out, read_hooks(hooks.expanduser()) if hooks else NO_HOOKS)
+    report = export_onnx(path, out, read_hooks(hooks))
     inputs = " and ".join(f"{name} {shape}" for name, shape in report["inputs"].items())
     print(
         f"Wrote {out}, from {inputs} to values for {', '.join(report['metadata']['action_names'])}."

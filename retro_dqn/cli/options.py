@@ -4,12 +4,12 @@ import functools
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-if TYPE_CHECKING:
-    from retro_dqn.setup.request import Request
+from retro_dqn.config.hooks import read_hooks
+from retro_dqn.setup.request import Request
 
 _GAME_HELP = "A game's name or folder, or its ROM."
 
@@ -109,28 +109,14 @@ def with_options(wrapper: Command, first: list[Parameter], last: list[Parameter]
     return wrapper
 
 
-def _request(given: dict[str, Any]) -> "Request":
+def _request(given: dict[str, Any], wants_the_rom: bool) -> Request:
     if given["game"] and given["env"]:
         raise BadParameter("give --game or --env, not both.")
-    from retro_dqn.config.hooks import NO_HOOKS, read_hooks
     from retro_dqn.config.layers import assignment_layer
-    from retro_dqn.runs.migrations import read_config
-    from retro_dqn.setup.challenges import challenge_flag
-    from retro_dqn.setup.request import Request
+    from retro_dqn.setup.arguments import make_request
 
-    layers = [*map(read_config, given["config"] or []), *map(assignment_layer, given["sets"] or [])]
-    layers += challenge_flag(given["challenge"])
-    hooks = read_hooks(given["hooks"].expanduser()) if given["hooks"] else NO_HOOKS
-    files = given["rom"], given["state"] or [], given["scenario"], given["data"]
-    return Request(
-        given["game"],
-        *files,
-        given["integrations"],
-        given["env"],
-        layers,
-        hooks,
-        bool(given["trust_lua"]),
-    )
+    changes, hooks = [*map(assignment_layer, given.pop("sets") or [])], given.pop("hooks")
+    return make_request(given.pop("game"), changes, read_hooks(hooks), wants_the_rom, **given)
 
 
 def takes_request(
@@ -143,12 +129,7 @@ def takes_request(
         @functools.wraps(command)
         def run(**options: Any) -> Any:
             given = {name: options.pop(name, None) for name in ("game", *_REQUEST_OPTIONS)}
-            request = _request(given)
-            if game is not GameOrRom:  # those commands work on the ROM itself
-                from retro_dqn.setup.rom_folders import with_known_folder
-
-                request = with_known_folder(request)
-            return command(request, **options)
+            return command(_request(given, wants_the_rom=game is GameOrRom), **options)
 
         shared = [option(name, _REQUEST_OPTIONS[name]) for name in names]
         first = [option("game", game, default), *shared[: len(named)]]

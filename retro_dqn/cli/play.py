@@ -7,20 +7,18 @@ from typer import Argument, BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
+from retro_dqn.setup.request import Request
 
 if TYPE_CHECKING:
     from retro_dqn.playback.show import Outputs
     from retro_dqn.records.scores import Score
-    from retro_dqn.setup.request import Request
 
 
-def _play_movie(
-    path: Path, request: "Request", outputs: "Outputs"
-) -> "tuple[Score, dict[str, Any]]":
+def _play_movie(path: Path, request: Request, outputs: "Outputs") -> "tuple[Score, dict[str, Any]]":
     from retro_dqn.envs.movie_player import MoviePlayer
     from retro_dqn.integration.movie import read_movie
     from retro_dqn.playback.movies import show_movie
-    from retro_dqn.setup.movie_games import game_of_movie
+    from retro_dqn.setup.choose.by_movie import game_of_movie
     from retro_dqn.setup.resolve import resolve
 
     movie = read_movie(path)
@@ -34,7 +32,7 @@ def _play_movie(
 
 @options.takes_request("env", "sets", "hooks", "challenge", "trust_lua")
 def play(
-    request: "Request",
+    request: Request,
     model: Annotated[
         str | None,
         Argument(

@@ -1,20 +1,18 @@
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
+from retro_dqn.setup.request import Request
 from retro_dqn.system.locations import DEFAULT_GAME
-
-if TYPE_CHECKING:
-    from retro_dqn.setup.request import Request
 
 
 @options.takes_request(game=options.GameOrRom, default=DEFAULT_GAME)
 def record(
-    request: "Request",
+    request: Request,
     name: Annotated[
         str, Option(metavar="PREFIX", help="Saved states are PREFIX1, PREFIX2 and so on.")
     ] = "Start",

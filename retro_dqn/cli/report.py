@@ -7,10 +7,10 @@ from typer import Argument, Option
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome, print_table
 from retro_dqn.errors import FileError, UserError, suggestion
+from retro_dqn.setup.request import Request
 
 if TYPE_CHECKING:
     from retro_dqn.runs.groups import Group
-    from retro_dqn.setup.request import Request
 
 log = logging.getLogger("retro_dqn")
 
@@ -40,7 +40,7 @@ def _print_table(groups: "list[Group]") -> None:
         print(f"{group.label}: {summary['mean_return']:.1f}{interval} over {runs}")
 
 
-def _film(folders: list[Path], video: Path, request: "Request") -> dict[str, Any]:
+def _film(folders: list[Path], video: Path, request: Request) -> dict[str, Any]:
     from retro_dqn.playback.learning_film import film_learning
 
     if len(folders) > 1:
@@ -52,7 +52,7 @@ def _film(folders: list[Path], video: Path, request: "Request") -> dict[str, Any
 
 @options.takes_request("env", "hooks", "trust_lua")
 def report(
-    request: "Request",
+    request: Request,
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or folders of runs.")],
     out: Annotated[Path, Option(metavar="FILE.png", help="The picture.")] = Path("report.png"),
     plot: Annotated[

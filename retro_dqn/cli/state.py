@@ -1,19 +1,17 @@
 from inspect import Parameter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
-
-if TYPE_CHECKING:
-    from retro_dqn.setup.request import Request
+from retro_dqn.setup.request import Request
 
 
 @options.takes_request(game=options.GameOrRom, default=Parameter.empty)
 def state(
-    request: "Request",
+    request: Request,
     name: Annotated[str, Argument(metavar="NAME", help="The new state's name.")],
     inputs: Annotated[
         str | None,

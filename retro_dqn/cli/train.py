@@ -7,9 +7,9 @@ from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
+from retro_dqn.setup.request import Request
 
 if TYPE_CHECKING:
-    from retro_dqn.setup.request import Request
     from retro_dqn.training.result import TrainResult
 
 
@@ -30,7 +30,7 @@ def _print_result(result: "TrainResult", again: str) -> None:
 
 @options.takes_request("env", "config", "sets", "hooks", "challenge", "trust_lua")
 def train(
-    request: "Request",
+    request: Request,
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Stop at this step.")] = None,
     episodes: Annotated[
         int | None, Option(min=1, metavar="N", help="Stop at this episode.")
@@ -66,20 +66,13 @@ def train(
     started = time.monotonic()
     if resume and (run_dir or init_from):
         raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
-    from retro_dqn.config.layers import flags_layer
     from retro_dqn.playback.progress import displays
+    from retro_dqn.setup.arguments import with_train_flags
     from retro_dqn.tools.rom_games import with_a_folder
 
-    flags = flags_layer(
-        steps=steps,
-        episodes=episodes,
-        minutes=minutes,
-        stop_at=stop_at,
-        seed=seed,
-        device=device or None,
-        demos=demo,
-    )
-    request = with_a_folder(request).with_flags(flags, videos)
+    limits = {"steps": steps, "episodes": episodes, "minutes": minutes, "stop_at": stop_at}
+    request = with_train_flags(request, demo, videos, **limits, seed=seed, device=device or None)
+    request = with_a_folder(request)
     callbacks = displays(True, render)
     from retro_dqn.training.result import Interrupted
     from retro_dqn.training.trainer import train_request

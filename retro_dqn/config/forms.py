@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+
+Same = TypeVar("Same", bound=BaseModel)
 
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,24})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -47,6 +49,10 @@ class Document(BaseModel):
     """A part of a file that people write. It refuses unknown keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def but(self: Same, **changes: Any) -> Same:
+        """A copy with these values, which are not checked."""
+        return self.model_copy(update=changes)
 
     @field_validator("*", mode="before")
     @classmethod

@@ -1,13 +1,17 @@
 """A user's own reward, network and wrappers. Only a call or --hooks brings them, never a model."""
 
+import ast
+import hashlib
+import inspect
 import runpy
 import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 from retro_dqn.errors import EnvFailure, FileError, UserError
@@ -62,6 +66,18 @@ class Hooks:
     def names(self) -> list[str]:
         return [name for name in NAMES if getattr(self, name) not in (None, ())]
 
+    def hashes(self) -> dict[str, str]:
+        """Of their file, or of each one whose source Python can find. Comments do not count."""
+        given: Any = {"reward": [self.reward], "network": [self.network], "wrappers": self.wrappers}
+        hashes = {}
+        for name in ["file"] if self.file else self.names:
+            with suppress(OSError, TypeError, SyntaxError, ValueError):
+                sources: list[Any] = [dedent(inspect.getsource(p)) for p in given.get(name, ())]
+                sources += [self.file.read_bytes()] if self.file else []
+                code = "".join(ast.unparse(ast.parse(source)) for source in sources)
+                hashes[name] = hashlib.sha1(code.encode()).hexdigest()
+        return hashes
+
     def require(self, names: Iterable[str], source: object) -> None:
         if missing := [name for name in names if name not in self.names]:
             raise UserError(
@@ -90,8 +106,10 @@ def checked_hooks(reward: Any = None, network: Any = None, wrappers: Any = ()) -
     return Hooks(reward, network, listed)
 
 
-def read_hooks(path: Path) -> Hooks:
-    if not path.is_file():
+def read_hooks(path: Path | None) -> Hooks:
+    if not path:
+        return NO_HOOKS
+    if not (path := path.expanduser()).is_file():
         raise FileError(path, "does not exist. Give --hooks a Python file.")
     sys.path.append(str(path.resolve().parent))  # for the modules beside it
     with calling(str(path)):

@@ -19,7 +19,6 @@ from retro_dqn.system import locations
 _WHOLE_VALUES = {"actions", "default_length"}
 # The kinds of Gymnasium environment for which a layer can hold further settings, under `when`.
 CASES = ("vector_env", "picture_env", "atari_env")
-_GAME_FILES = ("rom", "states", "scenario", "data")
 _OF_THE_MACHINE = {"env": {"workers", "backend"}, "agent": {"threads"}, "ppo": {"threads"}}
 MOST_EXTENSIONS = 8
 _LATER_SECTIONS = {"env_id", "ppo", "curiosity", "hooks", "demos", "demo", "challenge"}
@@ -116,6 +115,8 @@ def merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]
 def _for_case(layers: Iterable[Layer], case: str | None) -> Iterator[Layer]:
     for layer in layers:
         yield from _for_case([layer.extends] if layer.extends else [], case)
+        version = layer.values.get("version", CONFIG_VERSION)
+        require_known_version(version, CONFIG_VERSION, layer.source)
         yield Layer(layer.source, {k: v for k, v in layer.values.items() if k != "when"})
         cases = layer.values.get("when", {})
         for name, values in cases.items() if isinstance(cases, Mapping) else [(cases, None)]:
@@ -127,21 +128,11 @@ def _for_case(layers: Iterable[Layer], case: str | None) -> Iterator[Layer]:
                 yield Layer(f"{layer.source}, under when.{name}", values)
 
 
-def _overlaid(values: dict[str, Any], layer: Layer) -> dict[str, Any]:
-    version = layer.values.get("version", CONFIG_VERSION)
-    require_known_version(version, CONFIG_VERSION, layer.source)
-    if "game" in layer.values:
-        # Another game's ROM and states make no sense for this one.
-        dropped = _GAME_FILES if layer.values["game"] != values.get("game") else ()
-        values = {k: v for k, v in values.items() if k not in (*dropped, "env_id")}
-    return merged(values, layer.values)
-
-
 def last_value(layers: Iterable[Layer], key: str) -> Any:
     """One key, unchecked, for what must be known before the layers can be merged."""
     found: Any = {}
     for layer in _for_case(layers, None):
-        found = _overlaid(found, layer)
+        found = merged(found, layer.values)
     for part in key.split("."):
         found = found.get(part) if isinstance(found, Mapping) else None
     return found
@@ -152,11 +143,13 @@ def sets_any(layers: Iterable[Layer], keys: Iterable[str]) -> bool:
 
 
 def game_choice(layers: Iterable[Layer]) -> GameChoice:
-    values: dict[str, Any] = {}
     choice = GameChoice()
     for layer in _for_case(layers, None):
-        values = {k: v for k, v in _overlaid(values, layer).items() if k in GameChoice.model_fields}
-        choice = validate(GameChoice, values, layer.source)
+        own = {key: value for key, value in layer.values.items() if key in GameChoice.model_fields}
+        kept = choice.model_dump(exclude_unset=True)
+        if "game" in own:  # another game's ROM and states make no sense for this one
+            kept = kept | {"env_id": None} if own["game"] == kept.get("game") else {}
+        choice = validate(GameChoice, kept | own, layer.source) if own else choice
     return choice
 
 
@@ -164,6 +157,6 @@ def merge_layers(layers: Iterable[Layer], case: str | None = None) -> Config:
     """The first layer is complete. Checking after each one blames the layer at fault."""
     values: dict[str, Any] = {}
     for layer in _for_case(layers, case):
-        values = _overlaid(values, layer)
+        values = merged(values, layer.values)
         config = validate(Config, values, layer.source)
     return config

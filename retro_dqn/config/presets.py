@@ -1,7 +1,7 @@
 """Which preset a run was made from. A config is stored whole, and does not say."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Mapping
 from functools import cache
 from typing import Any
 
@@ -16,28 +16,29 @@ _INCIDENTAL = {
 }
 
 
-def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in values.items():
-        if prefix + key in _INCIDENTAL:
-            continue
-        if isinstance(value, dict) and not prefix:
-            yield from _flattened(value, f"{key}.")
-        else:
-            yield prefix + key, value if isinstance(value, str) else json.dumps(value)
+def by_dotted_key(values: Mapping[str, Any], left_out: Container[str]) -> dict[str, Any]:
+    """`left_out` has keys and whole sections."""
+    found: dict[str, Any] = {}
+    for name, section in values.items():
+        inner = section if isinstance(section, dict) else {"": section}
+        found |= {f"{name}.{k}".rstrip("."): v for k, v in inner.items() if name not in left_out}
+    return {key: value for key, value in found.items() if key not in left_out}
 
 
 def learning_settings(config: Config) -> dict[str, str]:
     """By dotted key, as text."""
-    return dict(_flattened(config.model_dump(mode="json")))
+    values = by_dotted_key(config.model_dump(mode="json"), _INCIDENTAL)
+    return {k: v if isinstance(v, str) else json.dumps(v) for k, v in values.items()}
 
 
 @cache
-def _of_preset(name: str, case: str | None) -> dict[str, str]:
-    return learning_settings(merge_layers([file_layer("cpu"), file_layer(name)], case))
+def preset_config(name: str, case: str | None) -> Config:
+    return merge_layers([file_layer("cpu"), file_layer(name)], case)
 
 
 def nearest_preset(config: Config) -> tuple[str, dict[str, str]]:
     """Its name and settings. `gpu` learns as `cpu` does, and is named so."""
     own, names = learning_settings(config).items(), dict.fromkeys(["cpu", *preset_names()])
-    presets = [(n, _of_preset(n, c)) for n in names for c in (CASES if config.env_id else [None])]
+    cases = CASES if config.env_id else [None]
+    presets = [(name, learning_settings(preset_config(name, c))) for name in names for c in cases]
     return min(presets, key=lambda preset: len(own - preset[1].items()))

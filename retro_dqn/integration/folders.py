@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,9 +58,14 @@ class GameFolder:
         packages = (locations.PACKAGE, locations.stable_retro_folder().resolve())
         return any(self.path.is_relative_to(package) for package in packages)
 
+    @property
+    def as_game(self) -> str:
+        """What finds it again from any folder."""
+        return self.name if self.is_bundled else str(self.path)
+
     def as_arguments(self, rom: str | None = None) -> list[object]:
         """Those that name it to a command."""
-        return [self.name if self.is_bundled else self.path, *(["--rom", rom] if rom else [])]
+        return [self.as_game, *(["--rom", rom] if rom else [])]
 
     def file(self, name: str) -> Path | None:
         """A file in any letter case."""
@@ -154,6 +160,17 @@ def find_game(game: str, integrations: Path | None = None) -> GameFolder:
     guess = f" Did you mean '{match}'?" if match else ""
     raise UserError(
         f"There is no game or folder '{game}'.{guess} 'retro-dqn list' shows the games."
+    )
+
+
+def find_stored_game(game: str, integrations: Path | None) -> GameFolder:
+    """A stored path that is gone, as on another machine, is looked up by its last part."""
+    if not Path(game).is_absolute() or Path(game).exists():
+        return find_game(game, integrations)
+    with suppress(UserError):
+        return find_game(Path(game).name, integrations)
+    raise FileError(
+        game, "does not exist. If the game's folder has moved, give its path as --game."
     )
 
 

@@ -19,7 +19,7 @@ from retro_dqn.errors import FileError, UserError
 from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.records.spaces import frame_dtype, is_vector, pixel_shape
 from retro_dqn.runs.weights import Weights, load_weights
-from retro_dqn.setup.agents import load_policy
+from retro_dqn.setup.parts.agents import load_policy
 from retro_dqn.system.outputs import write_output
 
 EXPORT_VERSION = 1
@@ -80,7 +80,7 @@ def export_onnx(model: Path, out: Path, hooks: Hooks) -> dict[str, Any]:
             'export needs the extra that writes ONNX, and torch 2.8 or later: pip install ".[onnx]"'
         )
     weights = load_weights(model)
-    policy = load_policy(weights, model, torch.device("cpu"), hooks)
+    policy = load_policy(weights, torch.device("cpu"), hooks)
     examples, metadata = _examples(weights), _metadata(weights, policy)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), redirect_stdout(io.StringIO()):

@@ -57,6 +57,7 @@ class Weights:
     game_actions: dict[str, str] | None = None
     # For a console's game. Its stored config then holds no path.
     game: PackedGame | None = None
+    path: Path = Path()  # of the file that it was read from
 
 
 def checksum(document: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> str:
@@ -147,4 +148,4 @@ def load_weights(path: Path) -> Weights:
     weights = _load_original(path) if is_pickle else _load_ours(path)
     if not all(tensor.float().isfinite().all() for tensor in weights.online.values()):
         raise _damaged(path)
-    return weights
+    return replace(weights, path=path)

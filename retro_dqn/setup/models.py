@@ -10,13 +10,14 @@ from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.layers import model_layer
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.integration.hashes import changed_files
 from retro_dqn.runs.folder import find_weights
 from retro_dqn.runs.migrations import unhashed_changes
-from retro_dqn.setup.ignored import warn_of_training_cut
-from retro_dqn.setup.model_games import compared_keys, with_game_found
-from retro_dqn.setup.provenance import changed_files
+from retro_dqn.setup.choose.by_model import compared_keys, with_game_found
+from retro_dqn.setup.choose.by_name import game_name
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
+from retro_dqn.setup.settings.ignored import warn_of_training_cut
 
 if TYPE_CHECKING:
     from retro_dqn.runs.weights import Weights
@@ -31,23 +32,21 @@ class OpenPlayer(NamedTuple):
     other_rules: Sequence[str] = ()
 
 
-def _open_weights(model: str | Path | None, request: Request) -> tuple["Weights", Path]:
+def _open_weights(model: str | Path | None, request: Request) -> "Weights":
     from retro_dqn.runs.weights import load_weights  # a simple policy needs no torch
 
-    path = find_weights(model, request.game_name())
+    path = find_weights(model, game_name(request))
     log.info("Model: %s", path)
-    weights = load_weights(path)
-    if weights.is_original and not request.game:
-        log.warning(
-            "%s names no game, so it plays %s. Give --game.", path.name, weights.config.game
-        )
-    return with_game_found(weights, path, request), path
+    if (weights := load_weights(path)).is_original and not request.game:
+        game = weights.config.game
+        log.warning("%s names no game, so it plays %s. Give --game.", path.name, game)
+    return with_game_found(weights, request)
 
 
-def _other_rules(
-    weights: "Weights", path: Path, config: Config, spec: GameSpec, request: Request
-) -> list[str]:
+def _other_rules(weights: "Weights", config: Config, spec: Spec, request: Request) -> list[str]:
     """With a warning, unless the user named the files."""
+    if not isinstance(spec, GameSpec):
+        return []
     hashes, unnamed = weights.game_hashes, compared_keys(request)
     others = changed_files(spec.integration, hashes, hashes.keys() & unnamed)
     for key in [] if hashes else unhashed_changes(weights.config, config):
@@ -57,42 +56,35 @@ def _other_rules(
         log.warning(
             "%s was not trained with %s, so its returns may not compare with its run's. "
             "--scenario, --data and --state choose other files.",
-            *(path, " and ".join(others)),
+            *(weights.path, " and ".join(others)),
         )
     return others + changed_files(spec.integration, hashes, hashes.keys() - unnamed)
 
 
-def _resolve_for(
-    weights: "Weights", path: Path, request: Request
-) -> tuple[Config, Spec, list[str]]:
-    from retro_dqn.setup.agents import require_fit
+def _resolve_for(weights: "Weights", request: Request) -> tuple[Config, Spec, list[str]]:
+    from retro_dqn.setup.parts.agents import require_fit
 
-    config, spec = resolve(request, [model_layer(path, weights.config)])
-    require_fit(weights, path, spec)
-    others = (
-        _other_rules(weights, path, config, spec, request) if isinstance(spec, GameSpec) else []
-    )
-    return config, spec, others
+    config, spec = resolve(request, [model_layer(weights.path, weights.config)])
+    require_fit(weights, spec)
+    return config, spec, _other_rules(weights, config, spec, request)
 
 
 def model_spec(model: str | Path, request: Request) -> Spec:
     """The game as the model saw it."""
-    return _resolve_for(*_open_weights(model, request), request)[1]
+    return _resolve_for(_open_weights(model, request), request)[1]
 
 
 def _open_model(model: str | Path | None, request: Request, device: str) -> OpenPlayer:
     from retro_dqn.agents.device import choose_device, torch_threads
-    from retro_dqn.setup.agents import load_policy
+    from retro_dqn.setup.parts.agents import load_policy
 
-    weights, path = _open_weights(model, request)
-    request.hooks.require([name for name in weights.config.hooks if name != "reward"], path)
-    policy = load_policy(weights, path, choose_device(device), request.hooks)
-    config, spec, other_rules = _resolve_for(weights, path, request)
+    weights = _open_weights(model, request)
+    request.hooks.require([name for name in weights.config.hooks if name != "reward"], weights.path)
+    policy = load_policy(weights, choose_device(device), request.hooks)
+    config, spec, other_rules = _resolve_for(weights, request)
     player = policy_player(policy, config.evaluation)
-    # The emulators need the other cores more.
-    return OpenPlayer(
-        spec, replace(player, decide=torch_threads(1)(player.decide)), path, other_rules
-    )
+    player = replace(player, decide=torch_threads(1)(player.decide))  # the emulators need the cores
+    return OpenPlayer(spec, player, weights.path, other_rules)
 
 
 def open_player(

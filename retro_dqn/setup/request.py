@@ -1,17 +1,16 @@
-"""What a user asked for."""
+"""What a user asked for. It imports little, since --help loads it."""
 
 import shlex
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retro_dqn.config.hooks import NO_HOOKS, Hooks
-from retro_dqn.config.layers import Layer, dotted_layer, flags_layer, game_choice, last_value
-from retro_dqn.errors import FileError, UserError
-from retro_dqn.integration.folders import GameFolder, find_game
+from retro_dqn.errors import UserError
 
-_VIDEO_SECONDS = 20
+if TYPE_CHECKING:
+    from retro_dqn.config.layers import Layer
 
 
 def _as_path(name: str | None) -> str | None:
@@ -30,7 +29,7 @@ class Request:
     data: str | None = None
     integrations: Path | None = None
     env_id: str | None = None
-    layers: Sequence[Layer] = ()
+    layers: Sequence["Layer"] = ()
     hooks: Hooks = NO_HOOKS
     trusts_lua: bool = False
 
@@ -42,11 +41,11 @@ class Request:
             object.__setattr__(self, key, _as_path(getattr(self, key)))
         object.__setattr__(self, "states", [*map(_as_path, self.states)])
 
-    def with_flags(self, flags: Layer, videos: bool = False) -> "Request":
-        layers = [*self.layers, flags]
-        if videos and not last_value(layers, "evaluation.video_seconds"):
-            layers.append(dotted_layer("--videos", "evaluation.video_seconds", _VIDEO_SECONDS))
-        return replace(self, layers=layers)
+    @property
+    def rom_file(self) -> Path | None:
+        """The game, where that is a file and no name or folder."""
+        path = Path(self.game or "").expanduser()
+        return path if path.is_file() else None
 
     @property
     def code_flags(self) -> str:
@@ -64,32 +63,3 @@ class Request:
         return shlex.join(
             part for flag, value in chosen if value for part in (f"--{flag}", str(value))
         )
-
-    def game_name(self) -> str | None:
-        return find_game(self.game, self.integrations).name if self.game else self.env_id
-
-    def find_stored_game(self, game: str) -> GameFolder:
-        """A stored path that is gone, as on another machine, is looked up by its last part."""
-        is_gone = Path(game).is_absolute() and not Path(game).exists()
-        try:
-            return find_game(Path(game).name if is_gone else game, self.integrations)
-        except UserError:
-            if not is_gone:
-                raise
-            raise FileError(
-                game, "does not exist. If the game's folder has moved, give its path as --game."
-            ) from None
-
-    def over(self, below: Sequence[Layer] = ()) -> list[Layer]:
-        """All layers, in order. Naming the game that is already chosen keeps its chosen files."""
-        layers, game = [*below, *self.layers], self.game
-        if game:
-            named, chosen = find_game(game, self.integrations), game_choice(layers).game
-            with suppress(UserError):
-                game = chosen if named.path == self.find_stored_game(chosen).path else game
-            # Files that are chosen with no game beside them are meant for this one.
-            naming = [n for n, layer in enumerate(layers, 1) if last_value([layer], "game")]
-            layers.insert(max(naming, default=0), flags_layer(game=game))
-        files = {"rom": self.rom, "scenario": self.scenario, "data": self.data}
-        own = flags_layer(game=game, env_id=self.env_id, states=list(self.states), **files)
-        return [*layers, own]

@@ -1,41 +1,64 @@
-"""Choose the game, open it, and merge the config around what it says. Imports no torch."""
+"""Open the chosen game, and merge the config around what it says. Imports no torch."""
 
 from collections.abc import Collection, Sequence
 
 from retro_dqn.config.combinations import require_sensible
 from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
-from retro_dqn.config.layers import Layer, file_layer, game_choice, last_value, merge_layers
+from retro_dqn.config.layers import Layer, file_layer, last_value, merge_layers
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
-from retro_dqn.setup.games import OpenGame, open_game
-from retro_dqn.setup.gym_envs import OpenGymEnv, open_gym_env
-from retro_dqn.setup.observations import with_wrappers
+from retro_dqn.setup.choose.by_name import Chosen, choose_game
+from retro_dqn.setup.games.console import OpenGame, open_console_game
+from retro_dqn.setup.games.gym import OpenGymEnv, open_gym_env
+from retro_dqn.setup.games.observations import with_wrappers
 from retro_dqn.setup.request import Request
+from retro_dqn.system.machine import usable_cores
+
+Opened = OpenGame | OpenGymEnv
+
+_MOST_DEFAULT_WORKERS = 64
+_PPO_HORIZON_STEPS = 32
+
+
+def default_workers(cores: int | None = None) -> int:
+    """Many for each core: acting costs little more for a batch, and they outlast an update."""
+    return min(8 * (cores or usable_cores()), _MOST_DEFAULT_WORKERS)
+
+
+def _workers_for(config: Config) -> int:
+    """PPO's workers divide its rollout, and so must not follow the machine."""
+    if config.agent.algorithm != "ppo":
+        return default_workers()
+    return min(max(config.ppo.rollout_steps // _PPO_HORIZON_STEPS, 1), _MOST_DEFAULT_WORKERS)
 
 
 def needs_reward(layers: Sequence[Layer], hooks: Hooks = NO_HOOKS) -> bool:
-    """Whether a scenario that pays nothing is a mistake."""
+    """Whether a scenario with no reward is a mistake."""
     named = f"{hooks.names} {last_value(layers, 'hooks')}"
-    return not (
-        "reward" in named or "wrappers" in named or last_value(layers, "curiosity.features")
-    )
+    has_own = "reward" in named or "wrappers" in named
+    return not (has_own or last_value(layers, "curiosity.features"))
 
 
-def open_chosen(request: Request, layers: Sequence[Layer]) -> OpenGame | OpenGymEnv:
-    choice = game_choice(layers)
-    if choice.env_id and last_value(layers, "challenge"):
+def open_game(
+    chosen: Chosen, layers: Sequence[Layer], hooks: Hooks = NO_HOOKS, may_import: bool = False
+) -> Opened:
+    if chosen.folder:
+        return open_console_game(chosen.folder, chosen.files, needs_reward(layers, hooks))
+    if last_value(layers, "challenge"):
         raise UserError(
-            f"A challenge needs a game's folder with 'win', and {choice.env_id} has none."
+            f"A challenge needs a game's folder with 'win', and {chosen.files.env_id} has none."
         )
-    if choice.env_id:
-        return open_gym_env(choice.env_id, choice.env_id == request.env_id, layers)
-    folder = request.find_stored_game(choice.game)
-    return open_game(folder, choice, needs_reward(layers, request.hooks))
+    return open_gym_env(chosen.files, may_import, layers)
+
+
+def open_requested(request: Request, below: Sequence[Layer]) -> Opened:
+    layers = [*below, *request.layers]
+    return open_game(choose_game(request, below), layers, request.hooks, bool(request.env_id))
 
 
 def configure(
-    game: OpenGame | OpenGymEnv,
+    game: Opened,
     layers: Sequence[Layer],
     defaults: Layer | None = None,
     hooks: Hooks = NO_HOOKS,
@@ -48,7 +71,8 @@ def configure(
     merged = merge_layers([defaults or file_layer("cpu"), game.settings(), *layers], game.case)
     if missing := [name for name in merged.hooks if name in uses]:
         hooks.require(missing, next(la.source for la in layers[::-1] if last_value([la], "hooks")))
-    config, spec = game.settle(merged.model_copy(update={"hooks": hooks.names}))
+    env = merged.env.but(workers=merged.env.workers or _workers_for(merged))
+    config, spec = game.settle(merged.but(**dict(game.files), hooks=hooks.names, env=env))
     return config, with_wrappers(spec, hooks.wrappers) if hooks.wrappers else spec
 
 
@@ -57,10 +81,11 @@ def resolve(
     below: Sequence[Layer] = (),
     defaults: Layer | None = None,
     uses: Collection[str] = ("wrappers",),
+    game: Opened | None = None,
 ) -> tuple[Config, Spec]:
     """`below` holds a model's or a run's settings, which the request's override."""
-    layers = request.over(below)
-    config, spec = configure(open_chosen(request, layers), layers, defaults, request.hooks, uses)
+    game = game or open_requested(request, below)
+    config, spec = configure(game, [*below, *request.layers], defaults, request.hooks, uses)
     require_sensible(config)
     if config.evaluation.video_seconds:
         spec.require_screen("evaluation.video_seconds")

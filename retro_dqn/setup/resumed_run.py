@@ -2,35 +2,28 @@
 
 import logging
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from retro_dqn.agents.device import choose_device, torch_threads
-from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
-from retro_dqn.config.layers import (
-    Layer,
-    flags_layer,
-    game_choice,
-    last_value,
-    sets_any,
-)
+from retro_dqn.agents.device import choose_device
+from retro_dqn.config.hooks import NAMES, Hooks
+from retro_dqn.config.layers import Layer, flags_layer, game_choice, last_value, sets_any
+from retro_dqn.config.presets import by_dotted_key
 from retro_dqn.config.schema import Config, GameChoice, Limits
-from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.runs.checkpoint import Checkpoint, Description, newest_checkpoint
+from retro_dqn.integration.hashes import changed_files
+from retro_dqn.runs.checkpoint import Description, newest_checkpoint
 from retro_dqn.runs.folder import RunFolder, open_run
 from retro_dqn.runs.migrations import read_config
-from retro_dqn.setup.agents import build_agent
-from retro_dqn.setup.demos import learn_from_demos
-from retro_dqn.setup.ignored import warn_of_ignored
-from retro_dqn.setup.new_run import Run
-from retro_dqn.setup.provenance import changed_files, hook_hashes
+from retro_dqn.setup.choose.stored_rules import compare_with_hashes
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
-from retro_dqn.setup.rewards import settle_reward
-from retro_dqn.setup.stored_rules import compare_with_hashes
+from retro_dqn.setup.run import Run, continue_run
+from retro_dqn.setup.settings.ignored import warn_of_ignored
+from retro_dqn.setup.settings.rewards import settle_reward
 from retro_dqn.system.machine import usable_cores
 
 log = logging.getLogger("retro_dqn")
@@ -46,21 +39,11 @@ _MAY_CHANGE = {
 }
 
 
-def _in_order(value: Any) -> Any:
-    """The order of the actions matters."""
-    return [*value.items()] if isinstance(value, dict) else value
-
-
-def _forbidden_changes(
-    before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = ""
-) -> Iterator[str]:
-    for key, value in before.items():
-        if prefix + key in _MAY_CHANGE:
-            continue
-        if isinstance(value, dict) and not prefix:
-            yield from _forbidden_changes(value, after[key], f"{key}.")
-        elif _in_order(value) != _in_order(after[key]):
-            yield prefix + key
+def _forbidden_changes(before: Config, after: Config) -> list[str]:
+    was, now = (by_dotted_key(config.model_dump(), _MAY_CHANGE) for config in (before, after))
+    for values in (was, now):  # the order of the actions matters
+        values["env.actions"] = [*(values["env.actions"] or {}).items()]
+    return [key for key in was if was[key] != now[key]]
 
 
 def _for_this_machine(stored: Layer) -> Layer:
@@ -79,25 +62,25 @@ def _instead(folder: RunFolder) -> str:
 
 
 def _require_same_game(spec: GameSpec, saved: Description, folder: RunFolder) -> None:
-    """After an error, the scenario or script at fault has to be mended."""
+    """After an error, the scenario or script at fault has to be fixed."""
     game, hashes = spec.integration, saved.game_hashes
-    mendable = {"scenario", "scripts"} if saved.stopped_by_error else set()
-    if changed := changed_files(game, hashes, hashes.keys() - mendable):
+    fixable = {"scenario", "scripts"} if saved.stopped_by_error else set()
+    if changed := changed_files(game, hashes, hashes.keys() - fixable):
         raise FileError(
             folder.path,
             f"{' and '.join(changed)} changed since this run began. Put back what it had, "
             f"{_instead(folder)}",
         )
-    for mended in changed_files(game, hashes, mendable):
-        log.warning("%s changed since the error. Replay keeps the rewards that it had.", mended)
+    for fixed in changed_files(game, hashes, fixable):
+        log.warning("%s changed since the error. Replay keeps the rewards that it had.", fixed)
 
 
 def _warn_of_changed_hooks(hooks: Hooks, saved: Description, folder: RunFolder) -> None:
-    for name, now in hook_hashes(hooks).items():
+    for name, now in hooks.hashes().items():
         if saved.hook_hashes.get(name, now) != now:
             log.warning(
-                "the code of %s changed since %s was saved. If it now pays or shows something "
-                "else, put it back, %s",
+                "the code of %s changed since %s was saved. If its rewards or observations "
+                "now differ, put it back, %s",
                 *(hooks.file or f"your {name}", folder.path, _instead(folder)),
             )
 
@@ -112,9 +95,8 @@ def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
         is_blank = folder.has_only_begun() and not any(folder.checkpoints.glob("*.zip"))
         checkpoint = None if is_blank else newest_checkpoint(folder)
         if checkpoint and (hashes := checkpoint.description.game_hashes):
-            found = compare_with_hashes(
-                game_choice([stored]), request, hashes, {"scenario", "scripts"}
-            )
+            choice, keys = game_choice([stored]), ["scenario", "scripts"]
+            found = compare_with_hashes(choice, request, hashes, keys)
             below.append(flags_layer(scenario=found.choice.scenario))
         config, spec = resolve(request, below, uses=NAMES)
         config, spec = settle_reward(config, spec)
@@ -122,7 +104,7 @@ def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
             saved = checkpoint.description
             if isinstance(spec, GameSpec):
                 _require_same_game(spec, saved, folder)
-            if keys := list(_forbidden_changes(saved.config.model_dump(), config.model_dump())):
+            if keys := _forbidden_changes(saved.config, config):
                 raise UserError(
                     f"{', '.join(keys)}: cannot change when {folder.path} resumes. Keep the run's "
                     f"own, {_instead(folder)}"
@@ -133,21 +115,3 @@ def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
         warn_of_ignored(request.layers, config, spec)
         with continue_run(config, spec, folder, checkpoint, has_new_limits, request.hooks) as run:
             yield run
-
-
-@contextmanager
-def continue_run(
-    config: Config,
-    spec: Spec,
-    folder: RunFolder,
-    checkpoint: Checkpoint | None,
-    has_new_limits: bool = False,
-    hooks: Hooks = NO_HOOKS,
-) -> Iterator[Run]:
-    """From a config and a game that are known to fit the checkpoint."""
-    has_new_limits |= bool(checkpoint and config.limits != checkpoint.description.config.limits)
-    with torch_threads(config.agent.threads or 1):
-        agent = build_agent(config, spec.frame_shape, choose_device(config.device), hooks)
-        demos = [folder.demo(number) for number in range(len(config.demos))]
-        spec, curriculum = learn_from_demos(demos, config, spec, agent, hooks)
-        yield Run(config, spec, agent, folder, hooks, curriculum, checkpoint, has_new_limits)

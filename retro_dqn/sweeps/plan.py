@@ -7,7 +7,6 @@ import hashlib
 import json
 import logging
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,6 @@ from retro_dqn.config.layers import (
     dotted_keys_layer,
     file_layer,
     flags_layer,
-    game_choice,
     last_value,
     measured_afresh,
     merge_layers,
@@ -26,17 +24,18 @@ from retro_dqn.config.layers import (
 from retro_dqn.config.schema import Config, GameChoice, RewardConfig
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError, UserError
+from retro_dqn.integration.hashes import game_hashes
 from retro_dqn.runs.folder import folder_name
 from retro_dqn.runs.migrations import read_config
-from retro_dqn.setup.challenges import challenge_settings
-from retro_dqn.setup.games import OpenGame, default_workers
-from retro_dqn.setup.gym_envs import OpenGymEnv
-from retro_dqn.setup.ignored import warn_of_ignored
+from retro_dqn.setup.choose.by_name import choose_game
+from retro_dqn.setup.games.console import OpenGame
+from retro_dqn.setup.games.gym import OpenGymEnv
 from retro_dqn.setup.new_run import require_trainable, with_choices_made
-from retro_dqn.setup.provenance import game_hashes
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.resolve import configure, needs_reward, open_chosen
-from retro_dqn.setup.rewards import settle_reward
+from retro_dqn.setup.resolve import configure, default_workers, needs_reward, open_game
+from retro_dqn.setup.settings.challenges import challenge_settings
+from retro_dqn.setup.settings.ignored import warn_of_ignored
+from retro_dqn.setup.settings.rewards import settle_reward
 from retro_dqn.sweeps.schema import SweepFile, config_names, read_sweep
 
 log = logging.getLogger("retro_dqn")
@@ -118,31 +117,28 @@ class _Planner:
             raise FileError(self._path, f"config: {error}") from None
         return [self._files[name] for name in config_names(names)]
 
-    def _layers(self, settings: dict[str, Any], game: GameChoice | None) -> list[Layer]:
+    def _layers(self, settings: dict[str, Any]) -> list[Layer]:
         """In the order of `train`: config files, single keys, then what flags would choose."""
         keys = {key: value for key, value in settings.items() if key != "config"}
-        layers = [
+        return [
             *self._config_files(self._file.config),
             *self._config_files(settings.get("config", [])),
             dotted_keys_layer(f"{self._path}, under set", self._file.set),
             dotted_keys_layer(f"{self._path}, in the search", keys),
             flags_layer(device="cuda" if self._file.resources.gpus else "cpu"),
         ]
-        if game is None:
-            return layers
-        files = game.rom, game.states, game.scenario, game.data
-        name = None if game.env_id else game.game
-        request = Request(name, *files, self._integrations, game.env_id)
-        return request.over(layers)
 
-    def _open(self, layers: Sequence[Layer]) -> tuple[Config, Spec, dict[str, str]]:
+    def _open(self, layers: list[Layer], own: GameChoice) -> tuple[Config, Spec, dict[str, str]]:
+        name = own.game if self._file.games and not own.env_id else None
+        files = own.rom, own.states, own.scenario, own.data
+        chosen = choose_game(Request(name, *files, self._integrations, own.env_id, layers))
         key = (
-            game_choice(layers).model_dump_json(),
+            chosen.files.model_dump_json(),
             needs_reward(layers),
             last_value(layers, "env.flatten"),
         )
         if key not in self._games:
-            game = open_chosen(Request(integrations=self._integrations), layers)
+            game = open_game(chosen, layers)
             hashes = game_hashes(game.integration) if isinstance(game, OpenGame) else {}
             self._games[key] = game, hashes
         game, hashes = self._games[key]
@@ -159,9 +155,8 @@ class _Planner:
         """None for settings that make no sense together, as the corners of a grid can."""
         variant = Variant(settings, [])
         labels: set[str] = set()
-        games: Sequence[GameChoice | None] = self._file.games
-        for game in games or [None]:
-            config, spec, hashes = self._open(self._layers(settings, game))
+        for game in self._file.games or [GameChoice()]:
+            config, spec, hashes = self._open(self._layers(settings), game)
             if reasons := list(conflicts(config)):
                 log.warning("Left out %s. %s", variant.label, " ".join(reasons))
                 return None

@@ -2,12 +2,15 @@
 
 import math
 import os
+import platform
 import resource
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 import psutil
 
+_PACKAGES = ("retro-dqn", "torch", "stable-retro", "numpy", "opencv-python")
 _CGROUP = Path("/sys/fs/cgroup")
 _OUR_GROUPS = Path("/proc/self/cgroup")
 
@@ -70,3 +73,9 @@ def resident_bytes() -> int:
         with suppress(psutil.Error):
             total += child.memory_full_info().uss
     return total
+
+
+def package_versions() -> dict[str, str | None]:
+    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _PACKAGES}
+    versions = {name: package.version if package else None for name, package in found.items()}
+    return {"python": platform.python_version(), **versions}

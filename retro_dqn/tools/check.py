@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
-from retro_dqn.config.layers import game_choice
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
@@ -15,12 +14,13 @@ from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.written import require_proof
 from retro_dqn.records.spaces import is_vector, pixel_shape
-from retro_dqn.setup.challenges import challenge_settings
-from retro_dqn.setup.games import OpenGame, probe_game
-from retro_dqn.setup.ignored import warn_of_ignored
+from retro_dqn.setup.choose.by_name import choose_game
+from retro_dqn.setup.games.console import OpenGame, probe_game
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import configure, needs_reward
-from retro_dqn.setup.rewards import describe_reward, describe_terms, settle_reward
+from retro_dqn.setup.settings.challenges import challenge_settings
+from retro_dqn.setup.settings.ignored import warn_of_ignored
+from retro_dqn.setup.settings.rewards import describe_reward, describe_terms, settle_reward
 from retro_dqn.system.outputs import write_output
 from retro_dqn.tools.explain import explain_scenario
 from retro_dqn.tools.pictures import frame_as_rgb, side_by_side
@@ -65,10 +65,9 @@ def _load(request: Request, report: CheckReport) -> None:
     except UserError as error:
         findings.error(request.game or "", str(error))
         return
-    layers = request.over(challenge_settings(request.layers))
-    integration = read_integration(
-        folder, game_choice(layers), findings, needs_reward(layers, request.hooks)
-    )
+    layers = [*challenge_settings(request.layers), *request.layers]
+    files = choose_game(request).files
+    integration = read_integration(folder, files, findings, needs_reward(layers, request.hooks))
     if integration is None:
         return
     integration, probed = probe_game(integration, findings)
@@ -78,7 +77,7 @@ def _load(request: Request, report: CheckReport) -> None:
     report.variables = probed.variables if probed else {}
     with findings.catching():
         if probed:
-            game = OpenGame(integration, probed)
+            game = OpenGame(integration, probed, files)
             config, spec = configure(game, layers, None, request.hooks, ())
             warn_of_ignored(request.layers, config, spec)
             report.config, report.spec = config, cast(GameSpec, spec)

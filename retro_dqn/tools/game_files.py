@@ -20,7 +20,7 @@ from retro_dqn.integration.problems import Problems, reporting
 from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
-from retro_dqn.setup.games import probe_game
+from retro_dqn.setup.games.console import probe_game
 from retro_dqn.setup.request import Request
 
 log = logging.getLogger("retro_dqn")

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from retro_dqn.errors import UserError
 from retro_dqn.finder.goals import Hints
+from retro_dqn.integration.rom import read_rom
+from retro_dqn.setup.choose.by_rom import folder_to_make
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.rom_folders import folder_to_make, rom_of
 from retro_dqn.tools import found_report
 from retro_dqn.tools.new import create_game
 
@@ -15,9 +16,9 @@ log = logging.getLogger("retro_dqn")
 
 def with_a_folder(request: Request) -> Request:
     """For a request that has been through `with_known_folder`."""
-    if not (rom := rom_of(request)):
+    if not request.rom_file:
         return request
-    folder = folder_to_make(rom, request)
+    folder = folder_to_make(rom := read_rom(request.rom_file), request)
     game = create_game(folder, str(rom.path), request.states, Hints())
     assert game.findings
     log.info("%s", found_report.describe(game, game.findings))

@@ -28,9 +28,9 @@ from retro_dqn.playback.show import Outputs
 from retro_dqn.search.diagnosis import why_no_win
 from retro_dqn.search.last_state import last_playable
 from retro_dqn.search.search import Search, SearchState
-from retro_dqn.setup.challenges import challenge_flag, require_challenge_fits
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
+from retro_dqn.setup.settings.challenges import challenge_flag, require_challenge_fits
 from retro_dqn.system import locations
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.system.signals import StopRequest

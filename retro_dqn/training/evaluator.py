@@ -19,7 +19,7 @@ from retro_dqn.records.steps import Episode
 from retro_dqn.runs.evaluations import MOST_NUMBERS, KeptEvaluation, keep_evaluation
 from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, Metrics
 from retro_dqn.runs.weights import Weights, load_weights
-from retro_dqn.setup.new_run import Run
+from retro_dqn.setup.run import Run
 from retro_dqn.training.evaluation import Viewer, play_episodes
 from retro_dqn.training.logger import Logger
 from retro_dqn.training.saver import Saver

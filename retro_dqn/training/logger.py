@@ -6,7 +6,7 @@ import numpy as np
 
 from retro_dqn.records.steps import Steps
 from retro_dqn.runs.metrics import Metrics
-from retro_dqn.setup.new_run import Run
+from retro_dqn.setup.run import Run
 from retro_dqn.system.machine import resident_bytes
 from retro_dqn.training.callbacks import Callbacks
 from retro_dqn.training.progress import Progress

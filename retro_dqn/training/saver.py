@@ -7,13 +7,11 @@ from retro_dqn.envs.spec import GameSpec
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import SavedState
 from retro_dqn.runs import migrations
-from retro_dqn.runs.checkpoint import Description, save_checkpoint
+from retro_dqn.runs.checkpoint import save_checkpoint
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.runs.weights import Weights, save_weights
-from retro_dqn.setup.new_run import Run
-from retro_dqn.setup.packing import pack_game
-from retro_dqn.setup.provenance import game_hashes, hook_hashes
+from retro_dqn.setup.run import Run
 from retro_dqn.training.progress import Progress
 
 log = logging.getLogger("retro_dqn")
@@ -44,11 +42,7 @@ def restore(run: Run, progress: Progress) -> SavedState | None:
 class Saver:
     def __init__(self, run: Run, progress: Progress, metrics: Metrics) -> None:
         self._run, self._config, self._progress, self._metrics = run, run.config, progress, metrics
-        hashes = game_hashes(run.spec.integration) if isinstance(run.spec, GameSpec) else {}
-        self.description = Description(
-            config=run.config, game_hashes=hashes, hook_hashes=hook_hashes(run.hooks)
-        )
-        self._game = pack_game(run.spec.integration) if isinstance(run.spec, GameSpec) else None
+        self.description, self._game = run.describe(), run.pack_game()
         self._wait(0)
 
     def _wait(self, save_seconds: float) -> None:

@@ -8,11 +8,12 @@ from typing import NoReturn
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import EnvFailure, UserError, command
 from retro_dqn.runs.metrics import Metrics
-from retro_dqn.setup.new_run import Run, new_run
-from retro_dqn.setup.provenance import package_versions
+from retro_dqn.setup.new_run import new_run
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resumed_run import resumed_run
+from retro_dqn.setup.run import Run
 from retro_dqn.starts.shares import assign_choosers
+from retro_dqn.system.machine import package_versions
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.training.callbacks import Callback, Callbacks
 from retro_dqn.training.evaluator import Evaluator

@@ -16,8 +16,8 @@ from retro_dqn.agents.cuda_graph import Graphed
 from retro_dqn.agents.device import choose_device
 from retro_dqn.config.hooks import HookError
 from retro_dqn.config.layers import Layer, file_layer, merge_layers
-from retro_dqn.setup.agents import build_agent
-from retro_dqn.setup.memory import require_memory
+from retro_dqn.setup.parts.agents import build_agent
+from retro_dqn.setup.parts.memory import require_memory
 from tests.support import QUICK, as_loaded, begin_episode, config_with, observe
 
 FRAME = (1, 40, 60)

@@ -4,7 +4,7 @@ import torch
 
 from retro_dqn.agents.exploration import Explorer
 from retro_dqn.envs.views.stacks import FrameStacks
-from retro_dqn.setup.agents import build_agent
+from retro_dqn.setup.parts.agents import build_agent
 from tests.support import begin_episode, config_with, observe
 
 ROOMS = 4

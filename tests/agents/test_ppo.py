@@ -5,7 +5,7 @@ import torch
 from retro_dqn.config.layers import file_layer, merge_layers
 from retro_dqn.losses.ppo import clipped_loss
 from retro_dqn.networks.scaler import InputScaler
-from retro_dqn.setup.agents import build_agent
+from retro_dqn.setup.parts.agents import build_agent
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from tests.support import begin_episode, layers_of, observe
@@ -143,6 +143,6 @@ def test_the_first_ratios_of_every_round_are_1(settings, monkeypatch):
 
 def test_its_horizon_does_not_follow_the_cores(monkeypatch):
     for cores in (1, 64):
-        monkeypatch.setattr("retro_dqn.setup.games.usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr("retro_dqn.setup.resolve.usable_cores", lambda cores=cores: cores)
         for name in ({}, {"env_id": "ALE/Pong-v5"}):
             assert resolve(Request(**name, layers=[file_layer("ppo")]))[0].env.workers == 32

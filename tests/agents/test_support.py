@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from retro_dqn.setup.agents import build_agent
+from retro_dqn.setup.parts.agents import build_agent
 from tests.support import begin_episode, config_with, observe
 
 SETTINGS = {

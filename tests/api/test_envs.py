@@ -14,7 +14,7 @@ import retro_dqn
 from retro_dqn import UserError
 from retro_dqn.networks.scaler import InputScaler
 from retro_dqn.records.spaces import pack, unpack
-from retro_dqn.setup.agents import build_agent
+from retro_dqn.setup.parts.agents import build_agent
 from tests.envs.test_game import EXACT, THROW
 from tests.support import (
     AT_START,

@@ -10,8 +10,8 @@ import stable_retro
 
 import retro_dqn
 from retro_dqn import UserError
+from retro_dqn.integration.packing import pack_game
 from retro_dqn.runs.weights import Weights, save_weights
-from retro_dqn.setup.packing import pack_game
 from tests.support import FIXTURES, config_with, in_worker, spec_of
 
 GAME, EXACT = "Airstriker-Genesis", {"env.sticky": 0, "env.idle_frames": 0}

@@ -9,6 +9,7 @@ from retro_dqn.config.layers import (
     assignment_layer,
     file_layer,
     flags_layer,
+    game_choice,
     last_value,
     merge_layers,
     preset_names,
@@ -141,8 +142,8 @@ def test_files_that_settings_choose_are_kept_beside_a_named_game():
 
 def test_another_game_drops_the_files_chosen_for_the_last():
     first = Layer("run", {"game": "A", "rom": "a.gba"})
-    assert merge_layers([file_layer("cpu"), first, flags_layer(game="A")]).rom == "a.gba"
-    assert merge_layers([file_layer("cpu"), first, flags_layer(game="B")]).rom is None
+    assert game_choice([file_layer("cpu"), first, flags_layer(game="A")]).rom == "a.gba"
+    assert game_choice([file_layer("cpu"), first, flags_layer(game="B")]).rom is None
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from gymnasium import spaces
 import retro_dqn
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
-from retro_dqn.setup.games import default_workers
+from retro_dqn.setup.resolve import default_workers
 from retro_dqn.system.opencv import cv2
 from tests.support import (
     AT_START,

@@ -19,7 +19,7 @@ from retro_dqn.integration.actions import Gamepad, nearest_actions, parse_action
 from retro_dqn.integration.consoles import GBA, consoles
 from retro_dqn.integration.movie import read_movie
 from retro_dqn.playback.show import Outputs, show
-from retro_dqn.setup.movie_games import game_of_movie
+from retro_dqn.setup.choose.by_movie import game_of_movie
 from retro_dqn.setup.request import Request
 from tests.support import (
     BOSS_ADDRESS,

@@ -9,10 +9,10 @@ import yaml
 import retro_dqn
 from retro_dqn.config.layers import file_layer
 from retro_dqn.envs.vector.vector_env import VectorEnv
-from retro_dqn.setup.ignored import warn_of_ignored
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
-from retro_dqn.setup.rewards import settle_reward
+from retro_dqn.setup.settings.ignored import warn_of_ignored
+from retro_dqn.setup.settings.rewards import settle_reward
 from tests.integration.test_loading import SCENARIO
 from tests.runs.test_own_rules import rewritten
 from tests.support import QUICK, QUICK_SETS, config_with, game_copy, layers_of, spec_of, write_files
@@ -94,7 +94,7 @@ def test_a_hit_ends_the_return_only_where_that_escapes_no_cost(terms, ends_retur
 
 @pytest.mark.parametrize("is_older", [False, True])
 def test_fine_tuning_measures_each_auto_afresh_and_keeps_what_was_chosen(monkeypatch, is_older):
-    monkeypatch.setattr("retro_dqn.setup.rewards._RANDOM_STEPS", 200)
+    monkeypatch.setattr("retro_dqn.setup.settings.rewards._RANDOM_STEPS", 200)
     settings = {key: value for key, value in QUICK.items() if not key.startswith("reward")}
     settings |= {"evaluation.episodes": 1, "reward.win_bonus": 3}
     first = retro_dqn.train(steps=2, settings=settings | {"reward.life_loss_delay": 7}).run_dir

@@ -14,7 +14,7 @@ from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
-from retro_dqn.setup.rewards import describe_reward, settle_reward
+from retro_dqn.setup.settings.rewards import describe_reward, settle_reward
 from retro_dqn.starts.rewinding import Rewinder
 from retro_dqn.starts.shares import assign_choosers
 from tests.support import FIXTURES, GAME, HERO_HEALTH, QUICK, game_copy, layers_of, spec_of

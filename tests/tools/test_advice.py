@@ -19,8 +19,8 @@ from retro_dqn.integration.consoles import consoles
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.written import RECORD_FILE, Verdict, Written, json_bytes
 from retro_dqn.search.search import Search
+from retro_dqn.setup.choose.by_rom import with_known_folder
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.rom_folders import with_known_folder
 from retro_dqn.system.locations import package_folder
 from retro_dqn.workers.process import WorkerLost
 from tests.support import FIXTURES, QUICK_SETS, WARDEN, game_copy, spec_of, workers_of, write_files

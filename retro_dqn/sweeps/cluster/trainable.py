@@ -26,9 +26,8 @@ from retro_dqn.records.steps import StepView
 from retro_dqn.runs.checkpoint import newest_checkpoint
 from retro_dqn.runs.folder import RunFolder, find_weights, open_run, wait_until_free
 from retro_dqn.runs.weights import load_weights
-from retro_dqn.setup.agents import load_policy
-from retro_dqn.setup.new_run import begin_run
-from retro_dqn.setup.resumed_run import continue_run
+from retro_dqn.setup.parts.agents import load_policy
+from retro_dqn.setup.run import begin_run, continue_run
 from retro_dqn.sweeps.folders import LOCK_WAIT_SECONDS
 from retro_dqn.sweeps.plan import Trial
 from retro_dqn.sweeps.schema import SweepFile
@@ -93,7 +92,7 @@ def _train(trial: Trial, run: RunFolder, reporter: _Reporter) -> TrainResult:
 def _fresh_score(trial: Trial, run: RunFolder, episodes: int, reporter: _Reporter) -> Score:
     """The evaluation that chose the best weights would flatter them."""
     config, path = trial.config, find_weights(run.path, None)
-    policy = load_policy(load_weights(path), path, choose_device(config.device))
+    policy = load_policy(load_weights(path), choose_device(config.device))
     player, seed = policy_player(policy, config.evaluation), derive_seed(config.seed or 0, "sweep")
     with torch_threads(1):
         return score_player(trial.spec, player, episodes, seed, reporter.should_stop)

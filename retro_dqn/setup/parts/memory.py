@@ -96,16 +96,13 @@ def require_memory(
     replay_devices: Sequence[torch.device],
 ) -> None:
     """The steps that are kept come last, so that the size advised for them fits."""
+    stores: Sequence[torch.device]
     is_ppo = config.agent.algorithm == "ppo"
     if is_ppo:
         key, steps, stores = "ppo.rollout_steps", config.ppo.rollout_steps, [_CPU]
         step_bytes = Rollout.bytes_per_step(frame_shape, config.env.frame_stack)
     else:
-        key, steps, stores = (
-            "replay.capacity_steps",
-            config.replay.capacity_steps,
-            [*replay_devices],
-        )
+        key, steps, stores = "replay.capacity_steps", config.replay.capacity_steps, replay_devices
         step_bytes = FrameReplay.bytes_per_step(frame_shape)
     for device in dict.fromkeys([learner, *stores]):
         room = _room(device, config.env.workers or 1)

@@ -11,8 +11,8 @@ from retro_dqn.integration.folders import GameFolder, find_game
 from retro_dqn.integration.loader import read_integration
 from retro_dqn.integration.movie import Movie
 from retro_dqn.integration.problems import Problems
+from retro_dqn.setup.choose.trust import are_users_own, untrusted_lua
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.trust import are_users_own, untrusted_lua
 
 
 def _found(movie: Movie, request: Request) -> tuple[str, GameFolder]:
@@ -23,11 +23,9 @@ def _found(movie: Movie, request: Request) -> tuple[str, GameFolder]:
         for path in (movie.folder, here, here / name)
         if path and path.name == name and path.is_dir() and GameFolder(path).json_files()
     ]
-    for game in [
-        *map(str, near),
-        *[name] * (name not in ("", "..")),
-        *[str(here)] * bool(GameFolder(here).file("data.json")),
-    ]:
+    by_name = [name] if name not in ("", "..") else []
+    around = [here] if GameFolder(here).file("data.json") else []
+    for game in map(str, [*near, *by_name, *around]):
         with suppress(UserError):
             return game, find_game(game, request.integrations)
     raise FileError(

@@ -18,7 +18,7 @@ from retro_dqn.experiments.payments import (
     farmed_rewards,
     terms_of,
 )
-from retro_dqn.setup.challenges import describe_challenge
+from retro_dqn.setup.settings.challenges import describe_challenge
 from retro_dqn.starts.rewinding import why_no_rewinding
 from retro_dqn.workers.process import WorkerLost, WorkerProcess
 

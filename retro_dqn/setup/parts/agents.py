@@ -24,7 +24,7 @@ from retro_dqn.records.spaces import is_vector
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.replay.rollout import Rollout
 from retro_dqn.runs.weights import Weights
-from retro_dqn.setup.memory import require_memory
+from retro_dqn.setup.parts.memory import require_memory
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -48,53 +48,47 @@ def _policy(config: Config, inputs: Inputs, device: torch.device) -> Policy:
     return QPolicy(q_network, inputs.shape, actions, inputs.variables)
 
 
-def _shapes(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:
-    return {name: tensor.shape for name, tensor in state.items()}
-
-
-def require_layers(
-    ours: Mapping[str, torch.Tensor], stored: Mapping[str, torch.Tensor], path: Path
-) -> None:
-    if _shapes(ours) != _shapes(stored):
+def load_state(network: torch.nn.Module, state: Mapping[str, torch.Tensor], path: Path) -> None:
+    ours, theirs = ({k: v.shape for k, v in s.items()} for s in (network.state_dict(), state))
+    if ours != theirs:
         raise FileError(
             path,
             "has other layers than the 'network' settings or hook describe. Use the model's own.",
         )
+    if not next(network.parameters()).is_meta:
+        network.load_state_dict(state)
 
 
-def require_fit(weights: Weights, path: Path, spec: Spec) -> None:
-    theirs = weights.config.env.actions or {}
-    if list(theirs.values()) != list((spec.env.actions or {}).values()):
+def require_fit(weights: Weights, spec: Spec, may_change_actions: bool = False) -> None:
+    theirs, ours = ([*(env.actions or {}).values()] for env in (weights.config.env, spec.env))
+    if weights.observation_shape != spec.observation_shape and (
+        may_change_actions or ours == theirs
+    ):
         raise FileError(
-            path,
-            f"was trained for the actions {', '.join(theirs.values())}, and the config has "
-            f"{', '.join((spec.env.actions or {}).values())}. Keep the model's env.actions.",
-        )
-    require_frames(weights, path, spec)
-
-
-def require_frames(weights: Weights, path: Path, spec: Spec) -> None:
-    if weights.observation_shape != spec.observation_shape:
-        raise FileError(
-            path,
+            weights.path,
             f"sees frames of shape {weights.observation_shape}, and {spec.name} gives "
             f"{spec.observation_shape}. Use a game with the same screen, and the model's settings.",
         )
+    is_continuous = weights.config.env.action_bounds or spec.env.action_bounds
+    can_adapt = may_change_actions and not is_continuous and {*ours} & {*theirs}
+    if ours != theirs and not can_adapt:
+        raise FileError(
+            weights.path,
+            f"was trained for the actions {', '.join(theirs)}, and the config has "
+            f"{', '.join(ours)}. Keep the model's env.actions.",
+        )
 
 
-def load_policy(
-    weights: Weights, path: Path, device: torch.device, hooks: Hooks = NO_HOOKS
-) -> Policy:
-    config = weights.config
+def load_policy(weights: Weights, device: torch.device, hooks: Hooks = NO_HOOKS) -> Policy:
+    config, path = weights.config, weights.path
     hooks.require({"network"} & set(config.hooks), path)
     inputs = _inputs(config, weights.observation_shape, hooks)
     if not inputs.network:  # which runs, to tell its width
         with torch.device("meta") as meta:  # no memory is taken for what a file merely claims
-            require_layers(_policy(config, inputs, meta).network.state_dict(), weights.online, path)
+            load_state(_policy(config, inputs, meta).network, weights.online, path)
     with torch.random.fork_rng([]):
         policy = _policy(config, inputs, device)
-    require_layers(policy.network.state_dict(), weights.online, path)
-    policy.network.load_state_dict(weights.online)
+    load_state(policy.network, weights.online, path)
     return policy
 
 

@@ -1,29 +1,14 @@
-"""What a run was made with: enough to repeat it, and to notice a changed game."""
+"""Hashes of a game's parts, by which a run or a model notices that one has changed."""
 
-import ast
 import hashlib
-import inspect
 import json
-import platform
-import textwrap
 from codecs import BOM_UTF8
 from collections.abc import Collection
-from contextlib import suppress
-from importlib import metadata
 from typing import Any
 
 from pydantic import BaseModel
 
-from retro_dqn.config.hooks import Hooks
 from retro_dqn.integration.loader import Integration
-
-_PACKAGES = ("retro-dqn", "torch", "stable-retro", "numpy", "opencv-python")
-
-
-def package_versions() -> dict[str, str | None]:
-    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _PACKAGES}
-    versions = {name: package.version if package else None for name, package in found.items()}
-    return {"python": platform.python_version(), **versions}
 
 
 def _sha1(*parts: bytes) -> str:
@@ -50,19 +35,6 @@ def game_hashes(game: Integration) -> dict[str, str]:
         "scripts": _sha1(*(script.removeprefix(BOM_UTF8) for script in scripts)),
         "settings": of_meaning(set_values(game.settings, include={"win", "life"})),
     }
-
-
-def hook_hashes(hooks: Hooks) -> dict[str, str]:
-    """Of a file of hooks, or of each one whose source Python can find. Comments do not count."""
-    given = {"reward": [hooks.reward], "network": [hooks.network], "wrappers": hooks.wrappers}
-    hashes = {}
-    for name in ["file"] if hooks.file else hooks.names:
-        with suppress(OSError, TypeError, SyntaxError, ValueError):
-            parts: Any = given.get(name, ())
-            sources = [textwrap.dedent(inspect.getsource(part)).encode() for part in parts]
-            sources += [hooks.file.read_bytes()] if hooks.file else []
-            hashes[name] = _sha1(*(ast.unparse(ast.parse(text)).encode() for text in sources))
-    return hashes
 
 
 def changed_files(game: Integration, hashes: dict[str, str], keys: Collection[str]) -> list[str]:

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,12 +12,14 @@ from retro_dqn.agents.base import BaseAgent
 from retro_dqn.config.layers import Layer, dotted_layer, last_value, model_layer
 from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config, GameChoice
-from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError
+from retro_dqn.integration.hashes import changed_files
 from retro_dqn.runs import migrations
 from retro_dqn.runs.weights import Weights
-from retro_dqn.setup.agents import require_frames, require_layers
-from retro_dqn.setup.provenance import changed_files
+from retro_dqn.setup.games.console import OpenGame
+from retro_dqn.setup.parts.agents import load_state, require_fit
+from retro_dqn.setup.resolve import Opened
 
 log = logging.getLogger("retro_dqn")
 
@@ -38,33 +39,31 @@ def _from_step(schedule: Points, step: int) -> Points:
     return [(0, value_at(schedule, step)), *((at - step, v) for at, v in schedule if at > step)]
 
 
-def _measured_keys(weights: Weights, spec: Spec | None) -> set[str]:
+def _measured_keys(weights: Weights, game: Opened | None) -> set[str]:
     """Of `reward`, those that an "auto" chose for the model's game."""
     reward = weights.config.reward
     if reward.measured is not None:
         return {key for key, value in reward.measured.items() if getattr(reward, key, ...) == value}
-    if spec is None or weights.is_original:
+    if game is None or weights.is_original:
         return set()
-    if isinstance(spec, GameSpec) and weights.game_hashes:
+    if isinstance(game, OpenGame) and weights.game_hashes:
         keys = weights.game_hashes.keys() - {"states"}
-        is_same = not changed_files(spec.integration, weights.game_hashes, keys)
+        is_same = not changed_files(game.integration, weights.game_hashes, keys)
     else:
-        is_same = spec.name == weights.config.played
+        is_same = game.name == weights.config.played
     return set() if is_same else migrations.measured_keys(weights.config)
 
 
-def inherited_layers(weights: Weights, path: Path, spec: Spec | None = None) -> list[Layer]:
+def inherited_layers(weights: Weights, game: Opened | None = None) -> list[Layer]:
     """The model's settings, with its schedules going on from where they stood.
 
-    What was measured on its game is left out. `spec` is the new game, once that is known.
+    What was measured on its game is left out. `game` is the new one, once that is open.
     """
     # Going on with another reward is what --init-from is for.
-    hooks = [name for name in weights.config.hooks if name != "reward"]
-    config = weights.config.model_copy(update={"hooks": hooks})
-    agent = config.agent
-    epsilon = _from_step(
-        agent.epsilon, agent.epsilon[-1][0] if weights.is_original else weights.steps
-    )
+    config = weights.config.but(hooks=[name for name in weights.config.hooks if name != "reward"])
+    agent, source = config.agent, str(weights.path)
+    last_step = agent.epsilon[-1][0] if weights.is_original else weights.steps
+    epsilon = _from_step(agent.epsilon, last_step)
     rates = _from_step(agent.learning_rate, weights.steps)
     ramp = [(0, rates[0][1] * _FIRST_SHARE_OF_RATE), (_RAMP_STEPS, value_at(rates, _RAMP_STEPS))]
     rest: dict[str, Any] = {
@@ -76,25 +75,21 @@ def inherited_layers(weights: Weights, path: Path, spec: Spec | None = None) -> 
         "replay": config.replay.model_dump(include={"prioritised", "priority_exponent"}),
         "evaluation": config.evaluation.model_dump(include={"epsilon", "sample"}),
     }
-    keys = None if weights.is_original else _INHERITED
-    left_out = {"measured", *_measured_keys(weights, spec)}
-    values = {
-        **model_layer(path, config, keys).values,
-        "reward": config.reward.model_dump(exclude=left_out),
-    }
-    return [Layer(str(path), values), Layer(str(path), rest)]
+    model = model_layer(source, config, None if weights.is_original else _INHERITED)
+    reward = config.reward.model_dump(exclude={"measured", *_measured_keys(weights, game)})
+    return [Layer(source, {**model.values, "reward": reward}), Layer(source, rest)]
 
 
-def added_actions(weights: Weights, spec: Spec, layers: Sequence[Layer]) -> Layer | None:
+def added_actions(weights: Weights, game: Opened, layers: Sequence[Layer]) -> list[Layer]:
     """Those that the game's folder has gained since, unless the user's `layers` choose."""
-    if not isinstance(spec, GameSpec) or last_value(layers, "env.actions"):
-        return None
-    own, now = weights.config.env.actions or {}, spec.integration.settings.actions or {}
+    if not isinstance(game, OpenGame) or last_value(layers, "env.actions"):
+        return []
+    own, now = weights.config.env.actions or {}, game.integration.settings.actions or {}
     had = {*(weights.game_actions or own).values(), *own.values()}
     if not (weights.game_actions or had <= set(now.values())):
-        return None
+        return []
     added = {name: buttons for name, buttons in now.items() if buttons not in had}
-    return dotted_layer(spec.name, "env.actions", own | added) if added else None
+    return [dotted_layer(game.name, "env.actions", own | added)] if added else []
 
 
 def _by_action(old: Tensor, rows: Sequence[int | None]) -> Tensor:
@@ -116,35 +111,26 @@ def _with_actions(
     return state
 
 
-def _action_rows(weights: Weights, path: Path, config: Config) -> list[int | None]:
+def _action_rows(weights: Weights, config: Config) -> list[int | None]:
     theirs, ours = (list((c.env.actions or {}).values()) for c in (weights.config, config))
-    rows = [theirs.index(action) if action in theirs else None for action in ours]
-    is_continuous = weights.config.env.action_bounds or config.env.action_bounds
-    if ours != theirs and (is_continuous or not set(ours) & set(theirs)):
-        raise FileError(
-            path,
-            f"was trained for the actions {', '.join(theirs)}, and the config has "
-            f"{', '.join(ours)}. Keep the model's env.actions.",
-        )
     for change, actions in (("Added", {*ours} - {*theirs}), ("Dropped", {*theirs} - {*ours})):
         if actions:
             log.info("%s actions: %s", change, ", ".join(sorted(actions)))
-    return rows
+    return [theirs.index(action) if action in theirs else None for action in ours]
 
 
-def start_from(agent: BaseAgent, config: Config, spec: Spec, weights: Weights, path: Path) -> None:
-    theirs, ours = weights.config.agent.algorithm, config.agent.algorithm
+def start_from(agent: BaseAgent, config: Config, spec: Spec, weights: Weights) -> None:
+    theirs, ours, path = weights.config.agent.algorithm, config.agent.algorithm, weights.path
     if theirs != ours:
         raise FileError(path, f"is a {theirs} model, and agent.algorithm is {ours}. Use its own.")
-    require_frames(weights, path, spec)
-    rows = _action_rows(weights, path, config)
+    require_fit(weights, spec, may_change_actions=True)
+    rows = _action_rows(weights, config)
     for name, network in agent.networks.items():
         state = weights.target if name == "target" else weights.online
         if rows != list(range(len(weights.config.env.actions or ()))):
             with contextlib.suppress(RuntimeError):  # a head that belies its settings
                 state = _with_actions(state, weights.config, rows)
-        require_layers(network.state_dict(), state, path)
-        network.load_state_dict(state)
+        load_state(network, state, path)
     agent.keep_centring(weights.steps)
     log.info("Starting from %s", path)
     if ours == "dqn" and (epsilon := value_at(config.agent.epsilon, 0)) > 0.5:

@@ -18,13 +18,7 @@ from retro_dqn.setup.request import Request
 
 log = logging.getLogger("retro_dqn")
 
-
 _OF_A_FOLDER = (".json", ".yaml", ".yml", ".state", ".sha", ".lua")
-
-
-def rom_of(request: Request) -> Rom | None:
-    path = Path(request.game or "").expanduser()
-    return read_rom(path) if path.is_file() else None
 
 
 def _games(request: Request) -> list[GameFolder]:
@@ -62,16 +56,9 @@ def _has_failed(folder: GameFolder) -> bool:
 
 
 def _can_train(folder: GameFolder, rom: Rom, request: Request) -> bool:
-    choice, problems = (
-        GameChoice(
-            rom=str(rom.path),
-            states=[*request.states],
-            scenario=request.scenario,
-            data=request.data,
-        ),
-        Problems(),
-    )
-    game = read_integration(folder, choice, problems)
+    files = {"states": [*request.states], "scenario": request.scenario, "data": request.data}
+    choice = GameChoice(rom=str(rom.path)).but(**files)
+    game = read_integration(folder, choice, problems := Problems())
     if not game or problems.errors or game.proof.failures:
         return False
     return bool(game.scenario.variable_names or game.scenario.uses_lua)  # a blank one has neither
@@ -96,11 +83,10 @@ def _folder_for(rom: Rom, request: Request) -> GameFolder | None:
 
 def with_known_folder(request: Request) -> Request:
     """As it is, unless its game is a ROM that has a folder."""
-    if Path(request.game or "").suffix.lower() in _OF_A_FOLDER:
-        return request  # which is then told that a game is a folder
-    if not ((rom := rom_of(request)) and (folder := _folder_for(rom, request))):
+    if not (path := request.rom_file) or path.suffix.lower() in _OF_A_FOLDER:
+        return request  # a folder's own file is then told that a game is a folder
+    if not (folder := _folder_for(rom := read_rom(path), request)):
         return request
     log.info("Using %s, the folder for this ROM.", folder.path)
-    game = folder.name if folder.is_bundled else str(folder.path)
     own_rom = None if _has_rom(folder, rom) else str(rom.path)
-    return replace(request, game=game, rom=request.rom or own_rom)
+    return replace(request, game=folder.as_game, rom=request.rom or own_rom)

@@ -11,16 +11,16 @@ from retro_dqn.config.layers import file_layer, game_choice
 from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.errors import FileError, UserError, command
 from retro_dqn.integration import store
-from retro_dqn.integration.folders import GameFolder, find_game, plain_name
+from retro_dqn.integration.folders import GameFolder, find_game, find_stored_game, plain_name
 from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.packing import unpack_game
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.journal import hashes_of
 from retro_dqn.runs.packed_game import PackedGame, file_name, without_paths
-from retro_dqn.setup.packing import unpack_game
+from retro_dqn.setup.choose.stored_rules import compare_with_hashes
+from retro_dqn.setup.choose.trust import are_users_own, untrusted_lua
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.stored_rules import compare_with_hashes
-from retro_dqn.setup.trust import are_users_own, untrusted_lua
 
 if TYPE_CHECKING:
     from retro_dqn.runs.weights import Weights
@@ -31,10 +31,8 @@ _MOST_ROMS_BESIDE = 20
 
 
 def _its_run(path: Path) -> RunFolder | None:
-    run = RunFolder(path.absolute().parent.parent)
-    return (
-        run if path.absolute().parent == run.best_weights.parent and run.config.is_file() else None
-    )
+    run = RunFolder((folder := path.absolute().parent).parent)
+    return run if folder == run.best_weights.parent and run.config.is_file() else None
 
 
 def _chosen_by_its_run(path: Path, game: PackedGame, request: Request) -> GameChoice | None:
@@ -45,7 +43,8 @@ def _chosen_by_its_run(path: Path, game: PackedGame, request: Request) -> GameCh
         choice = game_choice([file_layer(run.config)])
         paths = [choice.game, choice.rom, choice.scenario, choice.data, *choice.states]
         is_here = all(Path(p).exists() for p in paths if p and Path(p).is_absolute())
-        if is_here and file_name(request.find_stored_game(choice.game).name) == game.name:
+        folder = find_stored_game(choice.game, request.integrations)
+        if is_here and file_name(folder.name) == game.name:
             return choice
     return None
 
@@ -57,30 +56,21 @@ def _within(folder: GameFolder, config: Config) -> GameChoice:
         return name and str(folder.file(name) or folder.file(f"{name}.json") or folder.path / name)
 
     config = without_paths(config)
-    return GameChoice(
-        game=folder.name if folder.is_bundled else str(folder.path),
-        scenario=own(config.scenario),
-        data=own(config.data),
-        states=config.states,
-    )
+    scenario, data = own(config.scenario), own(config.data)
+    return GameChoice(game=folder.as_game, scenario=scenario, data=data, states=config.states)
 
 
 def _is_trusted(choice: GameChoice, game: Integration, path: Path, request: Request) -> bool:
     """A run that was trained here has the whole paths of its user's files, outside itself."""
-    named = [
-        Path(name) for name in (choice.game, choice.scenario) if name and Path(name).is_absolute()
-    ]
-    folders = [
-        p if p.is_dir() else p.parent for p in named if not {"proc", "dev"} & {*p.parts[1:2]}
-    ]
-    run = _its_run(path)
-    others = [
-        script
-        for script in game.scripts
-        if not run
-        or script.is_relative_to(run.path.resolve())
-        or not any(script.is_relative_to(folder.resolve()) for folder in folders)
-    ]
+    named = [Path(name) for name in (choice.game, choice.scenario) if name]
+    whole = [p for p in named if p.is_absolute() and not {"proc", "dev"} & {*p.parts[1:2]}]
+    folders, run = [(p if p.is_dir() else p.parent).resolve() for p in whole], _its_run(path)
+
+    def is_named(script: Path) -> bool:
+        is_outside = run and not script.is_relative_to(run.path.resolve())
+        return bool(is_outside) and any(map(script.is_relative_to, folders))
+
+    others = [script for script in game.scripts if not is_named(script)]
     return bool(request.scenario) or are_users_own(others, path, request)
 
 
@@ -98,8 +88,7 @@ def _find_rom(path: Path, game: PackedGame, own: Integration | None) -> str:
         return str(stored)
     for folder in dict.fromkeys([path.absolute().parent, Path.cwd()]):
         with suppress(FileError):
-            candidates = GameFolder(folder).roms()[:_MOST_ROMS_BESIDE]
-            for candidate in candidates:
+            for candidate in GameFolder(folder).roms()[:_MOST_ROMS_BESIDE]:
                 with suppress(FileError):
                     if read_rom(candidate).sha1 == game.rom_sha1:
                         return str(candidate)
@@ -110,17 +99,8 @@ def _find_rom(path: Path, game: PackedGame, own: Integration | None) -> str:
     )
 
 
-def _own_copy(
-    path: Path, game: PackedGame, own: Integration | None, request: Request
-) -> GameChoice:
-    rom, folder = request.rom or _find_rom(path, game, own), unpack_game(game)
-    log.info("Game: the model's own copy of %s, in %s", game.name, folder)
-    return GameChoice(game=str(folder), rom=rom, states=game.states)
-
-
-def _choose(
-    weights: "Weights", path: Path, game: PackedGame, request: Request, as_trained: bool
-) -> GameChoice:
+def _choose(weights: "Weights", game: PackedGame, request: Request, as_trained: bool) -> GameChoice:
+    path, keys = weights.path, compared_keys(request)
     of_its_run = choice = _chosen_by_its_run(path, game, request)
     if request.game:  # the model's choice of files holds for a folder of the same name
         folder = find_game(request.game, request.integrations)
@@ -133,9 +113,7 @@ def _choose(
     own, has_lua = None, bool(game.scenario.get("scripts")) and not request.scenario
     is_trusted = request.trusts_lua or not has_lua
     if choice:
-        earlier, own, changed = compare_with_hashes(
-            choice, request, weights.game_hashes, compared_keys(request)
-        )
+        earlier, own, changed = compare_with_hashes(choice, request, weights.game_hashes, keys)
         # Only what the run's own config.yaml chose counts as its user's.
         is_users = bool(own and _is_trusted(of_its_run or GameChoice(), own, path, request))
         if is_users and (not changed or (of_its_run and not as_trained)):
@@ -151,18 +129,17 @@ def _choose(
         is_trusted |= bool(own and is_users and {*carried} <= {*own.scripts.values()})
     if not is_trusted:
         raise untrusted_lua(path, "carries")
-    return _own_copy(path, game, own, request)
+    rom, copy = request.rom or _find_rom(path, game, own), unpack_game(game)
+    log.info("Game: the model's own copy of %s, in %s", game.name, copy)
+    return GameChoice(game=str(copy), rom=rom, states=game.states)
 
 
-def _without_a_copy(
-    weights: "Weights", path: Path, request: Request, as_trained: bool
-) -> GameChoice:
+def _without_a_copy(weights: "Weights", request: Request, as_trained: bool) -> GameChoice:
     """A model with no copy names its author's files, which its run may have hashed."""
-    run, choice = _its_run(path), weights.config
+    path, run, choice = weights.path, _its_run(weights.path), weights.config
     hashes = weights.game_hashes or (hashes_of(run) or [{}])[-1] if run else weights.game_hashes
-    found, own, changed = compare_with_hashes(
-        choice, request, hashes, compared_keys(request) & hashes.keys()
-    )
+    keys = compared_keys(request) & hashes.keys()
+    found, own, changed = compare_with_hashes(choice, request, hashes, keys)
     if own and not _is_trusted(choice, own, path, request):
         raise untrusted_lua(path, "leads to")
     if own and changed and as_trained:
@@ -174,20 +151,18 @@ def _without_a_copy(
     return found if as_trained else choice
 
 
-def with_game_found(
-    weights: "Weights", path: Path, request: Request, as_trained: bool = True
-) -> "Weights":
+def with_game_found(weights: "Weights", request: Request, as_trained: bool = True) -> "Weights":
     """With a config that names this machine's files.
 
-    Unless `as_trained`, a run's own folder is taken as it now is, to train on with mended rules.
+    Unless `as_trained`, a run's own folder is taken as it now is, to train on with fixed rules.
     """
     if request.env_id or (weights.config.env_id and not weights.game):
         return weights
     if weights.game:
-        choice = _choose(weights, path, weights.game, request, as_trained)
+        choice = _choose(weights, weights.game, request, as_trained)
     elif request.game:
         return weights
     else:
-        choice = _without_a_copy(weights, path, request, as_trained)
+        choice = _without_a_copy(weights, request, as_trained)
     files = {key: getattr(choice, key) for key in GameChoice.model_fields}
-    return replace(weights, config=weights.config.model_copy(update=files))
+    return replace(weights, config=weights.config.but(**files))

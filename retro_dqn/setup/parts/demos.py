@@ -13,11 +13,9 @@ from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.experiments.route import find_route
 from retro_dqn.replay.frame_replay import FrameReplay
-from retro_dqn.runs.folder import RunFolder
-from retro_dqn.setup.agents import replay_devices
+from retro_dqn.setup.parts.agents import replay_devices
 from retro_dqn.starts.curriculum import Curriculum
 from retro_dqn.starts.demos import Demo, load_demo
-from retro_dqn.system.atomic import replacing, writing
 
 log = logging.getLogger("retro_dqn")
 
@@ -72,12 +70,3 @@ def learn_from_demos(
         for _ in range(n_step):  # a step is drawn only once this many slots follow it
             replay.begin_episode(0, first.first_frames[0])
     return spec, Curriculum(demos, config.demo.start_share)
-
-
-def keep_demos(paths: Sequence[Path], folder: RunFolder) -> None:
-    """A resume reads these copies."""
-    for number, path in enumerate(paths):
-        with writing(folder.path):
-            folder.demo(number).parent.mkdir(exist_ok=True)
-        with replacing(folder.demo(number)) as file:
-            file.write(path.read_bytes())

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.emulation.state_maker import played
 from retro_dqn.errors import UserError
+from retro_dqn.integration.folders import find_stored_game
+from retro_dqn.integration.hashes import changed_files
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems
-from retro_dqn.setup.provenance import changed_files
 from retro_dqn.setup.request import Request
 
 
@@ -26,8 +27,9 @@ def _compare(
     choice: GameChoice, request: Request, hashes: dict[str, str], keys: Collection[str]
 ) -> Comparison:
     with suppress(UserError):
-        folder, with_rom = request.find_stored_game(choice.game), {"rom": request.rom or choice.rom}
-        if game := read_integration(folder, choice.model_copy(update=with_rom), Problems(), False):
+        folder = find_stored_game(choice.game, request.integrations)
+        with_rom = choice.but(rom=request.rom or choice.rom)
+        if game := read_integration(folder, with_rom, Problems(), needs_reward=False):
             game = replace(game, states=played(game.rom, game.states)) if "states" in keys else game
             return Comparison(choice, game, changed_files(game, hashes, keys))
     return Comparison(choice, None, [])
@@ -39,8 +41,6 @@ def compare_with_hashes(
     """It runs no Lua. Where a folder has since named another scenario, its own is tried too."""
     found = _compare(choice, request, hashes, keys)
     if found.changed and found.game and found.game.settings.scenario and not choice.scenario:
-        earlier = _compare(
-            choice.model_copy(update={"scenario": "scenario.json"}), request, hashes, keys
-        )
+        earlier = _compare(choice.but(scenario="scenario.json"), request, hashes, keys)
         return found if earlier.changed else earlier
     return found

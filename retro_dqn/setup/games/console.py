@@ -1,10 +1,9 @@
-"""From a game's folder to a checked game that envs can run. Imports no torch."""
+"""From a game's folder to a checked game that envs can run."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from retro_dqn.config.layers import Layer
 from retro_dqn.config.schema import Config, EnvConfig, GameChoice
@@ -19,26 +18,9 @@ from retro_dqn.integration.inputs import parse_actions
 from retro_dqn.integration.lint import start_warnings, won_at_start
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems, reporting
-from retro_dqn.setup.challenges import require_challenge_fits
-from retro_dqn.setup.observations import choose_ram_addresses
-from retro_dqn.system.machine import usable_cores
+from retro_dqn.setup.games.observations import choose_ram_addresses
+from retro_dqn.setup.settings.challenges import require_challenge_fits
 from retro_dqn.workers.process import WorkerProcess
-
-_MOST_DEFAULT_WORKERS = 64
-_PPO_HORIZON_STEPS = 32
-
-
-def default_workers(cores: int | None = None) -> int:
-    """Many for each core: acting costs little more for a batch, and they outlast an update."""
-    return min(8 * (cores or usable_cores()), _MOST_DEFAULT_WORKERS)
-
-
-def workers_for(config: Config) -> int:
-    """PPO's workers divide its rollout, and so must not follow the machine."""
-    if config.agent.algorithm != "ppo":
-        return config.env.workers or default_workers()
-    for_horizon = max(config.ppo.rollout_steps // _PPO_HORIZON_STEPS, 1)
-    return config.env.workers or min(for_horizon, _MOST_DEFAULT_WORKERS)
 
 
 def _lasting(name: str | None, chosen: Path) -> str | None:
@@ -54,21 +36,26 @@ def _observation(spec: GameSpec) -> EnvConfig:
         return env
     if env.observation == "ram":
         addresses = env.ram_addresses or choose_ram_addresses(spec)
-        return env.model_copy(update={"ram_addresses": addresses})
+        return env.but(ram_addresses=addresses)
     names, data_path = env.variables or spec.variable_names, spec.integration.data_path
     if not names:
         raise FileError(data_path, "has no variables to observe. Add some.")
     for name in set(names) - set(spec.variable_names):
         fix = suggestion(name, spec.variable_names)
         raise FileError(data_path, f"has no '{name}', which env.variables names. {fix}")
-    return env if env.observation == "variables" else env.model_copy(update={"variables": names})
+    return env if env.observation == "variables" else env.but(variables=names)
 
 
 @dataclass(frozen=True)
 class OpenGame:
     integration: Integration
     probed: Probe
+    files: GameChoice
     case = None
+
+    @property
+    def name(self) -> str:
+        return self.integration.name
 
     def settings(self) -> Layer:
         source = f"{next(iter(self.integration.folder.settings_files()), '')}, under 'config'"
@@ -85,13 +72,11 @@ class OpenGame:
             if re.search("[\ud800-\udfff]", str(path)):  # which no stored file can hold
                 raise FileError(path, "has a name that is not UTF-8. Rename it.")
         crop = integration.scenario.crop
-        decided: dict[str, Any] = {
-            "actions": config.env.actions or integration.actions,
-            "action_bounds": None,
-            "crop": config.env.crop or (crop if any(crop) else None),
-            "workers": workers_for(config),
-        }
-        env = config.env.model_copy(update=decided)
+        env = config.env.but(
+            actions=config.env.actions or integration.actions,
+            action_bounds=None,
+            crop=config.env.crop or (crop if any(crop) else None),
+        )
         try:
             pixels = PixelView(env, probed.screen_shape)
         except ValueError as error:
@@ -108,16 +93,13 @@ class OpenGame:
         )
         env = _observation(spec)
         spec = replace(spec, env=env, view=make_view(env, spec.screen_shape, spec.variable_names))
-        paths = {
-            "rom": integration.rom.path,
-            "scenario": integration.scenario_path,
-            "data": integration.data_path,
-        }
-        chosen = {key: _lasting(getattr(config, key), path) for key, path in paths.items()}
-        game = folder.name if folder.is_bundled else str(folder.path)
-        states = [*map(_lasting, config.states, (state.path for state in integration.states))]
-        return config.model_copy(
-            update={**chosen, "game": game, "states": states, "env": env}
+        return config.but(
+            env=env,
+            game=folder.as_game,
+            rom=_lasting(config.rom, integration.rom.path),
+            scenario=_lasting(config.scenario, integration.scenario_path),
+            data=_lasting(config.data, integration.data_path),
+            states=[*map(_lasting, config.states, (state.path for state in integration.states))],
         ), spec
 
 
@@ -151,10 +133,10 @@ def probe_game(game: Integration, problems: Problems) -> tuple[Integration, Prob
     return game, probed
 
 
-def open_game(folder: GameFolder, choice: GameChoice, needs_reward: bool = True) -> OpenGame:
+def open_console_game(folder: GameFolder, files: GameChoice, needs_reward: bool) -> OpenGame:
     """With the quick load checks."""
     with reporting() as problems:
-        integration = read_integration(folder, choice, problems, needs_reward)
+        integration = read_integration(folder, files, problems, needs_reward)
         integration, probed = probe_game(integration, problems) if integration else (None, None)
     assert integration and probed, "each is missing only after an error"
-    return OpenGame(integration, probed)
+    return OpenGame(integration, probed, files)

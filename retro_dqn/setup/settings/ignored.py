@@ -5,15 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from retro_dqn.config.layers import (
-    CASES,
-    Layer,
-    file_layer,
-    is_complete,
-    last_value,
-    merge_layers,
-    preset_names,
-)
+from retro_dqn.config.layers import CASES, Layer, is_complete, last_value, preset_names
+from retro_dqn.config.presets import preset_config
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GymSpec, Spec
 from retro_dqn.records.spaces import is_vector
@@ -94,8 +87,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
 
 @cache
 def _presets() -> list[Layer]:
-    layers = [[file_layer("cpu"), file_layer(name)] for name in preset_names()]
-    configs = [merge_layers(pair, case) for pair in layers for case in (None, *CASES)]
+    configs = [preset_config(name, case) for name in preset_names() for case in (None, *CASES)]
     return [Layer("a preset", config.model_dump(mode="json")) for config in configs]
 
 

@@ -5,12 +5,12 @@ import json
 from pathlib import Path
 
 from retro_dqn.integration import store
+from retro_dqn.integration.hashes import set_values
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
 from retro_dqn.integration.state import pack_state
 from retro_dqn.runs.packed_game import PackedGame, file_name
-from retro_dqn.setup.provenance import set_values
-from retro_dqn.system.atomic import replacing, writing
+from retro_dqn.system.atomic import write_file
 
 
 def pack_game(game: Integration) -> PackedGame:
@@ -47,10 +47,7 @@ def unpack_game(game: PackedGame) -> Path:
     files["rom.sha"] = f"{game.rom_sha1}\n".encode()
     digest = hashlib.sha1(b"".join(name.encode() + data for name, data in sorted(files.items())))
     folder = store.model_folder(digest.hexdigest()[:12], game.name)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         if not (folder / name).is_file() or (folder / name).read_bytes() != content:
-            with replacing(folder / name) as file:
-                file.write(content)
+            write_file(folder / name, content)
     return folder

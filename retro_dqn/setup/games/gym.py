@@ -1,4 +1,4 @@
-"""From an ID to a Gymnasium environment that envs can run. Imports no torch."""
+"""From an ID to a Gymnasium environment that envs can run."""
 
 import importlib
 import re
@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from retro_dqn.config.hooks import calling
 from retro_dqn.config.layers import Layer, dotted_layer, last_value
-from retro_dqn.config.schema import MOST_FEATURES, Config, EnvConfig
+from retro_dqn.config.schema import MOST_FEATURES, Config, EnvConfig, GameChoice
 from retro_dqn.envs.games.atari_game import FRAMES_PER_SECOND
 from retro_dqn.envs.games.gym_game import Describer, Description
 from retro_dqn.envs.games.wrapped_game import pickle_code
@@ -22,7 +22,6 @@ from retro_dqn.envs.views.layouts import Layout
 from retro_dqn.envs.views.view import View
 from retro_dqn.errors import UserError, nearest
 from retro_dqn.runs.migrations import was_flattened
-from retro_dqn.setup.games import workers_for
 from retro_dqn.workers.process import WorkerLost, WorkerProcess
 
 _ATARI = "atari_env"
@@ -77,6 +76,7 @@ def _describe(
 @dataclass(frozen=True)
 class OpenGymEnv:
     name: str
+    files: GameChoice
     registration: bytes
     description: Description
     layout: Layout | None
@@ -116,27 +116,12 @@ class OpenGymEnv:
     def settle(self, config: Config) -> tuple[Config, GymSpec]:
         self._refuse_what_only_games_have(config)
         actions, is_atari = self.description.actions, self.case == _ATARI
-        decided: dict[str, object] = {
-            "actions": {action: action for action in actions.names},
-            "action_bounds": actions.bounds,
-            "workers": workers_for(config),
-        }
-        if not is_atari:
-            decided |= {"frame_skip": 1, "sticky": 0.0, "idle_frames": 0}
-        env = config.env.model_copy(update=decided)
+        env = config.env.but(actions={a: a for a in actions.names}, action_bounds=actions.bounds)
+        env = env if is_atari else env.but(frame_skip=1, sticky=0.0, idle_frames=0)
         rate = FRAMES_PER_SECOND if is_atari else self.description.frames_per_second
-        spec = GymSpec(
-            self.name,
-            env,
-            config.reward,
-            self.screen_shape,
-            self._view(env),
-            rate,
-            self.registration,
-            is_atari,
-            aspect_ratio=4 / 3 * is_atari,
-        )
-        return config.model_copy(update={"env": env}), spec
+        common = self.name, env, config.reward, self.screen_shape, self._view(env), rate
+        spec = GymSpec(*common, self.registration, is_atari, aspect_ratio=4 / 3 * is_atari)
+        return config.but(env=env), spec
 
 
 def _chosen_layout(name: str, described: Description, layers: Sequence[Layer]) -> Layout | None:
@@ -154,8 +139,8 @@ def _chosen_layout(name: str, described: Description, layers: Sequence[Layer]) -
     return layout
 
 
-def open_gym_env(env_id: str, may_import: bool, layers: Sequence[Layer] = ()) -> OpenGymEnv:
-    _import_module_of(env_id, may_import)
+def open_gym_env(files: GameChoice, may_import: bool, layers: Sequence[Layer]) -> OpenGymEnv:
+    _import_module_of(env_id := str(files.env_id), may_import)
     name = env_id.rpartition(":")[2]
     found = _registration(name if name in gymnasium.registry else _RAM_IN_ID.sub("", name))
     is_atari = str(found.entry_point).startswith("ale_py.")
@@ -170,4 +155,4 @@ def open_gym_env(env_id: str, may_import: bool, layers: Sequence[Layer] = ()) ->
         case, own["sticky"] = _ATARI, found.kwargs.get("repeat_action_probability", 0.25)
         if _RAM_IN_ID.search(name) or found.kwargs.get("obs_type") == "ram":
             own["observation"] = "ram"
-    return OpenGymEnv(name, registration, description, layout, screen_shape, case, own)
+    return OpenGymEnv(name, files, registration, description, layout, screen_shape, case, own)

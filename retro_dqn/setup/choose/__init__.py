@@ -1,0 +1,1 @@
+"""Which game is meant: by a name, a ROM, a model or a movie."""

@@ -1,0 +1,1 @@
+"""What a resolved config builds."""

@@ -1,0 +1,1 @@
+"""Settings that depend on the game. Imports no torch."""
