@@ -1,13 +1,15 @@
-"""What DQN and PPO have in common: precision, input scaling, metrics and saved networks."""
+"""What DQN and PPO have in common: the optimiser, precision, input scaling, metrics and state."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from retro_dqn.agents.device import has_fast_bf16
+from retro_dqn.agents.optimiser import Optimiser
 from retro_dqn.agents.policy import Policy
 from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config
@@ -28,10 +30,14 @@ def action_durations(config: Config) -> np.ndarray | None:
 
 
 class BaseAgent:
-    def __init__(self, config: Config, policy: Policy, metrics: Sequence[str]) -> None:
+    def __init__(self, config: Config, policy: Policy, metrics: Sequence[str], seed: Any) -> None:
         """The first of the metrics is the loss."""
         self.config, self.policy, self.device = config, policy, policy.device
         self.networks: dict[str, torch.nn.Module] = {"online": policy.network}
+        self._optimiser = Optimiser(config.agent, policy.network)
+        self._rng = np.random.default_rng(seed)
+        # Whatever else has a state dict to be saved.
+        self._parts: dict[str, Any] = {"optimiser": self._optimiser}
         self.demo_replay: FrameReplay | None = None
         # A tensor, so that a CUDA graph sees its schedule.
         self._imitation = torch.zeros((), device=self.device)
@@ -46,25 +52,30 @@ class BaseAgent:
         self._metrics = metrics
         # Summed on the device, so that an update waits for no read.
         self._sums = torch.zeros(len(metrics), device=self.device)
-        self._updates_summed = 0
+        self._summed_from = 0
 
     def terminal(self, steps: Steps) -> np.ndarray:
-        """Whether each step ends the return."""
-        ends_return = self.config.reward.ends_return
-        return steps.results["terminated"] | (steps.results["life_lost"] & ends_return)
+        """Whether each step is terminal for learning, as a lost life can be."""
+        results = steps.results
+        return results["terminated"] | (results["life_lost"] & self.config.reward.ends_return)
 
     def store(self, steps: Steps, replay: FrameReplay) -> None:
-        """A lost life ends the return where the player lost control."""
+        """A lost life is terminal at the step where the player lost control."""
         rewards, reward = steps.results["learning_reward"], self.config.reward
         replay.add(steps.envs, steps.actions, rewards, self.terminal(steps), steps.frames)
         if reward.ends_return and reward.delay_steps:
             for env in steps.envs[steps.results["life_lost"]].tolist():
-                replay.end_return_earlier(env, reward.delay_steps)
+                replay.terminate_earlier(env, reward.delay_steps)
 
     def _demo_rows(self) -> int:
         """How many of a batch's rows are from demonstrations."""
         rows = self.config.demo.batch_share * self.config.agent.batch_size
         return min(math.ceil(rows), self.config.agent.batch_size - 1) if self.demo_replay else 0
+
+    def _follow_schedules(self, step: int) -> None:
+        self._optimiser.set_rate(value_at(self.config.agent.learning_rate, step))
+        if self.demo_replay:
+            self._imitation.fill_(value_at(self.config.demo.imitation, step))
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self._bf16, cache_enabled=False)
@@ -74,7 +85,7 @@ class BaseAgent:
         self.needs_centring, self._steps_measured = False, steps_measured
 
     def _centre_input(self, obs: Tensor, step: int) -> None:
-        """`obs` stand for the steps since the last call."""
+        """`obs` are a sample of the steps since the last call."""
         new = max(step - self._measured_until, 1)
         self._steps_measured += new
         self.policy.network.scaler.fit(obs, new / self._steps_measured)
@@ -82,11 +93,11 @@ class BaseAgent:
 
     def take_metrics(self, step: int) -> dict[str, float]:
         values = {"learning_rate": value_at(self.config.agent.learning_rate, step)}
-        if self._updates_summed:
+        if count := self.updates - self._summed_from:
             self._require_finite()
-            values |= zip(self._metrics, (self._sums / self._updates_summed).tolist(), strict=True)
+            values |= zip(self._metrics, (self._sums / count).tolist(), strict=True)
             self._sums.zero_()
-            self._updates_summed = 0
+            self._summed_from = self.updates
         return values
 
     def _require_finite(self) -> None:
@@ -105,14 +116,17 @@ class BaseAgent:
 
     def state_dict(self) -> SavedState:
         self._require_finite()
-        return {name: network.state_dict() for name, network in self.networks.items()} | {
+        return {name: part.state_dict() for name, part in (self.networks | self._parts).items()} | {
+            "dice": self._rng.bit_generator.state,  # the generator's key in stored checkpoints
             "updates": self.updates,
             "needs_centring": self.needs_centring,
             "measured": [self._steps_measured, self._measured_until],
         }
 
     def load_state_dict(self, state: SavedState, step: int) -> None:
-        for name, network in self.networks.items():
-            network.load_state_dict(state[name])
-        self.updates, self.needs_centring = int(state["updates"]), bool(state["needs_centring"])
+        for name, part in (self.networks | self._parts).items():
+            part.load_state_dict(state[name])
+        self._rng.bit_generator.state = state["dice"]
+        self.updates = self._summed_from = int(state["updates"])
+        self.needs_centring = bool(state["needs_centring"])
         self._steps_measured, self._measured_until = map(int, state["measured"])

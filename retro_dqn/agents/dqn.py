@@ -14,7 +14,6 @@ from retro_dqn.agents.averaging import WeightAverage
 from retro_dqn.agents.base import SCALER_SAMPLES, BaseAgent
 from retro_dqn.agents.cuda_graph import Graphed
 from retro_dqn.agents.exploration import Explorer
-from retro_dqn.agents.optimiser import Optimiser
 from retro_dqn.agents.policy import QPolicy
 from retro_dqn.agents.support import Support
 from retro_dqn.config.schedules import value_at
@@ -37,7 +36,7 @@ _LEAST_SHIFTED_SIDE = 32  # in a smaller picture, a pixel may be a whole cell of
 
 class DqnAgent(BaseAgent):
     def __init__(self, config: Config, policy: QPolicy, replay: FrameReplay, seed: int) -> None:
-        super().__init__(config, policy, ("loss", "mean_q"))
+        super().__init__(config, policy, ("loss", "mean_q"), [seed, 1])
         self.online, self.replay = policy.network, replay
         self.networks["target"] = self.target = copy.deepcopy(self.online).requires_grad_(False)
         self._average = None
@@ -46,22 +45,17 @@ class DqnAgent(BaseAgent):
             self.policy = copy.copy(policy)
             self.networks["average"] = self.policy.network = self._average.network
         self.warm_at_step = self._steps_not_learned_from = config.warmup_steps
-        self._config, self._optimiser = config.agent, Optimiser(config.agent, self.online)
-        envs = config.env.workers or 1
+        self._config, envs = config.agent, config.env.workers or 1
         self._explorer = Explorer(envs, config.agent.longest_random_steps, seed)
-        # Spread evenly, so that some envs practise the safe way while others try the risky one.
+        self._parts["explorer"] = self._explorer
+        # Spread evenly, so that some envs play safe while others take risks.
         self._optimism_factors = (2 * np.arange(envs) + 1) / envs
-        self._rng = np.random.default_rng([seed, 1])
         self._episode_heads = np.zeros(envs, np.int64)
         self._sides = pixel_shape(policy.observation_shape, config.env.packed_variables)[1:]
         is_large = min(self._sides, default=0) >= _LEAST_SHIFTED_SIDE
         self._shift = config.agent.random_shift * is_large
-        atoms = [
-            network.atoms for network in (self.online, self.target) if network.atoms is not None
-        ]
-        self._support = (
-            Support(config.network.atoms, config.agent.discount, atoms) if atoms else None
-        )
+        atoms = [net.atoms for net in (self.online, self.target) if net.atoms is not None]
+        self._support = Support(config, atoms) if atoms else None
         # These keep their memory, which a CUDA graph reads and writes.
         batch, quantiles = config.agent.batch_size, config.network.quantiles
         self._taus = torch.zeros(2, batch, quantiles, device=self.device)
@@ -120,14 +114,11 @@ class DqnAgent(BaseAgent):
             return
         if self.needs_centring:
             self._centre_and_sync(step)
-        self._optimiser.set_rate(value_at(self._config.learning_rate, step))
+        self._follow_schedules(step)
         self._importance.fill_(value_at(self.config.replay.importance, step))
-        if self.demo_replay:
-            self._imitation.fill_(value_at(self.config.demo.imitation, step))
         while self.updates < due:
             self.learn(self.draw_for_update())
             self.updates += 1
-            self._updates_summed += 1
             if self._average:
                 self._average.add(self.updates)
             if self.updates % self._config.target_sync_updates == 0:
@@ -138,8 +129,8 @@ class DqnAgent(BaseAgent):
         rows = self._demo_rows()
         batch = self.replay.batch_at(draws[0, rows:], self._importance)
         if self.demo_replay:
-            (shown, *rest) = zip(self.demo_replay.batch_at(draws[0, :rows]), batch, strict=True)
-            batch = Batch(torch.cat(shown, dim=1), *map(torch.cat, rest))
+            stacks, *rest = zip(self.demo_replay.batch_at(draws[0, :rows]), batch, strict=True)
+            batch = Batch(torch.cat(stacks, dim=1), *map(torch.cat, rest))
         self._offsets.copy_(draws[1:])
         self.gradient_step(*batch)
         self.replay.priorities.revise(self._errors[rows:])
@@ -157,8 +148,8 @@ class DqnAgent(BaseAgent):
             taus = self._rng.random(self._taus.shape, np.float32)
             self._taus.copy_(to_device(taus, self.device))
         batch, rows = self._config.batch_size, self._demo_rows()
-        shown = self.demo_replay.fractions(rows) if self.demo_replay else np.zeros(0)
-        fractions = np.concatenate([shown, self.replay.fractions(batch - rows)])
+        of_demos = self.demo_replay.fractions(rows) if self.demo_replay else np.zeros(0)
+        fractions = np.concatenate([of_demos, self.replay.fractions(batch - rows)])
         offsets = self._rng.integers(2 * self._shift + 1, size=(2, batch))
         return to_device(np.vstack([fractions, offsets]), self.replay.device)
 
@@ -225,18 +216,12 @@ class DqnAgent(BaseAgent):
 
     def state_dict(self) -> SavedState:
         return super().state_dict() | {
-            "optimiser": self._optimiser.state_dict(),
-            "explorer": self._explorer.state_dict(),
-            "dice": self._rng.bit_generator.state,  # the generator's key in stored checkpoints
             "steps_not_learned_from": self._steps_not_learned_from,
             "replay": self.replay.state_dict() if self.config.checkpoint.replay else None,
         }
 
     def load_state_dict(self, state: SavedState, step: int) -> None:
         super().load_state_dict(state, step)
-        self._optimiser.load_state_dict(state["optimiser"])
-        self._explorer.load_state_dict(state["explorer"])
-        self._rng.bit_generator.state = state["dice"]
         self._steps_not_learned_from = int(state["steps_not_learned_from"])
         if state["replay"]:
             return self.replay.load_state_dict(state["replay"])

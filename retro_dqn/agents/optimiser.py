@@ -1,7 +1,7 @@
 """The optimiser, with a state that moves between devices.
 
-It calls torch's functional forms, since its classes import the compiler, which added 2
-seconds to every start with torch 2.13.
+It calls torch's functional forms. Making one of torch.optim's classes imports the compiler, which
+costs every start 1.1 CPU seconds with torch 2.13.
 """
 
 from typing import Any

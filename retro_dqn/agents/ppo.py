@@ -15,7 +15,7 @@ from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config
 from retro_dqn.losses.ppo import clipped_loss, generalised_advantages
 from retro_dqn.networks.curiosity import Curiosity
-from retro_dqn.records.steps import SavedState, Steps
+from retro_dqn.records.steps import Steps
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.replay.rollout import Rollout
 from retro_dqn.system.transfer import to_device
@@ -29,7 +29,10 @@ def _standardised(values: np.ndarray) -> np.ndarray:
 
 
 class PpoAgent(BaseAgent):
-    """Steps that are in flight while it learns join the next rollout, with their own log-probs."""
+    """Steps that are in flight while it learns join the next rollout, with their own log-probs.
+
+    A checkpoint leaves an unfinished rollout out.
+    """
 
     def __init__(
         self,
@@ -40,11 +43,11 @@ class PpoAgent(BaseAgent):
         seed: int,
     ) -> None:
         metrics = ("loss", "value_loss", "entropy", "clipped_share", "approx_kl")
-        super().__init__(config, policy, metrics)
+        super().__init__(config, policy, metrics, seed)
         self.network, self.rollout = policy.network, rollout
-        self._optimiser = Optimiser(config.agent, self.network)
         self._curious = curiosity and (curiosity, Optimiser(config.agent, curiosity))
-        self._rng = np.random.default_rng(seed)
+        if self._curious:
+            self._parts["curiosity"], self._parts["curiosity_optimiser"] = self._curious
         self._per_rollout: defaultdict[str, list[float]] = defaultdict(list)
 
     def act(self, obs: np.ndarray, envs: Sequence[int], step: int) -> tuple[np.ndarray, np.ndarray]:
@@ -94,17 +97,15 @@ class PpoAgent(BaseAgent):
                 self._centre_input(obs[some].movedim(-1, 1), step)
             returns = self._tensor(advantages + rollout["value"])
             if variance := returns.var().item():
-                self._per_rollout["explained_variance"].append(
-                    1 - advantages.var(ddof=1) / variance
-                )
+                explained = 1 - advantages.var(ddof=1) / variance
+                self._per_rollout["explained_variance"].append(explained)
             self.network.follow_returns(returns, _CRITIC_FOLLOWS_SHARE if self.updates else 1.0)
             actions = self._tensor(rollout["action"])
             old_logs = self._log_probs(obs, actions)
             weights = (old_logs - self._tensor(rollout["log_prob"])).exp().clamp(max=_MOST_WEIGHT)
             weighted = weights * self._tensor(_standardised(advantages))
             columns = (obs, actions, old_logs, weighted, returns)
-            self._optimiser.set_rate(rate)
-            self._imitation.fill_(value_at(self.config.demo.imitation, step))
+            self._follow_schedules(step)
             for _ in range(self.config.ppo.epochs):
                 for rows in map(self._tensor, self._minibatches()):
                     self._gradient_step(*(column.index_select(0, rows) for column in columns))
@@ -130,7 +131,7 @@ class PpoAgent(BaseAgent):
         rollout, config = self.rollout, self.config
         rewards = config.curiosity.game_reward * rollout["reward"]
         if self._curious:
-            # Standardised, since a bonus that is always positive pays for never ending an episode.
+            # Standardised, since a bonus that is always positive rewards never ending an episode.
             rewards += config.curiosity.weight * _standardised(self._intrinsic_rewards(rate))
         values, successors = rollout["value"], rollout["successor"]
         next_values = values[successors]
@@ -181,7 +182,6 @@ class PpoAgent(BaseAgent):
         approx_kl = (ratios - 1 - log_ratios).mean()
         self._sums += torch.stack([loss, value_loss, entropy, clipped_share, approx_kl]).detach()
         self.updates += 1
-        self._updates_summed += 1
 
     def _cloning_loss(self, demos: FrameReplay) -> Tensor:
         batch, network = demos.sample(self._demo_rows()), self.network
@@ -194,20 +194,3 @@ class PpoAgent(BaseAgent):
         means = {name: float(np.mean(values)) for name, values in self._per_rollout.items()}
         self._per_rollout.clear()
         return super().take_metrics(step) | means
-
-    def _parts(self) -> dict[str, Optimiser | Curiosity]:
-        parts: dict[str, Optimiser | Curiosity] = {"optimiser": self._optimiser}
-        if self._curious:
-            parts["curiosity"], parts["curiosity_optimiser"] = self._curious
-        return parts
-
-    def state_dict(self) -> SavedState:
-        """An unfinished rollout is left out. "dice" is the generator's key in stored ones."""
-        parts = {name: part.state_dict() for name, part in self._parts().items()}
-        return super().state_dict() | parts | {"dice": self._rng.bit_generator.state}
-
-    def load_state_dict(self, state: SavedState, step: int) -> None:
-        super().load_state_dict(state, step)
-        for name, part in self._parts().items():
-            part.load_state_dict(state[name])
-        self._rng.bit_generator.state = state["dice"]

@@ -6,27 +6,25 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from retro_dqn.config.schema import Atoms
+from retro_dqn.config.schema import Config
 from retro_dqn.networks.q_network import spaced_atoms
 
 log = logging.getLogger("retro_dqn")
 
 # Rewards are summed backward as they come, which can fall a third short of a return.
 _NEAR_THE_END, _HEADROOM = 0.75, 2
-_MOST_ENVS = 256
 
 
 class Support:
-    def __init__(self, config: Atoms, discount: float, atoms: Sequence[Tensor]) -> None:
+    def __init__(self, config: Config, atoms: Sequence[Tensor]) -> None:
         """`atoms` are the networks' own, which their files keep."""
-        self._config, self._discount, self._atoms = config, discount, atoms
-        self._sums, self._range = np.zeros(_MOST_ENVS), config.range
+        self._config, self._discount = config.network.atoms, config.agent.discount
+        self._atoms, self._range = atoms, self._config.range
+        self._sums = np.zeros(config.env.workers or 1)
 
     def _fits(self, sums: np.ndarray) -> bool:
-        low, high = self._range
-        return _NEAR_THE_END * min(low, 0) <= sums.min() and sums.max() <= _NEAR_THE_END * max(
-            high, 0
-        )
+        low, high = (_NEAR_THE_END * end for end in self._range)
+        return min(low, 0) <= sums.min() and sums.max() <= max(high, 0)
 
     def note(self, envs: np.ndarray, rewards: np.ndarray, ends: np.ndarray) -> None:
         sums = self._discount * self._sums[envs] + rewards

@@ -1,1 +1,1 @@
-"""The emulator, the pipeline around it, and the processes that it runs in."""
+"""One game's pipeline, and many behind one vector env."""

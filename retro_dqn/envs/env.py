@@ -28,7 +28,7 @@ _ROUNDING = 1e-9
 @dataclass
 class EpisodeStats:
     steps: int = 0
-    steps_waited: int = 0  # since the last gain
+    steps_waited: int = 0  # since the last positive reward
     raw_return: float = 0.0
     frames: int = 0
     hits: int = 0
@@ -51,8 +51,8 @@ class Env:
         self._next_start: Start | None = None
         self._frames: deque[np.ndarray] = deque(maxlen=spec.env.frame_stack)
         self._time_cost = max(-spec.reward_per_frame, 0)
-        # An episode is cut after this many steps with no gain, or with nothing new. 0 is never.
-        self.patience = self.stall_steps = 0
+        # An episode is cut after this many steps with no reward, or with nothing new. 0 is never.
+        self.no_progress_steps = self.stall_steps = 0
 
     @property
     def retro_game(self) -> RetroGame:
@@ -97,10 +97,10 @@ class Env:
             return 0.0
         return self._follower.bonus(self._position(self.spec.route), self.earned)
 
-    def step(self, action: Action, keep_screens: bool = False) -> tuple[np.ndarray, Step]:
-        step, stats = self.game.step(action, keep_screens), self.stats
-        if keep_screens:
-            self.footage = Footage(step.screens, step.sounds, step.buttons)
+    def step(self, action: Action, film: bool = False) -> tuple[np.ndarray, Step]:
+        step, stats = self.game.step(action, film), self.stats
+        if film:
+            self.footage = step.footage
         if step.life_lost and self.spec.challenge == "no-hit":
             step = step._replace(terminated=True)
         stats.steps += 1
@@ -158,7 +158,7 @@ class Env:
             ending = "done"
         elif step.timed_out or stats.steps >= self._max_steps:
             ending = "step_cap"
-        elif 0 < self.patience <= stats.steps_waited or self._has_stalled(step):
+        elif 0 < self.no_progress_steps <= stats.steps_waited or self._has_stalled(step):
             ending = "no_progress"
         else:
             return None

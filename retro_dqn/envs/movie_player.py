@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -35,13 +34,6 @@ def _load(env: Env, movie: Movie, buttons: np.ndarray, frames_run: int) -> None:
         check_frames(game.emulator, movie.path, movie.note, frames_run)
 
 
-class MovieStep(NamedTuple):
-    """Its action is the nearest to the movie's buttons, which are what the game gets."""
-
-    steps: Steps
-    is_exact: bool
-
-
 class MoviePlayer(VectorEnv):
     def __init__(self, spec: Spec, movie: Movie, reward: RewardHook | None = None) -> None:
         if not isinstance(spec, GameSpec):
@@ -70,14 +62,17 @@ class MoviePlayer(VectorEnv):
         """In steps."""
         return len(self._actions)
 
-    def play(self, film: bool = False) -> Iterator[MovieStep]:
-        """Until the episode or the movie ends."""
+    def play(self, film: bool = False) -> Iterator[tuple[Steps, bool]]:
+        """Each step until the episode or the movie ends, and whether its action is exact.
+
+        The game gets the movie's own buttons, and a step's action is the nearest to those.
+        """
         frames, length = 0, len(self._buttons)
         while frames < length:
             index = frames // self.spec.env.frame_skip
             steps = self.step([0], self._actions[index], film)
             frames += max(int(steps.results["frame_count"][0]), 1)
-            yield MovieStep(steps, self._exact[index])
+            yield steps, self._exact[index]
             if steps.episodes:
                 break
         if frames < length and not self._movie.note:

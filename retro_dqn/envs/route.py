@@ -1,7 +1,7 @@
-"""Pay for following a demonstration through its long unpaid stretches (Aytar et al., 2018).
+"""A bonus for following a demonstration where rewards are far apart (Aytar et al., 2018).
 
-A discounted value does not reach across those. Where that paper matches pictures by a learned
-embedding, this compares the bytes of RAM that the pad steers.
+A discounted value does not reach across such gaps. Where that paper matches pictures by a learned
+embedding, this compares the bytes of RAM that respond to input.
 """
 
 from bisect import bisect_right
@@ -15,7 +15,7 @@ _NEAR = 0.75
 
 @dataclass(frozen=True)
 class Route:
-    """From each of `returns` on, the `waypoints` [waypoint, address] lead to the next payment.
+    """From each of `returns` on, the `waypoints` [waypoint, address] lead to the next reward.
 
     `strides` [address] are the bytes' usual moves from one waypoint to the next.
     """
@@ -44,7 +44,7 @@ def without_loops(positions: np.ndarray, strides: np.ndarray) -> np.ndarray:
 
 
 class RouteFollower:
-    """One episode's place on a route. Going back costs what going on paid, up to a limit."""
+    """One episode's place on a route. Going back loses the bonus again, up to a limit."""
 
     def __init__(self, route: Route, position: np.ndarray, earned: float) -> None:
         self._route, self._stretch, self._reached = route, -1, 0

@@ -17,7 +17,7 @@ def _predictor(inputs: int, outputs: int) -> nn.Module:
 
 
 class Curiosity(nn.Module):
-    """Learned features keep what tells the action; random ones stay fixed (Burda et al., 2018)."""
+    """Learned features predict the action; random ones stay fixed (Burda et al., 2018)."""
 
     def __init__(
         self,

@@ -15,9 +15,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from retro_dqn.records.spaces import frame_bytes, frame_dtype
+from retro_dqn.records.spaces import frame_bytes, frame_dtype, is_vector
 from retro_dqn.records.steps import SavedState
-from retro_dqn.replay.frame_stores import DeviceFrames, make_frame_store
+from retro_dqn.replay.frame_stores import DeviceFrames, HostFrames
 from retro_dqn.replay.priorities import Priorities
 from retro_dqn.system.transfer import in_one_copy, to_device
 
@@ -76,20 +76,26 @@ class FrameReplay:
         self._depth, self._n_step = depth, n_step
         self._rng, self._mask_prob = np.random.default_rng(seed), mask_prob
         slots = envs * self._ring
-        self._frames = make_frame_store(slots, frame_shape, learner, devices)
+        is_on_host = is_vector(frame_shape) or [*devices] == [_CPU]
+        self._frames: HostFrames | DeviceFrames = (
+            HostFrames(slots, frame_shape, learner)
+            if is_on_host
+            else DeviceFrames(slots, frame_shape, learner, devices)
+        )
         self.device = device = self._frames.device
-        self.is_on_learner = isinstance(self._frames, DeviceFrames) and {*devices} == {learner}
+        self.is_on_learner = not is_on_host and {*devices} == {learner}
         self.priorities = Priorities(slots, priority_exponent, device)
         self._steps = torch.zeros(slots, len(_COLUMNS), device=device)
         # Earlier frames of the episode, up to depth - 1.
         self._history = torch.zeros(slots, dtype=torch.uint8, device=device)
+        self._mask_count = heads if heads > 1 else 0
         self._masks = torch.zeros(slots, heads, device=device).bool() if heads > 1 else None
         self._latest = torch.zeros(envs, depth, dtype=torch.int64, device=device)
         by_action = discount ** (np.ones(256) if durations is None else durations)
         self._discounts = torch.tensor(by_action, dtype=torch.float32, device=device)
         self._ahead = torch.arange(n_step, device=device)
         self._back = torch.arange(depth - 1, -1, -1, device=device)
-        # For each env: its frames, its episode's steps, and those since a return was ended earlier.
+        # For each env: its frames, its episode's steps, and those since `terminate_earlier`.
         self._written, self._episode_steps, self._open_steps = np.zeros((3, envs), np.int64)
         self._can_sample = False
 
@@ -110,7 +116,7 @@ class FrameReplay:
         numbers = np.hstack([envs[:, None], history, self._slots(envs[:, None], positions)])
         frames = np.asarray(frames, frame_dtype(self._frame_shape))
         where, taken, seen = in_one_copy([numbers, steps.astype(np.float32), frames], self.device)
-        rows, earlier, previous, ripe, slots = where[:, :5].unbind(dim=1)
+        rows, earlier, previous, ready, slots = where[:, :5].unbind(dim=1)
         overwritten, self._latest[rows] = where[:, 4:].chunk(2, dim=1)
         self._frames.write(slots, seen)
         self._history[slots] = earlier.byte()
@@ -120,12 +126,8 @@ class FrameReplay:
             self._masks[previous] = taken[:, len(_COLUMNS) :].bool()
         # The oldest steps lose their stacks, and an earlier one now has its n steps after it.
         self.priorities.values.index_fill_(0, overwritten.flatten(), 0)
-        self.priorities.admit(ripe, self._steps[ripe, _HAS_STEP])
+        self.priorities.admit(ready, self._steps[ready, _HAS_STEP])
         self._written[envs] += 1
-
-    @property
-    def _mask_count(self) -> int:
-        return 0 if self._masks is None else self._masks.shape[1]
 
     def begin_episode(
         self, env: int, frame: np.ndarray, earlier: Iterable[np.ndarray] = ()
@@ -144,7 +146,7 @@ class FrameReplay:
         terminal: np.ndarray,
         frames: np.ndarray,
     ) -> None:
-        """One step for each of these envs. `terminal` ends the return, not the episode."""
+        """One step for each of these envs. `terminal` stops bootstrapping, even in mid-episode."""
         if not len(envs):
             return
         masks = self._rng.random((len(envs), self._mask_count)) < self._mask_prob
@@ -153,10 +155,10 @@ class FrameReplay:
         steps = np.column_stack([np.ones(len(envs)), actions, rewards, terminal, masks])
         self._append(envs, frames, steps)
 
-    def end_return_earlier(self, env: int, steps: int) -> None:
-        """This many steps before the env's last, but within the episode and since the last call.
+    def terminate_earlier(self, env: int, steps: int) -> None:
+        """Make terminal the step this many before the env's last, as far back as the last call.
 
-        The steps after that are never sampled, and their rewards come with the return's end.
+        It stays within the episode. The later steps give it their rewards, and are never sampled.
         """
         room = self._ring - self._depth - 1
         count, self._open_steps[env] = min(steps + 1, self._open_steps[env], room), 0
@@ -171,7 +173,7 @@ class FrameReplay:
         self.priorities.values.index_fill_(0, dropped, 0)
 
     def latest_slots(self, envs: Sequence[int]) -> Tensor:
-        """Of what these consecutive envs now show, for `stack`."""
+        """Of these consecutive envs' current observations, for `stack`."""
         return self._latest[envs[0] : envs[-1] + 1]
 
     def stack(self, slots: Tensor) -> Tensor:

@@ -1,7 +1,9 @@
-"""Where replay keeps its frames: in host memory, or on one or more devices."""
+"""Where replay keeps its frames: in host memory, or on one or more devices.
+
+A store takes slots, and frames [slot, ...], on its own `device`.
+"""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -12,22 +14,9 @@ from retro_dqn.system.opencv import cv2
 from retro_dqn.system.transfer import to_device
 
 
-class FrameStore(Protocol):
-    """Slots and frames are given on its `device`."""
-
-    device: torch.device
-
-    def write(self, slots: Tensor, frames: Tensor) -> None:
-        """uint8 [slot, channel, height, width]."""
-
-    def read(self, slots: Tensor) -> np.ndarray:
-        """What `write` was given."""
-
-    def stack(self, slots: Tensor) -> Tensor:
-        """Slots [stack, depth] to uint8 [stack, height, width, depth * channel], on the learner."""
-
-
 class HostFrames:
+    """Also for all vectors, which are too small to be worth keeping on a device."""
+
     device = torch.device("cpu")
 
     def __init__(self, slots: int, shape: tuple[int, ...], learner: torch.device) -> None:
@@ -41,6 +30,9 @@ class HostFrames:
         return self._frames[slots.numpy()]
 
     def stack(self, slots: Tensor) -> Tensor:
+        """Slots [stack, depth] to [stack, ..., depth * channel], on the learner."""
+        if is_vector(self._frames.shape[1:]):
+            return to_device(self.read(slots).reshape(len(slots), -1), self._learner)
         _, channels, height, width = self._frames.shape
         planes = slots.numpy()[..., None] * channels + np.arange(channels)
         by_plane = planes.reshape(len(slots), -1).T
@@ -48,13 +40,6 @@ class HostFrames:
         # On a CPU, OpenCV weaves planes into channels quicker than torch.
         woven = cv2.merge(list(gathered)).reshape(len(slots), height, width, -1)
         return to_device(woven, self._learner)
-
-
-class HostVectors(HostFrames):
-    """Too small to be worth keeping on a device. A stack is float32 [depth * feature]."""
-
-    def stack(self, slots: Tensor) -> Tensor:
-        return to_device(self.read(slots).reshape(len(slots), -1), self._learner)
 
 
 class DeviceFrames:
@@ -90,13 +75,3 @@ class DeviceFrames:
             for band in self._bands
         ]
         return torch.cat(parts, dim=1).contiguous()
-
-
-def make_frame_store(
-    slots: int, shape: tuple[int, ...], learner: torch.device, devices: Sequence[torch.device]
-) -> FrameStore:
-    if is_vector(shape):
-        return HostVectors(slots, shape, learner)
-    if [device.type for device in devices] == ["cpu"]:
-        return HostFrames(slots, shape, learner)
-    return DeviceFrames(slots, shape, learner, devices)

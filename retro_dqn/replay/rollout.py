@@ -17,20 +17,19 @@ class Rollout:
         actions: ActionSpace,
     ) -> None:
         dtype, stack_shape = frame_dtype(frame_shape), (depth * frame_shape[0], *frame_shape[1:])
-        decision = np.dtype(
-            [
-                ("observation", dtype, stack_shape),
-                ("action", actions.dtype),
-                ("log_prob", np.float32),
-                ("value", np.float32),
-            ],
-            align=True,
-        )
-        slots = capacity_steps + envs  # the batch that fills it may run over
-        self._in_flight, self._decisions = np.zeros(envs, decision), np.zeros(slots, decision)
-        self._frames = np.zeros((slots, *frame_shape), dtype)
-        self._rewards, self._terminal = np.zeros(slots, np.float32), np.zeros(slots, bool)
-        self._successors = np.zeros(slots, np.int64)
+        columns = [
+            ("observation", (dtype, stack_shape)),
+            ("action", actions.dtype),
+            ("log_prob", np.float32),
+            ("value", np.float32),
+            ("reward", np.float32),
+            ("terminal", bool),
+            ("successor", np.int64),
+            ("next_frame", (dtype, frame_shape)),
+        ]
+        self._in_flight = np.zeros(envs, np.dtype(columns, align=True))
+        # The batch that fills it may run over.
+        self._steps = np.zeros(capacity_steps + envs, self._in_flight.dtype)
         self._latest = np.full(envs, -1)
         self._capacity, self.size = capacity_steps, 0
 
@@ -55,21 +54,20 @@ class Rollout:
     ) -> None:
         """What these envs' decisions led to."""
         slots = self.size + np.arange(len(envs))
-        self._decisions[slots], self._frames[slots] = self._in_flight[envs], frames
-        self._rewards[slots], self._terminal[slots], self._successors[slots] = rewards, terminal, -1
-        earlier = self._latest[envs]
-        self._successors[earlier[earlier >= 0]] = slots[earlier >= 0]
+        steps = self._in_flight[envs]
+        steps["reward"], steps["terminal"], steps["next_frame"] = rewards, terminal, frames
+        steps["successor"] = -1
+        self._steps[slots], earlier = steps, self._latest[envs]
+        self._steps["successor"][earlier[earlier >= 0]] = slots[earlier >= 0]
         self._latest[envs] = slots
         self.size += len(envs)
 
     def __getitem__(self, column: str) -> np.ndarray:
-        """A part of `decided`, or "reward", "terminal" or "successor"."""
-        own = {"reward": self._rewards, "terminal": self._terminal, "successor": self._successors}
-        return (own[column] if column in own else self._decisions[column])[: self.size]
+        return self._steps[column][: self.size]
 
     def next_observations(self, steps: np.ndarray) -> np.ndarray:
-        older = self["observation"][steps, self._frames.shape[1] :]
-        return np.concatenate([older, self._frames[steps]], axis=1)
+        frames = self["next_frame"][steps]
+        return np.concatenate([self["observation"][steps, frames.shape[1] :], frames], axis=1)
 
     def clear(self) -> None:
         self.size = 0

@@ -30,7 +30,7 @@ class Demo:
 
     @property
     def longest_wait(self) -> int:
-        """In steps, for a gain."""
+        """In steps, for a positive reward."""
         return max(int(steps.results["waited"].max(initial=0)) for steps in self.steps)
 
 

@@ -24,7 +24,7 @@ _TAG = "TestPerformance/video"
 def filming(
     spec: Spec, seconds: float, run: RunFolder, metrics: Metrics, step: int
 ) -> Iterator[Viewer]:
-    """A viewer that films the first `seconds` of the first episode that it is shown."""
+    """A viewer that films the first `seconds` of the first episode that it is given."""
     shape, rate = spec.screen_shape, spec.frames_per_second
     gif = io.BytesIO()
     frames_left, has_filmed = max(round(seconds * rate), 1), False

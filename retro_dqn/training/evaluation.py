@@ -29,16 +29,20 @@ _STALL_STEPS = 1_000
 _LONG_WAIT_STEPS, _LONG_GAME_STEPS = 3_000, 10_000
 _SHARE_OF_TIME_FOR_SEVERAL = 0.25
 
-# Is shown each step of the first env.
+# Is called with each step of the first env.
 Viewer = Callable[[StepView], None]
 
 
 @dataclass
-class _Rollout:
+class Rollout:
+    """One episode of an evaluation, as far as it has been played."""
+
     number: int
     rng: random.Random
     actions: list[Action] = field(default_factory=list)
     last_gain_step: int = 0
+    raw_return: float = 0.0
+    episode: Episode | None = None
 
 
 def show_step(
@@ -75,30 +79,29 @@ def play_episodes(
     seconds: float = math.inf,
     first: int = 0,
     run_on_seconds: float = 0,
-    taken: dict[int, list[Action]] | None = None,
-    returns: dict[int, float] | None = None,
+    rollouts: dict[int, Rollout] | None = None,
 ) -> Score:
     """The score is of whole games, each with a seed of its own, numbered from `first`.
 
     None begins past the `step_budget`, or past half of the `seconds`. When those are over, it is of
     the games before the first unfinished one, so a quick game takes no slow one's place.
-    By number, `taken` gets the scored games' actions, and `returns` all games' returns so far.
+    `rollouts` gets every game that began, by its number.
     """
     spec, steps_taken, began = envs.spec, 0, time.monotonic()
-    space, end, has_told = spec.action_space, first + episodes, bool(step_budget)
-    playing: dict[int, _Rollout] = {}
-    finished: dict[int, tuple[Episode, list[Action]]] = {}
-    returns = {} if returns is None else returns
+    space, end, has_warned = spec.action_space, first + episodes, bool(step_budget)
+    playing: dict[int, Rollout] = {}
+    begun = {} if rollouts is None else rollouts
 
     def begin(env: int, number: int) -> dict[int, Start]:
-        playing[env] = _Rollout(number, random.Random(derive_seed(seed, "dice", number)))
+        rng = random.Random(derive_seed(seed, "dice", number))
+        playing[env] = begun[number] = Rollout(number, rng)
         return {env: Start(derive_seed(seed, "episode", number), records=bool(keep_movie))}
 
     envs.end_stalls(_STALL_STEPS * player.repeats_itself(spec.env.sticky), range(len(envs)))
     envs.reset({env: begin(env, first + env)[env] for env in range(min(len(envs), episodes))})
     while playing and not should_stop() and (elapsed := time.monotonic() - began) <= seconds:
         active, film = list(playing), bool(viewers) and 0 in playing
-        if first not in finished and elapsed > _SHARE_OF_TIME_FOR_SEVERAL * seconds:
+        if not begun[first].episode and elapsed > _SHARE_OF_TIME_FOR_SEVERAL * seconds:
             active = [0]  # one whole game is a score, and several parts are none
         greedy, values = player.decide(envs.observations[active])
         actions = space.unbatch(greedy)
@@ -110,12 +113,12 @@ def play_episodes(
         outcomes = steps.results[["return_so_far", "waited"]].tolist()
         for env, (so_far, waited) in zip(steps.envs, outcomes, strict=True):
             rollout = playing[env]
-            returns[rollout.number], length = so_far, len(rollout.actions)
+            rollout.raw_return, length = so_far, len(rollout.actions)
             rollout.last_gain_step = length if waited else rollout.last_gain_step
             if step_budget and length == _LONG_GAME_STEPS:
                 end = min(end, rollout.number + 1)
-            if not has_told and length - rollout.last_gain_step == _LONG_WAIT_STEPS:
-                has_told = True
+            if not has_warned and length - rollout.last_gain_step == _LONG_WAIT_STEPS:
+                has_warned = True
                 log.info(
                     "A game has had no reward for %s steps. It plays to its end, or to the cap of "
                     "%s. For a shorter game, give --set env.max_steps=N.",
@@ -130,25 +133,21 @@ def play_episodes(
             envs.reset(begin(env, playing[env].number))
         for row, episode in steps.episodes.items():
             rollout, reward = playing.pop(env := int(steps.envs[row])), steps.results["reward"][row]
-            episode = _played_to_the_cap(episode, float(reward), spec.env.max_steps)
-            finished[rollout.number] = episode, rollout.actions
+            rollout.episode = _played_to_the_cap(episode, float(reward), spec.env.max_steps)
             if keep_movie:
                 keep_movie(envs.movie(env))
-            number = first + len(finished) + len(playing)
+            number = first + len(begun)
             if number < end and steps_taken < (step_budget or math.inf) and elapsed < seconds / 2:
                 envs.reset(begin(env, number))
         playing = {env: rollout for env, rollout in playing.items() if rollout.number < end}
     if keep_movie:
         for env in playing:
             keep_movie(envs.movie(env))
-    scored = {n: finished[n] for n in takewhile(finished.__contains__, range(first, end))}
-    if taken is not None:
-        taken |= {number: actions for number, (_, actions) in scored.items()}
-    played = [actions for _, actions in scored.values()]
-    played += [rollout.actions for rollout in playing.values() if should_stop()]  # as watched
-    counts = Counter(chain.from_iterable(played) if space.choices else ())
+    scored = [*takewhile(lambda rollout: rollout.episode and rollout.number < end, begun.values())]
+    watched = [*scored, *playing.values()] if should_stop() else scored
+    counts = Counter(chain.from_iterable(r.actions for r in watched) if space.choices else ())
     return Score(
-        [episode for episode, _ in scored.values()],
+        [rollout.episode for rollout in scored if rollout.episode],
         {name: counts[action] for action, name in enumerate(space.choices)},
         max_steps=spec.env.max_steps,
     )

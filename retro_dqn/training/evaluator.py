@@ -7,20 +7,16 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
-import numpy as np
-
 from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError, command
-from retro_dqn.records.scores import Score, rank
-from retro_dqn.records.spaces import Action
-from retro_dqn.records.steps import Episode
-from retro_dqn.runs.evaluations import MOST_NUMBERS, KeptEvaluation, keep_evaluation
+from retro_dqn.records.scores import Score
 from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, Metrics
 from retro_dqn.runs.weights import Weights, load_weights
 from retro_dqn.setup.run import Run
-from retro_dqn.training.evaluation import Viewer, play_episodes
+from retro_dqn.training.comparison import beats, is_surely_ahead
+from retro_dqn.training.evaluation import Rollout, Viewer, play_episodes
 from retro_dqn.training.logger import Logger
 from retro_dqn.training.saver import Saver
 from retro_dqn.workers.restarts import Restarts
@@ -30,26 +26,11 @@ log = logging.getLogger("retro_dqn")
 # The last evaluation, the best weights' score and random play, in evaluations.
 _EVALUATIONS_TO_FINISH = 3
 _MOST_SHARE_OF_RUN = 0.25
-_WINS_A_LOSS_COSTS = 2
 # On any machine, since it decides how many games begin within the step budget. Few, because each
 # of those is finished.
 _ENVS = 4
 # Of the time that is left.
 _SHARE_WHILE_TRAINING, _SHARE_TO_CHOOSE, _SHARE_TO_SCORE = 0.2, 0.5, 0.75
-
-
-def _time_spent(episodes: Sequence[Episode], slowest: float) -> float:
-    return sum(e.seconds or 0 if e.won else _WINS_A_LOSS_COSTS * slowest for e in episodes)
-
-
-def beats(score: Score, best: Score, challenge: str | None = None) -> bool:
-    """On the seeds that both played. A tie goes to the longer-trained weights."""
-    shared = min(len(score.episodes), len(best.episodes))
-    played = score.episodes[:shared], best.episodes[:shared]
-    wins = [episode.seconds or 0 for episodes in played for episode in episodes if episode.won]
-    if challenge == "fastest" and wins:
-        return _time_spent(played[0], max(wins)) <= _time_spent(played[1], max(wins))
-    return statistics.fmean(score.returns[:shared]) >= statistics.fmean(best.returns[:shared])
 
 
 class Evaluator:
@@ -123,8 +104,7 @@ class Evaluator:
         purpose: str,
         share: float,
         viewers: Sequence[Viewer] = (),
-        taken: dict[int, list[Action]] | None = None,
-        returns: dict[int, float] | None = None,
+        rollouts: dict[int, Rollout] | None = None,
     ) -> Score | None:
         """Within this share of the time that is left. None if that held no whole game."""
         now, deadline = time.monotonic(), self._progress.deadline
@@ -140,8 +120,7 @@ class Evaluator:
             viewers=viewers,
             should_stop=self._should_stop,
             seconds=share * (deadline - now),
-            taken=taken,
-            returns=returns,
+            rollouts=rollouts,
         )
         return score if score.episodes and not self._should_stop() else None
 
@@ -159,14 +138,10 @@ class Evaluator:
             self._saver.last_weights()
         rival = None if self._to_beat else self._best_weights()  # one with no whole score
         is_alone = not (self._to_beat or rival)
-        share = (
-            (_SHARE_TO_SCORE if is_alone else _SHARE_TO_CHOOSE)
-            if is_last
-            else _SHARE_WHILE_TRAINING
-        )
+        last_share = _SHARE_TO_SCORE if is_alone else _SHARE_TO_CHOOSE
+        share = last_share if is_last else _SHARE_WHILE_TRAINING
         player = policy_player(run.agent.policy, self._settings)
-        taken: dict[int, list[Action]] = {}
-        returns: dict[int, float] = {}
+        rollouts: dict[int, Rollout] = {}
         with ExitStack() as opened:
             viewers = []
             if seconds := self._settings.video_seconds:
@@ -174,44 +149,39 @@ class Evaluator:
 
                 clip = filming(run.spec, seconds, run.folder, self._metrics, progress.steps)
                 viewers.append(opened.enter_context(clip))
-            score = self._play(player, "evaluation", share, viewers, taken, returns)
+            score = self._play(player, "evaluation", share, viewers, rollouts)
         if self._should_stop():
             return
         progress.evaluated_at, self._seconds_taken = progress.steps, time.monotonic() - began
         if score is None:
             self._steps_taken = self._step_budget
-            return self._without_a_score(returns, is_last)
+            return self._without_a_score(rollouts, is_last)
         self._steps_taken = sum(episode.steps for episode in score.episodes)
         values = {TEST_RETURN: statistics.fmean(score.returns)}
         if score.win_rate is not None:
             values[TEST_WIN_RATE] = score.win_rate
         self._logger.scalars(values)
-        self._keep_median(score, taken)
+        self._saver.median_episode(score, rollouts, derive_seed(run.config.seed or 0, "evaluation"))
         if rival:
             self._to_beat = self._play(self._player_of(rival), "evaluation", share)
         is_best = self._to_beat is None or beats(score, self._to_beat, run.config.challenge)
-        # With nothing to choose between, its own score flatters no one.
-        fair_score = score if is_last and is_alone else None
-        if not fair_score and progress.meets_stop_at(score.mean_return):
+        # With nothing to choose between, its own score is unbiased.
+        unbiased_score = score if is_last and is_alone else None
+        if not unbiased_score and progress.meets_stop_at(score.mean_return):
             again = self._play(player, "score", share)
             if again and progress.meets_stop_at(again.mean_return):
-                is_best, fair_score, progress.model_return = True, again, again.mean_return
+                is_best, unbiased_score, progress.model_return = True, again, again.mean_return
         if is_best and not self._should_stop():
-            self._to_beat, self.best_score = score, fair_score
+            self._to_beat, self.best_score = score, unbiased_score
             self._saver.best_weights(score)
         self._logger.callbacks.emit("on_evaluation", progress, score, is_best)
 
-    def _is_surely_ahead(self, returns: dict[int, float]) -> bool:
-        """Where a return never falls, unfinished games can already have beaten the best."""
-        if not (self._to_beat and self._run.spec.never_costs) or self._run.config.challenge:
-            return False
-        pairs = [(returns[n], best) for n, best in enumerate(self._to_beat.returns) if n in returns]
-        return bool(pairs) and sum(ours - theirs for ours, theirs in pairs) >= 0
-
-    def _without_a_score(self, returns: dict[int, float], is_last: bool) -> None:
+    def _without_a_score(self, rollouts: dict[int, Rollout], is_last: bool) -> None:
         folder, steps = self._run.folder, self._progress.steps
         is_first = not folder.best_weights.exists() and (is_last or not steps)
-        if is_first or (is_last and self._is_surely_ahead(returns)):
+        returns = {n: rollout.raw_return for n, rollout in rollouts.items() if rollout.actions}
+        is_ahead = self._to_beat and is_surely_ahead(returns, self._to_beat, self._run.spec)
+        if is_first or (is_last and is_ahead):
             self._to_beat = self.best_score = None
             self._saver.best_weights(None)
         log.info(
@@ -219,24 +189,6 @@ class Evaluator:
             f"{steps:,}",
             f" To score those weights: {command('eval', folder.last_weights)}" * is_last,
         )
-
-    def _keep_median(self, score: Score, taken: dict[int, list[Action]]) -> None:
-        config, progress = self._run.config, self._progress
-        ranked = sorted(taken, key=lambda number: rank(score.episodes[number], config.challenge))
-        actions = np.array(
-            taken[number := ranked[len(ranked) // 2]], float if config.env.action_bounds else int
-        )
-        kept = KeptEvaluation(
-            step=progress.steps,
-            seconds=round(progress.seconds, 1),
-            mean_return=statistics.fmean(score.returns),
-            win_rate=score.win_rate,
-            seed=derive_seed(config.seed or 0, "evaluation"),
-            number=number,
-            actions=actions[: MOST_NUMBERS // actions[0].size].tolist(),
-        )
-        self._run.folder.follow()
-        keep_evaluation(self._run.folder, kept)
 
     def needs_random_play(self) -> bool:
         """As early as it gets a whole budget, so that the progress line can show it."""
@@ -249,7 +201,7 @@ class Evaluator:
         self._progress.random_return = self.random_play.mean_return if self.random_play else None
 
     def finish(self) -> None:
-        """The score that chose the best weights would flatter them, so they play again."""
+        """The score that chose the best weights is biased upward, so they play again."""
         self.evaluate(is_last=True)
         if not self.best_score and self._to_beat and (best := self._best_weights()):
             self.best_score = self._play(self._player_of(best), "score", _SHARE_TO_SCORE)

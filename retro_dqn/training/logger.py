@@ -15,11 +15,11 @@ log = logging.getLogger("retro_dqn")
 
 _LOG_EVERY_STEPS = 2_000
 _MEMORY_EVERY_SECONDS = 30
-_PATIENCE_STEPS, _FEWEST_TELLING_STEPS = 4_000, 100
+_WATCHED_STEPS, _FEWEST_STEPS = 4_000, 100
 
 
 class _RewardWatch:
-    """Warns once if nothing was gained, and most steps paid the same: 0, or a cost for time."""
+    """Warns once if no reward was positive, and most were equal: 0, or a time penalty."""
 
     def __init__(self, run: Run) -> None:
         self._column = "learning_reward" if run.hooks.reward else "reward"
@@ -30,13 +30,13 @@ class _RewardWatch:
         if not self._is_over:
             per_frame = steps.results[self._column] / np.maximum(steps.results["frame_count"], 1)
             self._per_frame += per_frame.round(6).tolist()
-            if len(self._per_frame) >= _PATIENCE_STEPS:
+            if len(self._per_frame) >= _WATCHED_STEPS:
                 self.conclude()
 
     def conclude(self) -> None:
         seen, self._per_frame, self._is_over = self._per_frame, [], True
         most = max(seen, default=0)
-        if len(seen) >= _FEWEST_TELLING_STEPS and most <= 0 and seen.count(most) > len(seen) / 2:
+        if len(seen) >= _FEWEST_STEPS and most <= 0 and seen.count(most) > len(seen) / 2:
             log.warning(
                 "no reward has come in %s steps%s. The check command shows whether one can. If it "
                 "is only hard to earn, try --demo or --config curiosity.",

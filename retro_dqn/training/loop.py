@@ -23,7 +23,9 @@ def run_loop(
     def look() -> StepView:
         action = envs.spec.action_space.unbatch(steps.actions)[0]
         so_far = 0.0 if 0 in steps.started else float(steps.results["return_so_far"][0])
-        return StepView([envs.screen(0)], action, shown, so_far, None, agent.policy.value_kind)
+        return StepView(
+            [envs.screen(0)], action, first_values, so_far, None, agent.policy.value_kind
+        )
 
     agent.observe(envs.start(seed, progress.steps))
     progress.measure_pace_from_here()
@@ -38,7 +40,7 @@ def run_loop(
                 actions, values = agent.act(obs, batch, progress.steps)
                 envs.send(batch, actions)
                 if 0 in batch:
-                    shown = values[0]
+                    first_values = values[0]
         agent.update(progress.steps)
         steps, idle = envs.recv(), 1
         agent.observe(steps)

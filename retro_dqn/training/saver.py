@@ -1,17 +1,23 @@
 """Save a run's weights and checkpoints when they are due, and load a checkpoint."""
 
 import logging
+import statistics
 import time
+from collections.abc import Mapping
+
+import numpy as np
 
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.records.scores import Score
+from retro_dqn.records.scores import Score, rank
 from retro_dqn.records.steps import SavedState
 from retro_dqn.runs import migrations
 from retro_dqn.runs.checkpoint import save_checkpoint
+from retro_dqn.runs.evaluations import MOST_NUMBERS, KeptEvaluation, keep_evaluation
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.runs.weights import Weights, save_weights
 from retro_dqn.setup.run import Run
+from retro_dqn.training.evaluation import Rollout
 from retro_dqn.training.progress import Progress
 
 log = logging.getLogger("retro_dqn")
@@ -73,6 +79,23 @@ class Saver:
 
     def best_weights(self, score: Score | None) -> None:
         save_weights(self._follow_folder().best_weights, self._weights(score))
+
+    def median_episode(self, score: Score, rollouts: Mapping[int, Rollout], seed: int) -> None:
+        """An evaluation's, as the actions that replay it."""
+        config, episodes = self._config, score.episodes
+        ranked = sorted(range(len(episodes)), key=lambda n: rank(episodes[n], config.challenge))
+        median = rollouts[ranked[len(ranked) // 2]]
+        actions = np.array(median.actions, float if config.env.action_bounds else int)
+        kept = KeptEvaluation(
+            step=self._progress.steps,
+            seconds=round(self._progress.seconds, 1),
+            mean_return=statistics.fmean(score.returns),
+            win_rate=score.win_rate,
+            seed=seed,
+            number=median.number,
+            actions=actions[: MOST_NUMBERS // actions[0].size].tolist(),
+        )
+        keep_evaluation(self._follow_folder(), kept)
 
     def checkpoint(self) -> None:
         began, steps, agent = time.monotonic(), self._progress.steps, self._run.agent.state_dict()

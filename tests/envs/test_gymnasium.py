@@ -177,7 +177,7 @@ def test_atari_frames_are_the_pooled_screens_and_fire_starts_each_life():
     env, steps = Env(spec), []
     env.reset(Start(0))
     while not (steps and steps[-1].episode):
-        frame, step = env.step(spec.action_names.index("NOOP"), keep_screens=True)
+        frame, step = env.step(spec.action_names.index("NOOP"), film=True)
         steps.append(step)
         if not step.episode:
             grey = cv2.cvtColor(np.maximum(*env.footage.screens[2:]), cv2.COLOR_RGB2GRAY)

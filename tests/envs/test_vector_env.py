@@ -24,13 +24,13 @@ SERIAL = {"env.backend": "serial"}
 
 def trajectory(spec, steps):
     rng, seen = random.Random(0), []
-    with VectorEnv(spec, 3, batches=2) as envs:
+    with VectorEnv(spec, 3, batches=2, with_variables=True) as envs:
         seen.append(envs.start(seed=1))
         for step in range(steps):
             # Whole batches and a part of one, which reach the workers in different ways.
             for batch in ([1], envs.batches[1]) if step % 5 == 4 else envs.batches:
                 envs.send(batch, [spec.action_space.sample(rng) for _ in batch])
-            seen += [envs.recv(), envs.recv(), envs.observations.copy(), envs.variables(2)]
+            seen += [envs.recv(), envs.recv(), envs.observations.copy(), envs.values.copy()]
     return seen
 
 
@@ -133,7 +133,7 @@ def test_a_step_that_ctrl_c_cuts_short_is_not_lost():
         np.testing.assert_equal(envs.step([0, 1], 5), calm.step([0, 1], 5))
 
 
-def test_a_lost_worker_is_an_error_without_restarts_and_a_reset_mends_it():
+def test_a_lost_worker_is_an_error_without_restarts_and_a_reset_recovers():
     with VectorEnv(spec_of(), 2) as envs:
         envs.start(0)
         os.kill(envs.backend.workers[0].pid, signal.SIGKILL)

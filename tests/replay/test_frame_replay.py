@@ -44,7 +44,7 @@ class NaiveReplay:
         episode["steps"].append((action, reward, terminal))
         episode["stacks"].append([*stack[1:], frame])
 
-    def end_return_earlier(self, worker, count):
+    def terminate_earlier(self, worker, count):
         steps = self.running[worker]["steps"]
         first = max(len(steps) - 1 - count, self.running[worker].get("open", 0))
         steps[first] = (steps[first][0], sum(step[1] for step in steps[first:]), True)
@@ -94,7 +94,7 @@ def test_samples_equal_a_naive_twins(seed):
             naive.add(worker, *step)
             if seed % 3 == 0 and step[2]:
                 for each in (replay, naive):
-                    each.end_return_earlier(worker, n_step)
+                    each.terminate_earlier(worker, n_step)
             if rng.random() < end_chance:
                 begin(worker)
         if rng.random() < 0.03:  # a resume, perhaps with another capacity
@@ -103,9 +103,9 @@ def test_samples_equal_a_naive_twins(seed):
             replay.load_state_dict(as_loaded(saved))
             for worker in range(workers):
                 begin(worker)
-        shown = replay.stack(replay.latest_slots(range(workers))).permute(0, 3, 1, 2)
+        latest = replay.stack(replay.latest_slots(range(workers))).permute(0, 3, 1, 2)
         stacks = [np.concatenate(naive.running[worker]["stacks"][-1]) for worker in range(workers)]
-        assert np.array_equal(shown, stacks)
+        assert np.array_equal(latest, stacks)
         if not replay.can_sample:
             continue
         batch = sample(replay, 6)

@@ -10,7 +10,7 @@ from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
-from retro_dqn.training.evaluator import beats
+from retro_dqn.training.comparison import beats
 from tests.support import GAME, QUICK_SETS, game_copy, spec_of, state_with_boss_health
 
 WAITING = ("--policy", "hold:UP", "--episodes", 2, "--seed", 0, "--json")

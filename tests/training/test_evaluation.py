@@ -5,8 +5,8 @@ from retro_dqn.agents.players import simple_player
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
+from retro_dqn.training.comparison import beats
 from retro_dqn.training.evaluation import play_episodes
-from retro_dqn.training.evaluator import beats
 from tests.support import BOSS_HEALTH, game_copy, spec_of
 
 

@@ -1,7 +1,5 @@
 """A score is of a whole game. Only training cuts an episode that is stuck."""
 
-from types import SimpleNamespace
-
 import pytest
 
 import retro_dqn
@@ -12,7 +10,7 @@ from retro_dqn.records.steps import Episode
 from retro_dqn.runs.migrations import weights_header
 from retro_dqn.runs.weights import load_weights
 from retro_dqn.training import evaluation
-from retro_dqn.training.evaluator import Evaluator
+from retro_dqn.training.comparison import is_surely_ahead
 from tests.support import spec_of
 from tests.toys import (
     CLOCK,
@@ -136,11 +134,9 @@ def test_a_run_with_no_time_for_a_whole_game_has_no_score(monkeypatch):
     ("penalty", "so_far", "is_ahead"), [(0, 5, True), (0, 3, False), (1, 5, False)]
 )
 def test_unfinished_games_beat_the_best_only_where_they_cannot_fall_back(penalty, so_far, is_ahead):
-    evaluator = Evaluator.__new__(Evaluator)
     spec = spec_of(wall({"x": {"reward": 1, "penalty": penalty}}))
-    evaluator._run = SimpleNamespace(spec=spec, config=SimpleNamespace(challenge=None))
-    evaluator._to_beat = Score([Episode(4, 9, "done", None)] * 3, {})
-    assert evaluator._is_surely_ahead({0: so_far, 1: so_far}) == is_ahead
+    best = Score([Episode(4, 9, "done", None)] * 3, {})
+    assert is_surely_ahead({0: so_far, 1: so_far}, best, spec) == is_ahead
 
 
 def test_a_stored_score_of_cut_games_is_no_score_to_beat():

@@ -10,6 +10,7 @@ from retro_dqn.envs.games.gym_game import make
 from retro_dqn.envs.spec import GymSpec
 from retro_dqn.envs.views.view import Memory
 from retro_dqn.records.spaces import Action
+from retro_dqn.records.steps import Footage
 
 FRAMES_PER_SECOND = 60.0
 
@@ -40,9 +41,9 @@ class AtariGame(Game):
         self._lives = self._ale.lives()
         return self._view([self.screen()], self._memory, None)
 
-    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
+    def step(self, action: Action, film: bool = False) -> GameStep:
         ale, config = self._ale, self._config
-        first_kept = 0 if keep_screens else config.frame_skip - self._view.screens_used
+        first_kept = 0 if film else config.frame_skip - self._view.screens_used
         screens: list[np.ndarray] = []
         reward = 0.0
         for frame in range(config.frame_skip):
@@ -57,7 +58,7 @@ class AtariGame(Game):
         if self._lives < before and not is_over:
             reward += self._fire()
         ends = ale.game_over(with_truncation=False), ale.game_truncated()
-        return GameStep(seen, reward, frame + 1, screens, *ends, life_lost=self._lives < before)
+        return GameStep(seen, reward, frame + 1, *ends, self._lives < before, Footage(screens))
 
     def screen(self) -> np.ndarray:
         return self._ale.getScreenRGB()

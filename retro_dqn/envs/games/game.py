@@ -1,6 +1,5 @@
 """What an env asks of a game, be it a console's, ALE's or Gymnasium's."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from retro_dqn.integration.state import State
 from retro_dqn.records.spaces import Action
+from retro_dqn.records.steps import Footage
 
 if TYPE_CHECKING:
     from retro_dqn.envs.start_chooser import StartChooser
@@ -29,23 +29,20 @@ class GameStep(NamedTuple):
     frame: np.ndarray
     reward: float
     frame_count: int
-    screens: list[np.ndarray]  # of every frame only if they were asked for
     terminated: bool
     timed_out: bool = False
     life_lost: bool = False
-    wrapped_reward: float | None = None  # as a user's wrappers leave it
-    # A console's, for each frame of a step that keeps its screens.
-    sounds: Sequence[np.ndarray] = ()
-    buttons: Sequence[np.ndarray] = ()
+    footage: Footage = Footage([])  # of every frame, if it was asked for
     # What learning adds to the reward, for a counter that wrapped or a bar that was reset.
     correction: float = 0.0
+    wrapped_reward: float | None = None  # as a user's wrappers leave it
 
 
 class Game(Protocol):
     def reset(self, start: Start) -> np.ndarray:
         """Begin an episode, and return its first frame."""
 
-    def step(self, action: Action, keep_screens: bool = False) -> GameStep: ...
+    def step(self, action: Action, film: bool = False) -> GameStep: ...
 
     def finish(self) -> bool | None:
         """End the episode, and say whether it was won. None where no win is defined."""

@@ -13,12 +13,13 @@ from gymnasium.wrappers import TimeLimit
 
 from retro_dqn.config.hooks import calling
 from retro_dqn.envs.games.game import Game, GameStep, Start
-from retro_dqn.envs.games.old_gym import OldHabits
+from retro_dqn.envs.games.old_gym import OldGymAdapter
 from retro_dqn.envs.spec import GymSpec
 from retro_dqn.envs.views.layouts import Layout, holds_a_picture, layout_of
 from retro_dqn.envs.views.view import Memory
 from retro_dqn.errors import EnvFailure, UserError
 from retro_dqn.records.spaces import Action, ActionSpace, is_vector
+from retro_dqn.records.steps import Footage
 
 MOST_ACTIONS = 256
 
@@ -38,7 +39,7 @@ def make(registration: bytes, is_atari: bool, **options: Any) -> gymnasium.Env:
     bare = replace(spec, max_episode_steps=None, order_enforce=False)
     with calling(spec.id):
         try:
-            env: gymnasium.Env = OldHabits(
+            env: gymnasium.Env = OldGymAdapter(
                 gymnasium.make(bare, disable_env_checker=True, **options)
             )
         except (gymnasium.error.Error, ImportError) as error:
@@ -92,7 +93,7 @@ class Describer:
         with calling(self._name):
             seen, actions = env.observation_space, _action_space(env, self._name)
             if not seen.is_np_flattenable:
-                raise UserError(f"{self._name} shows {seen}. Wrap it to show one of a fixed size.")
+                raise UserError(f"{self._name} observes {seen}. Wrap it to give a fixed size.")
             rate = float(env.metadata.get("render_fps") or 30)
         pictures = layout_of(seen), holds_a_picture(seen)
         return Description(actions, f"{seen!s:.200}", spaces.flatdim(seen), *pictures, rate)
@@ -135,16 +136,17 @@ class GymGame(Game):
             observation, self._info = self._env.reset(seed=start.seed, options=start.options)
             return self._frame(observation, None)
 
-    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
+    def step(self, action: Action, film: bool = False) -> GameStep:
         with calling(self._name):
-            observation, reward, done, cut, self._info = self._env.step(self._its_own(action))
+            observation, reward, done, cut, self._info = self._env.step(self._native_action(action))
             frame, reward = self._frame(observation, action), float(np.asarray(reward).item())
-            return GameStep(frame, reward, 1, [self.screen()] if keep_screens else [], done, cut)
+            footage = Footage([self.screen()] if film else [])
+            return GameStep(frame, reward, 1, done, cut, footage=footage)
 
     def screen(self) -> np.ndarray:
         return np.array(self._env.render(), np.uint8)
 
-    def _its_own(self, action: Action) -> Any:
+    def _native_action(self, action: Action) -> Any:
         space = self._env.action_space
         if isinstance(space, spaces.Discrete):
             return int(space.start + action)

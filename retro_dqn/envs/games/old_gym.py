@@ -1,4 +1,4 @@
-"""Environments that keep Gym's habits from before 0.26, behind today's interface."""
+"""Environments that keep Gym's interface from before 0.26, behind Gymnasium's."""
 
 import inspect
 from typing import Any
@@ -14,7 +14,7 @@ def _keywords(env: Any, method: str) -> set[str]:
     return own & _keywords(env.env, method) if isinstance(env, gymnasium.Wrapper) else own
 
 
-class OldHabits(gymnasium.Wrapper):
+class OldGymAdapter(gymnasium.Wrapper):
     """A `seed` method, a `reset` that takes or gives less, and a `step` of four values."""
 
     def __init__(self, env: gymnasium.Env) -> None:
@@ -31,8 +31,8 @@ class OldHabits(gymnasium.Wrapper):
                 given["seed"] = seed
             else:
                 gymnasium.Env.reset(self.unwrapped, seed=seed)
-            if callable(old_way := getattr(self.unwrapped, "seed", None)):
-                old_way(seed)
+            if callable(seed_method := getattr(self.unwrapped, "seed", None)):
+                seed_method(seed)
         result: Any = self.env.reset(**given)
         has_info = isinstance(result, tuple) and len(result) == 2
         has_info = has_info and isinstance(result[1], dict | None)

@@ -5,7 +5,7 @@ import zlib
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -93,10 +93,10 @@ class RetroGame:
         self._counters.restart(context.counts)
         self.pad.phase, self._start_values = context.pad_phase, context.start_values
 
-    def advance(self, action: Action, last_kept: int = 0, is_filmed: bool = False) -> GameStep:
+    def advance(self, action: Action, last_kept: int = 0, film: bool = False) -> GameStep:
         """A step with no observation. Its last screens are kept for one."""
         emulator, pad, script, action = self.emulator, self.pad, self.script, int(action)
-        screens, sounds, pressed = list[np.ndarray](), list[np.ndarray](), list[np.ndarray]()
+        footage = Footage([], [], [])
         reward, correction, life_change = 0.0, 0.0, 0
         is_scripted, length = bool(script), pad.lengths[action]
         # One late button would spoil a sequence.
@@ -115,26 +115,15 @@ class RetroGame:
             life_change += change
             if last_kept and (frame >= length - last_kept or done):
                 self._seen.append(self._seen_screen())
-            if is_filmed:
-                screens.append(emulator.screen())
-                sounds.append(emulator.sound())
-                pressed.append(emulator.buttons)
+            if film:
+                self._film(footage)
             if done:
                 break
-        return GameStep(
-            _NO_FRAME,
-            reward,
-            frame + 1,
-            screens,
-            done,
-            life_lost=life_change < 0,
-            sounds=sounds,
-            buttons=pressed,
-            correction=correction,
-        )
+        life_lost = life_change < 0
+        return GameStep(_NO_FRAME, reward, frame + 1, done, False, life_lost, footage, correction)
 
-    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
-        step = self.advance(action, self._view.screens_used, keep_screens)
+    def step(self, action: Action, film: bool = False) -> GameStep:
+        step = self.advance(action, self._view.screens_used, film)
         if self._view.screens_used and not self._seen:  # a movie ended within the step
             self._seen.append(self._seen_screen())
         if step.terminated and len(self._seen) > 1:
@@ -144,26 +133,31 @@ class RetroGame:
 
     def run_on(self, frames: int) -> Footage:
         """Past the episode's end, with nothing pressed and nothing scored."""
-        emulator, screens, sounds = self.emulator, [], []
-        self._close_movie()
+        emulator, footage = self.emulator, Footage([], [], [])
+        self.close_movie()
         emulator.after_frame = None  # these frames are no part of a movie that is being checked
         emulator.press(emulator.no_buttons)
         for _ in range(frames):
             emulator.run_frame()
-            screens.append(emulator.screen())
-            sounds.append(emulator.sound())
-        return Footage(screens, sounds, [emulator.no_buttons] * frames)
+            self._film(footage)
+        return footage
 
-    def _close_movie(self) -> None:
+    def _film(self, footage: Any) -> None:
+        footage.screens.append(self.emulator.screen())
+        footage.sounds.append(self.emulator.sound())
+        footage.buttons.append(self.emulator.buttons)
+
+    def close_movie(self) -> Recorded | None:
         if self._recorder:
             self.movie, self._recorder = self._recorder.finish(), None
+        return self.movie
 
     def _has_won(self) -> bool | None:
         win = self.integration.settings.win
         return holds(win, self.variables(), self._start_values) if win else None
 
     def finish(self) -> bool | None:
-        self._close_movie()
+        self.close_movie()
         return self._has_won()
 
     def checksum(self) -> tuple[int, int]:

@@ -20,6 +20,7 @@ from retro_dqn.envs.games.game import Game, GameStep, Start
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.views.layouts import holds_a_picture
 from retro_dqn.records.spaces import Action, frame_dtype, pack, unpack
+from retro_dqn.records.steps import Footage
 
 _HOOK = "A wrapper"
 
@@ -59,12 +60,10 @@ class _Inner(gymnasium.Env):
 
     def __init__(self, game: Game, spec: Spec) -> None:
         self._game, self._actions, self._variables = game, spec.action_space, spec.packed_variables
-        self.action_names, self.action_space = (
-            spec.action_names,
-            gym_spaces.action_space(self._actions),
-        )
+        self.action_names = spec.action_names
+        self.action_space = gym_spaces.action_space(self._actions)
         self.observation_space = gym_spaces.observation_space(spec.frame_shape, self._variables)
-        self.start, self.keep_screens = Start(), False
+        self.start, self.film = Start(), False
         self.steps: list[GameStep] = []
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -73,7 +72,7 @@ class _Inner(gymnasium.Env):
         return unpack(self._game.reset(start), self._variables), self._game.variables()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        step = self._game.step(gym_spaces.checked_actions(action, self._actions), self.keep_screens)
+        step = self._game.step(gym_spaces.checked_actions(action, self._actions), self.film)
         self.steps.append(step)
         observation, info = unpack(step.frame, self._variables), self._game.variables()
         return observation, step.reward, step.terminated, step.timed_out, info
@@ -104,7 +103,7 @@ class WrappedGame:
             self._variables or len(self._pixels.shape or ()) > 1 or holds_a_picture(self._pixels)
         ):
             raise HookError(
-                f"wrappers: show {self._pixels}. Show a vector, or a uint8 picture [channel, "
+                f"wrappers: observe {self._pixels}. Give a vector, or a uint8 picture [channel, "
                 "height, width], which the network scales itself."
             )
 
@@ -132,8 +131,8 @@ class WrappedGame:
                 self._env.reset(seed=start.seed and start.seed % 2**31, options=start.options)[0]
             )
 
-    def step(self, action: Action, keep_screens: bool = False) -> GameStep:
-        self._inner.keep_screens, self._inner.steps = keep_screens, []
+    def step(self, action: Action, film: bool = False) -> GameStep:
+        self._inner.film, self._inner.steps = film, []
         with calling(_HOOK):
             given = action if np.ndim(action) else int(action)
             observation, reward, terminated, truncated, _ = self._env.step(given)
@@ -144,12 +143,10 @@ class WrappedGame:
             frame,
             raw,
             sum(step.frame_count for step in steps),
-            [screen for step in steps for screen in step.screens],
             bool(terminated),
             bool(truncated),
             any(step.life_lost for step in steps),
-            reward,
-            [sound for step in steps for sound in step.sounds],
-            [buttons for step in steps for buttons in step.buttons],
+            Footage(*([item for step in steps for item in step.footage[n]] for n in range(3))),
             sum(step.correction for step in steps) if reward == raw else 0.0,
+            reward,
         )

@@ -1,4 +1,4 @@
-"""Games as Gymnasium environments. They pay the raw reward, with the variables in `info`."""
+"""Games as Gymnasium environments. They return the raw reward, with the variables in `info`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,20 +18,6 @@ from retro_dqn.records.spaces import unpack
 from retro_dqn.records.steps import Episode
 
 
-def _metadata(game: Spec, render_mode: str | None) -> dict[str, Any]:
-    if render_mode not in (None, "rgb_array"):
-        raise UserError("render_mode is None or 'rgb_array'. For a window: retro-dqn play --render")
-    if render_mode:
-        game.require_screen("render_mode")
-    steps_per_second = game.frames_per_second / game.env.frame_skip
-    return {"render_modes": ["rgb_array"], "render_fps": steps_per_second}
-
-
-def _spaces(game: Spec) -> tuple[gymnasium.Space, gymnasium.Space]:
-    seen = game.observation_shape, game.packed_variables, game.env.frame_stack
-    return gym_spaces.observation_space(*seen), gym_spaces.action_space(game.action_space)
-
-
 def _start(envs: VectorEnv, rng: np.random.Generator, options: Mapping[str, Any] | None) -> Start:
     start = Start(int(rng.integers(2**63)))
     if not isinstance(envs.spec, GameSpec):
@@ -41,23 +27,42 @@ def _start(envs: VectorEnv, rng: np.random.Generator, options: Mapping[str, Any]
     return start._replace(state=(options or {}).get("state"))
 
 
-def _observed(envs: VectorEnv, rows: int | slice) -> Any:
-    stacks = envs.observations[rows].copy()
-    return unpack(stacks, envs.spec.packed_variables, envs.spec.env.frame_stack)
+class _Adapter:
+    """What the env and the vector env share. Each game has a process of its own."""
+
+    def _open(self, game: Spec, count: int, render_mode: str | None, cut_after: int | None) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise UserError(
+                "render_mode is None or 'rgb_array'. For a window: retro-dqn play --render"
+            )
+        if render_mode:
+            game.require_screen("render_mode")
+        fps = game.frames_per_second / game.env.frame_skip
+        self.metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": fps}
+        self.render_mode, self.action_names = render_mode, game.action_names
+        self._packing = game.packed_variables, game.env.frame_stack
+        self._spaces = (
+            gym_spaces.observation_space(game.observation_shape, *self._packing),
+            gym_spaces.action_space(game.action_space),
+        )
+        self._envs = VectorEnv(game, count, with_variables=True)
+        self._envs.cut_after(cut_after)
+
+    def _observed(self, rows: int | slice) -> Any:
+        return unpack(self._envs.observations[rows].copy(), *self._packing)
+
+    def _variables(self, values: Any) -> dict[str, Any]:
+        return dict(zip(self._envs.spec.variable_names, values, strict=True))
 
 
-class GameEnv(gymnasium.Env):
-    """The emulator has a process of its own, so any number of these can be open at once."""
-
+class GameEnv(gymnasium.Env, _Adapter):
     def __init__(
-        self, game: Spec, render_mode: str | None = None, patience: int | None = None
+        self, game: Spec, render_mode: str | None = None, cut_after: int | None = None
     ) -> None:
-        self.metadata, self.render_mode = _metadata(game, render_mode), render_mode
-        self.observation_space, self.action_space = _spaces(game)
-        self.action_names = game.action_names
+        self._open(game, 1, render_mode, cut_after)
+        self.observation_space, self.action_space = self._spaces
         self.episode: Episode | None = None  # once it has ended
-        self._envs, self._has_begun = VectorEnv(game, 1), False
-        self._envs.cut_after(patience)
+        self._has_begun = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -66,7 +71,7 @@ class GameEnv(gymnasium.Env):
         super().reset(seed=seed)
         self._envs.reset({0: _start(self._envs, self.np_random, options)})
         self._has_begun, self.episode = True, None
-        return _observed(self._envs, 0), self._envs.variables(0)
+        return self._observed(0), self._variables(self._envs.values[0].tolist())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._has_begun:
@@ -75,11 +80,11 @@ class GameEnv(gymnasium.Env):
             [0], gym_spaces.checked_actions(action, self._envs.spec.action_space)
         )
         self.episode, result = steps.episodes.get(0), steps.results[0]
-        info: dict[str, Any] = self._envs.variables(0)
+        info = self._variables(self._envs.values[0].tolist())
         if self.episode and self.episode.won is not None:
             info.setdefault("is_success", self.episode.won)
         ends = bool(result["terminated"]), bool(result["truncated"])
-        return _observed(self._envs, 0), float(result["reward"]), *ends, info
+        return self._observed(0), float(result["reward"]), *ends, info
 
     def snapshot(self) -> Snapshot:
         """The game as it stands, for `reset(options={"state": ...})`."""
@@ -92,22 +97,20 @@ class GameEnv(gymnasium.Env):
         self._envs.close()
 
 
-class GameVectorEnv(gymnasium.vector.VectorEnv):
+class GameVectorEnv(gymnasium.vector.VectorEnv, _Adapter):
     """It plays as Gymnasium's SyncVectorEnv of GameEnvs would: an ended env resets a step later."""
 
     def __init__(
-        self, game: Spec, count: int, render_mode: str | None = None, patience: int | None = None
+        self, game: Spec, count: int, render_mode: str | None = None, cut_after: int | None = None
     ) -> None:
         self.closed = True  # until there is something to close
         if not 1 <= count <= 256:
             raise UserError(f"num_envs: should be 1 to 256, not {count}.")
-        mode = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
-        self.metadata, self.render_mode = _metadata(game, render_mode) | mode, render_mode
-        self.num_envs, self.action_names = count, game.action_names
-        self.single_observation_space, self.single_action_space = _spaces(game)
-        self.observation_space, self.action_space = (batch_space(s, count) for s in _spaces(game))
-        self._envs, self.closed = VectorEnv(game, count, with_variables=True), False
-        self._envs.cut_after(patience)
+        self._open(game, count, render_mode, cut_after)
+        self.metadata["autoreset_mode"] = gymnasium.vector.AutoresetMode.NEXT_STEP
+        self.num_envs, self.closed = count, False
+        self.single_observation_space, self.single_action_space = self._spaces
+        self.observation_space, self.action_space = (batch_space(s, count) for s in self._spaces)
         self._rngs = [seeding.np_random()[0] for _ in range(count)]
         self._ended: list[int] | None = None
 
@@ -115,7 +118,7 @@ class GameVectorEnv(gymnasium.vector.VectorEnv):
         self._envs.reset({env: _start(self._envs, self._rngs[env], options) for env in envs})
 
     def _info(self) -> dict[str, Any]:
-        info = dict(zip(self._envs.spec.variable_names, self._envs.values.T.copy(), strict=True))
+        info = self._variables(self._envs.values.T.copy())
         return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -130,7 +133,7 @@ class GameVectorEnv(gymnasium.vector.VectorEnv):
         chosen = np.flatnonzero(mask).tolist()
         self._reset(chosen, options)
         self._ended = [env for env in self._ended or () if env not in chosen]
-        return _observed(self._envs, slice(None)), self._info()
+        return self._observed(slice(None)), self._info()
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._ended is None:
@@ -147,7 +150,7 @@ class GameVectorEnv(gymnasium.vector.VectorEnv):
             if episode.won is not None:
                 self._add_info(info, {"is_success": episode.won}, playing[row])
         reward, *ends = (results[name].copy() for name in ("reward", "terminated", "truncated"))
-        return _observed(self._envs, slice(None)), reward, ends[0], ends[1], info
+        return self._observed(slice(None)), reward, ends[0], ends[1], info
 
     def render(self) -> Any:
         return tuple(map(self._envs.screen, range(self.num_envs))) if self.render_mode else None

@@ -12,7 +12,7 @@ from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.records.spaces import frame_dtype
 from retro_dqn.records.steps import Step
 
-_FLAGS = ("steps", "autoreset", "keep_screens", "with_variables", "failed", "is_midgame")
+_FLAGS = ("steps", "autoreset", "film", "with_variables", "failed", "is_midgame")
 _EPISODE_BYTES = 1536  # pickled, with a state's name of up to 255 characters
 # Step's fields, but for its episode.
 RESULT = np.dtype([*get_type_hints(Step).items()][:-1], align=True)
@@ -25,7 +25,7 @@ def row_dtype(spec: Spec) -> np.dtype:
     fields += [(name, np.dtype(bool)) for name in _FLAGS]
     values = np.dtype((np.int64, (len(spec.variable_names),)))
     fields += [("values", values), ("first_values", values)]
-    fields += [(name, np.dtype(int)) for name in ("patience", "stall_steps")]
+    fields += [(name, np.dtype(int)) for name in ("no_progress_steps", "stall_steps")]
     earlier = (spec.env.frame_stack - 1) * isinstance(spec, GameSpec), *spec.frame_shape
     fields += [("earlier_frames", np.dtype((frame[0], earlier)))]
     return np.dtype([*fields, ("frame", *frame), ("first_frame", *frame)], align=True)
@@ -52,8 +52,9 @@ class RowEnv:
 
     def step(self) -> None:
         row = self._row
-        self.env.patience, self.env.stall_steps = int(row["patience"]), int(row["stall_steps"])
-        row["frame"], step = self.env.step(row["action"].copy(), row["keep_screens"])
+        self.env.no_progress_steps = int(row["no_progress_steps"])
+        self.env.stall_steps = int(row["stall_steps"])
+        row["frame"], step = self.env.step(row["action"].copy(), row["film"])
         row["result"] = step[:-1]
         self._write_variables("values")
         if step.episode:

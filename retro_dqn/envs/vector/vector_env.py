@@ -34,21 +34,8 @@ _Self = TypeVar("_Self")
 EPISODES_PER_LEAKING_ENV = 64
 
 
-def _of_game(env: Env, method: str) -> Any:
-    return getattr(env.game, method)()
-
-
-def _snapshot(env: Env) -> Snapshot:
-    return env.retro_game.snapshot()
-
-
-def _run_on(env: Env, frames: int) -> Footage:
-    return env.retro_game.run_on(frames)
-
-
-def _movie(env: Env) -> Recorded | None:
-    env.game.finish()
-    return env.retro_game.movie
+def _method(env: Env, path: str, *args: Any) -> Any:
+    return attrgetter(path)(env)(*args)
 
 
 class VectorEnv:
@@ -102,7 +89,7 @@ class VectorEnv:
         return sum(map(len, self._sent))
 
     def cut_after(self, steps: int | None, patient: Sequence[int] = ()) -> None:
-        """Truncate episodes after this many steps with no gain. Otherwise all are played whole.
+        """Truncate episodes after this many steps with no reward. Otherwise all are played whole.
 
         The `patient` envs wait on while anything new happens, so that a late reward is found.
         The others then wait twice as long as any reward has taken.
@@ -128,9 +115,9 @@ class VectorEnv:
         return self._collect(np.zeros(0, int), {}, list(starts))
 
     def send(self, envs: Sequence[int], actions: Any, film: bool = False) -> None:
-        """Begin a step of envs of one batch. With `film`, env 0 keeps its `screens`."""
-        self._rows["action"][envs], self._rows["patience"][envs] = actions, self._patience[envs]
-        self._rows["keep_screens"][0] = film
+        """Begin a step of envs of one batch. With `film`, env 0 keeps its `footage`."""
+        self._rows["action"][envs], self._rows["film"][0] = actions, film
+        self._rows["no_progress_steps"][envs] = self._patience[envs]
         self.backend.send(envs)
         self._sent.append(envs)
 
@@ -247,30 +234,27 @@ class VectorEnv:
         return self.result(env)
 
     def screen(self, env: int) -> np.ndarray:
-        return self.call(env, _of_game, "screen")
+        return self.call(env, _method, "game.screen")
 
     def footage(self) -> Footage:
         """Of env 0's last filmed step."""
         return self.call(0, attrgetter("footage"))
 
     def run_on(self, seconds: float) -> Iterator[Footage]:
-        """What a console's game shows after env 0's episode, a step's worth at a time."""
+        """What a console's game draws after env 0's episode, a step's worth at a time."""
         frames = self.spec.env.frame_skip
         steps = round(seconds * self.spec.frames_per_second / frames)
         for _ in range(steps if isinstance(self.spec, GameSpec) else 0):
-            yield self.call(0, _run_on, frames)
-
-    def variables(self, env: int) -> dict[str, int]:
-        return self.call(env, _of_game, "variables")
+            yield self.call(0, _method, "retro_game.run_on", frames)
 
     def snapshot(self, env: int) -> Snapshot:
         if not isinstance(self.spec, GameSpec):
             raise UserError(f"{self.spec.name} has no snapshots: only a console's game does.")
-        return self.call(env, _snapshot)
+        return self.call(env, _method, "retro_game.snapshot")
 
     def movie(self, env: int) -> Recorded:
         """Of an episode that was started with `records`. An unfinished one ends here."""
-        return self.call(env, _movie)
+        return self.call(env, _method, "retro_game.close_movie")
 
     def restart(self, env: int, lost: WorkerLost) -> None:
         """After a call that lost its worker. The env then needs a reset."""

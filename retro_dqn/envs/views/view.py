@@ -11,7 +11,7 @@ Screens = Sequence[np.ndarray]
 
 
 class Memory(NamedTuple):
-    """Functions, so that a game pays only for what its view reads."""
+    """Functions, so that nothing is fetched that a view does not read."""
 
     ram: Callable[[], Mapping[int, bytes | np.ndarray]] = dict  # each block, by its first address
     variable: Callable[[str], int] = dict[str, int]().__getitem__
