@@ -182,7 +182,7 @@ def solve(
     **options: Any,
 ) -> SolveResult:
     """As `retro-dqn solve`. Ctrl-C returns the best so far. It takes `make_env`'s files too."""
-    from retro_dqn.playback.search_progress import SearchProgress
+    from retro_dqn.playback.progress import SearchProgress
     from retro_dqn.tools import solving
 
     movie, film = (Path(path).expanduser() if path else None for path in (out, video))

@@ -41,11 +41,11 @@ def _print_table(groups: "list[Group]") -> None:
 
 
 def _film(folders: list[Path], video: Path, request: Request) -> dict[str, Any]:
-    from retro_dqn.playback.learning_film import film_learning
+    from retro_dqn.playback.learning_video import write_learning_video
 
     if len(folders) > 1:
         raise UserError(f"--video films one run, and these are {len(folders)}. Name one of them.")
-    chapters = film_learning(folders[0], video, request)
+    chapters = write_learning_video(folders[0], video, request)
     print(f"Wrote {video}:", *chapters, sep="\n  ")
     return {"video": str(video), "chapters": chapters}
 

@@ -52,7 +52,7 @@ def solve(
     ] = None,
 ) -> Outcome:
     """Search for a win by going back in time, and save it as a movie."""
-    from retro_dqn.playback.search_progress import SearchProgress
+    from retro_dqn.playback.progress import SearchProgress
     from retro_dqn.tools import solving
 
     with closing(SearchProgress()) as show:

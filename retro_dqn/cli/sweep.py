@@ -10,24 +10,23 @@ from retro_dqn.cli.output import Outcome, print_table
 from retro_dqn.system import locations
 
 if TYPE_CHECKING:
-    from retro_dqn.sweeps.ranking import Entry
+    from retro_dqn.sweeps.ranking import Ranking
 
 _SHOWN_VARIANTS = 20
 
 
-def _print_ranking(ranking: "list[Entry]") -> None:
+def _print_ranking(ranking: "Ranking") -> None:
     rows = []
-    for place, entry in enumerate(ranking[:_SHOWN_VARIANTS], 1):
-        for game in entry.as_json()["games"]:
-            mean, interval, wins = game["mean_return"], game["ci95"], game["win_rate"]
-            lacks = [f"{game[kind]} {kind}" for kind in ("stopped", "failed") if game[kind]]
+    for place, (variant, scores) in enumerate(ranking[:_SHOWN_VARIANTS], 1):
+        for score in scores:
+            others = {"stopped": score.stopped, "failed": score.failed}
             figures = [
-                "" if mean is None else f"{mean:.1f}",
-                "{:.1f} to {:.1f}".format(*interval) if interval else "",
-                "" if wins is None else f"{wins:.0%}",
-                ", ".join([str(game["seeds"]), *lacks]),
+                "" if score.mean_return is None else f"{score.mean_return:.1f}",
+                "{:.1f} to {:.1f}".format(*score.ci95) if score.ci95 else "",
+                "" if score.win_rate is None else f"{score.win_rate:.0%}",
+                ", ".join([str(score.seeds), *(f"{n} {kind}" for kind, n in others.items() if n)]),
             ]
-            rows.append([str(place), entry.variant.label, game["game"], *figures])
+            rows.append([str(place), variant.label, score.game, *figures])
     print()
     print_table(("Rank", "Settings", "Game"), ("Return", "95% interval", "Wins", "Seeds"), rows)
     print("\nReturns are raw means over seeds. Where intervals overlap, more seeds may reorder.")
@@ -63,20 +62,20 @@ def sweep(
 
     plan = make_plan(file.expanduser(), integrations)
     folders = SweepFolders(plan.name, runs.expanduser(), storage and storage.expanduser())
-    with folders.held():
-        result = run_sweep(plan, folders, None if address == "local" else address)
-        if result.signal:
+    with folders.locked():
+        records, signal = run_sweep(plan, folders, None if address == "local" else address)
+        if signal:
             print("Interrupted. The trials are saved, and the same command goes on with them.")
-            return Outcome({"sweep_dir": str(folders.results)}, 128 + result.signal)
-        ranking = rank(plan.variants, result.records)
-        report = write_results(ranking, result.records, folders)
+            return Outcome({"sweep_dir": str(folders.results)}, 128 + signal)
+        ranking = rank(plan.variants, records)
+        report = write_results(ranking, records, folders)
 
     if not report["best_config"]:
         error = "No trial came to a score. Mend the failures above, and repeat the command."
         print(f"Error: {error}", file=sys.stderr)
         return Outcome(report | {"error": error}, 1)
     _print_ranking(ranking)
-    if failed := sum(record.status == "failed" for record in result.records.values()):
+    if failed := sum(record.status == "failed" for record in records.values()):
         print(f"Failed trials: {failed}. trials.csv says why, and the same command retries them.")
     print(f"Tables and curves: {folders.results}")
     print(f"Train the best:    retro-dqn train --config {shlex.quote(report['best_config'])}")

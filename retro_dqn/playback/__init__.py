@@ -1,1 +1,1 @@
-"""The window and video."""
+"""Windows, videos, progress displays, datasets, plots and ONNX."""

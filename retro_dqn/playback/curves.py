@@ -17,17 +17,17 @@ _MOST_NAMED, _LONGEST_LABEL = 10, 100  # there are ten colours
 
 
 def band(group: Group, against: str, measure: str = "return") -> tuple[np.ndarray, np.ndarray]:
-    """Places [point], and each run's curve there [run, point], over what all the runs cover."""
+    """The x values [point] that all of the runs cover, and each run's curve there [run, point]."""
     known = [curve for run in group.runs if len((curve := run.curve(measure, against))[0])]
     if not known:
         return np.zeros(0), np.zeros((1, 0))
-    last = min(places[-1] for places, _ in known)
-    grid = np.linspace(min(max(places[0] for places, _ in known), last), last, _POINTS)
+    last = min(xs[-1] for xs, _ in known)
+    grid = np.linspace(min(max(xs[0] for xs, _ in known), last), last, _POINTS)
     return grid, np.array([np.interp(grid, *curve) for curve in known])
 
 
 def _drawable(label: str) -> str:
-    """A label begins with its group's number, so the table tells what the font cannot."""
+    """Without characters that the font lacks. The group's number still identifies it."""
     known = get_font(findfont(FontProperties())).get_charmap()
     label = "".join(letter if ord(letter) in known else "?" for letter in label)
     return label[:_LONGEST_LABEL] + "..." * (len(label) > _LONGEST_LABEL)
@@ -39,11 +39,11 @@ def curves_png(groups: Sequence[Group], measures: Sequence[str] = ("return",)) -
     figure = Figure(figsize=(12, 4.6 * len(games)), layout="constrained")
     rows = figure.subplots(len(games), 2, sharey="row", squeeze=False)
     for (game, measure), row in zip(games, rows, strict=True):
-        shown = [group for group in groups if group.game == game]
-        ranked = sorted(shown, key=lambda group: -group.as_json()["mean_return"])
+        of_game = [group for group in groups if group.game == game]
+        ranked = sorted(of_game, key=lambda group: -group.as_json()["mean_return"])
         unnamed = {group.name for group in ranked[_MOST_NAMED:]}
         for against, axes in zip(("steps", "minutes"), row, strict=True):
-            for group in shown:
+            for group in of_game:
                 grid, curves = band(group, against, measure)
                 if group.name in unnamed:
                     axes.plot(grid, curves.mean(axis=0), color="0.8", linewidth=0.8, zorder=1)

@@ -38,7 +38,7 @@ def _png(screen: np.ndarray) -> bytes:
 
 
 class _Writer:
-    """Holds no frame but the sum of all."""
+    """Writes frames as they come, and keeps only their sum in memory."""
 
     def __init__(self, spec: Spec, env: GameEnv, player: Player) -> None:
         self._spec, self._env, self._player = spec, env, player
@@ -82,7 +82,7 @@ class _Writer:
 def write_dataset(
     spec: Spec, player: Player, episodes: int, seed: int, folder: Path, model: Path | None
 ) -> Score:
-    """The folder is whole after each episode, so an interrupted dataset can still be used."""
+    """The folder is complete after each episode, so an interrupted dataset can still be used."""
     spec.require_screen("A dataset")
     entries: list[dict[str, Any]] = []
     description = {
@@ -113,12 +113,12 @@ def write_dataset(
                 {"folder": name, "seed": its_seed, "steps": episode.steps}
                 | {"return": episode.raw_return, "ending": episode.ending}
             )
-            _write_top(folder, writer.sum / writer.frames, description)
+            _write_summary(folder, writer.sum / writer.frames, description)
             log.info("%s: %d steps, return %g", name, episode.steps, episode.raw_return)
     return Score(played, writer.action_counts, max_steps=spec.env.max_steps)
 
 
-def _write_top(folder: Path, mean: np.ndarray, description: dict[str, Any]) -> None:
+def _write_summary(folder: Path, mean: np.ndarray, description: dict[str, Any]) -> None:
     np.save(array := io.BytesIO(), mean.astype(np.float32))
     replace_together(
         {

@@ -1,4 +1,4 @@
-"""Show, film and score a movie."""
+"""Play a .bk2 movie into a window or a video, and score it."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -21,7 +21,7 @@ def _unfinished(env: Env) -> Episode:
 def show_movie(
     player: MoviePlayer, outputs: Outputs, at_its_end: Callable[[], None] = lambda: None
 ) -> Score:
-    """The actions are those nearest to its buttons."""
+    """The reported actions are those nearest to the movie's buttons."""
     names, counts = player.spec.action_names, Counter[int]()
     with ExitStack() as opened:
         viewers, has_quit = open_viewers(player.spec, outputs, opened)

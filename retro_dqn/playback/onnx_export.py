@@ -23,8 +23,9 @@ from retro_dqn.setup.parts.agents import load_policy
 from retro_dqn.system.outputs import write_output
 
 EXPORT_VERSION = 1
-_SEEN = {"observation", "variables", "ram_addresses", "tap", "frame_skip", "frame_stack"}
-_SEEN |= {"pooling", "colour", "crop", "size", "whole_factors", "whole_screen", "flatten"}
+_PREPROCESSING = {"observation", "variables", "ram_addresses", "tap", "frame_skip", "frame_stack"}
+_PREPROCESSING |= {"pooling", "colour", "crop", "size", "whole_factors"}
+_PREPROCESSING |= {"whole_screen", "flatten"}
 
 
 class _Values(nn.Module):
@@ -49,7 +50,7 @@ class _Values(nn.Module):
 
 
 def _examples(weights: Weights) -> dict[str, Tensor]:
-    """Of two rows, as a batch of one would be fixed at that size."""
+    """A batch of two, because the exporter would make a batch size of one static."""
     variables, shape = weights.config.env.packed_variables, weights.observation_shape
     frames = torch.from_numpy(np.zeros((2, *pixel_shape(shape, variables)), frame_dtype(shape)))
     inputs = {"observations" if is_vector(shape) else "frames": frames}
@@ -66,7 +67,7 @@ def _metadata(weights: Weights, policy: Policy) -> dict[str, Any]:
         "actions": env.actions,
         "value_kind": policy.value_kind,
         "observation_shape": pixel_shape(weights.observation_shape, env.packed_variables),
-        "preprocessing": env.model_dump(mode="json", include=_SEEN),
+        "preprocessing": env.model_dump(mode="json", include=_PREPROCESSING),
     }
 
 
@@ -74,7 +75,7 @@ def export_onnx(model: Path, out: Path, hooks: Hooks) -> dict[str, Any]:
     """Returns the file's inputs and metadata."""
     if out.suffix.lower() != ".onnx":
         raise FileError(out, "should end in .onnx.")
-    # An older exporter fixes the batch's size.
+    # An older exporter makes the batch size static.
     if not all(map(find_spec, ("onnx", "onnxscript"))) or torch.__version__ < "2.8":
         raise UserError(
             'export needs the extra that writes ONNX, and torch 2.8 or later: pip install ".[onnx]"'
@@ -99,7 +100,7 @@ def export_onnx(model: Path, out: Path, hooks: Hooks) -> dict[str, Any]:
             raise FileError(model, f"has a layer that ONNX cannot hold: {cause:.300}") from None
     proto = program.model_proto
     if not proto.graph.input[0].type.tensor_type.shape.dim[0].dim_param:
-        raise FileError(model, "its network fixes the batch's size. Write x.shape[0] for len(x).")
+        raise FileError(model, "its network fixes the batch size. Use x.shape[0], not len(x).")
     for part in (*proto.graph.node, *proto.graph.value_info, proto.graph):
         del part.metadata_props[:]  # they hold stack traces, with this machine's paths
     for key, value in metadata.items():

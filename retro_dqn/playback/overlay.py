@@ -1,9 +1,11 @@
-"""What a video draws beside the picture: a pad, the return and the action values; and a caption."""
+"""A video's overlay (pressed buttons, the return and the action values) and its caption."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 
+from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.playback.style import BACKGROUND, BAR, DIM, MARKED, TEXT, bar_lengths
 from retro_dqn.records.steps import StepView
 from retro_dqn.system.opencv import cv2
@@ -34,7 +36,7 @@ class _Canvas:
     def text(
         self, text: str, x: float, y: float, colour: Colour, size: float = 0.42, anchor: float = 0
     ) -> None:
-        """`anchor` is the share of its width that lies left of x."""
+        """`anchor` is the fraction of its width that is left of x."""
         font, size = cv2.FONT_HERSHEY_SIMPLEX, size * self._zoom
         text = text.encode("ascii", "replace").decode()
         left, base = self._at(x, y)
@@ -49,41 +51,47 @@ def caption_bar(text: str, width: int, zoom: float) -> np.ndarray:
     return canvas.image
 
 
+def _used_buttons(spec: GameSpec) -> list[str]:
+    slots: set[int] = set()
+    for action in spec.actions:
+        slots |= action.held | action.tapped | action.turbo
+        slots |= set() if action.sequence is None else set(action.sequence.nonzero()[1].tolist())
+    names = (spec.integration.rom.console.buttons[slot] for slot in sorted(slots))
+    return [name for name in names if name and name not in _ARROWS]
+
+
 class Overlay:
-    """`buttons` are those that the pad shows beside its arrows. With None, it shows no pad."""
+    def __init__(self, spec: Spec, height: int) -> None:
+        self._spec, self._zoom = spec, height / _HEIGHT
+        self._buttons = _used_buttons(spec)[:_MOST_BUTTONS] if isinstance(spec, GameSpec) else []
 
-    def __init__(self, actions: Sequence[str], buttons: Sequence[str] | None, height: int) -> None:
-        self._actions, self._buttons, self._zoom = actions, buttons, height / _HEIGHT
-
-    def _pad(self, canvas: _Canvas, down: Collection[str]) -> None:
+    def _draw_gamepad(self, canvas: _Canvas, down: Collection[str | None]) -> None:
         for name, (column, row) in (_ARROWS | {"": (1, 1)}).items():
             colour = MARKED if name in down else BAR
             canvas.box(_MARGIN + column * _KEY, 48 + row * _KEY, _KEY, _KEY, colour)
-        for number, name in enumerate((self._buttons or [])[:_MOST_BUTTONS]):
+        for number, name in enumerate(self._buttons):
             x, y = 96 + 34 * (number % 3), 59 + 32 * (number // 3)
             canvas.disc(x, y, 14, MARKED if name in down else BAR)
             label, size = name[:6], 0.45 if len(name) < 3 else 0.24
             canvas.text(label, x, y + 10 * size, BACKGROUND if name in down else TEXT, size, 0.5)
 
-    def draw(self, view: StepView, down: Collection[str]) -> np.ndarray:
-        canvas, right, values = (
-            _Canvas(_WIDTH, _HEIGHT, self._zoom),
-            _WIDTH - _MARGIN,
-            view.q_values,
-        )
+    def draw(self, view: StepView, buttons: np.ndarray | None) -> np.ndarray:
+        canvas = _Canvas(_WIDTH, _HEIGHT, self._zoom)
+        right, values = _WIDTH - _MARGIN, view.q_values
         canvas.text("Return", _MARGIN, 28, DIM, 0.5)
         canvas.text(f"{view.return_so_far:,.6g}", right, 28, TEXT, 0.65, 1)
-        if self._buttons is not None:
-            self._pad(canvas, down)
+        if isinstance(self._spec, GameSpec):
+            names = self._spec.integration.rom.console.buttons
+            self._draw_gamepad(canvas, [] if buttons is None else list(compress(names, buttons)))
         canvas.text(view.value_kind, _MARGIN, _FIRST_ROW - 16, DIM)
         bars = bar_lengths(values)
-        shown = sorted(np.argsort(-values, kind="stable")[:_MOST_ROWS].tolist())
-        height = min(_ROW_HEIGHT, (_HEIGHT - _FIRST_ROW) / len(shown))
+        best = sorted(np.argsort(-values, kind="stable")[:_MOST_ROWS].tolist())
+        height = min(_ROW_HEIGHT, (_HEIGHT - _FIRST_ROW) / len(best))
         size = min(0.42, height / 32)
-        for row, action in enumerate(shown):
+        for row, action in enumerate(best):
             y, is_taken = _FIRST_ROW + row * height, np.array_equal(action, view.action)
             colour, thickness = MARKED if is_taken else TEXT, 0.55 * height
-            canvas.text(self._actions[action][:11], _MARGIN, y, colour, size)
+            canvas.text(self._spec.action_names[action][:11], _MARGIN, y, colour, size)
             canvas.box(
                 92, y - thickness, 1 + 46 * bars[action], thickness, MARKED if is_taken else BAR
             )

@@ -1,4 +1,4 @@
-"""A run's progress as a bar in a terminal, a line in a notebook, or plain lines for a log."""
+"""The progress of training and of search, for a terminal, a notebook or a log."""
 
 import math
 import sys
@@ -13,10 +13,39 @@ from retro_dqn.config.schema import Config, Limits
 from retro_dqn.envs.spec import Spec
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import StepView
+from retro_dqn.search.search import SearchState
 from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.progress import Progress
 
 _LONGEST_ESTIMATE_MINUTES = 24 * 60
+_REWRITE_SECONDS, _LOG_SECONDS = 0.25, 10
+
+
+def _is_interactive() -> bool:
+    return rich.console.Console().is_jupyter or sys.stdout.isatty()
+
+
+class _StatusLine:
+    """It is rewritten in a terminal or a notebook, and printed now and then to a log."""
+
+    def __init__(self) -> None:
+        self._in_place, self._printed_at, self._width = _is_interactive(), time.monotonic(), 0
+
+    def is_due(self) -> bool:
+        interval = _REWRITE_SECONDS if self._in_place else _LOG_SECONDS
+        if is_due := time.monotonic() - self._printed_at >= interval:
+            self._printed_at = time.monotonic()
+        return is_due
+
+    def print(self, text: str) -> None:
+        if self._in_place:
+            self._width = max(self._width, len(text))
+        print(f"\r{text:{self._width}}" if self._in_place else f"{text}\n", end="", flush=True)
+
+    def close(self) -> None:
+        if self._width:
+            print()
+        self._width = 0
 
 
 def _describe_limits(limits: Limits) -> str:
@@ -40,41 +69,34 @@ def _status(progress: Progress) -> str:
         parts.append(f"wins {progress.win_rate:.0%}")
     if (left := progress.seconds_left) is not None:
         parts.append(f"{left // 60:.0f}:{int(left % 60):02} left")
-    if (mark := progress.limits.stop_at) is not None and progress.trend.per_minute is not None:
-        minutes = progress.trend.minutes_to(mark)
+    if (target := progress.limits.stop_at) is not None and progress.trend.per_minute is not None:
+        minutes = progress.trend.minutes_to(target)
         is_far = minutes is None or minutes > _LONGEST_ESTIMATE_MINUTES
         parts.append(
-            f"not nearing {mark:g}"
+            f"not nearing {target:g}"
             if is_far
-            else f"{mark:g} in about {math.ceil(minutes or 1)} min"
+            else f"{target:g} in about {math.ceil(minutes or 1)} min"
         )
     return "  ".join(parts)
 
 
-class PlainProgress(Callback):
-    _every_seconds = 10.0
-
+class _TextProgress(Callback):
     def on_start(self, config: Config, spec: Spec, run_dir: Path) -> None:
         preset = " (the preset's length)" if config.limits is config.default_length else ""
         print(f"Until {_describe_limits(config.limits)}{preset}")
         print(f"Run folder: {run_dir}", flush=True)
-        self._shown_at = time.monotonic()
+        self._line = _StatusLine()
 
     def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
-        if time.monotonic() - self._shown_at >= self._every_seconds:
-            self._shown_at = time.monotonic()
-            self._show(progress)
-
-    def _show(self, progress: Progress) -> None:
-        print(_status(progress), flush=True)
+        if self._line.is_due():
+            self._line.print(_status(progress))
 
     def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
+        self._line.close()
         print(f"Evaluation at {progress.steps:,}: {score}{' (best)' * is_best}", flush=True)
 
 
-class BarProgress(PlainProgress):
-    _every_seconds = 0.25
-
+class _BarProgress(_TextProgress):
     def __init__(self) -> None:
         self._bar = rich.progress.Progress(
             rich.progress.BarColumn(bar_width=None),
@@ -89,48 +111,43 @@ class BarProgress(PlainProgress):
         super().on_start(config, spec, run_dir)
         self._bar.start()
 
-    def _show(self, progress: Progress) -> None:
-        left = progress.seconds_left
-        self._bar.update(
-            self._task,
-            description=_status(progress),
-            completed=progress.seconds,
-            total=None if left is None else progress.seconds + left,
-            refresh=True,
-        )
+    def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
+        if self._line.is_due():
+            left = progress.seconds_left
+            self._bar.update(
+                self._task,
+                description=_status(progress),
+                completed=progress.seconds,
+                total=None if left is None else progress.seconds + left,
+                refresh=True,
+            )
 
     def on_end(self) -> None:
         self._bar.stop()
 
 
-class NotebookProgress(PlainProgress):
-    """One line that is written over, which needs no widgets."""
+class SearchProgress(_StatusLine):
+    def __init__(self, enabled: bool | None = True) -> None:
+        """With `enabled` None, it prints only in a terminal or a notebook."""
+        super().__init__()
+        self._enabled = _is_interactive() if enabled is None else enabled
 
-    _every_seconds = 0.5
-
-    def _show(self, progress: Progress) -> None:
-        print(f"\r{_status(progress):110}", end="", flush=True)
-
-    def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
-        print()
-        super().on_evaluation(progress, score, is_best)
-
-
-def is_watched() -> bool:
-    return rich.console.Console().is_jupyter or sys.stdout.isatty()
+    def __call__(self, state: SearchState, seconds: float) -> None:
+        if self._enabled and self.is_due():
+            best = state.best
+            line = f"{seconds:4.0f} s  {state.steps:,} steps  {state.cells:,} cells  best: "
+            line += "won, " * bool(best.won) + f"{best.raw_return:g} in {best.steps:,} steps"
+            self.print(line + f", {best.hits} hits" * bool(best.hits))
 
 
 def displays(progress: bool | None, render: bool) -> list[Callback]:
-    """With `progress` None, it is shown only where somebody is looking."""
-    shown: list[Callback] = []
-    if progress is not False and rich.console.Console().is_jupyter:
-        shown.append(NotebookProgress())
-    elif progress is not False and sys.stdout.isatty():
-        shown.append(BarProgress())
-    elif progress:
-        shown.append(PlainProgress())
+    """With `progress` None, it prints only in a terminal or a notebook."""
+    callbacks: list[Callback] = []
+    if _is_interactive() if progress is None else progress:
+        has_bar = sys.stdout.isatty() and not rich.console.Console().is_jupyter
+        callbacks.append(_BarProgress() if has_bar else _TextProgress())
     if render:
         from retro_dqn.playback.viewer import TrainingViewer  # it loads pygame
 
-        shown.append(TrainingViewer())
-    return shown
+        callbacks.append(TrainingViewer())
+    return callbacks

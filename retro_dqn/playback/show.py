@@ -11,7 +11,7 @@ from retro_dqn.emulation.movie_log import Recorded
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
-from retro_dqn.playback.film import filming
+from retro_dqn.playback.video import recording_video
 from retro_dqn.playback.viewer import Viewer
 from retro_dqn.playback.window import require_display
 from retro_dqn.records.scores import Score, rank
@@ -19,7 +19,7 @@ from retro_dqn.runs.video import require_video_name
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.training import evaluation
 
-# So that the win is seen.
+# Play continues for this long after an episode, so that a win is visible.
 RUN_ON_SECONDS = 3
 
 
@@ -34,7 +34,7 @@ class Outputs:
 
     def __post_init__(self) -> None:
         if self.window:
-            require_display("Give --video FILE.mp4 in place of --render.")
+            require_display("Use --video FILE.mp4 instead of --render.")
         if self.video:
             require_video_name(self.video)
 
@@ -42,13 +42,14 @@ class Outputs:
 def open_viewers(
     spec: Spec, outputs: Outputs, opened: ExitStack, caption: str = ""
 ) -> tuple[list[evaluation.Viewer], Callable[[], bool]]:
-    """The viewers, and whether the window has been closed."""
+    """Returns the viewers, and a function that tells whether the user has closed the window."""
     viewers: list[evaluation.Viewer] = []
     if outputs.video:
-        film = opened.enter_context(filming(outputs.video, spec, outputs.scale, outputs.overlay))
-        film.caption = caption
+        video = recording_video(outputs.video, spec, outputs.scale, outputs.overlay)
+        recorder = opened.enter_context(video)
+        recorder.caption = caption
         outputs.files.append(outputs.video)
-        viewers.append(film)
+        viewers.append(recorder)
     if not outputs.window:
         return viewers, lambda: False
     window = opened.enter_context(closing(Viewer(spec, outputs.scale)))
@@ -65,7 +66,7 @@ def show(
     caption: str = "",
 ) -> Score:
     if outputs.movie_folder and not isinstance(spec, GameSpec):
-        raise UserError(f"--bk2 is stable-retro's format, and not for {spec.name}. Give --video.")
+        raise UserError(f"--bk2 records only console games, not {spec.name}. Use --video.")
 
     def keep_movie(recorded: Recorded) -> None:
         assert outputs.movie_folder and isinstance(spec, GameSpec)
@@ -96,8 +97,8 @@ def best_number(score: Score, challenge: str | None) -> int:
 
 
 def show_best(spec: Spec, player: Player, episodes: int, seed: int, outputs: Outputs) -> Score:
-    """The score is of them all. They play one at a time, as the best then does again, since a
-    network's sums differ in their last digits with the size of its batch.
+    """Scores all episodes, and replays the best. They play one at a time, because another batch
+    size would round the network's outputs differently, and the replay could then diverge.
     """
     if outputs.window or outputs.video:
         spec.require_screen("--render" if outputs.window else "--video")

@@ -48,8 +48,8 @@ class Viewer:
             Row("Q or Esc", self._quit_label, dim=True),
         ]
 
-    def _obey_keys(self) -> bool:
-        """Whether one step was asked for."""
+    def _handle_keys(self) -> bool:
+        """Returns whether the user asked for a single step."""
         wants_step = False
         for key in self._window.keys_pressed():
             self.has_quit |= key in ("q", "escape")
@@ -60,12 +60,12 @@ class Viewer:
     def show_at_once(self, view: StepView) -> None:
         """Draw the last screen, and stay on it for as long as the viewer pauses."""
         self._window.draw(view.screens[-1], self._rows(view))
-        while not self._obey_keys() and self.is_paused and not self.has_quit:
+        while not self._handle_keys() and self.is_paused and not self.has_quit:
             self._window.draw(view.screens[-1], self._rows(view))
             time.sleep(0.03)
 
     def __call__(self, view: StepView) -> None:
-        """Show a decision's frames at the game's own speed."""
+        """Show a step's frames at the game's own speed."""
         rows = self._rows(view)
         if view.sounds:
             self._speaker = self._speaker or Speaker(self._sound_rate)
@@ -76,7 +76,7 @@ class Viewer:
         self._pacer.wait()
         self.show_at_once(view)
         until = time.monotonic() + _LAST_FRAME_SECONDS
-        # A console's game runs on instead.
+        # Hold the last frame, except on a console, whose game continues for a moment.
         while view.episode and not (view.sounds or self.has_quit) and time.monotonic() < until:
             time.sleep(0.03)
             self.show_at_once(view)
@@ -88,23 +88,23 @@ class Viewer:
 
 
 class TrainingViewer(Callback):
-    """Shows the first worker as quickly as it runs. Closing it leaves the run going."""
+    """Shows the first worker at training speed. Closing it leaves the run going."""
 
     _EVERY_SECONDS = 1 / 20
 
     def __init__(self) -> None:
         require_display("Train without --render, then see it with: retro-dqn play --video FILE.mp4")
         self._viewer: Viewer | None = None
-        self._shown_at = 0.0
+        self._drawn_at = 0.0
 
     def on_start(self, config: Config, spec: Spec, run_dir: Path) -> None:
-        self._viewer = Viewer(spec, quit_label="close, train on")
+        self._viewer = Viewer(spec, quit_label="close only")
 
     def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
         viewer = self._viewer
-        if viewer and (viewer.is_paused or time.monotonic() - self._shown_at > self._EVERY_SECONDS):
+        if viewer and (viewer.is_paused or time.monotonic() - self._drawn_at > self._EVERY_SECONDS):
             viewer.show_at_once(look())
-            self._shown_at = time.monotonic()
+            self._drawn_at = time.monotonic()
             if viewer.has_quit:
                 self.on_end()
 

@@ -47,7 +47,7 @@ def require_display(instead: str) -> None:
 
 
 class Pacer:
-    """Holds frames to a rate. Sleeping to deadlines does not drift, as whole milliseconds do."""
+    """Limits the frame rate. It sleeps until deadlines, as pygame's whole milliseconds drift."""
 
     def __init__(self, frames_per_second: float) -> None:
         self._interval = 1 / frames_per_second

@@ -1,4 +1,4 @@
-"""Where a sweep's trials train, and where they stay once they have ended."""
+"""Where a sweep's trials train, and where they are kept once they have ended."""
 
 import shutil
 from collections.abc import Iterator
@@ -43,29 +43,29 @@ class SweepFolders:
 
     @property
     def shared(self) -> Path:
-        """What every node must see."""
+        """The folder that every node must see."""
         return (self.storage or self.runs).absolute()
 
     def find(self, trial: str) -> Path:
-        at_home = self.runs / trial
-        return at_home if at_home.exists() or not self.storage else self.storage / trial
+        in_runs = self.runs / trial
+        return in_runs if in_runs.exists() or not self.storage else self.storage / trial
 
     def _is_one_place(self) -> bool:
         return self.shared.samefile(self.runs)
 
-    def bring_home(self, trial: str) -> None:
+    def move_to_runs(self, trial: str) -> None:
         if not self._is_one_place() and not (self.runs / trial).exists():
             _move_run(self.shared / trial, self.runs / trial)
 
-    def send_out(self, trial: str) -> None:
-        """For a trial that began here, and goes on elsewhere."""
+    def move_to_storage(self, trial: str) -> None:
+        """For a trial that started on this machine, and resumes on a cluster."""
         if not self._is_one_place() and (self.runs / trial).exists():
             if (self.shared / trial).exists():
                 raise FileError(self.shared / trial, f"is also in {self.runs}. Remove one of them.")
             _move_run(self.runs / trial, self.shared / trial)
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         for folder in (self.results, self.shared):
             with writing(folder):
                 folder.mkdir(parents=True, exist_ok=True)

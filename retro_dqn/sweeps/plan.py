@@ -1,13 +1,15 @@
-"""From a sweep's file to its trials, each with a whole config and a checked game.
+"""From a sweep's file to its trials, each with a complete config and a checked game.
 
-All that reads the user's files happens here, so a node needs none of them.
+The user's files are read only here, so a node needs none of them.
 """
 
 import hashlib
 import json
 import logging
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +31,9 @@ from retro_dqn.runs.folder import folder_name
 from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.choose.by_name import choose_game
 from retro_dqn.setup.games.console import OpenGame
-from retro_dqn.setup.games.gym import OpenGymEnv
 from retro_dqn.setup.new_run import require_trainable, with_choices_made
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.resolve import configure, default_workers, needs_reward, open_game
+from retro_dqn.setup.resolve import Opened, configure, default_workers, needs_reward, open_game
 from retro_dqn.setup.settings.challenges import challenge_settings
 from retro_dqn.setup.settings.ignored import warn_of_ignored
 from retro_dqn.setup.settings.rewards import settle_reward
@@ -40,7 +41,7 @@ from retro_dqn.sweeps.schema import SweepFile, config_names, read_sweep
 
 log = logging.getLogger("retro_dqn")
 
-# Hashes stand for the game's files, wherever they lie.
+# Hashes stand for the game's files, wherever those are.
 _NOT_IN_A_NAME = {"seed", "checkpoint", *(GameChoice.model_fields.keys() - {"env_id"})}
 
 
@@ -62,6 +63,10 @@ class Variant:
     trials: list[Trial]
 
     @property
+    def games(self) -> list[str]:
+        return list(dict.fromkeys(trial.game for trial in self.trials))
+
+    @property
     def texts(self) -> dict[str, str]:
         return {k: v if isinstance(v, str) else json.dumps(v) for k, v in self.settings.items()}
 
@@ -76,7 +81,7 @@ class Plan:
     file: SweepFile
     variants: list[Variant]
 
-    @property
+    @cached_property
     def trials(self) -> dict[str, Trial]:
         """Seed by seed, so that a sweep that is cut short has tried every variant."""
         trials = [trial for variant in self.variants for trial in variant.trials]
@@ -97,25 +102,23 @@ class _Planner:
         self._cores = math.ceil(file.resources.cpus)
         preset = file_layer("gpu" if file.resources.gpus else "cpu")
         workers = default_workers(self._cores)
-        # The preset's own count for small environments holds on any share.
+        # Vector environments keep the preset's number of workers, whatever the trial's CPUs.
         vector_workers = {"env": {"workers": merge_layers([preset], "vector_env").env.workers}}
         share = {"env": {"workers": workers}, "checkpoint": {"keep": 1}}
         self._defaults = Layer(
             preset.source, share | {"when": {"vector_env": vector_workers}}, preset
         )
-        self._files: dict[str, Layer] = {}
+        self._read = cache(lambda name: measured_afresh(read_config(name)))
         self._rewards: dict[tuple[str, ...], RewardConfig] = {}
-        self._games: dict[tuple[str, bool, Any], tuple[OpenGame | OpenGymEnv, dict[str, str]]] = {}
+        self._games: dict[tuple[str, bool, Any], tuple[Opened, dict[str, str]]] = {}
 
     def _config_files(self, names: Any) -> list[Layer]:
         try:
-            for name in config_names(names):
-                self._files[name] = self._files.get(name) or measured_afresh(read_config(name))
+            return list(map(self._read, config_names(names)))
         except FileError:
             raise
         except (UserError, ValueError) as error:
             raise FileError(self._path, f"config: {error}") from None
-        return [self._files[name] for name in config_names(names)]
 
     def _layers(self, settings: dict[str, Any]) -> list[Layer]:
         """In the order of `train`: config files, single keys, then what flags would choose."""
@@ -145,11 +148,11 @@ class _Planner:
         config, spec = configure(game, [*challenge_settings(layers), *layers], self._defaults)
         require_trainable(spec)
         warn_of_ignored(layers, config, spec)
-        # Variants that play alike share the random play that settles their reward.
+        # Variants with the same env share the random play that measures their reward.
         alike = key[0], config.env.model_dump_json(), config.reward.model_dump_json()
         self._rewards[alike] = self._rewards.get(alike) or settle_reward(config, spec)[1].reward
         reward = self._rewards[alike]
-        return config.model_copy(update={"reward": reward}), replace(spec, reward=reward), hashes
+        return config.but(reward=reward), replace(spec, reward=reward), hashes
 
     def variant(self, settings: dict[str, Any]) -> Variant | None:
         """None for settings that make no sense together, as the corners of a grid can."""
@@ -169,9 +172,7 @@ class _Planner:
             digest = hashlib.sha1(json.dumps([values, hashes]).encode()).hexdigest()[:10]
             for seed in self._file.seeds:
                 name = f"{self.name}-{folder_name(config.played)[:60]}-{digest}-seed{seed}"
-                variant.trials.append(
-                    Trial(name, label, config.model_copy(update={"seed": seed}), spec)
-                )
+                variant.trials.append(Trial(name, label, config.but(seed=seed), spec))
         return variant
 
 
@@ -179,12 +180,11 @@ def make_plan(path: Path, integrations: Path | None = None) -> Plan:
     file = read_sweep(path)
     planner = _Planner(path, file, integrations)
     variants: dict[tuple[str, ...], Variant] = {}
-    said: set[str] = set()
+    logged = Counter[str]()
 
     def is_new(record: logging.LogRecord) -> bool:
-        was_said = record.getMessage() in said
-        said.add(record.getMessage())
-        return not was_said
+        logged[record.getMessage()] += 1
+        return logged[record.getMessage()] == 1
 
     log.addFilter(is_new)
     try:
@@ -193,5 +193,5 @@ def make_plan(path: Path, integrations: Path | None = None) -> Plan:
     finally:
         log.removeFilter(is_new)
     if not variants:
-        raise FileError(path, "has no settings that make sense together. Mend those named above.")
+        raise FileError(path, "has no settings that make sense together. Fix those named above.")
     return Plan(planner.name, file, list(variants.values()))

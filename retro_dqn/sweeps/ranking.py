@@ -1,10 +1,10 @@
 """Rank a sweep's variants by their mean over seeds."""
 
 import math
-import statistics
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from statistics import fmean
 
 from retro_dqn.records.scores import interval_95
 from retro_dqn.sweeps.plan import Variant
@@ -12,59 +12,51 @@ from retro_dqn.sweeps.record import Record
 
 
 @dataclass(frozen=True)
-class Standing:
+class GameScore:
     """One variant on one game. Stopped trials count, since leaving them out would flatter it."""
 
-    records: list[Record]
-
-    @property
-    def scored(self) -> list[Record]:
-        return [record for record in self.records if record.status in ("finished", "stopped")]
-
-    @property
-    def returns(self) -> list[float]:
-        return [record.mean_return for record in self.scored if record.mean_return is not None]
-
-    @property
-    def mean(self) -> float:
-        return statistics.fmean(self.returns) if self.returns else -math.inf
-
-    def as_json(self) -> dict[str, Any]:
-        wins = [record.win_rate for record in self.scored if record.win_rate is not None]
-        return {
-            "mean_return": self.mean if self.returns else None,
-            "ci95": interval_95(self.returns),
-            "win_rate": statistics.fmean(wins) if wins else None,
-            "seeds": len(self.scored),
-            "stopped": sum(record.status == "stopped" for record in self.records),
-            "failed": len(self.records) - len(self.scored),
-        }
+    game: str
+    mean_return: float | None
+    ci95: tuple[float, float] | None
+    win_rate: float | None
+    seeds: int
+    stopped: int
+    failed: int
 
 
-@dataclass(frozen=True)
-class Entry:
-    variant: Variant
-    by_game: dict[str, Standing]
-
-    def as_json(self) -> dict[str, Any]:
-        games = [{"game": game, **standing.as_json()} for game, standing in self.by_game.items()]
-        return {"settings": self.variant.settings, "games": games}
+# Each variant with its score on each game, best first.
+Ranking = list[tuple[Variant, list[GameScore]]]
 
 
-def rank(variants: Sequence[Variant], records: Mapping[str, Record]) -> list[Entry]:
-    """Best first. Returns compare only within a game, so several games count by place."""
-    entries = [Entry(variant, {}) for variant in variants]
-    for entry in entries:
-        for trial in entry.variant.trials:
-            entry.by_game.setdefault(trial.game, Standing([])).records.append(records[trial.name])
-    places: dict[str, dict[float, int]] = {}
-    for game in {game for entry in entries for game in entry.by_game}:
-        means = sorted((e.by_game[game].mean for e in entries if game in e.by_game), reverse=True)
-        places[game] = {mean: place for place, mean in reversed(list(enumerate(means)))}
+def _score(game: str, variant: Variant, records: Mapping[str, Record]) -> GameScore:
+    seeds = [records[trial.name] for trial in variant.trials if trial.game == game]
+    scored = [record for record in seeds if record.status in ("finished", "stopped")]
+    returns = [record.mean_return for record in scored if record.mean_return is not None]
+    wins = [record.win_rate for record in scored if record.win_rate is not None]
+    return GameScore(
+        game,
+        mean_return=fmean(returns) if returns else None,
+        ci95=interval_95(returns),
+        win_rate=fmean(wins) if wins else None,
+        seeds=len(scored),
+        stopped=sum(record.status == "stopped" for record in scored),
+        failed=len(seeds) - len(scored),
+    )
 
-    def order(entry: Entry) -> tuple[int, float]:
-        standings = entry.by_game
-        failed = sum(len(s.records) - len(s.scored) for s in standings.values())
-        return failed, statistics.fmean(places[game][s.mean] for game, s in standings.items())
 
-    return sorted(entries, key=order)
+def _best_first(score: GameScore) -> float:
+    return math.inf if score.mean_return is None else -score.mean_return
+
+
+def rank(variants: Sequence[Variant], records: Mapping[str, Record]) -> Ranking:
+    """Returns compare only within a game, so several games count by their mean rank."""
+    ranking = [(v, [_score(game, v, records) for game in v.games]) for v in variants]
+    by_game: dict[str, list[float]] = {}
+    for score in sorted((score for _, scores in ranking for score in scores), key=_best_first):
+        by_game.setdefault(score.game, []).append(_best_first(score))
+
+    def order(scores: list[GameScore]) -> tuple[int, float]:
+        ranks = [bisect_left(by_game[score.game], _best_first(score)) for score in scores]
+        return sum(score.failed for score in scores), fmean(ranks)
+
+    return sorted(ranking, key=lambda entry: order(entry[1]))

@@ -1,4 +1,4 @@
-"""trial.json, in a trial's run folder: how far it came, and its score."""
+"""trial.json, in a trial's run folder: its status, and its score."""
 
 from pathlib import Path
 from typing import Literal
@@ -15,7 +15,7 @@ _NAME = "trial.json"
 
 
 class Record(BaseModel):
-    """A finished trial is scored on fresh episodes, and a stopped one by its last in training."""
+    """A finished trial is scored on fresh episodes, a stopped one by its last training ones."""
 
     version: int = RECORD_VERSION
     status: Literal["unfinished", "finished", "stopped", "failed"] = "unfinished"
@@ -24,8 +24,8 @@ class Record(BaseModel):
     score_episodes: int | None = None
     steps: int = 0
     steps_per_second: float | None = None
-    rungs: dict[int, float] = {}  # the mean return at each step where ASHA judged it
-    nodes: list[str] = []  # Ray's IDs, one for each time that it began or went on
+    rungs: dict[int, float] = {}  # the mean return at each step where ASHA compared it
+    nodes: list[str] = []  # Ray's node ID for each start or restart
     error: str | None = None
 
     def has_ended(self, sweep: SweepFile) -> bool:
@@ -41,7 +41,9 @@ def read_record(run_dir: Path) -> Record:
     try:
         document = read_json(path)
     except FileError as error:
-        raise FileError(path, f"{error.problems[0]} Or delete it, to score it again.") from None
+        raise FileError(
+            path, f"{error.problems[0]} Or delete it, and the trial is scored again."
+        ) from None
     if isinstance(document, dict):
         require_known_version(document.get("version"), RECORD_VERSION, path)
     return validate(Record, document, path)

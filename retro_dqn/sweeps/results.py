@@ -1,9 +1,10 @@
-"""What a sweep leaves: two tables, a picture, and the best config."""
+"""Write a sweep's results: two tables, the learning curves, and the best config."""
 
 import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from retro_dqn.runs.groups import Group, told_apart
 from retro_dqn.runs.history import read_history
 from retro_dqn.sweeps.folders import SweepFolders
 from retro_dqn.sweeps.plan import Variant
-from retro_dqn.sweeps.ranking import Entry
+from retro_dqn.sweeps.ranking import Ranking
 from retro_dqn.sweeps.record import Record
 from retro_dqn.system.atomic import replace_together, replacing
 
@@ -41,16 +42,6 @@ def _setting_cells(variant: Variant) -> dict[str, Any]:
     return {f"set {key}": value for key, value in (variant.texts | numbers).items()}
 
 
-def _ranking_rows(ranking: Sequence[Entry]) -> list[dict[str, Any]]:
-    rows = []
-    for place, entry in enumerate(ranking, 1):
-        for game in entry.as_json()["games"]:
-            low, high = game.pop("ci95") or (None, None)
-            ends = {"ci95_low": low, "ci95_high": high}
-            rows.append({"rank": place, **game, **ends, **_setting_cells(entry.variant)})
-    return rows
-
-
 def _shared_values(all_values: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """What the configs agree on, within each section."""
     shared = {}
@@ -64,7 +55,7 @@ def _shared_values(all_values: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def best_settings(variant: Variant) -> dict[str, Any]:
-    """Its whole config, without what belongs to one seed, machine or of several games."""
+    """Its complete config, without what is specific to a seed, a machine or one of its games."""
     by_game = {trial.game: trial.config for trial in variant.trials}
     left_out: dict[str, Any] = dict(_OF_ONE_RUN)
     if len(by_game) > 1:
@@ -72,42 +63,45 @@ def best_settings(variant: Variant) -> dict[str, Any]:
     return _shared_values([c.model_dump(mode="json", exclude=left_out) for c in by_game.values()])
 
 
-def _groups(ranking: Sequence[Entry], folders: SweepFolders) -> list[Group]:
+def _groups(ranking: Ranking, folders: SweepFolders) -> list[Group]:
     groups = []
-    for place, entry in enumerate(ranking[:_DRAWN_VARIANTS], 1):
-        for game in entry.by_game:
-            trials = [trial for trial in entry.variant.trials if trial.game == game]
+    for place, (variant, _) in enumerate(ranking[:_DRAWN_VARIANTS], 1):
+        # People share the picture, so it names no folder.
+        texts = {k: re.sub(r"(?<![\w.])~?/[^\"]*/", "", v) for k, v in variant.texts.items()}
+        for game in variant.games:
+            trials = [trial for trial in variant.trials if trial.game == game]
             paths = [folders.find(trial.name) for trial in trials]
             runs = [read_history(path) for path in paths if (path / "config.yaml").exists()]
             if drawn := list(filter(None, runs)):
                 name = f"{place}{game.removeprefix(trials[0].config.played)}"
-                # A picture is passed on, so it names no folder.
-                texts = {
-                    k: re.sub(r"(?<![\w.])~?/[^\"]*/", "", v)
-                    for k, v in entry.variant.texts.items()
-                }
                 groups.append(Group(name, drawn, texts))
     return told_apart(groups)
 
 
 def write_results(
-    ranking: Sequence[Entry], records: Mapping[str, Record], folders: SweepFolders
+    ranking: Ranking, records: Mapping[str, Record], folders: SweepFolders
 ) -> dict[str, Any]:
     """Returns the sweep's report."""
-    trials, rows = [], []
-    for place, entry in enumerate(ranking, 1):
-        for trial in entry.variant.trials:
+    entries, ranking_rows, trials, trial_rows = [], [], [], []
+    for place, (variant, scores) in enumerate(ranking, 1):
+        games, cells = [asdict(score) for score in scores], _setting_cells(variant)
+        entries.append({"rank": place, "settings": variant.settings, "games": games})
+        for game in map(asdict, scores):
+            game["ci95_low"], game["ci95_high"] = game.pop("ci95") or (None, None)
+            ranking_rows.append({"rank": place, **game, **cells})
+        for trial in variant.trials:
             record, path = records[trial.name], str(folders.find(trial.name))
             about = {"rank": place, "run_dir": path, "game": trial.game, "seed": trial.config.seed}
             about |= record.model_dump(exclude={"version", "rungs", "nodes"})
-            trials.append(about | {"settings": entry.variant.settings, "nodes": record.nodes})
-            rows.append(about | _setting_cells(entry.variant))
-    _write_csv(folders.results / "ranking.csv", _ranking_rows(ranking))
-    _write_csv(folders.results / "trials.csv", rows)
+            trials.append(about | {"settings": variant.settings, "nodes": record.nodes})
+            trial_rows.append(about | cells)
+    _write_csv(folders.results / "ranking.csv", ranking_rows)
+    _write_csv(folders.results / "trials.csv", trial_rows)
 
     best, picture = folders.results / "best.yaml", folders.results / "curves.png"
-    if any(standing.scored for standing in ranking[0].by_game.values()):
-        write_settings(best, best_settings(ranking[0].variant))
+    winner, its_scores = ranking[0]
+    if any(score.seeds for score in its_scores):
+        write_settings(best, best_settings(winner))
     else:
         best.unlink(missing_ok=True)  # of an earlier ranking
     if groups := _groups(ranking, folders):
@@ -116,7 +110,7 @@ def write_results(
         picture.unlink(missing_ok=True)
     return {
         "sweep_dir": str(folders.results),
-        "ranking": [{"rank": place, **e.as_json()} for place, e in enumerate(ranking, 1)],
+        "ranking": entries,
         "trials": trials,
         "best_config": str(best) if best.exists() else None,
         "picture": str(picture) if groups else None,

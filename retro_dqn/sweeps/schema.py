@@ -86,7 +86,7 @@ class RandomSearch(Section):
     keys: Annotated[dict[str, Distribution], Field(min_length=1)]
 
     def draw(self, sample: int) -> dict[str, Any]:
-        """More samples or another key leave each earlier draw as it was."""
+        """Adding samples or keys does not change earlier draws."""
         return {
             key: distribution.draw(random.Random(f"{self.seed}/{sample}/{key}"))
             for key, distribution in self.keys.items()
@@ -94,7 +94,7 @@ class RandomSearch(Section):
 
 
 class Resources(Section):
-    """Each trial's share."""
+    """What each trial gets."""
 
     cpus: Annotated[float, Field(ge=0.1, le=1024)] = 1
     gpus: Annotated[float, Field(ge=0, le=1)] = 0
@@ -105,7 +105,7 @@ class Asha(Section):
     reduction: Annotated[int, Field(ge=2, le=100)] = 3
 
     def last_rung(self, steps: int) -> int | None:
-        """Trials are compared at the end of their grace, and each time that it is multiplied."""
+        """Trials are compared at `grace_steps` times each power of `reduction`."""
         rung = self.grace_steps
         while rung * self.reduction <= steps:
             rung *= self.reduction
@@ -143,7 +143,7 @@ def _problems(sweep: SweepFile) -> Iterator[str]:
         for key in keys.keys() & _CHOSEN_ELSEWHERE.keys():
             yield f"{section}.{key}: is chosen by '{_CHOSEN_ELSEWHERE[key]}'. Move it there."
     for key in drawn.keys() & sweep.grid.keys():
-        yield f"{key}: stands under both grid and random. Keep one."
+        yield f"{key}: is under both grid and random. Keep one."
     if len(set(sweep.seeds)) < len(sweep.seeds):
         yield "seeds: lists one twice. Remove it."
     if any(game.env_id and "game" in game.model_fields_set for game in sweep.games):

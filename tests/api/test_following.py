@@ -59,7 +59,7 @@ def test_dir_lists_the_public_names():
 )
 def test_progress_is_shown_where_somebody_looks(capsys, monkeypatch, in_notebook, progress, words):
     monkeypatch.setattr(rich.console, "_is_jupyter", lambda: in_notebook)
-    monkeypatch.setattr("retro_dqn.playback.progress.NotebookProgress._every_seconds", 0)
+    monkeypatch.setattr("retro_dqn.playback.progress._REWRITE_SECONDS", 0)
     monkeypatch.setattr("logging.Logger.info", lambda *_: None)
     retro_dqn.train(env="CartPole-v1", steps=4, settings=QUICK, progress=progress)
     shown = capsys.readouterr().out

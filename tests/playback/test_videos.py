@@ -10,8 +10,8 @@ import av
 import numpy as np
 import pytest
 
-from retro_dqn.playback.film import filming
 from retro_dqn.playback.speaker import Speaker
+from retro_dqn.playback.video import recording_video
 from retro_dqn.records.steps import StepView
 from retro_dqn.runs.gif import GifWriter
 from retro_dqn.runs.video import Mp4Writer
@@ -153,7 +153,7 @@ def test_an_mp4_has_its_index_first_and_says_its_colours():
 @pytest.mark.parametrize("overlay", [False, True])
 def test_an_mp4_has_the_shape_of_the_consoles_screen(overlay):
     spec = spec_of("Pong-Atari2600")
-    with filming(Path("a.mp4"), spec, 2, overlay) as film:
+    with recording_video(Path("a.mp4"), spec, 2, overlay) as film:
         film(StepView([np.full(spec.screen_shape, 255, np.uint8)], 0, np.zeros(3), 0, None))
     with av.open("a.mp4") as video:
         pixel = video.streams.video[0].sample_aspect_ratio or 1

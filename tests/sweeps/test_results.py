@@ -27,7 +27,7 @@ def scored(plan, *by_variant):
 
 
 def order(ranking):
-    return [entry.variant.settings["agent.n_step"] for entry in ranking]
+    return [variant.settings["agent.n_step"] for variant, _ in ranking]
 
 
 def test_no_variant_wins_by_one_lucky_seed_or_by_losing_a_bad_one():
@@ -35,8 +35,8 @@ def test_no_variant_wins_by_one_lucky_seed_or_by_losing_a_bad_one():
     stopped, failed = Record(status="stopped", mean_return=0), Record(status="failed")
     ranking = rank(plan.variants, scored(plan, [100, 0], [60, 50], [90, stopped], [200, failed]))
     assert order(ranking) == [2, 1, 3, 4]
-    (best,) = ranking[0].as_json()["games"]
-    assert best["mean_return"] == 55 and best["ci95"] == pytest.approx((-8.53, 118.53))
+    _, (best,) = ranking[0]
+    assert best.mean_return == 55 and best.ci95 == pytest.approx((-8.53, 118.53))
 
 
 def test_a_game_with_large_returns_does_not_outvote_the_others():
@@ -72,14 +72,14 @@ def test_a_finished_sweep_is_ranked_again_with_no_ray_and_its_text_stays_text(cl
 
 def test_a_trial_that_began_here_moves_to_shared_storage(quick_run):
     folders = SweepFolders("mine", Path("runs"), Path("shared"))
-    with folders.held():
+    with folders.locked():
         shutil.copytree(quick_run.run_dir, "runs/trial")
-        folders.send_out("trial")
+        folders.move_to_storage("trial")
         assert (folders.find("trial") / "config.yaml").samefile("shared/trial/config.yaml")
         shutil.copytree(quick_run.run_dir, "runs/trial")
         with pytest.raises(UserError, match="Remove one"):
-            folders.send_out("trial")
-        with pytest.raises(UserError, match="is in use"), folders.held():
+            folders.move_to_storage("trial")
+        with pytest.raises(UserError, match="is in use"), folders.locked():
             pass
 
 

@@ -3,7 +3,6 @@ import re
 import pytest
 
 import retro_dqn
-from retro_dqn.playback.progress import PlainProgress
 from retro_dqn.training.trend import Trend
 from tests.support import QUICK
 
@@ -19,7 +18,7 @@ def test_the_estimate_follows_the_recent_slope_alone():
 
 
 def test_the_progress_line_shows_random_play_the_trend_and_the_mark(capsys, monkeypatch):
-    monkeypatch.setattr(PlainProgress, "_every_seconds", 0)
+    monkeypatch.setattr("retro_dqn.playback.progress._LOG_SECONDS", 0)
     monkeypatch.setattr("retro_dqn.training.logger._LOG_EVERY_STEPS", 100)
     settings = QUICK | {"evaluation.step_budget": 200}
     result = retro_dqn.train(steps=500, stop_at=300, settings=settings, progress=True, seed=0)

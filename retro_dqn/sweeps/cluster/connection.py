@@ -17,7 +17,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from retro_dqn.errors import UserError
-from retro_dqn.sweeps.cluster.watchdog import ending_with_us
+from retro_dqn.sweeps.cluster.watchdog import watchdog
 from retro_dqn.system.machine import usable_cores
 
 _OBJECT_STORE_BYTES = 256 << 20  # it holds only the games and configs
@@ -86,7 +86,7 @@ def local_ray() -> Iterator[None]:
     assert "ray" not in sys.modules, "it would have read its settings already"
     with (
         tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home,
-        ending_with_us(home),
+        watchdog(home),
         _environment(private_settings(Path(home))),
         _session(
             "local",

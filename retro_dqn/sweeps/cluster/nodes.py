@@ -1,8 +1,8 @@
-"""Before any trial starts, see that the nodes can run one."""
+"""Before any trial starts, check that the nodes can run one."""
 
 import logging
+import os
 import tempfile
-from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
@@ -37,31 +37,24 @@ def require_room(share: Resources, can_grow: bool) -> None:
     log.warning("No node has %s. The sweep waits for one to join.", wanted)
 
 
-def _inspection(marker: str) -> Callable[[], tuple[str | None, bool]]:
-    """A closure travels whole, so it runs even where retro-dqn is missing."""
+def require_ready(share: Resources, shared: Path) -> None:
+    """A node that does not answer is left to Ray, which drops it if it is dead."""
 
-    def inspect() -> tuple[str | None, bool]:
-        import os
-
+    # A nested function is pickled by value, so it runs even where retro-dqn is missing.
+    def inspect(marker: str) -> tuple[str | None, bool]:
         installed = next(iter(metadata.distributions(name="retro-dqn")), None)
         can_write = os.access(marker, os.F_OK) and os.access(Path(marker).parent, os.W_OK)
         return installed.version if installed else None, can_write
 
-    return inspect
-
-
-def require_ready(share: Resources, shared: Path) -> None:
-    """A node that does not answer is left to Ray, which drops it if it is dead."""
     with writing(shared), tempfile.NamedTemporaryFile(dir=shared, prefix=".seen-") as marker:
-        inspect = _inspection(marker.name)
-        ours = inspect()[0]
+        ours = inspect(marker.name)[0]
         asked = {
             ray.remote(inspect)
             .options(
                 num_cpus=0,
                 scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False),
             )
-            .remote(): node["NodeManagerHostname"]
+            .remote(marker.name): node["NodeManagerHostname"]
             for node in _fitting(share)
         }
         answers = ray.wait(list(asked), num_returns=len(asked), timeout=_ANSWER_SECONDS)[0]

@@ -1,6 +1,6 @@
-"""One trial on a node: an ordinary run, which a thread trains while Tune asks how it is going.
+"""One trial on a node: an ordinary run, trained in a thread while Tune polls for reports.
 
-Its run folder lies where every node sees it, so a trial that Tune restarts simply resumes.
+Its run folder is on shared storage, so a trial that Tune restarts simply resumes.
 """
 
 import queue
@@ -8,9 +8,8 @@ import shutil
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,116 +40,90 @@ from retro_dqn.training.trainer import train_run
 REPORT_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class TrialBundle:
-    """One game's trials, as they travel. Its ROM, states and scripts are inside their specs."""
+class _TrialRunner(Callback):
+    """Trains and scores a trial, and queues reports for the thread that answers Tune."""
 
-    trials: dict[str, Trial]
-
-    @classmethod
-    def of(cls, trials: Sequence[Trial]) -> "TrialBundle":
-        return cls({trial.name: trial for trial in trials})
-
-
-class _Reporter(Callback):
-    """Between the thread that trains and the one that answers Tune."""
-
-    def __init__(self, sweep: SweepFile) -> None:
+    def __init__(self, trial: Trial, sweep: SweepFile, run: RunFolder) -> None:
         self.reports: queue.SimpleQueue[dict[str, Any] | Exception] = queue.SimpleQueue()
         self.stop = threading.Event()
         self.steps = 0
-        self._asha = sweep.asha
+        self._trial, self._sweep, self._run = trial, sweep, run
 
     def should_stop(self) -> bool:
         return self.stop.is_set()
 
     def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
         before, self.steps = self.steps, progress.steps
-        rung = self._asha and self._asha.last_rung(progress.steps)
+        rung = self._sweep.asha and self._sweep.asha.last_rung(progress.steps)
         has_reached = rung and 0 < before < rung
         if has_reached and progress.recent and not progress.limit_reached():
             recent = {"mean_return": progress.mean_return, "win_rate": progress.win_rate}
             self.reports.put({"rung": rung, **recent})
 
+    def _train(self) -> TrainResult:
+        trial, run = self._trial, self._run
+        if not run.path.parent.is_dir():
+            raise UserError(f"The node {socket.gethostname()} has no {run.path.parent}. Mount it.")
+        if run.path.exists():
+            wait_until_free(run, LOCK_WAIT_SECONDS)
+            if run.weights() or any(run.checkpoints.glob("*.zip")):
+                with (
+                    open_run(run.path),
+                    continue_run(trial.config, trial.spec, run, newest_checkpoint(run)) as resumed,
+                ):
+                    return train_run(resumed, [self], time.monotonic())
+            shutil.rmtree(run.path)  # it died before its first step
+        with begin_run(trial.config, trial.spec, run.path) as new:
+            return train_run(new, [self], time.monotonic())
 
-def _train(trial: Trial, run: RunFolder, reporter: _Reporter) -> TrainResult:
-    if not run.path.parent.is_dir():
-        raise UserError(f"The node {socket.gethostname()} has no {run.path.parent}. Mount it.")
-    if run.path.exists():
-        wait_until_free(run, LOCK_WAIT_SECONDS)
-        if run.weights() or any(run.checkpoints.glob("*.zip")):
-            with (
-                open_run(run.path),
-                continue_run(trial.config, trial.spec, run, newest_checkpoint(run)) as resumed,
-            ):
-                return train_run(resumed, [reporter], time.monotonic())
-        shutil.rmtree(run.path)  # it was lost before its first step
-    with begin_run(trial.config, trial.spec, run.path) as new:
-        return train_run(new, [reporter], time.monotonic())
+    def _score(self) -> Score:
+        """On fresh episodes, since the evaluation that chose the best weights flatters them."""
+        config, path = self._trial.config, find_weights(self._run.path, None)
+        policy = load_policy(load_weights(path), choose_device(config.device))
+        player, episodes = policy_player(policy, config.evaluation), self._sweep.score_episodes
+        seed = derive_seed(config.seed or 0, "sweep")
+        with torch_threads(1):
+            return score_player(self._trial.spec, player, episodes, seed, self.should_stop)
 
-
-def _fresh_score(trial: Trial, run: RunFolder, episodes: int, reporter: _Reporter) -> Score:
-    """The evaluation that chose the best weights would flatter them."""
-    config, path = trial.config, find_weights(run.path, None)
-    policy = load_policy(load_weights(path), choose_device(config.device))
-    player, seed = policy_player(policy, config.evaluation), derive_seed(config.seed or 0, "sweep")
-    with torch_threads(1):
-        return score_player(trial.spec, player, episodes, seed, reporter.should_stop)
-
-
-def _work(
-    bundle: TrialBundle, name: str, sweep: SweepFile, run: RunFolder, reporter: _Reporter
-) -> None:
-    try:
-        trial = bundle.trials[name]
-        result = _train(trial, run, reporter)
-        reporter.steps = result.steps
-        if not reporter.should_stop():
-            score = _fresh_score(trial, run, sweep.score_episodes, reporter)
-            outcome = {
-                "status": "finished",
-                "mean_return": score.mean_return,
-                "win_rate": score.win_rate,
-                "score_episodes": sweep.score_episodes,
-                "steps_per_second": result.steps_per_second or None,
-            }
-            reporter.reports.put({"done": True, "outcome": outcome})
-    except UserError as error:  # it would only happen again
-        reporter.reports.put({"done": True, "outcome": {"status": "failed", "error": str(error)}})
-    except Exception as error:
-        reporter.reports.put(error)
+    def run(self) -> None:
+        try:
+            result = self._train()
+            self.steps = result.steps
+            if not self.should_stop():
+                score = self._score()
+                outcome = {
+                    "status": "finished",
+                    "mean_return": score.mean_return,
+                    "win_rate": score.win_rate,
+                    "score_episodes": self._sweep.score_episodes,
+                    "steps_per_second": result.steps_per_second or None,
+                }
+                self.reports.put({"done": True, "outcome": outcome})
+        except UserError as error:  # a restart would only repeat it
+            self.reports.put({"done": True, "outcome": {"status": "failed", "error": str(error)}})
+        except Exception as error:
+            self.reports.put(error)
 
 
 class TrialOnNode(tune.Trainable):
     def setup(
-        self,
-        config: Mapping[str, Any],
-        sweep: SweepFile,
-        shared: Path,
-        bundles: Sequence["ray.ObjectRef"],
+        self, config: Mapping[str, Any], sweep: SweepFile, shared: Path, by_game: Mapping[str, Any]
     ) -> None:
-        self._reporter, name = _Reporter(sweep), config["point"]["name"]
-        self._node = ray.get_runtime_context().get_node_id()
-        work = (
-            ray.get(bundles[config["point"]["bundle"]]),
-            name,
-            sweep,
-            RunFolder(shared / name),
-            self._reporter,
-        )
-        self._thread = threading.Thread(target=_work, args=work, daemon=True)
+        game, name = config["point"]["game"], config["point"]["name"]
+        self._runner = _TrialRunner(ray.get(by_game[game])[name], sweep, RunFolder(shared / name))
+        self._runner.reports.put({"started_on": ray.get_runtime_context().get_node_id()})
+        self._thread = threading.Thread(target=self._runner.run, daemon=True)
         self._thread.start()
-        self._reporter.reports.put({"began_on": self._node})
 
     def step(self) -> dict[str, Any]:
         report: dict[str, Any] | Exception = {}
         with suppress(queue.Empty):
-            report = self._reporter.reports.get(timeout=REPORT_SECONDS)
+            report = self._runner.reports.get(timeout=REPORT_SECONDS)
         if isinstance(report, Exception):
             raise report
-        return report | {"steps": self._reporter.steps}
+        return report | {"steps": self._runner.steps}
 
     def cleanup(self) -> None:
-        """Tune stops it early, or the sweep is interrupted. The run saves."""
-        self._reporter.stop.set()
+        """If Tune stops the trial early, or the sweep is interrupted, the run saves first."""
+        self._runner.stop.set()
         self._thread.join()

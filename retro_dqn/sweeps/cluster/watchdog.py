@@ -1,4 +1,4 @@
-"""End a local Ray with its owner. Ray's agents outlive one that is killed."""
+"""Stop a local Ray when the sweep's process ends. After a SIGKILL, Ray's agents would stay."""
 
 import os
 import select
@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-_LOOK_EVERY_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
 @contextmanager
-def ending_with_us(folder: str) -> Iterator[None]:
-    """The processes that are started inside the block end with it, and the folder goes too."""
+def watchdog(folder: str) -> Iterator[None]:
+    """Kills the processes started inside the block when it ends, and deletes the folder."""
     older = [str(child.pid) for child in psutil.Process().children(recursive=True)]
     command = [sys.executable, __file__, folder, str(os.getpid()), *older]
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
@@ -23,11 +23,11 @@ def ending_with_us(folder: str) -> Iterator[None]:
 
 
 def _watch(folder: str, owner: psutil.Process, spared: set[int]) -> None:
-    """A psutil.Process knows when it began, so a reused id is never signalled."""
+    """A psutil.Process knows its start time, so a reused id is never signalled."""
     started: set[psutil.Process] = set()
     is_over = False
     while not is_over:
-        is_over = bool(select.select([sys.stdin], [], [], _LOOK_EVERY_SECONDS)[0])
+        is_over = bool(select.select([sys.stdin], [], [], _POLL_SECONDS)[0])
         for root in [owner, *started] if is_over else [owner]:
             with suppress(psutil.Error):
                 started |= {p for p in root.children(recursive=True) if p.pid not in spared}

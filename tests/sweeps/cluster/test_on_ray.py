@@ -110,7 +110,7 @@ def test_a_trial_outlives_its_node_and_comes_home_from_nodes_that_lack_the_game(
     refused, ended = Result(*seen["refused"]), Result(*seen["ended"])
     assert refused.status == 1 and "Give --storage" in refused.json["error"]
     assert "Install retro-dqn[cluster] 99" in Result(*seen["mismatched"]).json["error"]
-    assert ended.status == 0 and "It goes on from its checkpoint" in ended.err
+    assert ended.status == 0 and "resumes from its checkpoint" in ended.err
     first, second = ended.json["trials"]
     (head,) = first["nodes"]
     assert second["nodes"][0] != head and second["nodes"][1:] == [head]

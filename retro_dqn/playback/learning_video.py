@@ -1,4 +1,4 @@
-"""A labelled film of a run, from random play to its best weights."""
+"""A captioned video of a run, from random play to its best weights."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from retro_dqn.agents.players import Player, simple_player
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError
-from retro_dqn.playback.film import Film, filming
+from retro_dqn.playback.video import VideoRecorder, recording_video
 from retro_dqn.records.steps import StepView
 from retro_dqn.runs.evaluations import KeptEvaluation, read_evaluations
 from retro_dqn.runs.folder import RunFolder, find_weights
@@ -37,7 +37,8 @@ def _replayed(kept: KeptEvaluation, spec: Spec, run: RunFolder, title: str = "")
     is_known = space.bounds or 0 <= actions.min() <= actions.max() < len(space.names)
     if actions.shape[1:] != space.dtype.shape or not is_known:
         raise FileError(
-            run.evaluations, f"step {kept.step}'s actions are not the run's. Remove it."
+            run.evaluations,
+            f"the actions of step {kept.step} do not fit this run. Delete that file.",
         )
     left, values = iter(actions), np.zeros((1, len(space.names)))
     wins = "" if kept.win_rate is None else f", {kept.win_rate:.0%} won"
@@ -49,26 +50,27 @@ def _replayed(kept: KeptEvaluation, spec: Spec, run: RunFolder, title: str = "")
     )
 
 
-def _show(envs: VectorEnv, film: Film, chapter: _Chapter, seconds: float, is_last: bool) -> None:
-    film.caption, steps, frames, is_cut = chapter.caption, 0, 0, False
+def _record(envs: VectorEnv, video: VideoRecorder, chapter: _Chapter, is_last: bool) -> None:
+    seconds = _LAST_CHAPTER_SECONDS if is_last else _CHAPTER_SECONDS
+    video.caption, steps, frames, is_cut = chapter.caption, 0, 0, False
 
     def count(view: StepView) -> None:
         nonlocal steps, frames, is_cut
         steps, frames = steps + 1, frames + len(view.screens)
-        is_spent = steps >= chapter.steps or frames > seconds * envs.spec.frames_per_second
-        is_cut = is_spent and not view.episode
+        is_over = steps >= chapter.steps or frames > seconds * envs.spec.frames_per_second
+        is_cut = is_over and not view.episode
 
     play_episodes(
         *(envs, chapter.player, 1, chapter.seed),
-        viewers=[film, count],
+        viewers=[video, count],
         should_stop=lambda: is_cut,
         first=chapter.number,
         run_on_seconds=3 if is_last else 1,
     )
 
 
-def film_learning(run_dir: Path, path: Path, request: Request) -> list[str]:
-    """Returns its captions. A run that kept no evaluations shows only its start and its best."""
+def write_learning_video(run_dir: Path, path: Path, request: Request) -> list[str]:
+    """Returns its captions. A run with no stored evaluations gets only random play and its best."""
     require_video_name(path)
     run, opened = RunFolder(run_dir), open_player(run_dir, request)
     spec, best_step = opened.spec, load_weights(find_weights(run_dir, None)).steps
@@ -81,9 +83,7 @@ def film_learning(run_dir: Path, path: Path, request: Request) -> list[str]:
         chapters.append(_replayed(kept[best_step], spec, run, "Best, at "))
     else:
         chapters.append(_Chapter(f"Best, at {best_step:,} steps", opened.player))
-    with VectorEnv(spec, 1) as envs, filming(path, spec) as film:
+    with VectorEnv(spec, 1) as envs, recording_video(path, spec) as video:
         for chapter in chapters:
-            is_last = chapter is chapters[-1]
-            seconds = _LAST_CHAPTER_SECONDS if is_last else _CHAPTER_SECONDS
-            _show(envs, film, chapter, seconds, is_last)
+            _record(envs, video, chapter, is_last=chapter is chapters[-1])
     return [chapter.caption for chapter in chapters]
