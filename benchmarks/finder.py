@@ -18,7 +18,7 @@ from benchmarks.common import Result
 from retro_dqn.errors import UserError
 from retro_dqn.finder.goals import Hints
 from retro_dqn.setup.request import Request
-from retro_dqn.tools.found_report import describe
+from retro_dqn.tools import found_report
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.listing import list_games
 from retro_dqn.tools.new import create_game
@@ -54,15 +54,12 @@ def _made(folder: Path, rom: Path, states: list[str], goal: str) -> Result:
         game = create_game(folder, str(rom), states, Hints(goal))
     except UserError as error:
         return {"usable": False, "proven": False, "doubts": [str(error)]}
-    findings = game.findings
-    assert findings
-    folder.with_name(f"{folder.name}.txt").write_text(describe(game, findings))
-    verdict = {
-        "usable": findings.is_usable,
-        "proven": not findings.doubts,
-        "doubts": findings.doubts,
-    }
-    return {"goal": findings.goal, "seconds": round(time.monotonic() - began)} | verdict
+    found = game.found
+    assert found
+    report = [*found_report.rules(game, found), *found_report.evidence(game, found)]
+    folder.with_name(f"{folder.name}.txt").write_text("\n".join(report))
+    verdict = {"usable": found.is_usable, "proven": not found.warnings, "doubts": found.warnings}
+    return {"goal": found.goal, "seconds": round(time.monotonic() - began)} | verdict
 
 
 def _play(env: Any, actions: list[int]) -> tuple[np.ndarray, int | None]:

@@ -13,8 +13,8 @@ from benchmarks import ours
 from benchmarks.common import GAMES, Result, spec_of
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
-from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.system.machine import usable_cores
+from retro_dqn.workers.pool import Job, WorkerPool
 
 SEEDS = (1, 2, 3)
 _BRUTE_SECONDS, _BRUTE_EPISODE_STEPS = 30, 4500
@@ -52,10 +52,9 @@ def _run_brute(env: Env, seed: int) -> Result:
 def _brute(game: str) -> list[Result]:
     """It uses one core, so each core runs a seed."""
     spec = spec_of(game, {})
-    with VectorEnv(spec.without_randomness(spec.integration.states[0]), usable_cores()) as envs:
-        for env in range(len(envs)):
-            envs.submit(env, _run_brute, env)
-        return [envs.result(env, 10 * _BRUTE_SECONDS) for env in range(len(envs))]
+    spec, seeds = spec.without_randomness(spec.integration.states[0]), range(usable_cores())
+    with WorkerPool(len(seeds), Env, spec) as pool:
+        return pool.results(Job(_run_brute, (seed,), 10 * _BRUTE_SECONDS) for seed in seeds)
 
 
 def solve(

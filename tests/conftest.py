@@ -52,7 +52,7 @@ def one_thread(monkeypatch):
 @pytest.fixture
 def short_plays(monkeypatch):
     """Our own games are over within seconds."""
-    monkeypatch.setattr("retro_dqn.finder.goals.PLAY_SAMPLES", 250)
+    monkeypatch.setattr("retro_dqn.finder.goals.PLAY_FRAMES", 1000)
 
 
 @pytest.fixture

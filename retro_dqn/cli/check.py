@@ -29,13 +29,25 @@ def _seen(spec: "Spec") -> str:
     return f"{width}x{height} {spec.env.colour}" + " and variables" * bool(spec.packed_variables)
 
 
-def _print_report(report: "CheckReport") -> None:
+def _print_verdict(report: "CheckReport", request: "Request") -> None:
+    errors, warnings = report.findings.errors, report.findings.warnings
+    counts = f"errors: {len(errors)}, warnings: {len(warnings)}"
+    print(f"Not ready to train ({counts})." if errors else f"Ready to train ({counts}).")
+    if not errors:
+        print(f"Next: retro-dqn train {request.game_flags}")
+    for finding in errors + warnings:
+        print(f"{finding.level.capitalize()}: {finding}")
     if integration := report.integration:
-        print(f"{integration.name} ({integration.rom.console.name}), in {integration.folder.path}")
+        print(
+            f"\n{integration.name} ({integration.rom.console.name}), in {integration.folder.path}"
+        )
         print("Starts from:", ", ".join(state.path.name for state in integration.states) or "none")
     if spec := report.spec:
         print("Actions:", ", ".join((spec.env.actions or {}).values()))
         print("The agent sees:", _seen(spec))
+
+
+def _print_evidence(report: "CheckReport") -> None:
     _section("Variables at the start", [f"{k} = {v}" for k, v in report.variables.items()])
     _section("Scenario", report.explanation)
     _section("The agent learns from", report.learned_from)
@@ -44,18 +56,12 @@ def _print_report(report: "CheckReport") -> None:
         "Trial play",
         [
             f"{trial.policy:{width}}  mean return {statistics.fmean(trial.returns):7.1f}"
-            f"  in {trial.steps:5,} steps:  "
+            f"  in {len(trial.steps):5,} steps:  "
             + ", ".join(f"{count} {ending}" for ending, count in trial.endings.items())
             for trial in report.trials
         ],
     )
     _section("Never moved", report.never_moved)
-    print()
-    errors, warnings = report.findings.errors, report.findings.warnings
-    for finding in errors + warnings:
-        print(f"{finding.level.capitalize()}: {finding}")
-    counts = f"errors: {len(errors)}, warnings: {len(warnings)}"
-    print(f"Not ready to train ({counts})." if errors else f"Ready to train ({counts}).")
 
 
 @options.takes_request(
@@ -69,12 +75,19 @@ def check(
     png: Annotated[
         Path | None, Option(metavar="FILE", help="Save the screen beside what the agent sees.")
     ] = None,
+    verbose: Annotated[
+        bool, Option("--verbose", help="Also print the variables, the reward and the trial play.")
+    ] = False,
 ) -> Outcome:
     """Find what is wrong with a game's folder, and try it out."""
     from retro_dqn.tools.check import check_game
 
     report = check_game(request, steps, png)
-    _print_report(report)
+    _print_verdict(report, request)
+    if verbose:
+        _print_evidence(report)
+    elif report.spec:
+        print("--verbose shows the variables, the reward and the trial play.")
     is_ok = not report.findings.errors
     if png and is_ok:
         print(f"Wrote {png}")
@@ -85,7 +98,7 @@ def check(
         "explanation": report.explanation,
         "learned_from": report.learned_from,
         "trials": [
-            {"policy": t.policy, "steps": t.steps, "returns": t.returns, "endings": t.endings}
+            {"policy": t.policy, "steps": len(t.steps), "returns": t.returns, "endings": t.endings}
             for t in report.trials
         ],
         "never_moved": report.never_moved,

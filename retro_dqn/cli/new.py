@@ -1,4 +1,5 @@
 import sys
+from contextlib import redirect_stdout
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +44,9 @@ def new(
     player_hp: Annotated[
         int | None, Option(min=1, metavar="N", help="A hint: the player's health at the start.")
     ] = None,
+    verbose: Annotated[
+        bool, Option("--verbose", help="Also print the evidence on each variable.")
+    ] = False,
 ) -> Outcome:
     """Write an integration folder for a ROM. It overwrites nothing of yours."""
     if (boss or boss_hp) and goal not in (None, Goal.boss):
@@ -53,24 +57,27 @@ def new(
 
     goal = goal or (Goal.boss if boss or boss_hp or player_hp else Goal.auto if var else None)
     hints = Hints(goal.value, boss_hp, player_hp, parse_variables(var or [])) if goal else None
-    game = create_game(folder.expanduser(), rom, [state] if state else [], hints)
-    report, name = found_report.as_json(game), found_report.as_argument(game.folder)
-    if game.findings:
-        print(found_report.describe(game, game.findings))
-        if not game.findings.is_usable:
-            problem = found_report.what_to_do(game, game.findings)
-            print(f"\nError: {problem}", file=sys.stderr)
-            return Outcome(report | {"error": problem}, 1)
-
-        if game.findings.verdict.failures:
-            problem = found_report.what_to_do(game, game.findings)
-            print(f"\nWrote {', '.join(game.files)}, but train will refuse them.\n{problem}")
-            return Outcome(report)
-    print(f"\nWrote {', '.join(game.files)} in {folder}. Next:")
-    if not game.findings:
+    with redirect_stdout(sys.stderr):  # progress, so that the verdict comes first
+        game = create_game(folder.expanduser(), rom, [state] if state else [], hints)
+    report, name, found = (
+        found_report.as_json(game),
+        found_report.as_argument(game.folder),
+        game.found,
+    )
+    if not found:
+        print(f"Wrote {', '.join(game.files)} in {folder}. Next:")
         print(f"  retro-dqn new {name} --goal auto   (finds the start, the reward and the ending)")
         print("Or fill in data.json and scenario.json yourself, after:")
         print(f'  retro-dqn state {name} Start --inputs "wait 120, START, wait 60"   (or: record)')
-        print(f"  retro-dqn ram {name} --moves up\nThen:")
-    print(f"  retro-dqn check {name}\n  retro-dqn train --game {name}")
-    return Outcome(report)
+        print(f"  retro-dqn ram {name} --moves up\nThen:\n  retro-dqn check {name}")
+        return Outcome(report)
+    if not found.is_usable:
+        report["error"] = found_report.what_to_do(game, found)
+        print(f"Error: {report['error']}", file=sys.stderr)
+    elif found.verdict.failures:
+        print(f"Wrote {folder}, but train will refuse it.\n{found_report.what_to_do(game, found)}")
+    else:
+        print(f"{found_report.verdict(game, found)}\nNext: retro-dqn train --game {name}")
+    details = found_report.evidence(game, found) if verbose else ["--verbose shows the evidence."]
+    print("", *found_report.rules(game, found), *details, sep="\n")
+    return Outcome(report, 0 if found.is_usable else 1)

@@ -9,8 +9,8 @@ from retro_dqn.cli.output import Outcome
 from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
-    from retro_dqn.finder.ram import Candidate
     from retro_dqn.setup.request import Request
+    from retro_dqn.tools.ram_search import Candidate
 
 
 class Direction(str, Enum):
@@ -20,11 +20,13 @@ class Direction(str, Enum):
 
 def _print_candidates(candidates: "dict[str, Candidate]") -> None:
     if not candidates:
-        print("No place fits. Games may store a shown 3 as 2, or 1200 as 120; try --moves alone.")
+        print(
+            "No place fits. Games may store a displayed 3 as 2, or 1200 as 120; try --moves alone."
+        )
         return
     print('Best first. Copy an entry under "info" in data.json, and rename it.\n')
     notes = {True: "", False: "  (a copy? the game overwrites it)", None: ""}
-    entries = {name: f'"{name}": {json.dumps(c.entry)}' for name, c in candidates.items()}
+    entries = {name: f'"{name}": {json.dumps(c.place.entry)}' for name, c in candidates.items()}
     width = max(map(len, entries.values()))
     for name, candidate in candidates.items():
         values = ", ".join(map(str, candidate.values))
@@ -39,7 +41,7 @@ def ram(
         Option(min=0, max=2**32, metavar="N", help="Its value at the start; one for each --state."),
     ] = None,
     moves: Annotated[
-        Direction | None, Option(case_sensitive=False, help="The way that it only ever moves.")
+        Direction | None, Option(case_sensitive=False, help="The only direction in which it moves.")
     ] = None,
     watch: Annotated[
         bool, Option("--watch", help="Show the candidates live; alone, the game's variables.")
@@ -52,10 +54,10 @@ def ram(
     """Search RAM for a variable, over automatic play or several --state in order."""
     if len(value or []) > max(len(request.states), 1):
         raise BadParameter("give one --value for each --state.")
-    from retro_dqn.finder.ram import Query, search_ram
     from retro_dqn.integration.schema import Variable
     from retro_dqn.tools import watching
     from retro_dqn.tools.game_files import GameFiles
+    from retro_dqn.tools.ram_search import Query, search_ram
 
     game_files = GameFiles.open(request)
     states = game_files.states()
@@ -71,10 +73,10 @@ def ram(
             for c in search_ram(game_files.rom, states, query)
         }
         _print_candidates(found)
-        variables = {name: Variable(**c.entry) for name, c in found.items()}
+        variables = {name: Variable(**c.place.entry) for name, c in found.items()}
     report = {
         "candidates": [
-            c.entry | {"values": c.values, "confirmed": c.confirmed} for c in found.values()
+            c.place.entry | {"values": c.values, "confirmed": c.confirmed} for c in found.values()
         ]
     }
     if not watch:

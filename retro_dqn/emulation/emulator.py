@@ -8,6 +8,7 @@ import os
 import tempfile
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -139,6 +140,16 @@ class Emulator:
         self._core.step()
         if self.after_frame:
             self.after_frame()
+
+    def frames(self, inputs: Iterable[np.ndarray]) -> Iterator[int]:
+        """Run a frame for each row of buttons, and after each give how many have run."""
+        for count, buttons in enumerate(inputs, 1):
+            self.press(buttons)
+            self.run_frame()
+            yield count
+
+    def play(self, inputs: Iterable[np.ndarray]) -> None:
+        deque(self.frames(inputs), maxlen=0)
 
     def restore(self, state: State) -> None:
         """Load a state with no buttons down. The screen is stale until the next frame."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from retro_dqn.emulation.emulator import Emulator, read_movie_buttons
 from retro_dqn.emulation.movie_log import Recorded, check_frames
-from retro_dqn.emulation.probe import PROBE_SECONDS
+from retro_dqn.emulation.probe import seconds_for
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
 from retro_dqn.integration.folders import GameFolder
@@ -14,8 +14,6 @@ from retro_dqn.integration.rom import Rom
 from retro_dqn.system.atomic import replace_together
 from retro_dqn.system.outputs import write_numbered, write_output
 from retro_dqn.workers.process import WorkerProcess
-
-_SLOWEST_FRAMES_PER_SECOND = 60
 
 
 class OutOfStep(UserError):
@@ -34,9 +32,7 @@ class _Replayer(Emulator):
         self.restore(movie.state)
         check_frames(self, movie.path, movie.note, 0)
         with suppress(FileError):
-            for buttons in self._buttons:
-                self.press(buttons)
-                self.run_frame()
+            self.play(self._buttons)
             is_whole = len(self._buttons) == max(movie.note.checks)
             return is_whole and (bool(movie.note.variables) or self.ram_checksum() == last_ram)
         return False
@@ -48,7 +44,7 @@ def save_movie(
     """As the file `out`, or under a free name in that folder."""
     movie = movie_from_bytes(out, recorded.content)
     with WorkerProcess(_Replayer, rom) as worker:
-        seconds = PROBE_SECONDS + worker.call("count_frames", movie) / _SLOWEST_FRAMES_PER_SECOND
+        seconds = seconds_for(worker.call("count_frames", movie))
         if not worker.call("is_in_step", movie, recorded.last_ram, seconds=seconds):
             raise OutOfStep(
                 f"{out}: a movie was not written, as it replays differently. The "

@@ -17,6 +17,11 @@ from retro_dqn.workers.process import WorkerLost, WorkerProcess
 PROBE_SECONDS = 10.0
 
 
+def seconds_for(frames: int) -> float:
+    """A time limit for a worker. One that plays slower than real time has hung."""
+    return PROBE_SECONDS + frames / 60
+
+
 @dataclass(frozen=True)
 class Probe:
     screen_shape: tuple[int, ...]

@@ -4,73 +4,43 @@ Many games count a death only when its animation is over, which is too late to s
 From the hit until then, no button changes the screen.
 """
 
-import random
 import statistics
 from collections import deque
-from collections.abc import Sequence
+from contextlib import suppress
 
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.games.game import Start
-from retro_dqn.integration.state import Snapshot
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.experiments.control import Control, count_without_control
+from retro_dqn.experiments.rollouts import all_actions, random_actions, rollout
+from retro_dqn.experiments.tracer import Tracer
 
-_MOST_STEPS, _LOSSES = 1_500, 5
-_LONGEST_DELAY_FRAMES = 480
-_STEPS_PER_ACTION = 4
-_PROBE_FRAMES = 8  # games take a few to show a press
-_SHORTEST_DELAY_FRAMES = 16  # a jump or a swing also ignores the pad for a moment
-
-
-class LifeDelayProbe(Env):
-    """Runs in a worker process."""
-
-    def _has_control(self, snapshot: Snapshot) -> bool:
-        game, screens = self.retro_game, set()
-        for action in range(len(self.spec.action_names)):
-            game.emulator.restore(snapshot)
-            game.pad.restart()
-            for _ in range(_PROBE_FRAMES):
-                game.emulator.press(game.pad.next_frame(action))
-                game.emulator.run_frame()
-            screens.add(game.screen().tobytes())
-            if len(screens) > 1:
-                return True
-        return False
-
-    def _steps_without_control(self, snapshots: Sequence[Snapshot], at_most: int) -> int | None:
-        """Before a loss. None if the player never had any."""
-        steps, stride = 0, 4
-        while stride:
-            further = min(steps + stride, at_most)
-            if further > len(snapshots):
-                return None
-            if further == steps or self._has_control(snapshots[-further]):
-                stride //= 2
-            else:
-                steps = further
-        return steps
-
-    def delay_steps(self) -> int:
-        """The median of a few losses in random play, with fixed seeds so that it repeats."""
-        skip, rng, delays = self.spec.env.frame_skip, random.Random(0), list[int]()
-        snapshots: deque[Snapshot] = deque(maxlen=_LONGEST_DELAY_FRAMES // skip + 4)
-        self.reset(Start(0))
-        for number in range(_MOST_STEPS):
-            if number % _STEPS_PER_ACTION == 0:
-                action = self.spec.action_space.sample(rng)
-            snapshots.append(self.retro_game.snapshot())
-            step = self.step(action)[1]
-            if step.life_lost:
-                delay = self._steps_without_control(snapshots, _LONGEST_DELAY_FRAMES // skip)
-                delays += [] if delay is None else [delay]
-                if len(delays) == _LOSSES or _is_settled(delays, skip):
-                    break
-            if step.life_lost or step.episode:
-                snapshots.clear()
-                self.reset(Start())
-        median = statistics.median_low(delays or [0])
-        return median if median * skip >= _SHORTEST_DELAY_FRAMES else 0
+LONGEST_DELAY_FRAMES = 480
+_SHORTEST_DELAY_FRAMES = 16  # a jump or a swing also ignores input for a moment
+_RESPONSE_FRAMES = 8  # games take a few to show a press
+_MOST_STEPS, _LOSSES = 1_500, 5  # of random play
 
 
-def _is_settled(delays: Sequence[int], skip: int) -> bool:
-    """Whether the first three agree, so that two more would change little."""
-    return len(delays) == 3 and (max(delays) - min(delays)) * skip < _SHORTEST_DELAY_FRAMES
+def life_delay_steps(env: Env) -> int:
+    """The median of a few lost lives in random play."""
+    assert isinstance(env.spec, GameSpec)
+    tracer, skip, delays = Tracer(env.retro_game.emulator), env.spec.env.frame_skip, list[int]()
+    control = Control([all_actions(env.spec)], looks=[_RESPONSE_FRAMES])
+    most = LONGEST_DELAY_FRAMES // skip
+    snapshots = deque[bytes](maxlen=most)
+
+    def responds_before(steps: int) -> bool:
+        return control.responds(tracer, snapshots[-steps])
+
+    actions = random_actions(env.spec, _MOST_STEPS, steps_each=4)
+    for snapshot, step in rollout(env, actions, tracer.snapshot, one_life=True):
+        snapshots.append(snapshot)
+        if step.life_lost:
+            with suppress(IndexError):  # the player never had control
+                delays.append(count_without_control(responds_before, most, stride=4))
+            agree = len(delays) == 3 and (max(delays) - min(delays)) * skip < _SHORTEST_DELAY_FRAMES
+            if agree or len(delays) == _LOSSES:
+                break
+        if step.life_lost or step.episode:
+            snapshots.clear()
+    median = statistics.median_low(delays or [0])
+    return median if median * skip >= _SHORTEST_DELAY_FRAMES else 0

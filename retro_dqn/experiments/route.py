@@ -5,31 +5,27 @@ from itertools import groupby
 
 import numpy as np
 
-from retro_dqn.emulation.ram import RamReader, work_ram_addresses
 from retro_dqn.envs.env import Env
-from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.route import Route, RouteFollower, without_loops
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.experiments.control import outcomes
+from retro_dqn.experiments.rollouts import all_actions
+from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.integration.state import Snapshot
 
-_LEAST_UNPAID_STEPS = 100
-_TRIED_SNAPSHOTS, _TRIED_STEPS, _LEAST_STEERED_SHARE = 24, 3, 0.25
+_LEAST_STEPS_WITHOUT_REWARD = 100  # a discount of 0.99 reaches across fewer
+_TRIED_SNAPSHOTS, _TRIED_STEPS = 24, 3
 _LEAST_VALUES, _LEAST_SMOOTHNESS, _MOST_ADDRESSES = 12, 0.8, 4
 
 
-def _steered_addresses(env: Env, snapshots: Sequence[Snapshot]) -> np.ndarray:
-    """Bytes that often differ with the action, a moment later."""
-    game = env.retro_game
-    addresses, differences = work_ram_addresses(game.emulator), []
-    read = RamReader(game.emulator, addresses.tolist())
-    for snapshot in snapshots[:: max(len(snapshots) // _TRIED_SNAPSHOTS, 1)]:
-        outcomes = []
-        for action in range(len(env.spec.action_names)):
-            game.reset(Start(0, snapshot))
-            for _ in range(_TRIED_STEPS):
-                game.advance(action)
-            outcomes.append(read())
-        differences.append(np.ptp(outcomes, axis=0) > 0)
-    return addresses[np.mean(differences, axis=0) >= _LEAST_STEERED_SHARE]
+def _responding_offsets(tracer: Tracer, spec: GameSpec, snapshots: list[Snapshot]) -> np.ndarray:
+    """Bytes that differ with the action a moment later, at a quarter of the snapshots or more."""
+    actions, looks = all_actions(spec), [_TRIED_STEPS * spec.env.frame_skip]
+    differs = [
+        np.ptp([*outcomes(tracer, snapshot.data, actions, tracer.ram, looks)], axis=(0, 1)) > 0
+        for snapshot in snapshots[:: max(len(snapshots) // _TRIED_SNAPSHOTS, 1)]
+    ]
+    return np.flatnonzero(np.mean(differs, axis=0) >= 0.25)
 
 
 def _smoothness(series: np.ndarray) -> float:
@@ -42,24 +38,25 @@ def _smoothness(series: np.ndarray) -> float:
 def find_route(
     env: Env, snapshots: Mapping[int, Snapshot], returns: Sequence[float], bonus: float
 ) -> tuple[Route, dict[int, float]] | None:
-    """With what it pays the demonstration. That, `snapshots` and `returns` are by the steps taken.
+    """With the demonstration's bonuses, which like `snapshots` and `returns` are by step.
 
-    None where payments come often enough, or where the pad steers nothing.
+    None where rewards come often enough, or where no position responds to input.
     """
     most = np.maximum.accumulate(returns).tolist()
     stretches = {earned: [*taken] for earned, taken in groupby(snapshots, most.__getitem__)}
     sparse = {
         earned: taken
         for earned, taken in stretches.items()
-        if taken[-1] - taken[0] >= _LEAST_UNPAID_STEPS and earned < most[-1]
+        if taken[-1] - taken[0] >= _LEAST_STEPS_WITHOUT_REWARD and earned < most[-1]
     }
     if not sparse:
         return None
-    emulator, addresses = env.retro_game.emulator, _steered_addresses(env, [*snapshots.values()])
-    read, positions = RamReader(emulator, addresses.tolist()), {}
+    assert isinstance(env.spec, GameSpec)
+    tracer, positions = Tracer(env.retro_game.emulator), {}
+    offsets = _responding_offsets(tracer, env.spec, [*snapshots.values()])
     for taken, snapshot in snapshots.items():
-        emulator.restore(snapshot)
-        positions[taken] = read().astype(float)
+        tracer.restore(snapshot.data)
+        positions[taken] = tracer.ram()[offsets].astype(float)
     table = np.array([*positions.values()])
     smoothness = np.array([*map(_smoothness, table.T)])
     best = np.argsort(-smoothness, kind="stable")[:_MOST_ADDRESSES]
@@ -73,6 +70,6 @@ def find_route(
         )
         for earned, taken in stretches.items()
     ]
-    route = Route(addresses[best].tolist(), strides, [*stretches], waypoints, bonus)
+    route = Route(tracer.addresses[offsets[best]].tolist(), strides, [*stretches], waypoints, bonus)
     follower = RouteFollower(route, table[0, best], 0)
     return route, {t: follower.bonus(at[best], returns[t]) for t, at in positions.items()}

@@ -1,1 +1,5 @@
-"""Find a game's start, actions, reward and ending by experiments on its emulator."""
+"""Find a game's start, actions, reward and ending from its ROM.
+
+`traces` plays, `evidence` tests each suspect in RAM, `rank` orders them, and `proof` plays fresh
+games by the result. `goals` runs the four.
+"""

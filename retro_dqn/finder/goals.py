@@ -4,31 +4,34 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from retro_dqn.finder import endings, health
-from retro_dqn.finder.buttons import Pad
-from retro_dqn.finder.counters import Counter, Suspect
-from retro_dqn.finder.health import Ending, Health
+from retro_dqn.experiments.inputs import active_inputs
+from retro_dqn.experiments.numbers import Place
+from retro_dqn.experiments.plays import Plays, record_plays
+from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.finder import rank
+from retro_dqn.finder.evidence import endings
+from retro_dqn.finder.evidence.counters import Counter
+from retro_dqn.finder.evidence.health import Ending, Health, falling_counters, health_evidence
+from retro_dqn.finder.evidence.progress import Progress, Scrolling, scrolling_evidence
+from retro_dqn.finder.evidence.rooms import room_evidence
+from retro_dqn.finder.evidence.score import Flaw, Score, score_evidence
+from retro_dqn.finder.evidence.suspect import Suspect
 from retro_dqn.finder.losses import LossFinder
-from retro_dqn.finder.numbers import Place
-from retro_dqn.finder.pages import page_suspects
-from retro_dqn.finder.plays import Plays, record_active, record_plays
-from retro_dqn.finder.pool import TracerPool
-from retro_dqn.finder.progress import Progress, progress_suspects
 from retro_dqn.finder.proof import NO_ENDING, NO_LOSS, NO_WIN, Proof, play_by
+from retro_dqn.finder.rank import Ranking
 from retro_dqn.finder.rules import Entries, Rule, Rules
-from retro_dqn.finder.score import Score, opponent_of, score_suspects
+from retro_dqn.finder.traces.actions import Pad
 from retro_dqn.integration.written import Verdict
 
 log = logging.getLogger("retro_dqn")
+S = TypeVar("S", bound=Suspect)
 
-PLAY_SAMPLES = 600
-GOALS = ("boss", "score", "progress", "survive")
-
-_FEW_HITS = 5
-_MORE_SEEDS = range(7, 13)
+PLAY_FRAMES = 2400  # of each recorded play: long enough to score and to be hit in most games
+_FEW_HITS = 5  # a boss that takes no more gives too sparse a reward by itself
 
 
 @dataclass(frozen=True)
@@ -42,37 +45,28 @@ class Hints:
 
 
 @dataclass(frozen=True)
-class Findings:
-    """`suspects` are by role, the best first. `rules.reward` pays for time if none was sure."""
+class Found:
+    """`suspects` are by role. With no sure one for the goal, the rules reward time."""
 
     goal: str
     reason: str
-    suspects: Mapping[str, Sequence[Suspect]]
+    suspects: Mapping[str, Ranking[Suspect]]
     proof: Proof
-    doubts: list[str]
+    warnings: Sequence[str]
 
     @property
     def verdict(self) -> Verdict:
         """What the trials never came to see is no failure."""
         unseen = {NO_ENDING, NO_LOSS, NO_WIN}
         # An unusable folder is written with no reward, so only its ending can be wrong.
-        doubts = self.proof.doubts if self.is_usable else [self.proof.ending_doubt]
-        failures = [doubt for doubt in doubts if doubt and doubt not in unseen]
-        return Verdict(failures, [doubt for doubt in self.doubts if doubt not in failures])
+        warnings = self.proof.warnings if self.is_usable else [self.proof.ending_warning]
+        failures = [warning for warning in warnings if warning and warning not in unseen]
+        return Verdict(failures, [warning for warning in self.warnings if warning not in failures])
 
     @property
     def is_usable(self) -> bool:
         rules = self.proof.rules
         return bool(rules.losses if self.goal == "survive" else rules.reward)
-
-
-def sure_one(suspects: Sequence[Suspect]) -> Suspect | None:
-    return suspects[0] if suspects and suspects[0].is_sure else None
-
-
-def _accepted(suspect: Suspect, entry: dict) -> None:
-    suspect.is_sure, suspect.given = True, entry
-    suspect.evidence.insert(0, "given with --var")
 
 
 class Finder:
@@ -84,129 +78,123 @@ class Finder:
     @cached_property
     def _plays(self) -> Plays:
         log.info("Playing in several ways, and recording RAM.")
-        return record_plays(self._pool, self._pad.buttons, PLAY_SAMPLES)
+        return record_plays(self._pool, self._pad.buttons, PLAY_FRAMES)
 
-    def _more_plays(self, plays: Plays, player: Suspect | None, samples: int) -> Plays:
-        held = {player.place: player.start} if player else {}
-        return plays.with_more(
-            record_active(self._pool, _MORE_SEEDS, self._pad.buttons, samples, held)
-        )
+    def _with_longer_plays(self, plays: Plays) -> Plays:
+        log.info("Playing on for longer, with the player kept alive.")
+        console, buttons, player = self._pool.console, self._pad.buttons, self._players.best
+        inputs = [active_inputs(console, 2 * PLAY_FRAMES, seed, buttons) for seed in range(7, 13)]
+        return plays.with_more(self._pool, inputs, {player.place: player.start} if player else {})
 
-    def _given(self, name: str, plays: Plays, direction: int) -> Counter | None:
-        entry = self._hints.variables.get(name)
-        return Counter.of(plays, Place.of(entry), direction) if entry else None
+    def _given(self, kind: type[S], name: str, plays: Plays) -> Ranking[S] | None:
+        if not (entry := self._hints.variables.get(name)):
+            return None
+        counter = Counter.of(plays, Place.of(entry), -1 if kind is Health else 1)
+        tried: list = self._test_health(plays, [counter]) if kind is Health else []
+        return Ranking([replace(tried[0] if tried else kind(counter.place, counter), given=entry)])
 
-    def _given_health(self, name: str, plays: Plays) -> list[Health]:
-        if not (counter := self._given(name, plays, -1)):
-            return []
-        tried = health.try_health(self._pool, plays, self._pad.control, [counter])
-        suspect = tried[0] if tried else Health(counter.place, counter.start)
-        _accepted(suspect, self._hints.variables[name])
-        return [suspect]
+    def _test_health(self, plays: Plays, counters: Sequence[Counter]) -> list[Health]:
+        return health_evidence(self._pool, plays, self._pad.control, counters)
 
     @cached_property
-    def _players(self) -> list[Health]:
+    def _players(self) -> Ranking[Health]:
+        plays, start = self._plays, self._hints.player_health
         log.info("Looking for the player's lives or health.")
-        hints, plays = self._hints, self._plays
-        return self._given_health("player", plays) or health.player_suspects(
-            self._pool, plays, self._pad.control, hints.player_health, hints.goal == "boss"
-        )
+        if given := self._given(Health, "player", plays):
+            return given
+        counters = falling_counters(plays, start)
+        if self._hints.goal == "boss":  # what falls only under attack is the boss's
+            counters = [counter for counter in counters if counter.idle_share]
+        return rank.rank_players(self._test_health(plays, counters), start)
 
     @cached_property
     def _alive(self) -> Plays:
         """Up to the first death, after which RAM may be cleared or used for something else."""
-        sure = [suspect for suspect in self._players if suspect.is_sure]
-        if not sure:
-            return self._plays
-        runs = [Counter.of(self._plays, suspect.place, -1).runs for suspect in sure[:2]]
         lengths = [
-            [np.count_nonzero(run > s.last - s.step) for run in its]
-            for s, its in zip(sure, runs, strict=False)
+            [np.count_nonzero(run > player.last - player.step) for run in player.counter.runs]
+            for player in self._players.sure[:2]
         ]
-        return self._plays.cut((np.min(lengths, axis=0) - 1).tolist())
+        return self._plays.cut((np.min(lengths, axis=0) - 1).tolist()) if lengths else self._plays
 
     @cached_property
-    def _bosses(self) -> tuple[list[Health], Plays]:
-        plays, start = self._alive, self._hints.boss_health
+    def _bosses(self) -> tuple[Ranking[Health], Plays]:
+        plays, start, players = self._alive, self._hints.boss_health, self._players.sure
         log.info("Looking for a boss's health.")
 
-        def look() -> list[Health]:
-            given = self._given_health("boss", plays)
-            return given or health.boss_suspects(self._pool, plays, self._pad.control, start)
+        def look() -> Ranking[Health]:
+            return self._given(Health, "boss", plays) or rank.rank_bosses(
+                self._test_health(plays, falling_counters(plays, start, plays.peaceful)), start
+            )
 
-        suspects, sure = look(), [suspect for suspect in self._players if suspect.is_sure]
-        if not sure_one(suspects) and start is None and sure[1:]:  # noqa: SIM102
-            if twin := health.twin_of(sure[0], sure[1:], self._plays):
-                self._players.remove(twin)
-                return [twin, *suspects], self._plays
-        if self._hints.goal == "boss" and not (sure_one(suspects) and suspects[0].ending):
-            log.info("Playing on for longer, with the player kept alive.")
-            plays = self._more_plays(plays, sure_one(self._players), 2 * PLAY_SAMPLES)
-            suspects = look()
-        return suspects, plays
+        bosses = look()
+        twin = rank.twin_of(players[0], players[1:]) if players and start is None else None
+        if twin and not bosses.best:
+            return Ranking([twin], bosses.others), self._plays
+        if self._hints.goal == "boss" and not (bosses.best and bosses.best.ending):
+            plays = self._with_longer_plays(plays)
+            bosses = look()
+        return bosses, plays
 
     @cached_property
-    def _scores(self) -> tuple[list[Score], Plays]:
-        plays = self._plays
-        if counter := self._given("score", plays, 1):
-            _accepted(given := Score(counter.place, counter.start), self._hints.variables["score"])
-            return [given], plays
+    def _scores(self) -> Ranking[Score]:
+        if given := self._given(Score, "score", self._plays):
+            return given
         log.info("Looking for a score.")
-        suspects = score_suspects(self._pool, plays)
-        if suspects and suspects[0].is_passive and sure_one(self._players):
-            suspects[0].is_sure = True  # a game with lives has no opponent who scores
-        is_likely = self._hints.goal == "score" or any(suspect.is_number for suspect in suspects)
-        if is_likely and not sure_one(suspects):
-            log.info("Playing on for longer.")
-            plays = self._more_plays(plays, sure_one(self._players), 2 * PLAY_SAMPLES)
-            suspects = score_suspects(self._pool, plays)
-        return suspects, plays
+        scores = rank.rank_scores(score_evidence(self._pool, self._plays))
+        is_passive = any(s.is_number and s.flaw is Flaw.PASSIVE for s in scores.all[:1])
+        if is_passive and self._players.best:  # a game with lives has no opponent who scores
+            return scores.with_first_sure()
+        if not scores.best and (
+            self._hints.goal == "score" or any(s.is_number for s in scores.all)
+        ):
+            return rank.rank_scores(
+                score_evidence(self._pool, self._with_longer_plays(self._plays))
+            )
+        return scores
+
+    @property
+    def _true_score(self) -> Score | None:
+        """One that is surely the game's own."""
+        best = self._scores.best
+        return best if best and (best.is_number or best.given) else None
 
     @cached_property
-    def _progress(self) -> list[Progress]:
-        if counter := self._given("progress", self._plays, 1):
-            given = Progress(counter.place, counter.start)
-            _accepted(given, self._hints.variables["progress"])
-            return [given]
-        scrolls = progress_suspects(self._alive)
-        if sure_one(scrolls):
-            return scrolls
-        return page_suspects(self._pool, self._alive, self._pad.control) + scrolls
+    def _scrolling(self) -> Ranking[Scrolling]:
+        return rank.rank_scrolling(scrolling_evidence(self._alive))
+
+    @cached_property
+    def _progress(self) -> Ranking[Progress]:
+        if given := self._given(Progress, "progress", self._plays):
+            return given
+        if self._scrolling.best:
+            return self._scrolling
+        rooms = room_evidence(self._pool, self._alive, self._pad.control)
+        return Ranking(rooms, self._scrolling.others)
 
     def _choose_goal(self) -> tuple[str, str]:
         if self._hints.goal != "auto":
             return self._hints.goal, "as asked"
-        if given := [goal for goal in GOALS[:3] if goal in self._hints.variables]:
+        if given := [g for g in ("boss", "score", "progress") if g in self._hints.variables]:
             return given[0], "as --var gives its variable"
-        scroll = next((s for s in self._progress[:1] if s.is_sure and s.needs_play), None)
-        if scroll and scroll.is_one_way:
-            return "progress", "as the pad scrolls the picture, and only one way"
-        if self._score_for("score"):
+        progress = next((s for s in self._progress.sure[:1] if s.needs_play), None)
+        if progress and progress.is_one_way:
+            return "progress", "as input scrolls the picture, and only one way"
+        if self._true_score:
             return "score", "as a number on the screen rises with play"
-        if scroll:
-            return "progress", "as the pad leads on to other places, and no score was found"
-        bosses = self._bosses[0]
-        if sure_one(bosses) and bosses[0].ending > Ending.OTHER_COURSE:
+        if progress:
+            return "progress", "as play leads on to other places, and no score was found"
+        if (boss := self._bosses[0].best) and boss.ending > Ending.OTHER_COURSE:
             return "boss", "as something falls under attack, and play ends when it runs out"
-        if sure_one(self._scores[0]):
+        if self._scores.best:
             return "score", "as something on the screen counts up with play"
         return "survive", "as no score, scrolling or boss was found"
-
-    def _score_rules(self) -> Rules:
-        suspects, plays = self._scores
-        if not sure_one(suspects):
-            return Rules(None)
-        reward = suspects[0].reward("score", 1)
-        if opponent := opponent_of(suspects[0], suspects, plays):
-            reward |= opponent.reward("opponent", -1)
-        return Rules(reward)
 
     def _damage(self, boss: Health, plays: Plays) -> Rule:
         """A number on the screen that attacks raise, and that each fall of the boss clears."""
         falls = [
             np.flatnonzero(np.diff(values) < 0).tolist() for values in plays.series(boss.place)
         ]
-        for suspect in score_suspects(self._pool, plays, plays.peaceful):
+        for suspect in rank.rank_scores(score_evidence(self._pool, plays, plays.peaceful)).all:
             series = plays.series(suspect.place)
             cleared = [
                 (np.diff(values[max(sample - 2, 0) : sample + 8]) < 0).any()
@@ -219,50 +207,52 @@ class Finder:
                 return suspect.reward("damage", round(boss.step / most, 4))
         return Rule()
 
-    def _boss_rules(self) -> Rules:
-        suspects, plays = self._bosses
-        if not sure_one(suspects):
-            return Rules(None)
-        boss = suspects[0]
+    def _boss_rules(self, boss: Health, plays: Plays) -> Rules:
         reward = Rule({"boss": boss.entry}, {"boss": {"penalty": -1}})
         if boss.start <= _FEW_HITS * boss.step:
             reward |= self._damage(boss, plays)
         victory = endings.running_out(self._pool, plays, "boss", boss)
         return Rules(reward, victory=victory or endings.at_its_last("boss", boss))
 
-    def _score_for(self, goal: str) -> Score | None:
-        """Only one that is surely the game's own."""
-        best = self._scores[0][:1] if goal == "score" else []
-        return next((s for s in best if s.is_sure and (s.is_number or s.given)), None)
+    def _rules(self, goal: str) -> tuple[Rules, list[str]]:
+        """Without an ending, and with the warnings on the reward."""
+        if goal == "boss" and (boss := self._bosses[0].best):
+            return self._boss_rules(boss, self._bosses[1]), []
+        if goal == "score" and (score := self._scores.best):
+            opponent = rank.opponent_of(score, self._scores.all)
+            reward = score.reward(goal, 1) | (
+                opponent.reward("opponent", -1) if opponent else Rule()
+            )
+            guess = "the score is not drawn as tens and units, so it may be something else"
+            return Rules(reward), [] if self._true_score else [guess]
+        if goal == "progress" and (progress := self._progress.best):
+            is_a_guess = isinstance(progress, Scrolling) and rank.roams(self._scrolling)
+            guess = "the view moves every way, so which way is onward is a guess"
+            return Rules(progress.reward(goal)), [guess] * is_a_guess
+        return Rules(None), [f"no suspect for '{goal}' is sure"] * (goal != "survive")
 
-    def find(self, search_for_win: Callable[[Rules], np.ndarray]) -> Findings:
-        """`search_for_win` gives each frame's buttons in the best play that it finds."""
+    def find(self, search_for_win: Callable[[Rules], np.ndarray]) -> Found:
+        """`search_for_win` gives the inputs of the best play that it finds."""
         goal, reason = self._choose_goal()
-        suspects: dict[str, Sequence[Suspect]] = {}
-        rules = Rules(None)
+        rules, warnings = self._rules(goal)
+        suspects: dict[str, Ranking[Suspect]] = {}
+        players = self._players.sure
         if goal == "boss":
-            rules, suspects[goal] = self._boss_rules(), self._bosses[0]
-        elif goal == "score":
-            rules, suspects[goal] = self._score_rules(), self._scores[0]
+            suspects[goal] = self._bosses[0]
+            players = [player for player in players if player is not suspects[goal].best]
         elif goal == "progress":
             suspects[goal] = self._progress
-            rules = Rules(self._progress[0].reward(goal) if sure_one(self._progress) else None)
-        if self._hints.goal == "auto" and goal == "survive":
-            suspects["score"] = self._scores[0]
-        losses = LossFinder(
-            self._pool, self._pad, self._plays, goal, self._players, self._score_for(goal)
-        )
+        elif goal == "score" or self._hints.goal == "auto":
+            suspects["score"] = self._scores
+        score = self._true_score if goal == "score" else None
+        ranking = Ranking(players, self._players.others)
+        losses = LossFinder(self._pool, self._pad, self._plays, goal, ranking, score)
         proof, player = losses.find(replace(rules, watched=self._hints.variables))
-        suspects["player"] = sorted(self._players, key=lambda suspect: suspect is not player)
-        if rules.victory and not any(trial.won for trial in proof.trials):
+        suspects["player"] = replace(ranking, sure=sorted(players, key=lambda s: s is not player))
+        if rules.victory and not proof.wins:
             log.info("Searching for a win.")
-            job = (proof.rules, search_for_win(proof.rules), self._pad.control)
-            proof = replace(proof, trials=proof.trials + self._pool.map(play_by, [job]))
-        unsure = (
-            [f"no suspect for '{goal}' is sure"] if goal in suspects and not rules.reward else []
-        )
-        if goal == "score" and rules.reward and not self._score_for(goal):
-            unsure.append("the score is not drawn as tens and units, so it may be something else")
-        if goal == "progress" and rules.reward and self._progress[0].is_a_guess:
-            unsure.append("the view moves every way, so which way is onward is a guess")
-        return Findings(goal, reason, suspects, proof, unsure + proof.doubts)
+            won = self._pool.call(
+                play_by, proof.rules, search_for_win(proof.rules), self._pad.control
+            )
+            proof = replace(proof, trials=[*proof.trials, won])
+        return Found(goal, reason, suspects, proof, warnings + proof.warnings)

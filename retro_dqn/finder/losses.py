@@ -3,23 +3,23 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 
-from retro_dqn.finder import endings
-from retro_dqn.finder.buttons import Pad
-from retro_dqn.finder.counters import Counter
-from retro_dqn.finder.game_over import game_over_tests
-from retro_dqn.finder.health import Ending, Health
-from retro_dqn.finder.plays import Plays
-from retro_dqn.finder.pool import TracerPool
+from retro_dqn.experiments.plays import Plays
+from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.finder.evidence import endings
+from retro_dqn.finder.evidence.flags import game_over_tests
+from retro_dqn.finder.evidence.health import Ending, Health
+from retro_dqn.finder.evidence.score import Score
 from retro_dqn.finder.proof import Proof, prove
+from retro_dqn.finder.rank import Ranking
 from retro_dqn.finder.rules import Rule, Rules
-from retro_dqn.finder.score import Score
+from retro_dqn.finder.traces.actions import Pad
+from retro_dqn.finder.traces.whole_games import ended_games
 
 log = logging.getLogger("retro_dqn")
 
-_MOST_TRIED = 4
+_MOST_TRIED = 4  # endings; each proof plays four whole games
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,12 @@ class LossFinder:
     pad: Pad
     plays: Plays
     goal: str
-    players: Sequence[Health]
+    players: Ranking[Health]
     score: Score | None
 
     def _candidates(self) -> Iterator[tuple[Health | None, list[Rule]]]:
         """The likeliest first. A fight or a level ends with a life, and a score with the game."""
-        pool, plays, pad, score = self.pool, self.plays, self.pad, self.score
-        sure = [suspect for suspect in self.players if suspect.is_sure]
+        pool, plays, score, sure = self.pool, self.plays, self.score, self.players.sure
         lives = next((s for s in sure if s.ending != Ending.BEGAN_AGAIN), None)
         bar = next((s for s in sure if s.ending == Ending.BEGAN_AGAIN), None)
         is_whole_game = self.goal in ("score", "survive")
@@ -45,11 +44,11 @@ class LossFinder:
                 more = [endings.first_fall("lives", lives.entry)] if lives and player is bar else []
                 yield player, [loss, *more]
         log.info("Playing whole games, to see how they end.")
-        kept = [s.place.lowest_address for s in self.players if s.keeps_writes]
-        tests = partial(game_over_tests, pool, pad.control, pad.buttons, lives=kept)
-        yield from ((lives, [over]) for over in tests(score.place if score else None))
-        if score and not sure:  # where no game was seen to end, a life may
-            yield from ((lives, [over]) for over in tests(None))
+        kept = [s.place.lowest_address for s in self.players.all if s.keeps_writes]
+        # Where no game was seen to end, a life may.
+        for place in [score.place, *[None] * (not sure)] if score else [None]:
+            for over in game_over_tests(ended_games(pool, self.pad, place), pool.addresses, kept):
+                yield lives, [over]
         if score and (cleared := endings.score_cleared(plays, score)):
             yield lives, [cleared]
         if lives:
@@ -58,28 +57,26 @@ class LossFinder:
     def _prove(self, rules: Rules, player: Health | None, losses: Sequence[Rule]) -> Proof:
         rules = replace(rules, losses=losses)
         if player:
-            is_fuel = self.goal != "boss" and Counter.of(self.plays, player.place, -1).is_even
+            is_fuel = self.goal != "boss" and player.counter.is_even
             watched = {"player": player.entry} | rules.watched
             rules = replace(rules, life=None if is_fuel else "player", watched=watched)
         log.info("Playing fresh games by these rules.")
-        place = self.score.place if self.score else None
-        return prove(self.pool, rules, self.pad.control, self.pad.buttons, place)
+        return prove(self.pool, rules, self.pad, self.score.place if self.score else None)
 
     def find(self, rules: Rules) -> tuple[Proof, Health | None]:
         """By the first ending that holds, or else by the one that saw the most true losses."""
-        doubted, partial_losses = [], list[Rule]()
+        unproven, partial_losses = [], list[Rule]()
         for player, losses in islice(self._candidates(), _MOST_TRIED):
             proof = self._prove(rules, player, [*partial_losses, *losses])
-            log.debug("%s: %s", proof.rules.scenario["done"], proof.ending_doubt)
-            if not proof.ending_doubt or proof.is_untested:
+            if not proof.ending_warning or proof.is_untested:
                 return proof, player
-            doubted += [] if proof.ends_at_once else [(proof, player)]
-            if proof.ends_only_some:  # as each way of dying may have its own sign
+            unproven += [] if proof.ends_at_once else [(proof, player)]
+            if proof.has_only_true_losses:  # as each way of dying may have its own sign
                 partial_losses = list(proof.rules.losses)
-        if not doubted:
+        if not unproven:
             return self._prove(rules, None, ()), None
-        proof, player = max(doubted, key=lambda pair: pair[0].true_losses)
-        # An ending in doubt may miss a game's end, and then this stops a second game from counting.
+        proof, player = max(unproven, key=lambda pair: pair[0].true_losses)
+        # An unproven ending may miss a game's end, and then this stops a second game from counting.
         cleared = endings.score_cleared(self.plays, self.score) if self.score else None
         if cleared and cleared not in proof.rules.losses:
             proof = replace(

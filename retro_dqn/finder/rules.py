@@ -9,7 +9,7 @@ Entries = dict[str, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Rule:
-    """Variables, each with a payment, or with a test where all the tests must hold."""
+    """Variables, each with a reward, or with a test where all the tests must hold."""
 
     variables: Entries = field(default_factory=dict)
     terms: Entries = field(default_factory=dict)
@@ -42,7 +42,7 @@ def _unless(loss: Rule) -> Entries:
 
 @dataclass(frozen=True)
 class Rules:
-    """A `reward` of None pays for time. `watched` are variables that no rule uses."""
+    """A `reward` of None rewards time. `watched` are variables that no rule uses."""
 
     reward: Rule | None
     losses: Sequence[Rule] = ()

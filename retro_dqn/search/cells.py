@@ -53,7 +53,7 @@ class DeltaCoder:
 
 @dataclass(eq=False)
 class Cell:
-    """`progress` is the return without its payment for time, which no action earns."""
+    """`progress` is the return without its reward for time, which no action earns."""
 
     actions: bytes = field(default=b"", repr=False)
     raw_return: float = 0.0

@@ -5,7 +5,7 @@ import numpy as np
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.search.cells import coarse_screen
 from retro_dqn.search.search import SearchState
 
@@ -16,6 +16,7 @@ _NEW_SCENE_SHARE, _CHANGED_SHADE = 0.5, 16
 def _moves_on(env: Env, actions: bytes) -> tuple[bool, dict[str, int]]:
     """Whether a scene that these actions never showed follows them, with no life lost."""
     game, seen = env.retro_game, []
+    env.reset(Start(0))
     for action in actions:
         game.advance(action)
         seen.append(coarse_screen(game.screen()).astype(int))
@@ -31,23 +32,18 @@ def _moves_on(env: Env, actions: bytes) -> tuple[bool, dict[str, int]]:
 def why_no_win(spec: GameSpec, state: SearchState, win: str) -> list[str]:
     """`win` is the condition in words."""
     best = state.best
-    with VectorEnv(spec, 1) as envs:
-        envs.reset({0: Start(0)})
-        envs.submit(0, _moves_on, best.actions)
-        has_moved_on, variables = envs.result(0, 60 + 0.05 * best.steps)
+    has_moved_on, variables = run_on_env(spec, _moves_on, best.actions, steps=best.steps)
     values = ", ".join(f"{name} = {value}" for name, value in sorted(variables.items())[:12])
     lines = [f"At its best: {values}. A win needs: {win}."]
-    mend = "Hold 'win' in retro-dqn.yaml against those values."
+    fix = "Compare 'win' in retro-dqn.yaml with those values."
     if state.unexplained_endings:
         count = f"{state.unexplained_endings:,}"
-        lines.append(
-            f"The game moved on while 'win' never held: {count} tries ended unhurt. {mend}"
-        )
+        lines.append(f"The game moved on while 'win' never held: {count} tries ended unhurt. {fix}")
     elif has_moved_on and not best.ended:
-        lines.append(f"The game moved on to another scene while 'win' never held. {mend}")
+        lines.append(f"The game moved on to another scene while 'win' never held. {fix}")
     elif best.progress <= 0:
         lines.append(
-            "Nothing was ever paid. See with 'retro-dqn check' that the reward's variable moves, "
+            "No reward ever came. See with 'retro-dqn check' that the reward's variable moves, "
             "and that an action can earn it."
         )
     else:

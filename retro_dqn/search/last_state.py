@@ -7,16 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from retro_dqn.envs.env import Env
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.games.midgame import Midgame
+from retro_dqn.experiments.life_delay import LONGEST_DELAY_FRAMES
 
-_SAFE_FRAMES = 480  # a game may count a death this long after it
 _STEPS_BETWEEN_MOMENTS, _MOST_MOMENTS, _RANDOM_TRIES = 8, 64, 8
 
 
 def _can_go_on(env: Env, moment: Midgame) -> bool:
     """Whether some play from there meets no ending but a win."""
     game, count, rng = env.retro_game, len(env.spec.action_names), random.Random(0)
-    steps = _SAFE_FRAMES // env.spec.env.frame_skip
+    steps = LONGEST_DELAY_FRAMES // env.spec.env.frame_skip
     tries = [[action] * steps for action in range(count)]
     tries += [
         [*np.repeat(rng.choices(range(count), k=steps), 4)][:steps] for _ in range(_RANDOM_TRIES)
@@ -30,7 +31,8 @@ def _can_go_on(env: Env, moment: Midgame) -> bool:
 
 
 def last_playable(env: Env, actions: bytes) -> tuple[int, bytes, np.ndarray] | None:
-    """From a reset: the steps that lead there, its state and its screen."""
+    """The steps that lead there, its state and its screen."""
+    env.reset(Start(0))
     game, moments = env.retro_game, deque[tuple[int, Midgame, np.ndarray]](maxlen=_MOST_MOMENTS)
     for steps, action in enumerate(actions, 1):
         if game.advance(action).terminated:

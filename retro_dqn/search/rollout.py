@@ -6,13 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from retro_dqn.envs.env import Env
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.integration.state import Snapshot
 from retro_dqn.search.cells import Cell, DeltaCoder, screen_key
 
 _STEPS_BETWEEN_CELLS = 6
-_LEAST_PATIENCE, _MOST_PATIENCE, _MOST_STEPS = 12, 100, 200
+MOST_STEPS = 200  # of one rollout
+_LEAST_PATIENCE, _MOST_PATIENCE = 12, 100  # steps with no reward
 _LONGEST_HOLDS = (2, 8, 8, 24)
+
+
+def started_env(spec: GameSpec) -> Env:
+    """The Atari core plays differently until it has loaded a state."""
+    env = Env(spec)
+    env.reset(Start(0))
+    return env
 
 
 def _coder(env: Env) -> DeltaCoder:
@@ -36,7 +45,7 @@ def random_actions(rng: random.Random, count: int, history: bytes) -> Iterator[i
 
 
 def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> Iterator[Cell]:
-    """From an env that stands at `start`: a cell at each payment, hit and ending, and between."""
+    """From an env that stands at `start`: a cell at each reward, hit and ending, and between."""
     game, coder, for_time = env.retro_game, _coder(env), env.spec.reward_per_frame
     taken, last = bytearray(start.actions), start
     raw_return, progress, hits = start.raw_return, start.progress, start.hits
@@ -46,14 +55,14 @@ def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> I
         raw_return, hits = raw_return + step.reward, hits + step.life_lost
         progress = round(progress + step.reward - for_time * step.frame_count, 6)
         ended = step.terminated or len(taken) >= env.spec.env.max_steps
-        is_paid = progress > last.progress
+        has_gained = progress > last.progress
         is_new_level = (progress, hits) != (last.progress, last.hits)
         if ended or is_new_level or len(taken) - last.steps >= _STEPS_BETWEEN_CELLS:
             last = Cell(bytes(taken), raw_return, progress, hits, screen_key(game.screen()))
             if ended:
                 yield replace(last, ended=True, won=game.finish() and step.terminated)
                 return
-            last.visits = 0 if is_paid else 1  # the moment of a payment is tried first
+            last.visits = 0 if has_gained else 1  # the moment of a reward is tried first
             if snapshots:
                 last.snapshot = coder.encode(game.emulator.zeroed_snapshot())
                 last.context = game.context
@@ -63,22 +72,24 @@ def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> I
 def explore(
     env: Env, start: Cell, seed: int, tries: int, snapshots: bool
 ) -> tuple[list[Cell], int]:
-    """The cells met, and the steps taken. Without a snapshot, the env has just been reset.
+    """The cells met, and the steps taken.
 
-    It ends at a hit or when nothing is paid for a while, which grows with a level's `tries`.
+    It ends at a hit or when no reward comes for a while, which grows with a level's `tries`.
     """
     game, found = env.retro_game, []
     if start.snapshot and start.context:
         game.resume(Snapshot(Path("a cell"), _coder(env).decode(start.snapshot)), start.context)
-    for action in b"" if start.snapshot else start.actions:
-        game.advance(action)
-    rng, paid = random.Random(seed), start
+    else:
+        env.reset(Start(0))
+        for action in start.actions:
+            game.advance(action)
+    rng, rewarded = random.Random(seed), start
     patience = _LEAST_PATIENCE + min(tries, _MOST_PATIENCE) * rng.random() ** 2
     actions = random_actions(rng, len(env.spec.action_names), start.actions)
     for cell in play_on(env, start, actions, snapshots):
         found.append(cell)
-        paid = cell if cell.progress > paid.progress else paid
-        is_spent = cell.steps - paid.steps >= patience or cell.steps - start.steps >= _MOST_STEPS
+        rewarded = cell if cell.progress > rewarded.progress else rewarded
+        is_spent = cell.steps - rewarded.steps >= patience or cell.steps - start.steps >= MOST_STEPS
         if cell.hits > start.hits or is_spent:
             break
     return found, found[-1].steps - (start.steps if start.snapshot else 0)
@@ -86,4 +97,5 @@ def explore(
 
 def replay(env: Env, actions: bytes) -> list[Cell]:
     """What these actions really meet, from a reset and with no snapshot."""
+    env.reset(Start(0))
     return list(play_on(env, Cell(), actions, snapshots=False))

@@ -1,22 +1,23 @@
 """The search: explore from chosen cells on all cores, and keep the best that replays."""
 
 import logging
+import math
 import random
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import Any
 
-from retro_dqn.envs.games.game import Start
+from retro_dqn.emulation.probe import seconds_for
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.envs.vector.vector_env import EPISODES_PER_LEAKING_ENV
 from retro_dqn.errors import EnvFailure
 from retro_dqn.search.archive import MOST_BYTES, Archive
 from retro_dqn.search.cells import Cell
-from retro_dqn.search.rollout import explore, replay
+from retro_dqn.search.rollout import MOST_STEPS, explore, replay, started_env
 from retro_dqn.system.machine import usable_cores
-from retro_dqn.workers.process import WorkerLost
-from retro_dqn.workers.restarts import Restarts
+from retro_dqn.workers.pool import Job, WorkerPool
 
 log = logging.getLogger("retro_dqn")
 
@@ -25,9 +26,6 @@ log = logging.getLogger("retro_dqn")
 _FEWEST_PLANNED, _MOST_PLANNED, _STEPS_FOR_ONE_MORE = 6, 64, 10_000
 _DANGER_STEPS, _DANGER_VISITS = 32, 4
 _FIRST_CHECK_STEPS = 2_000
-_SECONDS_PER_STEP = 0.05  # a replay that is slower has hung
-
-Job = tuple[Any, ...]  # a function of an env, and its further arguments
 
 
 @dataclass
@@ -39,17 +37,6 @@ class SearchState:
     cells: int = 0
     # Episodes that ended with no win, although no hit ended them.
     unexplained_endings: int = 0
-
-
-def _result(envs: VectorEnv, env: int, job: Job, steps: int) -> Any:
-    """A job whose worker was lost is done again, so the search goes as it would have."""
-    while True:
-        try:
-            return envs.result(env, 30 + _SECONDS_PER_STEP * steps)
-        except WorkerLost as lost:
-            envs.restart(env, lost)
-            envs.reset({env: Start(0)})
-            envs.submit(env, *job)
 
 
 class Search:
@@ -71,7 +58,7 @@ class Search:
 
     def _begin_archive(self, cells: list[Cell]) -> None:
         self._archive = Archive(self._rng, self._most_bytes)
-        self._planned: deque[tuple[Cell, int, int]] = deque()
+        self._planned: deque[tuple[Cell, Job]] = deque()
         self.state.best = self._checked
         self._narrow()
         for cell in (Cell(), *cells):
@@ -104,15 +91,17 @@ class Search:
         can_improve = self._challenge == "fastest" or (self._challenge == "no-hit" and best.hits)
         return bool(best.won and not can_improve)
 
-    def _check_best(self, envs: VectorEnv, env: int) -> None:
+    def _job(self, worker: int, steps: int, function: Callable[..., Any], *args: Any) -> Job:
+        seconds = seconds_for((steps + MOST_STEPS) * self._spec.env.frame_skip)
+        return Job(function, args, seconds, worker)
+
+    def _check_best(self, pool: WorkerPool) -> None:
         """Some cores, and Lua's globals, do not restore exactly. Then no snapshot is used again."""
         best = self.state.best
         if best is self._checked:
             return
-        job = (replay, best.actions)
-        envs.reset({env: Start(0)})
-        envs.submit(env, *job)
-        cells = _result(envs, env, job, best.steps) or [Cell()]
+        job = pool.submit(self._job(self._workers, best.steps, replay, best.actions))
+        cells = pool.result(job) or [Cell()]
         self.state.steps += cells[-1].steps
         self._checked = max([*cells, self._checked], key=lambda c: (c.steps > 0, *self._rank(c)))
         if self._rank(self._checked) >= self._rank(best) or not self._snapshots:
@@ -137,34 +126,31 @@ class Search:
         return self.state
 
     def _explore(self, keep_going: Callable[[SearchState], bool]) -> None:
-        with VectorEnv(self._spec, self._workers + 1, restarts=Restarts()) as envs:
-            envs.reset(dict.fromkeys(range(len(envs)), Start(0)))
-            check_at, idle = _FIRST_CHECK_STEPS, deque(range(self._workers))
-            busy: deque[tuple[int, Cell, Job]] = deque()
+        lifetime = EPISODES_PER_LEAKING_ENV if self._spec.leaks_memory else math.inf
+        # Workers take turns, so that a seed repeats also where a snapshot misses some state.
+        check_at, turns = _FIRST_CHECK_STEPS, cycle(range(self._workers))
+        with WorkerPool(
+            self._workers + 1,
+            started_env,
+            self._spec,
+            jobs_per_worker=lifetime,
+            retries_crashes=True,
+        ) as pool:
             while not self.is_finished and keep_going(self.state):
-                ahead = min(
-                    _FEWEST_PLANNED + self.state.steps // _STEPS_FOR_ONE_MORE, _MOST_PLANNED
-                )
-                while len(self._planned) + len(busy) < ahead:
-                    self._planned.append((*self._archive.choose(), self._rng.getrandbits(63)))
-                while idle and self._planned:
-                    (cell, tries, seed), env = self._planned.popleft(), idle.popleft()
-                    if not cell.snapshot:
-                        envs.reset({env: Start(0)})
-                    job: Job = (explore, replace(cell), seed, tries, self._snapshots)
-                    envs.submit(env, *job)
-                    busy.append((env, cell, job))
-                self._collect(envs, *busy[0])
-                idle.append(busy.popleft()[0])
+                ahead = _FEWEST_PLANNED + self.state.steps // _STEPS_FOR_ONE_MORE
+                while len(self._planned) < min(ahead, _MOST_PLANNED):
+                    (cell, tries), seed = self._archive.choose(), self._rng.getrandbits(63)
+                    args = replace(cell), seed, tries, self._snapshots
+                    job = self._job(next(turns), cell.steps, explore, *args)
+                    self._planned.append((cell, pool.submit(job)))
+                start, job = self._planned.popleft()
+                self._collect(start, *pool.result(job))
                 if self.state.best.won or self.state.steps >= check_at:
-                    check_at, had_snapshots = 2 * self.state.steps, self._snapshots
-                    self._check_best(envs, self._workers)
-                    if self._snapshots != had_snapshots:  # their results are dropped unread
-                        idle, busy = deque(range(self._workers)), deque()
-            self._check_best(envs, self._workers)
+                    check_at = 2 * self.state.steps
+                    self._check_best(pool)
+            self._check_best(pool)
 
-    def _collect(self, envs: VectorEnv, env: int, start: Cell, job: Job) -> None:
-        cells, steps = _result(envs, env, job, start.steps)
+    def _collect(self, start: Cell, cells: list[Cell], steps: int) -> None:
         last, state = cells[-1], self.state
         self._note_danger(start, cells)
         for cell in cells:

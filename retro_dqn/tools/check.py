@@ -9,6 +9,7 @@ from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
+from retro_dqn.experiments.trials import Trial, run_trials
 from retro_dqn.integration.folders import find_game
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems
@@ -24,8 +25,7 @@ from retro_dqn.setup.settings.rewards import describe_reward, describe_terms, se
 from retro_dqn.system.outputs import write_output
 from retro_dqn.tools.explain import explain_scenario
 from retro_dqn.tools.pictures import frame_as_rgb, side_by_side
-from retro_dqn.tools.review import all_payments, review_trials
-from retro_dqn.tools.trials import Trial, run_trials
+from retro_dqn.tools.review import all_rewards, review_trials
 from retro_dqn.workers.process import WorkerLost
 
 
@@ -93,8 +93,9 @@ def _play(report: CheckReport, config: Config, spec: GameSpec, steps: int) -> No
         config, settled = settle_reward(config, spec, warns=False)
         report.learned_from = [describe_reward(config, settled)]
         if "reward" not in config.hooks:
-            payments = all_payments(report.trials)
-            report.learned_from += describe_terms(cast(GameSpec, settled), payments)
+            report.learned_from += describe_terms(
+                cast(GameSpec, settled), all_rewards(report.trials)
+            )
 
 
 def check_game(request: Request, steps: int, picture: Path | None = None) -> CheckReport:

@@ -33,25 +33,25 @@ def explain_condition(group: Condition) -> str:
     return (" and " if every else " or ").join(parts) or ("always" if every else "never")
 
 
-def _payment(name: str, payment: RewardTerm) -> list[str]:
-    if payment.op not in (None, "sign"):
-        return [f"{payment.reward:+g} on each frame that {_test(name, payment)}"]
-    if payment.measurement == "delta":
-        when = "each time that" if payment.op else "for each point that"
+def _term(name: str, term: RewardTerm) -> list[str]:
+    if term.op not in (None, "sign"):
+        return [f"{term.reward:+g} on each frame that {_test(name, term)}"]
+    if term.measurement == "delta":
+        when = "each time that" if term.op else "for each point that"
         cases = (f"{when} `{name}` gains", f"{when} `{name}` loses")
     else:
-        when = "on each frame that" if payment.op else "on each frame, for each point that"
+        when = "on each frame that" if term.op else "on each frame, for each point that"
         cases = (f"{when} `{name}` is above 0", f"{when} `{name}` is below 0")
-    amounts = (term_reward(payment, 1), term_reward(payment, -1))
+    amounts = (term_reward(term, 1), term_reward(term, -1))
     return [f"{amount:+g} {case}" for amount, case in zip(amounts, cases, strict=True) if amount]
 
 
 def explain_scenario(scenario: Scenario, win: Condition | None) -> list[str]:
     reward, done = scenario.player_reward, scenario.done
     if reward.script:
-        lines = [f"pays what the Lua function {reward.script[4:]}() returns"]
+        lines = [f"the reward is what the Lua function {reward.script[4:]}() returns"]
     else:
-        lines = [line for name, rule in reward.variables.items() for line in _payment(name, rule)]
+        lines = [line for name, rule in reward.variables.items() for line in _term(name, rule)]
         if reward.time and term_reward(reward.time, 1):
             lines.append(f"{term_reward(reward.time, 1):+g} on every frame")
     if done.script:

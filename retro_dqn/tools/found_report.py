@@ -1,12 +1,13 @@
 """What `new` found, in words and as JSON."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from retro_dqn.finder.counters import Suspect
-from retro_dqn.finder.goals import Findings, sure_one
+from retro_dqn.finder.evidence.suspect import Suspect
+from retro_dqn.finder.goals import Found
+from retro_dqn.finder.rank import Ranking
 from retro_dqn.integration.schema import Condition, Scenario
 from retro_dqn.integration.written import failed_proof
 from retro_dqn.tools.explain import explain_scenario
@@ -27,81 +28,87 @@ def as_argument(folder: Path) -> str:
 
 
 def _place(suspect: Suspect) -> str:
-    entry, is_named = suspect.entry, suspect.place.type.is_named
-    place = f"0x{entry['address']:X}:{entry['type']}" if is_named else suspect.place
-    return f"{place}, starting at {suspect.start:,}"
+    entry = suspect.entry
+    is_named = suspect.place.type.is_named
+    return f"0x{entry['address']:X}:{entry['type']}" if is_named else str(suspect.place)
 
 
-def _others(suspects: Sequence[Suspect]) -> Sequence[Suspect]:
-    return suspects[bool(sure_one(suspects)) :][:_RUNNERS_UP]
+def _others(ranking: Ranking[Suspect]) -> list[Suspect]:
+    return ranking.all[bool(ranking.best) :][:_RUNNERS_UP]
 
 
-def _suspect_lines(role: str, suspects: Sequence[Suspect]) -> Iterator[str]:
-    found = sure_one(suspects)
-    yield f"\n{_TITLES[role]}: {_place(found) if found else 'unsure'}"
-    yield from (f"  - {line}" for line in (found.evidence if found else []))
-    for other in _others(suspects):
-        yield f"  {'Runner-up' if found else 'Suspect'} {_place(other)}: {other.evidence[-1]}"
+def verdict(game: NewGame, found: Found) -> str:
+    """For a folder that can be trained on."""
+    if found.warnings:
+        warnings = "; ".join(found.warnings)
+        return f"Wrote {game.folder}. It can be trained on, but is not proven: {warnings}."
+    proof = found.proof
+    plays = f"{len(proof.losses)} lost" + f", {len(proof.wins)} won" * bool(proof.wins)
+    return f"Wrote {game.folder}. Proven in {len(proof.trials)} fresh plays: {plays}."
 
 
-def describe(game: NewGame, findings: Findings) -> str:
-    rules, trials = findings.proof.rules, findings.proof.trials
-    lines = [f"\nGoal: {findings.goal}, {findings.reason}."]
-    lines += [f"Start: {game.script}"] * bool(game.script)
-    lines += [f"Actions: {', '.join(game.actions)}"]
-    for role, suspects in findings.suspects.items():
-        lines += _suspect_lines(role, suspects)
-    explained = explain_scenario(
-        Scenario(**rules.scenario), (rules.win and Condition(**rules.win)) or None
-    )
-    if not (findings.is_usable or rules.reward):
+def rules(game: NewGame, found: Found) -> list[str]:
+    chosen = found.proof.rules
+    win = Condition(**chosen.win) if chosen.win else None
+    explained = explain_scenario(Scenario(**chosen.scenario), win)
+    if not (found.is_usable or chosen.reward):
         explained[0] = "has no reward"
-    lines += ["\nScenario", *(f"  {line}" for line in explained), ""]
-    wins, losses = sum(bool(trial.won) for trial in trials), len(findings.proof.losses)
-    verdict = f"Proven in {len(trials)} fresh plays: {losses} lost{f', {wins} won' * bool(wins)}."
-    lines += [f"Not proven: {doubt}." for doubt in findings.doubts] or [verdict]
-    lines += [f"See that {game.folder / MOMENTS_PICTURE} shows what its labels say."]
-    return "\n".join(lines)
+    return [
+        f"Goal: {found.goal}, {found.reason}.",
+        *(f"  {line}" for line in explained),
+        f"Actions: {', '.join(game.actions)}",
+        f"See that {game.folder / MOMENTS_PICTURE} shows what its labels say.",
+    ]
 
 
-def what_to_do(game: NewGame, findings: Findings) -> str:
+def evidence(game: NewGame, found: Found) -> Iterator[str]:
+    yield f"Files: {', '.join(game.files)}"
+    yield from [f"Start: {game.script}"] * bool(game.script)
+    for role, ranking in found.suspects.items():
+        best = ranking.best
+        yield f"\n{_TITLES[role]}: " + (
+            f"{_place(best)}, starting at {best.start:,}" if best else "unsure"
+        )
+        yield from (f"  - {line}" for line in (best.describe() if best else []))
+        for other in _others(ranking):
+            label = f"{'Runner-up' if best else 'Suspect'} {_place(other)}"
+            yield f"  {label}, starting at {other.start:,}: {other.describe()[-1]}"
+
+
+def what_to_do(game: NewGame, found: Found) -> str:
     """For a folder that has no usable reward, or that failed its proof."""
-    if findings.is_usable:
-        return str(failed_proof(findings.verdict, game.folder))
-    role = "player" if findings.goal == "survive" else findings.goal
-    suspects = [s for s in findings.suspects[role] if s.place.type.is_named]
-    place = (
-        f"0x{suspects[0].entry['address']:X}:{suspects[0].entry['type']}"
-        if suspects
-        else "ADDRESS:TYPE"
+    if found.is_usable:
+        return str(failed_proof(found.verdict, game.folder))
+    role = "player" if found.goal == "survive" else found.goal
+    place = next(
+        (_place(s) for s in found.suspects[role].all if s.place.type.is_named), "ADDRESS:TYPE"
     )
     return (
         f"Found no {'ending' if role == 'player' else 'reward'} to be sure of. The rest is in "
         f"{game.folder}. Start nearer to the action with --state, or accept a suspect, or an "
         f"address from 'retro-dqn ram':\n"
-        f"  retro-dqn new {as_argument(game.folder)} --goal {findings.goal} "
+        f"  retro-dqn new {as_argument(game.folder)} --goal {found.goal} "
         f"--var {shlex.quote(f'{role}={place}')}"
     )
 
 
 def _suspect_json(suspect: Suspect) -> dict[str, Any]:
-    return suspect.entry | {"start": suspect.start, "evidence": suspect.evidence}
+    return suspect.entry | {"start": suspect.start, "evidence": suspect.describe()}
 
 
 def as_json(game: NewGame) -> dict[str, Any]:
-    report = {"folder": str(game.folder), "files": game.files, "state": game.state}
-    if not (findings := game.findings):
+    report: dict[str, Any] = {"folder": str(game.folder), "files": game.files, "state": game.state}
+    if not (found := game.found):
         return report | {"goal": None, "variables": {}, "proven": False}
-    found: dict[str, Any] = {
-        "goal": findings.goal,
-        "variables": findings.proof.trials[0].start_values,
-        "proven": not findings.doubts,
-        "doubts": findings.doubts,
-        "failures": findings.verdict.failures,
+    report |= {
+        "goal": found.goal,
+        "variables": found.proof.trials[0].start_values,
+        "proven": not found.warnings,
+        "doubts": found.warnings,
+        "failures": found.verdict.failures,
         "actions": game.actions,
     }
-    for role, suspects in findings.suspects.items():
-        sure = sure_one(suspects)
-        found[role] = sure and _suspect_json(sure)
-        found[f"{role}_runners_up"] = [*map(_suspect_json, _others(suspects))]
-    return report | found
+    for role, ranking in found.suspects.items():
+        report[role] = ranking.best and _suspect_json(ranking.best)
+        report[f"{role}_runners_up"] = [*map(_suspect_json, _others(ranking))]
+    return report

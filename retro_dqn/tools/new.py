@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,12 @@ import numpy as np
 from retro_dqn.config.documents import validate
 from retro_dqn.emulation.state_maker import make_state
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.finder.buttons import find_pad
-from retro_dqn.finder.goals import Finder, Findings, Hints
-from retro_dqn.finder.numbers import Place
-from retro_dqn.finder.pool import TracerPool
+from retro_dqn.experiments.numbers import Place
+from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.finder.goals import Finder, Found, Hints
 from retro_dqn.finder.rules import Entries, Rules
-from retro_dqn.finder.start import find_start
-from retro_dqn.finder.tracer import offsets_of
+from retro_dqn.finder.traces.actions import find_pad
+from retro_dqn.finder.traces.start import find_start
 from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.loader import read_settings
@@ -43,13 +43,13 @@ _ROLES = {"lives": "player", "health": "player"}
 
 @dataclass(frozen=True)
 class NewGame:
-    """A blank one has no `findings`. `script` is the way to a start that was found."""
+    """A blank one has no `found`. `script` leads to a start that was found."""
 
     folder: Path
     files: list[str]
     state: str
-    findings: Findings | None = None
-    actions: list[str] = field(default_factory=list)
+    found: Found | None = None
+    actions: Sequence[str] = ()
     script: str = ""
 
 
@@ -58,7 +58,7 @@ class _Start:
     state: State
     screen: np.ndarray
     script: str = ""
-    doubt: str = ""
+    warning: str = ""
     files: dict[str, bytes] = field(default_factory=dict)
 
 
@@ -100,12 +100,12 @@ def _given_start(game_files: GameFiles) -> _Start | None:
 
 def _scripted_start(rom: Rom, name: str, script: str) -> _Start:
     made = make_state(rom, None, parse_inputs(script, rom.console))
-    way = {name + WAY_SUFFIX: png_bytes(contact_sheet(made.way))}
+    way = {name + WAY_SUFFIX: png_bytes(contact_sheet(made.script_screens))}
     return _Start(State(Path(f"{name}.state"), made.data), made.screen, script, files=way)
 
 
 def _found_start(rom: Rom) -> _Start:
-    log.info("Looking for the way from power-on into play.")
+    log.info("Looking for the inputs that lead from power-on into play.")
     with TracerPool(rom, None) as pool:
         found = find_start(pool)
     if found.is_blank:
@@ -114,10 +114,10 @@ def _found_start(rom: Rom) -> _Start:
             f"showed nothing for a minute, so stable-retro's {rom.console.name} emulator cannot "
             "run it. Try another copy or version of the game.",
         )
-    return replace(_scripted_start(rom, _START, found.script), doubt=found.doubt)
+    return replace(_scripted_start(rom, _START, found.script), warning=found.warning)
 
 
-def _search_for_win(rom: Rom, state: State, rules: Rules, actions: list[str]) -> np.ndarray:
+def _search_for_win(rom: Rom, state: State, rules: Rules, actions: Sequence[str]) -> np.ndarray:
     with tempfile.TemporaryDirectory(prefix="retro-dqn-") as scratch:
         folder = Path(scratch, "fight")
         files = scaffold.rom_files(rom) | scaffold.state_files(folder, state)
@@ -125,20 +125,18 @@ def _search_for_win(rom: Rom, state: State, rules: Rules, actions: list[str]) ->
         return best_buttons(Request(str(folder)), _WIN_SEARCH_STEPS)
 
 
-def _find(rom: Rom, state: State, hints: Hints) -> tuple[Findings, list[str]]:
+def _find(rom: Rom, state: State, hints: Hints) -> tuple[Found, Sequence[str]]:
     with TracerPool(rom, state) as pool:
         for name, entry in hints.variables.items():
-            if offsets_of(pool.addresses, Place.of(entry)) is None:
+            if Place.of(entry).offsets_in(pool.addresses) is None:
                 raise UserError(
                     f"--var {name}: 0x{entry['address']:X} is outside work RAM, which lies within "
                     f"0x{pool.addresses[0]:X} to 0x{pool.addresses[-1]:X}. Hexadecimal needs 0x."
                 )
         log.info("Trying the buttons.")
         pad = find_pad(pool)
-        finder = Finder(pool, pad, hints)
-        return finder.find(
-            lambda rules: _search_for_win(rom, state, rules, pad.actions)
-        ), pad.actions
+        search = partial(_search_for_win, rom, state, actions=pad.actions)
+        return Finder(pool, pad, hints).find(search), pad.actions
 
 
 def create_game(
@@ -162,19 +160,19 @@ def create_game(
     files |= scaffold.state_files(folder, start.state) | start.files
     scaffold.refuse_overwriting(folder, game_files.rom, dict(files), is_correction)
 
-    findings, actions = _find(game_files.rom, start.state, hints)
+    found, actions = _find(game_files.rom, start.state, hints)
     # A reward and a loss in fresh trials show that the start is in play.
-    if start.doubt and findings.doubts:
-        findings = replace(
-            findings, doubts=[f"the start may not be in play: {start.doubt}", *findings.doubts]
+    if start.warning and found.warnings:
+        found = replace(
+            found, warnings=[f"the start may not be in play: {start.warning}", *found.warnings]
         )
     name = start.state.path.stem
     starts = {name: start.script} if start.script else {}
     files |= scaffold.found_rules(
-        game_files.rom, findings.proof.rules, actions, starts, findings.is_usable
+        game_files.rom, found.proof.rules, actions, starts, found.is_usable
     )
-    pictures = {"the start": start.screen} | findings.proof.pictures
+    pictures = {"the start": start.screen} | found.proof.pictures
     files[MOMENTS_PICTURE] = png_bytes(contact_sheet(pictures))
-    record = Written.of(files, findings.is_usable, findings.verdict)
+    record = Written.of(files, found.is_usable, found.verdict)
     scaffold.write_files(folder, game_files.rom, files, is_correction, record)
-    return NewGame(folder, sorted(files), name, findings, actions, start.script)
+    return NewGame(folder, sorted(files), name, found, actions, start.script)

@@ -4,34 +4,35 @@ import statistics
 from collections.abc import Sequence
 
 from retro_dqn.errors import command
-from retro_dqn.experiments.payments import Payments, farmed_rewards, terms_of
+from retro_dqn.experiments.rewards import RewardCounts, farmed_rewards, terms_of
+from retro_dqn.experiments.trials import Trial
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rules import term_reward
-from retro_dqn.tools.trials import Trial
 
 # How many times its usual move a variable must leap: back, and on, where bonuses are common.
 _LEAP_BACK, _LEAP_ON = 20, 200
-_FEWEST_MOVES, _LARGEST_MOVES = 5, 20
+_FEWEST_MOVES = 5  # fewer show no usual size
+_LARGEST_MOVES = 20  # only these can be leaps
 
 
-def all_payments(trials: Sequence[Trial]) -> Payments:
-    payments = Payments()
+def all_rewards(trials: Sequence[Trial]) -> RewardCounts:
+    counts = RewardCounts()
     for trial in trials:
-        payments.add(trial.payments)
-    return payments
+        counts.add(trial.rewards)
+    return counts
 
 
-def _dead_reward(game: Integration, payments: Payments, steps: int) -> str | None:
-    """A cost for time is the same for every action, so it does not count as a payment."""
+def _dead_reward(game: Integration, counts: RewardCounts, steps: int) -> str | None:
+    """A cost for time is the same for every action, so it does not count as a reward."""
     reward = game.scenario.player_reward
     terms = terms_of(reward)
     wanted = [term for term in terms if term.unit > 0] or terms
-    usual = payments.totals.most_common(1)[0][0] if payments.totals else 0
+    usual = counts.totals.most_common(1)[0][0] if counts.totals else 0
     if wanted:
-        is_dead = not any(payments.by_term.get(term) for term in wanted)
+        is_dead = not any(counts.by_term.get(term) for term in wanted)
     else:
-        is_dead = usual <= 0 and all(total <= usual for total in payments.totals)
+        is_dead = usual <= 0 and all(total <= usual for total in counts.totals)
     if not is_dead:
         return None
     message = (
@@ -39,71 +40,73 @@ def _dead_reward(game: Integration, payments: Payments, steps: int) -> str | Non
         + f", beyond {usual:g} on every frame" * bool(usual)
         + ", which is fine only if it is hard to earn."
     )
-    if still := sorted({term.name for term in wanted if not payments.moves.get(term.name)}):
+    if still := sorted({term.name for term in wanted if not counts.moves.get(term.name)}):
         find = command("ram", game.folder.path, "--moves", "up")
         return f"{message} {', '.join(map(repr, still))} never moved. To find an address: {find}"
     names = ", ".join(sorted({repr(term.name) for term in wanted}))
-    return message + f" {names} moved, but never in the way that pays." * bool(names)
+    return message + f" {names} moved, but never in the direction that is rewarded." * bool(names)
 
 
-def _pays_for_nothing(game: Integration, payments: Payments) -> str | None:
+def _rewards_nothing(game: Integration, counts: RewardCounts) -> str | None:
     """A scenario's own terms are judged without play."""
-    usual, frames = payments.totals.most_common(1)[0]
+    usual, frames = counts.totals.most_common(1)[0]
     if not (
-        game.scenario.player_reward.script and usual > 0 and 2 * frames > payments.totals.total()
+        game.scenario.player_reward.script and usual > 0 and 2 * frames > counts.totals.total()
     ):
         return None
     return (
-        f"reward: the script paid {usual:g} on most frames, whatever was pressed. That is right "
-        "only if staying alive is the goal; otherwise pay for a change."
+        f"reward: the script gave {usual:g} on most frames, whatever was pressed. That is right "
+        "only if staying alive is the goal; otherwise reward a change."
     )
 
 
-def _paid_for(game: Integration, payments: Payments, name: str, before: int, after: int) -> float:
+def _reward_for_move(
+    game: Integration, counts: RewardCounts, name: str, before: int, after: int
+) -> float:
     """Of a script, only an amount that stands out, since it may be for something else."""
     reward = game.scenario.player_reward
     if not reward.script:
         return term_reward(reward.variables[name], after - before)
-    paid = payments.paid_beside[name, before, after]
+    earned = counts.reward_at_move[name, before, after]
     usual = statistics.median_low(
-        abs(payments.paid_beside[name, a, b]) for a, b in payments.moves[name]
+        abs(counts.reward_at_move[name, a, b]) for a, b in counts.moves[name]
     )
-    return paid if usual and abs(paid) >= _LEAP_BACK * usual else 0
+    return earned if usual and abs(earned) >= _LEAP_BACK * usual else 0
 
 
-def _odd_move(game: Integration, payments: Payments, name: str) -> str | None:
-    variable, moves = game.variables[name], payments.moves[name]
+def _odd_move(game: Integration, counts: RewardCounts, name: str) -> str | None:
+    variable, moves = game.variables[name], counts.moves[name]
     low, high = variable.bounds
     changes = [after - before for before, after in moves.elements()]
     usual = statistics.median_low(changes)
     for before, after in sorted(moves, key=lambda move: -abs(move[1] - move[0]))[:_LARGEST_MOVES]:
-        change, paid = after - before, _paid_for(game, payments, name, before, after)
-        effect = f"which paid {paid:g} in one frame"
+        change, earned = after - before, _reward_for_move(game, counts, name, before, after)
+        effect = f"which gave a reward of {earned:g} in one frame"
         has_wrapped = high - low >= 99 and abs(change) > 0.75 * (high - low) and change * usual < 0
-        if has_wrapped and (paid or not game.scenario.player_reward.script):
+        if has_wrapped and (earned or not game.scenario.player_reward.script):
             return (
                 f"'{name}' wrapped from {before} to {after}, {effect}. Its type '{variable.type}' "
-                "is too narrow or lacks a sign, or the counter loops: mend the type."
+                "is too narrow or lacks a sign, or the counter loops: correct the type."
             )
         times = _LEAP_ON if change * usual > 0 else _LEAP_BACK
-        if paid and len(changes) >= _FEWEST_MOVES and abs(change) >= times * abs(usual):
+        if earned and len(changes) >= _FEWEST_MOVES and abs(change) >= times * abs(usual):
             return (
                 f"'{name}' leapt from {before} to {after}, {effect}, where it mostly moves by "
-                f"{usual}. If the game resets it, pay for one direction alone; or mend its type."
+                f"{usual}. If the game resets it, reward one direction alone; or correct its type."
             )
     return None
 
 
 def review_trials(game: Integration, trials: Sequence[Trial], findings: Problems) -> None:
-    payments, steps = all_payments(trials), sum(trial.steps for trial in trials)
-    if problem := _dead_reward(game, payments, steps) or _pays_for_nothing(game, payments):
+    counts, steps = all_rewards(trials), sum(len(trial.steps) for trial in trials)
+    if problem := _dead_reward(game, counts, steps) or _rewards_nothing(game, counts):
         findings.warning(game.scenario_path, problem)
     reward = game.scenario.player_reward
-    for problem in farmed_rewards(reward, trials[0].payments):  # of random play
+    for problem in farmed_rewards(reward, trials[0].rewards):  # of random play
         findings.warning(game.scenario_path, problem)
-    for name in sorted(payments.moves):
+    for name in sorted(counts.moves):
         term = None if reward.script else reward.variables[name]
-        is_paid_by_the_point = not term or (term.measurement == "delta" and term.op is None)
-        if is_paid_by_the_point and (problem := _odd_move(game, payments, name)):
+        is_by_the_point = not term or (term.measurement == "delta" and term.op is None)
+        if is_by_the_point and (problem := _odd_move(game, counts, name)):
             key = f"variables.{name}" if term else "script"
             findings.warning(game.scenario_path, f"reward.{key}: {problem}")

@@ -20,9 +20,11 @@ def with_a_folder(request: Request) -> Request:
         return request
     folder = folder_to_make(rom := read_rom(request.rom_file), request)
     game = create_game(folder, str(rom.path), request.states, Hints())
-    assert game.findings
-    log.info("%s", found_report.describe(game, game.findings))
-    if game.findings.verdict.failures or not game.findings.is_usable:
-        raise UserError(found_report.what_to_do(game, game.findings))
-    log.info("Wrote %s.\n", folder)
+    assert game.found
+    if game.found.verdict.failures or not game.found.is_usable:
+        raise UserError(found_report.what_to_do(game, game.found))
+    log.info(
+        "%s\n",
+        "\n".join([found_report.verdict(game, game.found), *found_report.rules(game, game.found)]),
+    )
     return replace(request, game=str(folder.absolute()), states=())

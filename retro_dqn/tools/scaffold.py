@@ -1,5 +1,6 @@
 """Write a new integration folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,9 @@ def blank_rules(rom: Rom) -> dict[str, bytes]:
 
 
 def found_rules(
-    rom: Rom, rules: Rules, actions: list[str], starts: dict[str, str], has_reward: bool = True
+    rom: Rom, rules: Rules, actions: Sequence[str], starts: dict[str, str], has_reward: bool = True
 ) -> dict[str, bytes]:
-    more = {"actions": actions, "win": rules.win, "life": rules.life, "starts": starts}
+    more = {"actions": [*actions], "win": rules.win, "life": rules.life, "starts": starts}
     contents = (
         json_bytes({"info": rules.variables}),
         json_bytes(rules.scenario | ({} if has_reward else {"reward": {"variables": {}}})),

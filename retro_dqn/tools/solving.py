@@ -13,13 +13,14 @@ import numpy as np
 from retro_dqn.config.layers import last_value
 from retro_dqn.config.seeds import fresh_seed
 from retro_dqn.emulation.movie_files import save_movie
+from retro_dqn.emulation.movie_log import Recorded
 from retro_dqn.emulation.state_maker import MadeState
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError, UserError
+from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.lint import guess_life
 from retro_dqn.integration.movie import read_movie, require_movie_name
@@ -40,7 +41,7 @@ from retro_dqn.tools.states import save_state, state_path
 log = logging.getLogger("retro_dqn")
 
 DEFAULT_MINUTES = 10
-_SECONDS_PER_STEP, _SECONDS_TO_GO_BACK = 0.05, 1_800  # what is slower has hung
+_STEPS_TO_GO_BACK = 25_000  # what last_playable may take
 
 
 @dataclass(frozen=True)
@@ -96,27 +97,23 @@ def _state_of(env: Env) -> bytes:
     return env.retro_game.emulator.zeroed_snapshot()
 
 
-def _record(env: Env, actions: bytes) -> None:
-    for action in actions:
-        if env.retro_game.advance(action).terminated:
-            break
+def _record(env: Env, actions: bytes) -> Recorded:
+    game = env.retro_game
+    env.reset(Start(0, records=True))
+    any(game.advance(action).terminated for action in actions)
+    game.finish()
+    assert game.movie
+    return game.movie
 
 
 def _write_movie(spec: GameSpec, actions: bytes, out: Path | None) -> Path:
-    with VectorEnv(spec, 1) as envs:
-        envs.reset({0: Start(0, records=True)})
-        envs.submit(0, _record, actions)
-        envs.result(0, 60 + _SECONDS_PER_STEP * len(actions))
-        recorded, game = envs.movie(0), spec.integration
+    recorded, game = run_on_env(spec, _record, actions, steps=len(actions)), spec.integration
     return save_movie(recorded, game.rom, game.folder, out or locations.RUNS, is_folder=not out)
 
 
 def _save_unwon(spec: GameSpec, actions: bytes, path: Path) -> tuple[Path | None, list[str]]:
     """The state, and what there is to say of it. A lost game is no place to start from."""
-    with VectorEnv(spec, 1) as envs:
-        envs.reset({0: Start(0)})
-        envs.submit(0, last_playable, actions)
-        found = envs.result(0, _SECONDS_TO_GO_BACK + _SECONDS_PER_STEP * len(actions))
+    found = run_on_env(spec, last_playable, actions, steps=len(actions) + _STEPS_TO_GO_BACK)
     if not found:
         return None, [
             "No state was saved, as the game soon ends from every late moment of that try."

@@ -65,11 +65,11 @@ def save_state(path: Path, made: MadeState) -> Path:
     """Write the state and its picture, and return the picture's path."""
     picture, way = path.with_suffix(".png"), path.with_suffix(WAY_SUFFIX)
     files = {path: pack_state(made.data), picture: side_by_side(made.screen)}
-    if len(made.way) > 1:
-        files[way] = png_bytes(contact_sheet(made.way))
+    if len(made.script_screens) > 1:
+        files[way] = png_bytes(contact_sheet(made.script_screens))
     replace_together(files)
     if way in files:
-        log.info("%s shows the way there.", way)
+        log.info("%s shows the screens along the input script.", way)
     return picture
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.movie_log import MovieRecorder, Recorded
-from retro_dqn.emulation.probe import PROBE_SECONDS
+from retro_dqn.emulation.probe import seconds_for
 from retro_dqn.emulation.scoring import Scorer, make_scorer
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rom import Rom
@@ -42,9 +42,7 @@ class FrameStepper:
         if game:
             variables = integration.variables.values() if integration else ()
             self._recorder = MovieRecorder(emulator, state.data, game, variables)
-        for buttons in [emulator.no_buttons.tobytes(), *inputs]:
-            emulator.press(np.frombuffer(buttons, np.uint8))
-            emulator.run_frame()
+        emulator.play([emulator.no_buttons, *(np.frombuffer(each, np.uint8) for each in inputs)])
         if integration:
             self._scorer = make_scorer(emulator, integration)
             self._scorer.restart()
@@ -52,8 +50,7 @@ class FrameStepper:
 
     def advance(self, buttons: np.ndarray) -> Frame:
         emulator = self._emulator
-        emulator.press(buttons)
-        emulator.run_frame()
+        emulator.play([buttons])
         reward, done = self._scorer.score_frame() if self._scorer else (0.0, False)
         return Frame(emulator.screen(), emulator.read_all(), reward, done)
 
@@ -76,7 +73,7 @@ class Stepper:
         self.frames_per_second = self.call("restart", start, (), self._game)
 
     def call(self, method: str, *args: Any, frames: int = 0) -> Any:
-        return self._worker.call(method, *args, seconds=PROBE_SECONDS + frames / 60)
+        return self._worker.call(method, *args, seconds=seconds_for(frames))
 
     def go_back(self, state: State | None, inputs: list[bytes]) -> None:
         """To a state, and these are the inputs that led to it."""

@@ -10,11 +10,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.probe import PROBE_SECONDS
 from retro_dqn.errors import UserError
-from retro_dqn.finder.plays import action_buttons, random_inputs
-from retro_dqn.finder.ram import samples_in
-from retro_dqn.finder.tracer import FRAMES_PER_SAMPLE, Tracer
+from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE, action_buttons, random_inputs
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
@@ -23,21 +22,17 @@ from retro_dqn.workers.process import WorkerProcess
 Values = dict[str, int]
 
 
-class Watcher:
-    """Runs in a worker process."""
+def _begin(emulator: Emulator, state: State, variables: dict[str, Variable]) -> float:
+    emulator.restore_verified(state)
+    emulator.run_frame()
+    emulator.define(variables)
+    return emulator.frames_per_second
 
-    def __init__(self, rom: Rom, state: State, variables: dict[str, Variable]) -> None:
-        self._tracer, self._names = Tracer(rom, state), list(variables)
-        self._tracer.begin()
-        self._tracer.emulator.define(variables)
 
-    def samples_per_second(self) -> float:
-        return self._tracer.emulator.frames_per_second / FRAMES_PER_SAMPLE
-
-    def read_and_play(self, buttons: np.ndarray) -> Values:
-        values = self._tracer.emulator.read_all()
-        self._tracer.play(buttons[None])
-        return {name: values[name] for name in self._names if name in values}
+def _read_and_play(emulator: Emulator, inputs: np.ndarray) -> Values:
+    values = emulator.read_all()
+    emulator.play(inputs)
+    return values
 
 
 @contextmanager
@@ -67,15 +62,17 @@ def watch(rom: Rom, state: State, variables: dict[str, Variable], seconds: float
         )
     values: Values = {}
     with (
-        WorkerProcess(Watcher, rom, state, variables) as worker,
+        WorkerProcess(Emulator, rom) as worker,
         _display() as show,
         suppress(KeyboardInterrupt),
     ):
-        rate = worker.call("samples_per_second", seconds=PROBE_SECONDS)
-        inputs = random_inputs(rom.console, samples_in(seconds), 0, action_buttons(rom.console))
+        rate = worker.call(_begin, state, variables, seconds=PROBE_SECONDS)
+        inputs = random_inputs(rom.console, round(seconds * rate), 0, action_buttons(rom.console))
         began = time.monotonic()
-        for sample, buttons in enumerate(inputs):
-            time.sleep(max(began + sample / rate - time.monotonic(), 0))
-            before, values = values, worker.call("read_and_play", buttons, seconds=PROBE_SECONDS)
-            show(sample / rate, values, before)
+        for frame in range(0, len(inputs), FRAMES_PER_SAMPLE):
+            time.sleep(max(began + frame / rate - time.monotonic(), 0))
+            part = inputs[frame : frame + FRAMES_PER_SAMPLE]
+            read = worker.call(_read_and_play, part, seconds=PROBE_SECONDS)
+            before, values = values, {name: read[name] for name in variables if name in read}
+            show(frame / rate, values, before)
     return values

@@ -70,7 +70,7 @@ class WorkerProcess:
         limit_waits(ours, START_SECONDS)
         self.connection = Connection(ours.detach())
         self.close = weakref.finalize(self, _end, self._process, self.connection)
-        self._unanswered, self._is_ready = 0, False
+        self._unanswered, self.is_ready = 0, False
         self._write((Path.cwd(), sys.path))
         self._write((factory, args))
 
@@ -96,13 +96,17 @@ class WorkerProcess:
             raise self.died() from None
         raise self.hung(seconds)
 
-    def send(self, method: str, *args: Any) -> None:
+    def wait_until_ready(self) -> None:
+        self.is_ready = self.is_ready or self._read(START_SECONDS)
+
+    def send(self, method: str | Callable[..., Any], *args: Any) -> None:
+        """A method's name, or a function that takes the object first."""
         self._unanswered += 1
         self._write((method, args))
 
     def receive(self, seconds: float) -> Any:
         """The latest call's result. Answers that an interrupt left unread are dropped."""
-        self._is_ready = self._is_ready or self._read(START_SECONDS)
+        self.wait_until_ready()
         while self._unanswered:
             error, result = self._read(seconds)
             self._unanswered -= 1
@@ -110,7 +114,7 @@ class WorkerProcess:
             raise error
         return result
 
-    def call(self, method: str, *args: Any, seconds: float = 60) -> Any:
+    def call(self, method: str | Callable[..., Any], *args: Any, seconds: float = 60) -> Any:
         self.send(method, *args)
         return self.receive(seconds)
 
@@ -147,7 +151,7 @@ def serve(connection_fd: int, *fds: int) -> None:
         method, args = connection.recv()
         if failure:
             raise failure
-        return getattr(target, method)(*args)
+        return getattr(target, method)(*args) if isinstance(method, str) else method(target, *args)
 
     connection = Connection(connection_fd)
     with suppress(ConnectionError, EOFError):

@@ -108,7 +108,7 @@ def test_a_cost_for_time_does_not_keep_the_search_at_the_start():
         (
             {"retro-dqn.yaml": "actions: [UP]\nwin: {variables: {boss: {op: zero}}}\nlife: hero"},
             60,
-            "Nothing was",
+            "No reward ever",
         ),
         ({"Fight.state": state_with_boss_health(320)}, 300, "more --minutes"),
     ],

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import retro_dqn
-from retro_dqn.finder.pool import TracerPool
+from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.integration.consoles import consoles
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.written import RECORD_FILE, Verdict, Written, json_bytes

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from retro_dqn.experiments.trials import Trial
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.schema import Scenario
 from retro_dqn.system.opencv import cv2
 from retro_dqn.tools.explain import explain_scenario
 from retro_dqn.tools.review import review_trials
-from retro_dqn.tools.trials import Trial
 from tests.integration.test_loading import DATA, ROM, SCENARIO, STATE
 from tests.support import (
     AIRSTRIKER,
@@ -249,12 +249,12 @@ IN_PLAY = {
         *("reward: none", "'extra' never moved"),
     ),
     "a script's cost": (lua("function pay() return -0.5 end"), "reward: none", "beyond -0.5"),
-    "a script pays for nothing": (lua(GOOD_LUA), "paid 1 on most frames"),
+    "a script pays for nothing": (lua(GOOD_LUA), "gave 1 on most frames"),
     "a wrap": (
         counting_down("|u1") | scenario(reward={"variables": {"extra": {"penalty": -1}}}),
         "'extra' wrapped from 0 to 248",
     ),
-    "a wrap in a script": (counting_down("|u1") | lua(FOLLOW), "'extra' wrapped", "paid -248"),
+    "a wrap in a script": (counting_down("|u1") | lua(FOLLOW), "'extra' wrapped", "reward of -248"),
 }
 
 
@@ -269,10 +269,10 @@ def test_what_only_play_shows_is_a_warning(tmp_path, cli, case):
 def test_a_counter_that_the_game_resets_is_a_leap():
     files = scenario(reward={"variables": {"hero": {"reward": 1, "penalty": 1}}})
     game, trial, findings = spec_of(game_copy("g", files)).integration, Trial("random"), Problems()
-    trial.payments.totals[0] = 99
-    trial.payments.moves["hero"].update([*((n, n + 1) for n in range(90)), (90, 0)])
+    trial.rewards.totals[0] = 99
+    trial.rewards.moves["hero"].update([*((n, n + 1) for n in range(90)), (90, 0)])
     review_trials(game, [trial], findings)
-    assert "'hero' leapt from 90 to 0, which paid -90" in findings.warnings[-1].message
+    assert "'hero' leapt from 90 to 0, a reward of -90" in findings.warnings[-1].message
 
 
 def test_a_win_bonus_written_as_the_manual_has_it_is_no_finding(cli):
@@ -302,7 +302,7 @@ def test_the_command_that_a_finding_advises_works_as_printed(cli, files):
 
 
 def test_the_report_on_our_own_game(cli):
-    result = cli("check", GAME, "--png", "view.png", "--json")
+    result = cli("check", GAME, "--png", "view.png", "--json", "--verbose")
     report = result.json
     assert (report["findings"], report["variables"], report["never_moved"]) == ([], AT_START, [])
     assert report["explanation"][:2] == [

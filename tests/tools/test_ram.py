@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from retro_dqn.config.documents import read_json
-from retro_dqn.finder.numbers import NUMBER_TYPES, Place
-from retro_dqn.finder.tracer import Tracer
+from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.experiments.numbers import NUMBER_TYPES, Place
+from retro_dqn.experiments.tracer import Tracer
 from tests.support import (
     AIRSTRIKER,
     BOSS_ADDRESS,
@@ -28,11 +29,15 @@ def entries(result):
 
 
 def read_both_ways(integration):
-    tracer, rng, pairs = Tracer(integration.rom, integration.states[0]), random.Random(0), []
+    tracer, rng, pairs = (
+        Tracer(Emulator(integration.rom), integration.states[0]),
+        random.Random(0),
+        [],
+    )
     for type_ in NUMBER_TYPES * 4:
         offset, value = rng.randrange(100), rng.randrange(type_.base**type_.width)
-        tracer.write(Place(int(tracer.addresses[offset]), type_), value)
-        pairs.append((value, int(type_.decode(tracer.memory(), np.array([offset]))[0])))
+        tracer.write({Place(int(tracer.addresses[offset]), type_): value})
+        pairs.append((value, int(type_.decode(tracer.ram(), np.array([offset]))[0])))
     return pairs
 
 

@@ -10,7 +10,7 @@ from retro_dqn.config.hooks import Hooks
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.spec import Spec
-from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.experiments.route import find_route
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.setup.parts.agents import replay_devices
@@ -20,14 +20,11 @@ from retro_dqn.starts.demos import Demo, load_demo
 log = logging.getLogger("retro_dqn")
 
 _SNAPSHOT_BYTES = 256 << 20
-_ROUTE_SECONDS = 300
 
 
 def _with_route(spec: Spec, demo: Demo, bonus: float) -> Spec:
     """The demonstration's own steps are paid for it too."""
-    with VectorEnv(spec, 1) as envs:
-        envs.submit(0, find_route, demo.snapshots, demo.returns, bonus)
-        found = envs.result(0, _ROUTE_SECONDS)
+    found = run_on_env(spec, find_route, demo.snapshots, demo.returns, bonus)
     if not found:
         return spec
     route, bonuses = found

@@ -9,18 +9,13 @@ from typing import Any
 
 from retro_dqn.config.schema import Config, RewardConfig
 from retro_dqn.envs.spec import GameSpec, Spec
-from retro_dqn.experiments.life_delay import LifeDelayProbe
-from retro_dqn.experiments.payments import (
-    Payments,
-    Played,
-    RandomPlay,
-    Term,
-    farmed_rewards,
-    terms_of,
-)
+from retro_dqn.experiments.life_delay import life_delay_steps
+from retro_dqn.experiments.rewards import RewardCounts, Term, farmed_rewards, terms_of
+from retro_dqn.experiments.rollouts import run_on_env
+from retro_dqn.experiments.trials import Trial, random_trial
 from retro_dqn.setup.settings.challenges import describe_challenge
 from retro_dqn.starts.rewinding import why_no_rewinding
-from retro_dqn.workers.process import WorkerLost, WorkerProcess
+from retro_dqn.workers.process import WorkerLost
 
 log = logging.getLogger("retro_dqn")
 
@@ -30,35 +25,30 @@ _LARGEST_PAYMENT = 10
 _AS_IT_COMES = {"scale": 1.0, "clip": None, "life_loss_penalty": 0.0, "win_bonus": 0.0}
 
 
-def _random_play(spec: Spec) -> Played:
+def _random_play(spec: Spec) -> Trial:
     plain = replace(spec, reward=spec.reward.model_copy(update=_AS_IT_COMES))
-    with WorkerProcess(RandomPlay, plain) as worker:
-        try:
-            return worker.call("play", _RANDOM_STEPS, seconds=300)
-        except WorkerLost as lost:
-            if lost.was_killed:
-                raise
-            return Played([], [], [], Payments())  # training outlives a crash
+    try:
+        return run_on_env(plain, random_trial, _RANDOM_STEPS)
+    except WorkerLost:
+        return Trial("random")  # training outlives a crash
 
 
 def _terms(spec: Spec) -> list[Term]:
     return terms_of(spec.integration.scenario.player_reward) if isinstance(spec, GameSpec) else []
 
 
-def _scale(spec: Spec, played: Played) -> float:
+def _scale(spec: Spec, played: Trial) -> float:
     """A typical gain becomes 1, or less where some reward is far larger."""
     units = [] if spec.wrapping else [term.unit for term in _terms(spec)]
     per_frame = 0 if spec.wrapping else spec.reward_per_frame
-    earned = [
-        round(r - per_frame * n, 9) for r, n in zip(played.rewards, played.frames, strict=True)
-    ]
+    earned = [round(reward - per_frame * frames, 9) for reward, frames, _ in played.steps]
     gains = [amount for amount in earned if amount > 0] or [unit for unit in units if unit > 0]
     largest = max(map(abs, [0, *earned, *units])) or 1
     sizes = [largest / _LARGEST_PAYMENT, min(largest, 1), abs(per_frame) * spec.env.frame_skip]
     return float(f"{1 / max(*sizes, statistics.median_low(gains or [0])):.4g}")
 
 
-def _may_end_return(config: Config, spec: Spec, play: Callable[[], Played]) -> bool:
+def _may_end_return(config: Config, spec: Spec, play: Callable[[], Trial]) -> bool:
     """Only where play is worth more than nothing, or a hit would be a way to escape its costs."""
     if not (isinstance(spec, GameSpec) and spec.life_name) or {"reward", "wrappers"} & {
         *config.hooks
@@ -75,14 +65,13 @@ def _may_end_return(config: Config, spec: Spec, play: Callable[[], Played]) -> b
     if all(term.unit > 0 or term.name == spec.life_name for term in terms):
         return True
     played = play()  # a variable that both earns and costs may do either
-    return sum(r for r, hurt in zip(played.rewards, played.hurt, strict=True) if not hurt) >= 0
+    return sum(reward for reward, _, life_lost in played.steps if not life_lost) >= 0
 
 
 def _life_loss_delay(spec: Spec) -> int:
     if not (isinstance(spec, GameSpec) and spec.life_name):
         return 0
-    with WorkerProcess(LifeDelayProbe, spec.bare) as worker:
-        return worker.call("delay_steps", seconds=300)
+    return run_on_env(spec.bare, life_delay_steps)
 
 
 def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Config, Spec]:
@@ -95,7 +84,7 @@ def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Confi
             chosen["scale"] = _scale(spec, play())
             if warns and isinstance(spec, GameSpec):
                 for problem in farmed_rewards(
-                    spec.integration.scenario.player_reward, play().payments
+                    spec.integration.scenario.player_reward, play().rewards
                 ):
                     log.warning("%s: %s", spec.reward_source, problem)
     if config.reward.life_loss_ends_return == "auto":
@@ -137,7 +126,7 @@ def _learned(reward: RewardConfig, amount: float) -> float:
     return min(max(amount * reward.scale, -limit), limit)
 
 
-def describe_terms(spec: GameSpec, payments: Payments) -> list[str]:
+def describe_terms(spec: GameSpec, payments: RewardCounts) -> list[str]:
     """Each term's typical payment, beside what the agent learns from it."""
     scenario, reward = spec.integration.scenario.player_reward, spec.reward
 

@@ -1,15 +1,16 @@
 """Bytes that say that a game is over: alike in every ended game, and never so in play."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 
+from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE
+from retro_dqn.experiments.trace import RamTrace
 from retro_dqn.finder.rules import Rule
-from retro_dqn.finder.trace import RamTrace
-from retro_dqn.finder.tracer import FRAMES_PER_SAMPLE
+from retro_dqn.finder.traces.whole_games import WholeGame
 
-_PAIRED = 40
+_PAIRED = 40  # bytes that are tried two at a time
 
 
 def _tests(name: str, offsets: Sequence[int], values: np.ndarray, addresses: np.ndarray) -> Rule:
@@ -29,7 +30,7 @@ def find_flag(
     beside: int | None = None,
     among: Sequence[int] | None = None,
 ) -> Rule | None:
-    """`ended` and `others` are whole memories, of games that are over and that are not.
+    """`ended` and `others` are all of RAM, in games that are over and that are not.
 
     With `beside`, the address of a variable that is tested too, one byte near it is enough. So
     is one of the addresses in `among`, which rules out all others.
@@ -42,7 +43,7 @@ def find_flag(
     for trace in playing:
         seen[trace.offsets[trace.news == values[trace.offsets]]] = True
         is_alike[trace.dropped] = False
-        changes += np.bincount(trace.offsets, minlength=len(values))
+        changes += trace.count()
     if beside is not None:
         is_alike &= addresses != beside
     if among is not None:
@@ -73,18 +74,44 @@ def find_flag(
     return None
 
 
-def stopped_counter(
-    name: str,
-    ended: Sequence[Sequence[np.ndarray]],
-    playing: Sequence[RamTrace],
-    addresses: np.ndarray,
-) -> Rule | None:
+def _stopped_counter(games: Sequence[WholeGame], addresses: np.ndarray) -> Rule | None:
     """For a game that just freezes: a count of frames, which stands still in each ended game."""
-    fits = np.all([memory == game[0] for game in ended for memory in game], axis=0)
-    for trace in playing:
-        counts = np.abs((trace.news - trace.olds).view(np.int8)) == FRAMES_PER_SAMPLE
-        fits &= np.bincount(trace.offsets, counts, len(fits)) == trace.length - 1
+    fits = np.all([ram == game.ended[1] for game in games for ram in game.ended[1:]], axis=0)
+    for trace in (game.playing for game in games):
+        fits &= trace.count(np.abs(trace.steps) == FRAMES_PER_SAMPLE) == trace.length - 1
     if not fits.any():
         return None
     entry = {"address": int(addresses[fits.argmax()]), "type": "|u1"}
-    return Rule({name: entry}, {name: {"measurement": "delta", "op": "zero"}})
+    return Rule({"clock": entry}, {"clock": {"measurement": "delta", "op": "zero"}})
+
+
+def _trusted(games: list[WholeGame]) -> Iterator[list[WholeGame]]:
+    """All, and then fewer: one may have stopped for another reason, or run through its end."""
+    by_length = sorted(games, key=lambda game: game.playing.length)
+    yield games
+    if len(games) > 2:
+        yield from (by_length[:n] + by_length[n + 1 :] for n in range(len(games)))
+    if len(games) > 3:
+        yield from (by_length[len(games) // 2 :], by_length[: len(games) // 2])
+
+
+def game_over_tests(
+    games: list[WholeGame], addresses: np.ndarray, lives: Sequence[int]
+) -> list[Rule]:
+    """The likeliest first. `lives` are addresses that are tried before all others."""
+    if len(games) < 2:
+        return []
+
+    def flag(looks: slice, among: Sequence[int] | None = None) -> Rule | None:
+        for some in [games] if among is not None else _trusted(games):
+            ended = [ram for game in some for ram in game.ended[looks]]
+            playing, start = [game.playing for game in some], [some[0].start]
+            if rule := find_flag("over", ended, playing, addresses, start, among=among):
+                return rule
+        return None
+
+    # A late sign may be skipped by a button, and an early one may belong to one way of dying.
+    always, late, early = slice(None), slice(2, None), slice(2)
+    found = [flag(late, lives) or flag(early, lives), flag(always) or flag(early)]
+    found += [flag(late) or flag(slice(-1, None)), _stopped_counter(games, addresses)]
+    return [rule for n, rule in enumerate(found) if rule and rule not in found[:n]]

@@ -4,36 +4,37 @@ from typing import Any
 
 import numpy as np
 
-from retro_dqn.finder.counters import Suspect
-from retro_dqn.finder.flags import find_flag
-from retro_dqn.finder.game_over import LONGEST_GAME_SAMPLES
-from retro_dqn.finder.health import Health, Hit
-from retro_dqn.finder.plays import Plays
-from retro_dqn.finder.pool import TracerPool
+from retro_dqn.experiments.plays import Plays
+from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.experiments.tracer import Moment, Tracer
+from retro_dqn.finder.evidence.flags import find_flag
+from retro_dqn.finder.evidence.health import Health
+from retro_dqn.finder.evidence.hits import Hit
+from retro_dqn.finder.evidence.suspect import Suspect
 from retro_dqn.finder.rules import Rule
-from retro_dqn.finder.tracer import Moment, Tracer
 
-_FLAG_LOOKS, _FLAG_EXAMPLES = (1, 4, 15, 45, 60), 4
+_LOOKS = (4, 20, 80, 260, 500)  # frames after a last hit, by which a flag may have been set
+_EXAMPLES = 4  # hits; one alone leaves too many bytes that only happen to fit
 
 
 def _around_the_last_hit(
     tracer: Tracer, moment: Moment, suspect: Health
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Memories after a hit that ends it, and after ones that do not."""
+    """RAM after a hit that ends it, and after ones that do not."""
     hit = Hit(tracer, moment, suspect.place)
-    ended = hit.aftermath(suspect.last, _FLAG_LOOKS, False)
-    at_the_last = hit.aftermath(suspect.last + suspect.step, _FLAG_LOOKS[:1], False)
-    safe = hit.aftermath(suspect.last + 2 * suspect.step, _FLAG_LOOKS, True)
-    return ended.memories, at_the_last.memories + safe.memories
+    ended = hit.aftermath(suspect.last, _LOOKS)
+    at_the_last = hit.aftermath(suspect.last + suspect.step, _LOOKS[:1])
+    safe = hit.aftermath(suspect.last + 2 * suspect.step, _LOOKS, is_kept=True)
+    return [*ended.ram], [*at_the_last.ram, *safe.ram]
 
 
 def _flagged(pool: TracerPool, plays: Plays, name: str, suspect: Health) -> Rule | None:
-    jobs = [(moment, suspect) for moment in plays.first_moves(suspect.place, -1)[:_FLAG_EXAMPLES]]
+    jobs = [(moment, suspect) for moment in plays.first_moves(suspect.place, -1)[:_EXAMPLES]]
     examples = pool.surviving(_around_the_last_hit, jobs)
-    at_last = [np.flatnonzero(values <= suspect.last) for values in plays.series(suspect.place)]
-    playing = plays.cut([low[0] if len(low) else LONGEST_GAME_SAMPLES for low in at_last]).traces
+    at_last = [np.append(values <= suspect.last, True) for values in plays.series(suspect.place)]
+    playing = plays.cut([int(is_low.argmax()) for is_low in at_last]).traces
     alive = [memory for _, memories in examples for memory in memories]
-    for look in range(len(_FLAG_LOOKS) - 1 if examples else 0):  # the sooner, the better
+    for look in range(len(_LOOKS) - 1 if examples else 0):  # the sooner, the better
         ended = [memory for memories, _ in examples for memory in memories[look : look + 2]]
         address = suspect.place.address
         if flag := find_flag(f"{name}_gone", ended, playing, pool.addresses, alive, address):
@@ -47,7 +48,7 @@ def running_out(pool: TracerPool, plays: Plays, name: str, suspect: Health) -> R
     def rule(test: dict[str, Any]) -> Rule:
         return Rule({name: suspect.entry}, {name: test})
 
-    last, after = suspect.last, suspect.after_last[0] if suspect.after_last else None
+    last, after = suspect.last, suspect.after_last
     if suspect.goes_negative:
         is_zero_alive = suspect.ending and not last
         return rule(

@@ -1,18 +1,12 @@
 """`new --goal`, on the real emulator. The fixtures' sources say where each value truly is."""
 
-import random
 from pathlib import Path
 
-import numpy as np
 import pytest
 import yaml
 
 import retro_dqn
 from retro_dqn.config.documents import read_json
-from retro_dqn.finder.counters import find_counters
-from retro_dqn.finder.numbers import Place, score_types
-from retro_dqn.finder.plays import Plays
-from retro_dqn.finder.trace import TraceWriter
 from tests.support import FIXTURES, QUICK_SETS
 
 pytestmark = pytest.mark.usefixtures("short_plays")
@@ -24,7 +18,18 @@ def find_boss(cli, number, *hints):
     rom = Path("unknown.gba")
     rom.write_bytes((FIXTURES / f"duel/duel{number}.gba").read_bytes())
     assert cli("state", rom, "start", "--inputs", "wait 10", "--force").status == 0
-    return cli("new", "fight", "--rom", rom, "--state", "start.state", "--boss", *hints, "--json")
+    return cli(
+        "new",
+        "fight",
+        "--rom",
+        rom,
+        "--state",
+        "start.state",
+        "--boss",
+        *hints,
+        "--json",
+        "--verbose",
+    )
 
 
 def find_arcade(cli, name, *options):
@@ -88,8 +93,8 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     )
     assert (told.status, told.json["goal"], told.json["proven"]) == (0, "boss", False)
     assert told.json["variables"] == {"boss": 100, "player": 100}
-    assert "nothing was paid" in told.err
-    assert "failed its proof: nothing was paid" in cli("train", "--game", "fight").err
+    assert "no reward came" in told.err
+    assert "failed its proof: no reward came" in cli("train", "--game", "fight").err
 
     Path("fight/scenario.json").write_text("{}")
     assert "overwrites nothing" in cli("new", "fight", "--var", "boss=0x2001000:<u2").err
@@ -190,29 +195,3 @@ def test_a_rom_that_draws_nothing_is_refused_on_a_console_with_no_select(cli):
     Path("dark.sms").write_bytes(b"\xf3\x18\xfe".ljust(0x8000, b"\0"))  # di, and jump to itself
     result = cli("new", "g", "--rom", "dark.sms", "--goal", "auto")
     assert result.status == 1 and "showed nothing" in result.err and not Path("g").exists()
-
-
-def test_digits_are_read_from_the_tile_that_their_highest_starts_at():
-    """With 1 as the tile for 0, they also pass for a number in hundreds that leaps at a carry."""
-    writer = TraceWriter(np.array([1, 99, 200, 99, 1], np.uint8))
-    for score in range(1, 30):
-        for _ in range(3):
-            writer.add(np.array([1 + score // 10, 99, 200, 99, 1 + score % 10], np.uint8))
-    plays = Plays([writer.finish(np.zeros(0))], 0, np.arange(5))
-    (best,) = (c for c in find_counters(plays, 1, 2) if c.place.type.width > 1)
-    assert (best.start, best.gains.tolist(), set(best.steps)) == (0, [29], {1})
-
-
-def test_every_form_of_score_reads_back_and_adds_up_from_its_terms():
-    rng = random.Random(0)
-    for type_ in score_types(0x25):
-        place, value = Place(100, type_), rng.randrange(type_.capacity)
-        data = type_.encode(value)
-        assert (
-            type_.value_of(data) == type_.decode(np.array(data, np.uint8), np.array([0])) == value
-        )
-        if not type_.is_named:
-            at = dict(zip(place.span, data, strict=True))
-            read = {"|u1": lambda byte: byte - type_.zero, "|d1": lambda byte: int(f"{byte:x}")}  # noqa: B023
-            terms = place.terms("score").values()
-            assert sum(read[e["type"]](at[e["address"]]) * worth for e, worth in terms) == value

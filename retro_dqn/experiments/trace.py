@@ -1,17 +1,17 @@
-"""RAM through a stretch of play."""
+"""RAM and the view through a stretch of play."""
 
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 
 import numpy as np
 
-from retro_dqn.finder import screens
-from retro_dqn.finder.tracer import FRAMES_PER_SAMPLE, Held, Moment, Tracer
+from retro_dqn.experiments import screens
+from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE
+from retro_dqn.experiments.tracer import Moment, Tracer, Writes
 from retro_dqn.integration.state import State
 
-SAMPLES_PER_SNAPSHOT = 16
+SAMPLES_PER_SNAPSHOT = 16  # going back to a moment replays at most these
 
 # Past this, the busiest bytes are dropped: they hold sound and pictures.
 _MOST_CHANGES = 1_000_000
@@ -23,7 +23,7 @@ _BULK_BYTES = 24
 class RamTrace:
     """RAM's first contents, and each byte's later changes, by offset and then by sample.
 
-    Sample 0 is the start, and `inputs[n]` leads from sample n to sample n + 1.
+    Sample 0 is the start. `inputs` lead on from there, FRAMES_PER_SAMPLE frames to a sample.
     """
 
     start: np.ndarray
@@ -35,11 +35,11 @@ class RamTrace:
     dropped: np.ndarray
     length: int
     inputs: np.ndarray
-    # For each of the inputs: the pixels that the view moved right and down, and a thumbnail.
+    # From each sample to the next: the pixels that the view moved right and down, and a thumbnail.
     scrolls: np.ndarray
     thumbnails: np.ndarray
     snapshots: Sequence[bytes] = ()
-    held: Held = field(default_factory=dict)
+    held: Writes = field(default_factory=dict)
 
     def columns(self, offsets: np.ndarray) -> np.ndarray:
         """These offsets' bytes at every sample: uint8 [sample, offset]."""
@@ -62,9 +62,18 @@ class RamTrace:
         return replace(self, length=length, **changes, **seen)
 
     def moment(self, sample: int) -> Moment:
-        saved = sample // SAMPLES_PER_SNAPSHOT
-        lead = self.inputs[saved * SAMPLES_PER_SNAPSHOT : sample]
-        return Moment(self.snapshots[saved], lead, self.inputs[sample:], self.held)
+        saved, frame = sample // SAMPLES_PER_SNAPSHOT, sample * FRAMES_PER_SAMPLE
+        lead = self.inputs[saved * SAMPLES_PER_SNAPSHOT * FRAMES_PER_SAMPLE : frame]
+        return Moment(self.snapshots[saved], lead, self.inputs[frame:], self.held)
+
+    @property
+    def steps(self) -> np.ndarray:
+        """Each change, with a wrap undone."""
+        return (self.news - self.olds).view(np.int8).astype(int)
+
+    def count(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """The changes at each offset, or the sum of their weights."""
+        return np.bincount(self.offsets, weights, len(self.start))
 
 
 class TraceWriter:
@@ -73,10 +82,10 @@ class TraceWriter:
         nothing = np.zeros(0, np.uint8)
         self._changes = [(np.zeros(0, np.int32), nothing, nothing)]
 
-    def add(self, memory: np.ndarray) -> None:
-        offsets = np.flatnonzero(memory != self._last).astype(np.int32)
-        self._changes.append((offsets, self._last[offsets], memory[offsets]))
-        self._last = memory
+    def add(self, ram: np.ndarray) -> None:
+        offsets = np.flatnonzero(ram != self._last).astype(np.int32)
+        self._changes.append((offsets, self._last[offsets], ram[offsets]))
+        self._last = ram
 
     def finish(self, inputs: np.ndarray) -> RamTrace:
         length = len(self._changes)
@@ -102,35 +111,23 @@ class TraceWriter:
         )
 
 
-def _play_and_look(tracer: Tracer, buttons: np.ndarray, sample: int) -> list[np.ndarray]:
-    """Two grey screens a frame apart, as a whole sample's scroll can be a tile and show none.
-
-    Those frames vary, since some games move on every other.
-    """
-    frames, first, seen = count(), sample % 3, []
-
-    def look() -> None:
-        if first <= next(frames) <= first + 1:
-            seen.append(screens.grey(tracer.screen()))
-
-    tracer.play(buttons[None], look)
-    return seen
-
-
 def record_on(
     tracer: Tracer, inputs: np.ndarray, until: Callable[[int], bool] | None = None
 ) -> RamTrace:
     """From where the tracer stands. `until` is asked at each snapshot, with the sample."""
-    writer, snapshots, scrolls, thumbnails = TraceWriter(tracer.memory()), [], [], []
-    for sample in range(len(inputs)):
+    writer, snapshots, scrolls, thumbnails = TraceWriter(tracer.ram()), [], [], []
+    for sample, part in enumerate(inputs.reshape(-1, FRAMES_PER_SAMPLE, inputs.shape[1])):
         if sample % SAMPLES_PER_SNAPSHOT == 0:
             snapshots.append(zlib.compress(tracer.snapshot(), 1))
             if until and until(sample):
                 break
-        before, after = _play_and_look(tracer, inputs[sample], sample)
+        # Two screens a frame apart, as a whole sample's scroll can be a tile and show none.
+        # Those frames vary, since some games move on every other.
+        looks = (sample % 3 + 1, sample % 3 + 2)
+        before, after = [screens.grey(tracer.screen()) for n in tracer.frames(part) if n in looks]
         scrolls.append(screens.scroll(before, after))
         thumbnails.append(screens.thumbnail(after))
-        writer.add(tracer.memory())
+        writer.add(tracer.ram())
     return replace(
         writer.finish(inputs),
         scrolls=FRAMES_PER_SAMPLE * np.array(scrolls),
@@ -140,7 +137,7 @@ def record_on(
     )
 
 
-def record(tracer: Tracer, inputs: np.ndarray, held: Held) -> RamTrace:
+def record(tracer: Tracer, inputs: np.ndarray, held: Writes) -> RamTrace:
     tracer.begin()
     tracer.held = held
     return record_on(tracer, inputs)
@@ -149,8 +146,8 @@ def record(tracer: Tracer, inputs: np.ndarray, held: Held) -> RamTrace:
 def record_states(tracer: Tracer, states: Sequence[State]) -> RamTrace:
     """One sample for each state."""
     tracer.begin(states[0])
-    writer = TraceWriter(tracer.memory())
+    writer = TraceWriter(tracer.ram())
     for state in states[1:]:
         tracer.begin(state)
-        writer.add(tracer.memory())
+        writer.add(tracer.ram())
     return writer.finish(np.zeros(0))

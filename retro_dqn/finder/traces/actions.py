@@ -1,61 +1,63 @@
 """Which buttons do something, and whether by tap, hold or turbo."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
+from retro_dqn.experiments.control import (
+    Axis,
+    Control,
+    Movement,
+    axis_of,
+    direction_axes,
+    movement,
+    usual_positions,
+)
+from retro_dqn.experiments.inputs import (
+    DIRECTIONS,
+    FRAMES_PER_SAMPLE,
+    action_buttons,
+    pressing,
+    random_inputs,
+)
+from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.experiments.tracer import Tracer
 
-from retro_dqn.finder.control import AXES, Control, Movements, Pair, movement
-from retro_dqn.finder.plays import DIRECTIONS, action_buttons, holding, random_inputs
-from retro_dqn.finder.pool import TracerPool
-from retro_dqn.finder.tracer import FRAMES_PER_SAMPLE, Tracer
-from retro_dqn.integration.actions import button_cycle, parse_action
-
+# Samples of random play, and its direction. A wall may hide an action at any one moment.
 _MOMENTS = ((0, None), (12, "RIGHT"), (24, "LEFT"), (40, "UP"), (64, "RIGHT"))
-_TRIAL_FRAMES = 40
-_MOST_BUTTONS, _MOST_ACTIONS = 4, 14
+_LOOKS = range(1, 41, 3)  # frames; an odd stride sees sprites that flicker
+_MOST_BUTTONS, _MOST_ACTIONS = 4, 14  # more would slow learning
 _ONCE = "once "
+
+# Each axis, and its movement at each moment.
+_Movements = Sequence[tuple[Axis, Sequence[Movement]]]
 
 
 @dataclass(frozen=True)
 class Pad:
     """Where nothing was seen to work, it has every button."""
 
-    actions: list[str]
-    buttons: list[str]
+    actions: Sequence[str]
+    buttons: Sequence[str]
     control: Control
 
 
 def _moment(tracer: Tracer, samples: int, towards: str | None) -> bytes:
     tracer.begin()
     buttons = action_buttons(tracer.console)[:1] * (samples > 30)  # a ball may need a serve
-    tracer.play(random_inputs(tracer.console, samples, samples, buttons, towards))
-    tracer.play(holding(tracer.console, [], 6 * bool(samples)))
+    frames = samples * FRAMES_PER_SAMPLE
+    tracer.play(random_inputs(tracer.console, frames, samples, buttons, towards))
+    tracer.play(tracer.idle(24 * bool(samples)))  # to land, or to end a swing
     return tracer.snapshot()
 
 
 def _effect(tracer: Tracer, snapshots: Sequence[bytes], action: str) -> tuple[int, ...]:
-    """A checksum of the screens that follow each snapshot."""
-    console, emulator = tracer.console, tracer.emulator
-    combo = parse_action(action, action.removeprefix(_ONCE), console)
-    inputs = np.resize(
-        button_cycle(combo, console, FRAMES_PER_SAMPLE), (_TRIAL_FRAMES, len(console.buttons))
-    )
+    """Checksums of the screens that follow each snapshot."""
+    inputs = pressing(tracer.console, action.removeprefix(_ONCE), _LOOKS[-1])
     if action.startswith(_ONCE):
         inputs[FRAMES_PER_SAMPLE:] = 0
-    sums = []
-    for snapshot in snapshots:
-        tracer.restore(snapshot)
-        checksum = 0
-        for frame, buttons in enumerate(inputs):
-            emulator.press(buttons)
-            emulator.run_frame()
-            if frame % 3 == 0:
-                checksum = zlib.crc32(tracer.screen().tobytes(), checksum)
-        tracer.frames += len(inputs)
-        sums.append(checksum)
-    return tuple(sums)
+    films = (tracer.run(snapshot, inputs, tracer.screen, _LOOKS) for snapshot in snapshots)
+    return tuple(zlib.crc32(screen.tobytes()) for film in films for screen in film)
 
 
 class _Effects(dict[str, tuple[int, ...]]):
@@ -67,7 +69,7 @@ class _Effects(dict[str, tuple[int, ...]]):
         self.update(zip(actions, results, strict=True))
 
     def manner(self, button: str) -> str:
-        """A button that is held only where holding does more than one press."""
+        """A button is held only where holding does more than one press."""
         self.measure([f"{way}{button}" for way in (_ONCE, "tap ", "turbo ")])
         held, once = self[button], self[_ONCE + button]
         if held != once or held == self["NOOP"]:
@@ -77,18 +79,26 @@ class _Effects(dict[str, tuple[int, ...]]):
         return f"turbo {button}" if is_turbo else f"tap {button}"
 
 
-def _find_control(pool: TracerPool, snapshots: Sequence[bytes]) -> Control:
-    def measure(pairs: Sequence[Pair], tapped: bool = False) -> Movements:
-        return {pair: pool.map(movement, [(s, pair, tapped) for s in snapshots]) for pair in pairs}
+def _by_positions(tried: _Movements, counts: Callable[[Movement], object] = bool) -> Control:
+    moving = [(axis, moves) for axis, its in tried if (moves := [*filter(counts, its)])]
+    positions = sorted(set().union(*(usual_positions(moves) for _, moves in moving)))
+    return Control([axis for axis, _ in moving], positions, any(any(m) for _, m in tried))
 
-    moves = measure(AXES)
-    for control in (Control.by_positions(moves), Control.by_screens(moves)):
-        if control.axes:
-            return control
+
+def _find_control(pool: TracerPool, snapshots: Sequence[bytes]) -> Control:
+    def measure(axes: Sequence[Axis], tapped: bool = False) -> _Movements:
+        return [(axis, pool.map(movement, [(s, axis, tapped) for s in snapshots])) for axis in axes]
+
+    tried = measure(direction_axes(pool.console))
+    if (control := _by_positions(tried)).axes:
+        return control
+    # A game that moves in steps has only its screen to go by: look an odd number of frames apart.
+    if axes := [axis for axis, moves in tried if any(move.screen_share for move in moves)]:
+        return Control(axes, looks=(12, 13))
     for button in action_buttons(pool.console):  # a game of one button
-        if (control := Control.by_positions(measure([((), (button,))], True))).axes:
+        if (control := _by_positions(measure([axis_of(pool.console, "NOOP", button)], True))).axes:
             return control
-    return Control.by_positions(moves, lambda move: move.positions)
+    return _by_positions(tried, lambda move: move.positions)
 
 
 def find_pad(pool: TracerPool) -> Pad:
@@ -101,8 +111,9 @@ def find_pad(pool: TracerPool) -> Pad:
         distinct.setdefault((effects[button], effects[f"RIGHT+{button}"]), button)
     buttons = list(distinct.values())[1 : _MOST_BUTTONS + 1]
     # A wall or a floor may have stopped one way of an axis that works.
-    working = [axis for axis in AXES if axis in control.axes and control.is_visible]
-    directions = [way for axis in working for (way,) in axis]
+    directions = [
+        d for axis in control.axes for d in axis if d in DIRECTIONS and control.is_visible
+    ]
     directions += [d for d in DIRECTIONS if d not in directions and effects[d] != effects["NOOP"]]
     if not buttons and not directions:
         return Pad(["NOOP", *DIRECTIONS, *(f"tap {b}" for b in everything)], everything, control)

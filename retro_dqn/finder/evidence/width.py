@@ -9,8 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from retro_dqn.finder.numbers import INVALID, NUMBER_TYPES, NumberType, Place
-from retro_dqn.finder.tracer import Tracer
+from retro_dqn.experiments.numbers import INVALID, NUMBER_TYPES, NumberType, Place
+from retro_dqn.experiments.tracer import Tracer
+
+CHANGE_FRAMES = 8  # from a moment of recorded play, within which its change comes
 
 
 def _edge(type_: NumberType, step: int) -> int:
@@ -27,10 +29,7 @@ def _carries(tracer: Tracer, snapshot: bytes, inputs: np.ndarray, place: Place, 
     for value in (edge, edge - digit if step > 0 else edge + digit):
         if max(value, value + step) >= place.type.capacity:
             return False
-        tracer.restore(snapshot)
-        tracer.write(place, value)
-        tracer.play(inputs)
-        if tracer.read(place) != value + step:
+        if tracer.value_after(snapshot, inputs, place, value) != value + step:
             return False
     return True
 

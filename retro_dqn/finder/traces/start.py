@@ -1,4 +1,4 @@
-"""From power-on, through titles and menus, to where the pad moves the player."""
+"""From power-on, through titles and menus, to where input moves the player."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,20 +7,27 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from retro_dqn.finder import screens
-from retro_dqn.finder.control import AXES, Control, Movement, Pair, movement
-from retro_dqn.finder.plays import action_buttons, holding
-from retro_dqn.finder.pool import TracerPool
-from retro_dqn.finder.tracer import FRAMES_PER_SAMPLE, Tracer
+from retro_dqn.experiments import screens
+from retro_dqn.experiments.control import Control, Movement, axis_of, direction_axes, movement
+from retro_dqn.experiments.inputs import action_buttons, pressing
+from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.integration.consoles import ATARI, Console
 from retro_dqn.search.cells import coarse_screen
 
-_PRESS_SAMPLES, _WAIT_SAMPLES, _SETTLING_SAMPLES, _QUICK_GAME_SAMPLES = 2, 16, 3, 25
-_LOADING_SAMPLES = 16
-_MOST_ROUNDS, _ROUNDS_PAST_A_MENU, _ROUNDS_PAST_STEPS, _MENU_ITEMS = 45, 8, 14, 4
-_NEW_SCENE_SHARE, _SAME_SCENE_SHADES, _LEAST_BYTES_CHANGED = 0.25, 4, 8
-_WAIT = ""
-_IN_STEPS = "the pad moves something only in steps, as in a menu"
+# A round is a press and a wait, in which a menu answers or a level loads.
+_PRESS_FRAMES, _WAIT_FRAMES = 8, 64
+_MOST_ROUNDS = 45  # about a minute
+# What moves may be a menu's cursor, so look on for this many rounds if it glides, or if it steps.
+_ROUNDS_PAST_A_MENU, _ROUNDS_PAST_STEPS = 8, 14
+_SETTLING_FRAMES = 12  # from the first response to the start
+_QUICK_GAME_FRAMES = 100  # a game that is lost within these must start sooner
+_MENU_ITEMS = 4
+_NEW_SCENE_SHARE = 0.25
+_SAME_SCENE_SHADES = 4  # the mean difference of two coarse screens
+_LEAST_BYTES_CHANGED = 8  # fewer only hold the buttons themselves
+_WAIT = "NOOP"
+_IN_STEPS = "input moves something only in steps, as in a menu"
 
 
 @dataclass(frozen=True)
@@ -28,18 +35,18 @@ class _Point:
     presses: tuple[str, ...]
     snapshot: bytes
     screen: np.ndarray
-    memory: np.ndarray
-    # The snapshot before the last press, and the samples that were waited after it.
+    ram: np.ndarray
+    # The snapshot before the last press, and the frames that were waited after it.
     earlier: bytes
     waited: int
 
 
 @dataclass(frozen=True)
 class Start:
-    """`doubt` is empty where holding a direction moves the player."""
+    """`warning` is empty where holding a direction moves the player."""
 
     script: str
-    doubt: str = ""
+    warning: str = ""
     is_blank: bool = False
 
 
@@ -48,14 +55,14 @@ def _press(tracer: Tracer, point: _Point | None, button: str) -> _Point:
         tracer.restore(point.snapshot)
     else:
         tracer.begin()
-    return _last_press(tracer, (*(point.presses if point else ()), button), _WAIT_SAMPLES)
+    return _last_press(tracer, (*(point.presses if point else ()), button), _WAIT_FRAMES)
 
 
 def _last_press(tracer: Tracer, presses: tuple[str, ...], wait: int) -> _Point:
     earlier = tracer.snapshot()
-    tracer.play(holding(tracer.console, [*filter(None, presses[-1:])], _PRESS_SAMPLES))
-    tracer.play(holding(tracer.console, [], wait))
-    return _Point(presses, tracer.snapshot(), tracer.screen(), tracer.memory(), earlier, wait)
+    tracer.play(pressing(tracer.console, presses[-1], _PRESS_FRAMES))
+    tracer.play(tracer.idle(wait))
+    return _Point(presses, tracer.snapshot(), tracer.screen(), tracer.ram(), earlier, wait)
 
 
 def _with_wait(tracer: Tracer, point: _Point, wait: int) -> _Point:
@@ -65,31 +72,31 @@ def _with_wait(tracer: Tracer, point: _Point, wait: int) -> _Point:
 
 def _in_good_time(tracer: Tracer, point: _Point, control: Control) -> _Point:
     """The wait after the last press may end while a level loads, or after a quick game is lost."""
-    for wait in range(point.waited, point.waited + _LOADING_SAMPLES, 2):
+    for wait in range(point.waited, point.waited + _WAIT_FRAMES, _PRESS_FRAMES):
         later = _with_wait(tracer, point, wait)
-        if not screens.is_blank(later.screen) and control.holds(tracer, later.snapshot):
+        if not screens.is_blank(later.screen) and control.responds(tracer, later.snapshot):
             if wait > point.waited:
-                return _with_wait(tracer, point, wait + _SETTLING_SAMPLES)
+                return _with_wait(tracer, point, wait + _SETTLING_FRAMES)
             break
     tracer.restore(point.snapshot)
-    tracer.play(holding(tracer.console, [], _QUICK_GAME_SAMPLES))
-    if not control.holds(tracer, tracer.snapshot()):
-        for wait in range(0, point.waited - _SETTLING_SAMPLES, 2):
-            if control.holds(tracer, _with_wait(tracer, point, wait).snapshot):
-                return _with_wait(tracer, point, wait + _SETTLING_SAMPLES)
+    tracer.play(tracer.idle(_QUICK_GAME_FRAMES))
+    if not control.responds(tracer):
+        for wait in range(0, point.waited - _SETTLING_FRAMES, _PRESS_FRAMES):
+            if control.responds(tracer, _with_wait(tracer, point, wait).snapshot):
+                return _with_wait(tracer, point, wait + _SETTLING_FRAMES)
     return point
 
 
 def _script(point: _Point) -> str:
     """The first frame is the one that `Tracer.begin` runs."""
-    press, items = FRAMES_PER_SAMPLE * _PRESS_SAMPLES, list[str]()
-    waits = [_WAIT_SAMPLES] * (len(point.presses) - 1) + [point.waited]
-    for (button, samples), same in groupby(zip(point.presses, waits, strict=True)):
-        count, wait = len(list(same)), FRAMES_PER_SAMPLE * samples
+    items = list[str]()
+    waits = [_WAIT_FRAMES] * (len(point.presses) - 1) + [point.waited]
+    for (button, wait), same in groupby(zip(point.presses, waits, strict=True)):
+        count = len(list(same))
         if button == _WAIT:
-            items.append(f"wait {count * (press + wait) + (not items)}")
+            items.append(f"wait {count * (_PRESS_FRAMES + wait) + (not items)}")
         else:
-            once = f"{button} {press}, wait {wait}"
+            once = f"{button} {_PRESS_FRAMES}, wait {wait}"
             items.append(once if count == 1 else f"({once})*{count}")
     return ", ".join(items)
 
@@ -149,10 +156,10 @@ class _Menus:
                 point = other
                 continue
             waited, *pressed = self.outcomes(point, self._moves * is_stuck)
-            shown = [p for p in pressed if screens.changed_share(p.screen, waited.screen)]
-            felt = [p for p in pressed if (p.memory != waited.memory).sum() >= _LEAST_BYTES_CHANGED]
+            drawn = [p for p in pressed if screens.changed_share(p.screen, waited.screen)]
+            felt = [p for p in pressed if (p.ram != waited.ram).sum() >= _LEAST_BYTES_CHANGED]
             # A countdown goes on only if it is not paused.
-            options = [*(shown or felt), waited] if tried.total() else shown or felt or [waited]
+            options = [*(drawn or felt), waited] if tried.total() else drawn or felt or [waited]
             point = min(
                 options, key=lambda p: tried[p.presses[-1]] + recent.count(p.presses[-1]) / 2
             )
@@ -160,7 +167,8 @@ class _Menus:
 
 
 def _moves(pool: TracerPool, point: _Point) -> list[Movement]:
-    return [*filter(None, pool.map(movement, [(point.snapshot, axis) for axis in AXES]))]
+    axes = direction_axes(pool.console)
+    return [*filter(None, pool.map(movement, [(point.snapshot, axis) for axis in axes]))]
 
 
 def _gliding(moves: list[Movement]) -> frozenset[int]:
@@ -181,43 +189,44 @@ def _past_a_menu(
     return point
 
 
-def _by_steps_or_buttons(pool: TracerPool, way: list[_Point]) -> Start:
+def _by_steps_or_buttons(pool: TracerPool, path: list[_Point]) -> Start:
     """For puzzles, and for games of one button."""
-    pairs: list[Pair] = [((), (button,)) for button in action_buttons(pool.console)[:3]]
-    pressed = [point for point in way if any(point.presses)][:_ROUNDS_PAST_STEPS]
+    buttons = [axis_of(pool.console, _WAIT, b) for b in action_buttons(pool.console)[:3]]
+    directions = direction_axes(pool.console)
+    pressed = [point for point in path if {*point.presses} != {_WAIT}][:_ROUNDS_PAST_STEPS]
     by_steps = None
     for point in pressed:
-        (soon,) = pool.map(_with_wait, [(point, 2 * _SETTLING_SAMPLES)])
-        moves = pool.map(movement, [(soon.snapshot, pair, True) for pair in pairs])
+        soon = pool.call(_with_wait, point, 2 * _SETTLING_FRAMES)
+        moves = pool.map(movement, [(soon.snapshot, axis, True) for axis in buttons])
         if any(move and move.glides and move.screen_share < _NEW_SCENE_SHARE for move in moves):
             return Start(_script(soon), "a button moves something, and no held direction does")
-        across, down = pool.map(movement, [(point.snapshot, axis, True) for axis in AXES])
+        across, down = pool.map(movement, [(point.snapshot, axis, True) for axis in directions])
         if across and down:
             return Start(_script(point), _IN_STEPS)
         by_steps = by_steps or (point if across else None)
     if by_steps:
         return Start(_script(by_steps), _IN_STEPS)
-    if all(screens.is_blank(point.screen) for point in way):
-        return Start(_script(way[0]), "the screen stayed blank", is_blank=True)
-    return Start(_script(way[-1]), "nothing that was pressed led to play")
+    if all(screens.is_blank(point.screen) for point in path):
+        return Start(_script(path[0]), "the screen stayed blank", is_blank=True)
+    return Start(_script(path[-1]), "nothing that was pressed led to play")
 
 
 def find_start(pool: TracerPool) -> Start:
-    menus, way = _Menus(pool), list[_Point]()
-    (point,) = pool.map(_press, [(None, _WAIT)])
-    if pool.console.name == ATARI:  # some obey the joystick before a game has begun
-        (point,) = pool.map(_press, [(point, "RESET")])
+    menus, path = _Menus(pool), list[_Point]()
+    point = pool.call(_press, None, _WAIT)
+    if pool.console.name == ATARI:  # some respond to the joystick before a game has begun
+        point = pool.call(_press, point, "RESET")
     stepping: list[int] = []
     for point in islice(menus.walk(point), _MOST_ROUNDS):  # noqa: B020
         moves = _moves(pool, point)
         if positions := _gliding(moves):
             point = _past_a_menu(pool, menus, point, positions)
-            control = Control(AXES, tuple(sorted(_gliding(_moves(pool, point)))))
-            return Start(_script(*pool.map(_in_good_time, [(point, control)])))
-        stepping += [len(way)] * bool(moves)
-        way.append(point)
-        if stepping and len(way) > stepping[0] + _ROUNDS_PAST_STEPS:
+            control = Control(direction_axes(pool.console), sorted(_gliding(_moves(pool, point))))
+            return Start(_script(pool.call(_in_good_time, point, control)))
+        stepping += [len(path)] * bool(moves)
+        path.append(point)
+        if stepping and len(path) > stepping[0] + _ROUNDS_PAST_STEPS:
             break
     if stepping:
-        return Start(_script(way[stepping[0]]), _IN_STEPS)
-    return _by_steps_or_buttons(pool, way)
+        return Start(_script(path[stepping[0]]), _IN_STEPS)
+    return _by_steps_or_buttons(pool, path)

@@ -135,6 +135,15 @@ class Place:
     def lowest_address(self) -> int:
         return self.span[-1 if self.type.big_endian else 0]
 
+    @property
+    def entry(self) -> dict[str, Any]:
+        """As data.json has it."""
+        return {"address": self.address, "type": str(self.type)}
+
+    def offsets_in(self, addresses: np.ndarray) -> np.ndarray | None:
+        offsets = np.searchsorted(addresses, self.span).clip(max=len(addresses) - 1)
+        return offsets if (addresses[offsets] == self.span).all() else None
+
     def is_upper_part_of(self, whole: "Place") -> bool:
         return self.lowest_address != whole.lowest_address and self.lowest_address in whole.span
 
@@ -146,7 +155,7 @@ class Place:
         """Entries for data.json, each with its weight: a byte each, where the type has no name."""
         type_ = self.type
         if type_.is_named:
-            return {name: ({"address": self.address, "type": str(type_)}, 1)}
+            return {name: (self.entry, 1)}
         each, weights = (
             "|d1" if type_.format == "d" else "|u1",
             (type_.base**p for p in type_.powers),

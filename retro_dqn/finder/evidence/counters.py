@@ -5,12 +5,12 @@ single bytes are ranked first, which is quick on any size of RAM, and then joine
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from retro_dqn.finder.numbers import (
+from retro_dqn.experiments.numbers import (
     BLANK,
     BYTE,
     DIGIT,
@@ -19,29 +19,10 @@ from retro_dqn.finder.numbers import (
     Place,
     score_types,
 )
-from retro_dqn.finder.plays import Plays
-from retro_dqn.finder.scan import depends_on_play
-from retro_dqn.finder.trace import RamTrace
+from retro_dqn.experiments.plays import Plays
+from retro_dqn.experiments.trace import RamTrace
 
-S = TypeVar("S", bound="Suspect")
-
-_BYTES_EXAMINED = 200
-
-
-@dataclass
-class Suspect:
-    """A place, and what play and experiments have shown of it."""
-
-    place: Place
-    start: int
-    evidence: list[str] = field(default_factory=list)
-    is_sure: bool = False
-    # The user's own entry of data.json for it.
-    given: dict[str, Any] | None = None
-
-    @property
-    def entry(self) -> dict[str, Any]:
-        return self.given or {"address": self.place.address, "type": str(self.place.type)}
+_BYTES_EXAMINED = 200  # each costs a pass over every trace
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +30,9 @@ class Counter:
     """`runs` has each play's values, up to the first move the wrong way, or a leap to 0."""
 
     place: Place
-    runs: list[np.ndarray]
+    runs: Sequence[np.ndarray]
     resets: int
+    peaceful: int  # the first plays, which made no attack
 
     @staticmethod
     def of(plays: Plays, place: Place, direction: int) -> "Counter":
@@ -61,7 +43,7 @@ class Counter:
             is_cleared = (values[1:] == 0) & (steps > (ordinary or np.inf))
             wrong = np.flatnonzero((steps < 0) | (values[1:] == INVALID) | is_cleared)
             runs.append(values[: wrong[0] + 1] if len(wrong) else values)
-        return Counter(place, runs, sum(int((steps < 0).sum()) for steps in moves))
+        return Counter(place, runs, sum(int((steps < 0).sum()) for steps in moves), plays.peaceful)
 
     @property
     def start(self) -> int:
@@ -82,8 +64,21 @@ class Counter:
         return steps[steps > 0]
 
     @property
+    def idle_share(self) -> float:
+        """How far it moved with no attack made, as a share of its start."""
+        return self.gains[: self.peaceful].sum() / max(self.start, 1)
+
+    @cached_property
     def follows_play(self) -> bool:
-        return bool(depends_on_play([values[:, None] for values in self.runs])[0])
+        """Whether two plays disagree while both still move. A clock that stops early does not."""
+        first, *others = self.runs
+        for other in others:
+            lasts = [np.flatnonzero(np.diff(run)).max(initial=-1) + 1 for run in (first, other)]
+            both = slice(1, min(lasts) + 1)
+            moves_alone = min(lasts) == 0 < max(lasts) and min(len(first), len(other)) > 1
+            if moves_alone or (first[both] != other[both]).any():
+                return True
+        return False
 
     @property
     def is_restless(self) -> bool:
@@ -116,14 +111,10 @@ def _byte_counts(trace: RamTrace, direction: int) -> np.ndarray:
     return counts
 
 
-def _likely_bytes(plays: Plays, direction: int, quiet: int) -> np.ndarray:
-    """Offsets, best first. They may not move in the first `quiet` plays."""
+def rank_bytes(plays: Plays, direction: int, quiet: int = 0) -> np.ndarray:
+    """The offsets that move this way, best first. They may not move in the first `quiet` plays."""
     traces, start = plays.traces, plays.traces[0].start
-    totals, longest, moved_in = (
-        np.zeros((5, len(start))),
-        np.zeros(len(start)),
-        np.zeros(len(start)),
-    )
+    totals, (longest, moved_in) = np.zeros((5, len(start))), np.zeros((2, len(start)))
     is_out = np.zeros(len(start), bool)
     for number, trace in enumerate(traces):
         counts = _byte_counts(trace, direction)
@@ -139,7 +130,7 @@ def _likely_bytes(plays: Plays, direction: int, quiet: int) -> np.ndarray:
     else:
         points += by_one / early.clip(min=1) * np.where((start > 1) & (start < 10), 3, 0.5)
     likely = np.flatnonzero((early > 0) & ~is_out)
-    return likely[np.argsort(-points[likely], kind="stable")][:_BYTES_EXAMINED]
+    return likely[np.argsort(-points[likely], kind="stable")]
 
 
 def _breaks_early(whole: np.ndarray, top: np.ndarray) -> bool:
@@ -173,28 +164,12 @@ def _with_lower_bytes(plays: Plays, top: Counter, direction: int) -> list[Counte
 
 def find_counters(plays: Plays, direction: int, count: int, quiet: int = 0) -> list[Counter]:
     """The likeliest first. Those that move the same whatever is played come last."""
-    offsets = _likely_bytes(plays, direction, quiet)
+    offsets = rank_bytes(plays, direction, quiet)[:_BYTES_EXAMINED]
     is_blank = (plays.traces[0].start == BLANK) & (direction > 0)
     places = [Place(int(plays.addresses[o]), DIGIT if is_blank[o] else BYTE) for o in offsets]
-    tops = sorted((Counter.of(plays, p, direction) for p in places), key=_is_clockwork)[:count]
+    tops = [Counter.of(plays, place, direction) for place in places]
     found: dict[Place, Counter] = {}
-    for top in tops:
+    for top in sorted(tops, key=lambda top: not top.follows_play)[:count]:
         for counter in (*_with_lower_bytes(plays, top, direction), top):
             found.setdefault(counter.place, counter)
     return list(found.values())
-
-
-def _is_clockwork(counter: Counter) -> bool:
-    return not counter.follows_play
-
-
-def without_parts(suspects: Sequence[S]) -> list[S]:
-    """They come best first. A byte of a better one, or of a sure wider one, is no rival."""
-    kept: list[S] = []
-    for suspect in suspects:
-        place = suspect.place
-        is_taken = any(not set(place.span).isdisjoint(other.place.span) for other in kept)
-        is_part = any(other.is_sure and place.is_upper_part_of(other.place) for other in suspects)
-        if not is_taken and not is_part:
-            kept.append(suspect)
-    return kept

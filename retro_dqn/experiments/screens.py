@@ -8,9 +8,11 @@ import numpy as np
 
 from retro_dqn.system.opencv import cv2
 
-_CUT_SHARE = 0.45
-_MOST_PATCHES = 8
-_MOST_SHIFT = 6
+# A new scene changes more of the pixels than this, and sprites alone seldom do.
+NEW_SCENE_SHARE = 0.3
+_CUT_SHARE = 0.45  # of the pixels, beyond what scrolling changes on every frame
+_MOST_PATCHES = 8  # a written value that changes more places has changed the game
+_MOST_SHIFT = 6  # pixels of scrolling in one frame; at 8, tiles repeat
 _SHIFTS = sorted(range(-_MOST_SHIFT, _MOST_SHIFT + 1), key=abs)
 
 

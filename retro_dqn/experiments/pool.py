@@ -1,0 +1,69 @@
+"""Experiments on all cores. Each stands alone, so their number does not change an answer."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.emulation.probe import PROBE_SECONDS
+from retro_dqn.experiments.tracer import Tracer
+from retro_dqn.integration.rom import Rom
+from retro_dqn.integration.state import State
+from retro_dqn.system.machine import usable_cores
+from retro_dqn.workers.pool import Job, WorkerPool
+from retro_dqn.workers.process import WorkerLost
+
+T = TypeVar("T")
+
+_MOST_WORKERS = 12  # few batches have more experiments
+_HUNG_SECONDS = 180  # the longest experiment, a whole game, takes a tenth of this
+
+
+def _open(rom: Rom, state: State | None) -> Tracer:
+    return Tracer(Emulator(rom), state)
+
+
+def _addresses(tracer: Tracer) -> np.ndarray:
+    tracer.begin()
+    return tracer.addresses
+
+
+def _afresh(tracer: Tracer, experiment: Callable[..., T], *args: Any) -> T:
+    tracer.held = {}
+    return experiment(tracer, *args)
+
+
+class TracerPool(WorkerPool):
+    """With no state, experiments begin at power-on."""
+
+    def __init__(self, rom: Rom, state: State | None) -> None:
+        size = min(usable_cores(), _MOST_WORKERS)
+        super().__init__(size, _open, rom, state)
+        self.console, self._rom, self._state = rom.console, rom, state
+        self.addresses = self.results(Job(_addresses, (), PROBE_SECONDS, n) for n in range(size))[0]
+
+    def result(self, job: Job[T]) -> T:
+        try:
+            return super().result(job)
+        except WorkerLost as lost:
+            raise lost.blamed_on(
+                (self._state or self._rom).path,
+                "when it played this",
+                "Is it of this console and game?" if self._state else "It cannot run this ROM.",
+            ) from None
+
+    def _submit_all(self, experiment: Callable[..., T], jobs: Iterable[tuple]) -> list[Job[T]]:
+        return [self.submit(Job(_afresh, (experiment, *args), _HUNG_SECONDS)) for args in jobs]
+
+    def map(self, experiment: Callable[..., T], jobs: Iterable[tuple]) -> list[T]:
+        """`experiment(tracer, *job)` for each job, in order."""
+        return [*map(self.result, self._submit_all(experiment, jobs))]
+
+    def call(self, experiment: Callable[..., T], *args: Any) -> T:
+        return self.map(experiment, [args])[0]
+
+    def surviving(self, experiment: Callable[..., T | None], jobs: Iterable[tuple]) -> list[T]:
+        """For experiments that write to RAM, which can crash a core. Those give no result."""
+        outcomes = map(self.outcome, self._submit_all(experiment, jobs))
+        return [o for o in outcomes if o is not None and not isinstance(o, WorkerLost)]

@@ -1,0 +1,128 @@
+"""An emulator to experiment on: from a snapshot, write to RAM, press buttons, and look."""
+
+import zlib
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE
+from retro_dqn.experiments.numbers import INVALID, Place
+from retro_dqn.integration.state import Snapshot, State
+
+T = TypeVar("T")
+Writes = Mapping[Place, int]
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A point of recorded play: `lead` reaches it from a packed snapshot, and `inputs` go on."""
+
+    snapshot: bytes
+    lead: np.ndarray
+    inputs: np.ndarray
+    held: Writes
+
+
+def _mirrors(emulator: Emulator) -> set[int]:
+    """Blocks that show the start of a larger one again, as the SNES's low addresses do."""
+    sizes, mirrors = {start: len(data) for start, data in emulator.work_ram().items()}, set()
+    for start in sizes:
+        before = {other: emulator.peek(other, "|u1") for other in sizes}
+        emulator.poke(start, "|u1", before[start] ^ 0xFF)
+        same = [other for other in sizes if emulator.peek(other, "|u1") != before[other]]
+        emulator.poke(start, "|u1", before[start])
+        mirrors |= set(sorted(same, key=lambda other: -sizes[other])[1:])
+    return mirrors
+
+
+class Tracer:
+    """Lives in a worker process. With no state, `begin` goes to where the emulator now stands."""
+
+    def __init__(self, emulator: Emulator, state: State | None = None) -> None:
+        self.console, self.emulator = emulator.console, emulator
+        self._state = state or Snapshot(emulator.rom.path, emulator.snapshot())
+        mirrors, blocks = _mirrors(emulator), emulator.work_ram()
+        self._blocks = {
+            s: range(s, s + len(data)) for s, data in blocks.items() if s not in mirrors
+        }
+        # Of each byte of `ram()`.
+        self.addresses = np.concatenate([np.array(span) for span in self._blocks.values()])
+        # Written again before each sample, as to keep the player alive.
+        self.held: Writes = {}
+        # Digits and scrolling are measured in the console's own pixels.
+        self.screen, self.snapshot = emulator.unstretched_screen, emulator.snapshot
+
+    def ram(self) -> np.ndarray:
+        blocks = self.emulator.ram()
+        data = np.frombuffer(b"".join(blocks[start] for start in self._blocks), np.uint8)
+        return data.view(np.uint16).byteswap().view(np.uint8) if self.console.swaps_bytes else data
+
+    def small_screen(self) -> np.ndarray:
+        return self.screen()[::6, ::6].copy()
+
+    def read(self, place: Place) -> int:
+        span = place.span
+        if not any(span[0] in block and span[-1] in block for block in self._blocks.values()):
+            return INVALID
+        return place.type.value_of([self.emulator.peek(address, "|u1") for address in span])
+
+    def write(self, writes: Writes) -> None:
+        for place, value in writes.items():
+            for address, byte in zip(place.span, place.type.encode(value), strict=True):
+                self.emulator.poke(address, "|u1", byte)
+
+    def restore(self, snapshot: bytes, writes: Writes | None = None) -> None:
+        self.emulator.restore(Snapshot(Path("a snapshot"), snapshot))
+        self.write(writes or {})
+
+    def begin(self, state: State | None = None) -> None:
+        """As an episode does."""
+        self.emulator.restore_verified(state or self._state)
+        self.emulator.run_frame()
+
+    def seek(self, moment: Moment) -> bytes:
+        """Go there, and give its snapshot."""
+        self.held = moment.held
+        self.restore(zlib.decompress(moment.snapshot))
+        self.play(moment.lead)
+        return self.snapshot()
+
+    def idle(self, frames: int) -> np.ndarray:
+        return np.zeros((frames, len(self.console.buttons)), np.uint8)
+
+    def frames(self, inputs: np.ndarray) -> Iterator[int]:
+        """As `Emulator.frames`, with the held values."""
+
+        def with_writes() -> Iterator[np.ndarray]:
+            for frame, buttons in enumerate(inputs):
+                if frame % FRAMES_PER_SAMPLE == 0:
+                    self.write(self.held)
+                yield buttons
+
+        return self.emulator.frames(with_writes() if self.held else inputs)
+
+    def play(self, inputs: np.ndarray) -> None:
+        deque(self.frames(inputs), maxlen=0)
+
+    def run(
+        self,
+        snapshot: bytes,
+        inputs: np.ndarray,
+        see: Callable[[], T],
+        looks: Collection[int] = (),
+        writes: Writes | None = None,
+    ) -> list[T]:
+        """One experiment: what `see` gives after each of the frames in `looks`, or the last."""
+        self.restore(snapshot, writes)
+        looks = looks or [len(inputs)]
+        return [see() for frame in self.frames(inputs[: max(looks)]) if frame in looks]
+
+    def value_after(self, snapshot: bytes, inputs: np.ndarray, place: Place, value: int) -> int:
+        """What the game makes of a written value."""
+        return self.run(snapshot, inputs, partial(self.read, place), writes={place: value})[0]

@@ -1,0 +1,1 @@
+"""What recorded play, and writing to RAM, show about each place that may be a variable."""

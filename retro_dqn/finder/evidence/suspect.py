@@ -1,0 +1,31 @@
+"""A place in RAM that may be one of a game's variables, with the evidence on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from retro_dqn.experiments.numbers import Place
+from retro_dqn.finder.evidence.counters import Counter
+
+IS_A_COPY = "the game undid a written value: a copy or a display value"
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """Each kind adds its evidence as fields. `counter` is how it moved in recorded play."""
+
+    place: Place
+    counter: Counter
+    # The user's own entry of data.json for it.
+    given: dict[str, Any] | None = None
+
+    @property
+    def start(self) -> int:
+        return self.counter.start
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        return self.given or self.place.entry
+
+    def describe(self) -> list[str]:
+        """The evidence in words, with the most telling last."""
+        return ["given with --var"] * bool(self.given)

@@ -1,0 +1,1 @@
+"""Play a bare ROM: into the game, with each button, and to its end."""
