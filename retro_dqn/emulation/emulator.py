@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -195,15 +195,20 @@ class Emulator:
         """A copy of every block, by its first address."""
         return self._data.memory.blocks
 
-    def work_ram(self) -> dict[int, bytes]:
-        """Without the GBA's video memory and registers."""
+    def work_ram(self, without: Container[int] = ()) -> dict[int, bytes]:
+        """Not the GBA's video memory and registers, nor the blocks that start at `without`."""
         end = _GBA_WORK_RAM_END if self.console.name == GBA else math.inf
-        return {start: data for start, data in sorted(self.ram().items()) if start < end}
+        blocks = sorted(self.ram().items())
+        return {start: data for start, data in blocks if start < end and start not in without}
 
-    def work_bytes(self) -> np.ndarray:
-        """Work RAM as one array, in the order of its addresses."""
-        data = np.frombuffer(b"".join(self.work_ram().values()), np.uint8)
+    def work_bytes(self, without: Container[int] = ()) -> np.ndarray:
+        """Work RAM as one array, in the order of `work_addresses`."""
+        data = np.frombuffer(b"".join(self.work_ram(without).values()), np.uint8)
         return data.view(np.uint16).byteswap().view(np.uint8) if self.console.swaps_bytes else data
+
+    def work_addresses(self, without: Container[int] = ()) -> np.ndarray:
+        blocks = self.work_ram(without).items()
+        return np.concatenate([start + np.arange(len(data)) for start, data in blocks])
 
     def ram_checksum(self) -> int:
         return zlib.crc32(b"".join(self.work_ram().values()))

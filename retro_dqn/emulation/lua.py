@@ -106,7 +106,7 @@ def explain_failure(message: str, integration: Integration) -> FileError:
         fix = suggestion(match[1], re.findall(r"function\s+(\w+)", sources))
         message = f"defines no global function '{match[1]}'. {fix or 'Add it.'}"
     else:
-        message += ". Mend the script; it is Lua 5.1."
+        message += ". Correct the script; it is Lua 5.1."
     return FileError(script, message.strip())
 
 

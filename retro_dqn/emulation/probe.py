@@ -99,7 +99,7 @@ class Prober:
         raise FileError(
             integration.scenario_path,
             f"done: holds on the first frame of {integration.states[index].path.name} "
-            f"({cause or 'it has no tests'}). Mend the test, the address or the state.",
+            f"({cause or 'it has no tests'}). Correct the test, the address or the state.",
         )
 
 

@@ -47,28 +47,21 @@ class Tracer:
     def __init__(self, emulator: Emulator, state: State | None = None) -> None:
         self.console, self.emulator = emulator.console, emulator
         self._state = state or Snapshot(emulator.rom.path, emulator.snapshot())
-        mirrors, blocks = _mirrors(emulator), emulator.work_ram()
-        self._blocks = {
-            s: range(s, s + len(data)) for s, data in blocks.items() if s not in mirrors
-        }
-        # Of each byte of `ram()`.
-        self.addresses = np.concatenate([np.array(span) for span in self._blocks.values()])
+        mirrors = _mirrors(emulator)
+        self._blocks = [range(s, s + len(data)) for s, data in emulator.work_ram(mirrors).items()]
+        self.ram = partial(emulator.work_bytes, mirrors)
+        self.addresses = emulator.work_addresses(mirrors)
         # Written again before each sample, as to keep the player alive.
         self.held: Writes = {}
         # Digits and scrolling are measured in the console's own pixels.
         self.screen, self.snapshot = emulator.unstretched_screen, emulator.snapshot
-
-    def ram(self) -> np.ndarray:
-        blocks = self.emulator.ram()
-        data = np.frombuffer(b"".join(blocks[start] for start in self._blocks), np.uint8)
-        return data.view(np.uint16).byteswap().view(np.uint8) if self.console.swaps_bytes else data
 
     def small_screen(self) -> np.ndarray:
         return self.screen()[::6, ::6].copy()
 
     def read(self, place: Place) -> int:
         span = place.span
-        if not any(span[0] in block and span[-1] in block for block in self._blocks.values()):
+        if not any(span[0] in block and span[-1] in block for block in self._blocks):
             return INVALID
         return place.type.value_of([self.emulator.peek(address, "|u1") for address in span])
 

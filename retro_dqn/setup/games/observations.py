@@ -7,7 +7,6 @@ import numpy as np
 
 from retro_dqn.config.hooks import Wrapper
 from retro_dqn.config.schema import MOST_FEATURES, MOST_RAM_BYTES
-from retro_dqn.emulation.ram import work_ram_addresses
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.games.wrapped_game import pickle_wrappers
@@ -26,7 +25,7 @@ def _frame_shape(env: Env) -> tuple[int, ...]:
 
 
 def _moving_bytes(env: Env, always: list[int]) -> list[int]:
-    addresses = work_ram_addresses(env.retro_game.emulator)
+    addresses = env.retro_game.emulator.work_addresses()
     if len(addresses) <= _RAM_SHOWN_WHOLE:
         return addresses.tolist()
     # Of too many, the busiest go: those are sound buffers and stacks.
