@@ -18,10 +18,10 @@ from benchmarks.common import Result
 from retro_dqn.errors import UserError
 from retro_dqn.finder.goals import Hints
 from retro_dqn.setup.request import Request
-from retro_dqn.tools import found_report
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.listing import list_games
-from retro_dqn.tools.new import create_game
+from retro_dqn.tools.new import found_report
+from retro_dqn.tools.new.create import create_game
 
 DRAW_SEED = 13
 # How many of each half, and the ROMs' suffixes.

@@ -133,7 +133,7 @@ def train(
     if resume and (run_dir or init_from):
         raise UserError("resume goes with neither run_dir nor init_from.")
     from retro_dqn.playback.progress import displays
-    from retro_dqn.tools.rom_games import with_a_folder
+    from retro_dqn.tools.new.rom_games import with_a_folder
 
     options: dict[str, Any] = {"rom": rom, "state": state, "scenario": scenario, "data": data}
     options |= {"integrations": integrations, "challenge": challenge, "trust_lua": trust_lua}

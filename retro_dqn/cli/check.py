@@ -12,7 +12,7 @@ from retro_dqn.system.locations import DEFAULT_GAME
 if TYPE_CHECKING:
     from retro_dqn.envs.spec import Spec
     from retro_dqn.setup.request import Request
-    from retro_dqn.tools.check import CheckReport
+    from retro_dqn.tools.check.run import CheckReport
 
 
 def _section(title: str, lines: list[str]) -> None:
@@ -80,7 +80,7 @@ def check(
     ] = False,
 ) -> Outcome:
     """Find what is wrong with a game's folder, and try it out."""
-    from retro_dqn.tools.check import check_game
+    from retro_dqn.tools.check.run import check_game
 
     report = check_game(request, steps, png)
     _print_verdict(report, request)

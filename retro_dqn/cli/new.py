@@ -52,8 +52,8 @@ def new(
     if (boss or boss_hp) and goal not in (None, Goal.boss):
         raise BadParameter("--boss and --boss-hp mean --goal boss.", param_hint="--goal")
     from retro_dqn.finder.goals import Hints
-    from retro_dqn.tools import found_report
-    from retro_dqn.tools.new import create_game, parse_variables
+    from retro_dqn.tools.new import found_report
+    from retro_dqn.tools.new.create import create_game, parse_variables
 
     goal = goal or (Goal.boss if boss or boss_hp or player_hp else Goal.auto if var else None)
     hints = Hints(goal.value, boss_hp, player_hp, parse_variables(var or [])) if goal else None

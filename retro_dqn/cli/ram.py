@@ -10,7 +10,7 @@ from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
-    from retro_dqn.tools.ram_search import Candidate
+    from retro_dqn.tools.ram.search import Candidate
 
 
 class Direction(str, Enum):
@@ -55,9 +55,9 @@ def ram(
     if len(value or []) > max(len(request.states), 1):
         raise BadParameter("give one --value for each --state.")
     from retro_dqn.integration.schema import Variable
-    from retro_dqn.tools import watching
     from retro_dqn.tools.game_files import GameFiles
-    from retro_dqn.tools.ram_search import Query, search_ram
+    from retro_dqn.tools.ram import watching
+    from retro_dqn.tools.ram.search import Query, search_ram
 
     game_files = GameFiles.open(request)
     states = game_files.states()

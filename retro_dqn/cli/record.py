@@ -27,7 +27,7 @@ def record(
     """Play by keyboard, watch the variables, and save start states with F2."""
     from retro_dqn.playback.window import require_display
     from retro_dqn.tools.game_files import GameFiles
-    from retro_dqn.tools.recording import record_play
+    from retro_dqn.tools.record.window import record_play
 
     require_display("Make states without one: retro-dqn state G NAME --inputs SCRIPT")
     game_files = GameFiles.open(request)

@@ -27,7 +27,7 @@ def state(
     if len(request.states) + bool(from_file) > 1:
         raise BadParameter("begin at one state: give --state or --from, once.")
     from retro_dqn.tools.game_files import GameFiles
-    from retro_dqn.tools.states import create_state
+    from retro_dqn.tools.states.saving import create_state
 
     game_files = GameFiles.open(request)
     path, picture, is_default = create_state(game_files, name, inputs, from_file, force)

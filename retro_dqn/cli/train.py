@@ -68,7 +68,7 @@ def train(
         raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
     from retro_dqn.playback.progress import displays
     from retro_dqn.setup.arguments import with_train_flags
-    from retro_dqn.tools.rom_games import with_a_folder
+    from retro_dqn.tools.new.rom_games import with_a_folder
 
     limits = {"steps": steps, "episodes": episodes, "minutes": minutes, "stop_at": stop_at}
     request = with_train_flags(request, demo, videos, **limits, seed=seed, device=device or None)

@@ -36,7 +36,7 @@ from retro_dqn.system import locations
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.tools.explain import explain_condition
-from retro_dqn.tools.states import save_state, state_path
+from retro_dqn.tools.states.saving import save_state, state_path
 
 log = logging.getLogger("retro_dqn")
 

@@ -14,7 +14,7 @@ from retro_dqn.finder.evidence.counters import Counter, find_counters
 from retro_dqn.finder.evidence.health import Ending, Health
 from retro_dqn.finder.evidence.score import Flaw, Score
 from retro_dqn.finder.rank import opponent_of, rank_bosses, rank_players, rank_scores, twin_of
-from retro_dqn.tools.ram_search import Query, likely_places
+from retro_dqn.tools.ram.search import Query, likely_places
 
 WORD = NumberType("u", 2)
 

@@ -15,7 +15,7 @@ from retro_dqn.errors import FileError
 from retro_dqn.integration.consoles import consoles
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.state import read_state
-from retro_dqn.tools.foreign_states import read_foreign_state
+from retro_dqn.tools.states.foreign import read_foreign_state
 from tests.integration.test_loading import ROM, STATE, zipped
 from tests.support import AIRSTRIKER, FIXTURES, mutations, warden_state
 

@@ -13,8 +13,8 @@ from retro_dqn.experiments.trials import Trial
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.schema import Scenario
 from retro_dqn.system.opencv import cv2
+from retro_dqn.tools.check.review import review_trials
 from retro_dqn.tools.explain import explain_scenario
-from retro_dqn.tools.review import review_trials
 from tests.integration.test_loading import DATA, ROM, SCENARIO, STATE
 from tests.support import (
     AIRSTRIKER,

@@ -23,9 +23,9 @@ from retro_dqn.setup.settings.challenges import challenge_settings
 from retro_dqn.setup.settings.ignored import warn_of_ignored
 from retro_dqn.setup.settings.rewards import describe_reward, describe_terms, settle_reward
 from retro_dqn.system.outputs import write_output
+from retro_dqn.tools.check.review import all_rewards, review_trials
 from retro_dqn.tools.explain import explain_scenario
 from retro_dqn.tools.pictures import frame_as_rgb, side_by_side
-from retro_dqn.tools.review import all_rewards, review_trials
 from retro_dqn.workers.process import WorkerLost
 
 

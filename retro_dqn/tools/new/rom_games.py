@@ -8,8 +8,8 @@ from retro_dqn.finder.goals import Hints
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.setup.choose.by_rom import folder_to_make
 from retro_dqn.setup.request import Request
-from retro_dqn.tools import found_report
-from retro_dqn.tools.new import create_game
+from retro_dqn.tools.new import found_report
+from retro_dqn.tools.new.create import create_game
 
 log = logging.getLogger("retro_dqn")
 

@@ -17,8 +17,8 @@ from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.playback.window import Pacer, Row, Window
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.tools.game_files import GameFiles
-from retro_dqn.tools.states import adopt_as_default, save_state, state_path
-from retro_dqn.tools.stepper import Frame, Stepper
+from retro_dqn.tools.record.stepper import Frame, Stepper
+from retro_dqn.tools.states.saving import adopt_as_default, save_state, state_path
 
 log = logging.getLogger("retro_dqn")
 

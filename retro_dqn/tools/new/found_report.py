@@ -11,7 +11,7 @@ from retro_dqn.finder.rank import Ranking
 from retro_dqn.integration.schema import Condition, Scenario
 from retro_dqn.integration.written import failed_proof
 from retro_dqn.tools.explain import explain_scenario
-from retro_dqn.tools.new import MOMENTS_PICTURE, NewGame
+from retro_dqn.tools.new.create import MOMENTS_PICTURE, NewGame
 
 _RUNNERS_UP = 5
 _TITLES = {

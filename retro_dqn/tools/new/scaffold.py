@@ -14,7 +14,7 @@ from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
 from retro_dqn.integration.state import State, pack_state, read_state
 from retro_dqn.integration.written import RECORD_FILE, Written, json_bytes
 from retro_dqn.system.atomic import replace_together
-from retro_dqn.tools.states import POWER_ON, metadata_bytes
+from retro_dqn.tools.states.saving import POWER_ON, metadata_bytes
 
 RULE_FILES = ("data.json", "scenario.json", SETTINGS_FILE)
 

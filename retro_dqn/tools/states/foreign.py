@@ -16,7 +16,7 @@ from retro_dqn.integration.state import (
     too_large,
     unpack_state,
 )
-from retro_dqn.tools.gba_bios import for_our_bios
+from retro_dqn.tools.states.gba_bios import for_our_bios
 
 _PNG, _RASTATE = b"\x89PNG\r\n\x1a\n", b"RASTATE\x01"
 _RZIP_ZLIB, _RZIP_ZSTD = b"#RZIPv\x01#", b"#RZIPv\x02#"

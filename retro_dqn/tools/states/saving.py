@@ -18,9 +18,9 @@ from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import check_state_fits, pack_state
 from retro_dqn.integration.written import json_bytes
 from retro_dqn.system.atomic import replace_together, replacing
-from retro_dqn.tools.foreign_states import other_core_fix, read_foreign_state
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.pictures import contact_sheet, png_bytes, side_by_side
+from retro_dqn.tools.states.foreign import other_core_fix, read_foreign_state
 
 log = logging.getLogger("retro_dqn")
 

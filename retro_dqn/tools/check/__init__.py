@@ -1,0 +1,1 @@
+"""`check`: load a folder, play it, and review its scenario."""

@@ -1,0 +1,1 @@
+"""`new`: run the finder, and write its result as a folder."""

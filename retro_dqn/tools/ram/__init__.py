@@ -1,0 +1,1 @@
+"""`ram`: search for a variable, and watch it."""

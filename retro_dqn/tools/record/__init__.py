@@ -1,0 +1,1 @@
+"""`record`: play by keyboard."""

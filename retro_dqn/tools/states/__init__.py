@@ -1,0 +1,1 @@
+"""`state`: start states, from input scripts and from other emulators."""
