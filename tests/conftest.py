@@ -1,16 +1,9 @@
-import os
-import shlex
-import shutil
-import struct
-import subprocess
-
-import numpy as np
 import pytest
 import torch
 
 import retro_dqn
 from retro_dqn.cli.main import app
-from tests.support import QUICK, WEAK_BOSS, Result, game_copy, state_with_boss_health, wait_for
+from tests.support import QUICK, WEAK_BOSS, Result, game_copy, state_with_boss_health
 
 QUICK_TIER = (
     *("config/", "losses/", "replay/", "integration/test_loading", "cli/test_docs", "runs/test_m"),
@@ -81,41 +74,3 @@ def solved(tmp_path_factory):
     files = {"Fight.state": state_with_boss_health(WEAK_BOSS)}
     game = game_copy(tmp_path_factory.mktemp("solved") / "Weak", files)
     return retro_dqn.solve(game, seed=2, out=game / "win.bk2")
-
-
-class Screen:
-    """A real X server, and a keyboard for the one window on it."""
-
-    def __init__(self, name):
-        self.env = os.environ | {"DISPLAY": name, "SDL_VIDEODRIVER": "x11"}
-
-    def xdotool(self, *args):
-        done = subprocess.run(["xdotool", *args], env=self.env, capture_output=True, text=True)
-        return done.stdout.strip()
-
-    def focus_window(self):
-        wait_for(lambda: self.picture().any())
-        under_pointer = self.xdotool("mousemove", "640", "400", "getmouselocation")
-        self.xdotool("windowfocus", "--sync", under_pointer.rpartition("window:")[2])
-
-    def picture(self):
-        def take():  # it fails if a window closes meanwhile
-            return subprocess.run(["xwd", "-root", "-silent"], env=self.env, capture_output=True)
-
-        dump = wait_for(lambda: take().stdout)
-        pixel_bits, line_bytes = struct.unpack_from(">2I", dump, 44)
-        lines = np.frombuffer(dump[-800 * line_bytes :], np.uint8).reshape(800, line_bytes)
-        return lines[:, : 1280 * pixel_bits // 8].reshape(800, 1280, -1)[..., 2::-1]
-
-
-@pytest.fixture
-def screen():
-    if not all(map(shutil.which, ("Xvfb", "xdotool", "xwd"))):
-        assert not os.environ.get("CI"), ".ci/run installs these"
-        pytest.skip("needs Debian's xvfb, xdotool and x11-apps")
-    command = shlex.split("Xvfb -displayfd 1 -nolisten tcp -noreset -br -screen 0 1280x800x24")
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield Screen(f":{server.stdout.readline().strip()}")
-        finally:
-            server.terminate()

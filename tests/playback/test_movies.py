@@ -21,8 +21,8 @@ from retro_dqn.integration.movie import read_movie
 from retro_dqn.playback.show import Outputs, show
 from retro_dqn.setup.choose.by_movie import game_of_movie
 from retro_dqn.setup.request import Request
+from tests.playback.in_child import change_what_no_button_does, record_with_stable_retro
 from tests.support import (
-    BOSS_ADDRESS,
     FIXTURES,
     GAME,
     WARDEN,
@@ -43,21 +43,6 @@ def edited(changes, source=STORED):
             if (content := changes.get(name, bytes)(old.read(name))) is not None:
                 new.writestr(name, content)
     return "a.bk2"
-
-
-def record_with_stable_retro(folder):
-    import stable_retro as retro
-
-    retro.data.Integrations.add_custom_path(str(folder.parent))
-    kind, actions = retro.data.Integrations.CUSTOM_ONLY, retro.Actions.ALL
-    env = retro.make(
-        folder.name, inttype=kind, use_restricted_actions=actions, record=".", render_mode=None
-    )
-    env.reset()
-    throw = [button in ("UP", "B") for button in env.buttons]
-    total = sum(env.step(np.array(throw) * (frame % 8 < 4))[1] for frame in range(201))
-    env.stop_record()
-    return total
 
 
 def test_stable_retros_own_movie_plays_and_is_filmed(cli):
@@ -142,10 +127,6 @@ def test_a_movie_that_does_not_replay_is_not_written():
     with pytest.raises(UserError, match="replays differently"):
         save_movie(recorded, spec.integration.rom, None, Path("a.bk2"))
     assert not list(Path().iterdir())
-
-
-def change_what_no_button_does(env):
-    env.retro_game.emulator.poke(BOSS_ADDRESS, "<u2", 7)
 
 
 def newer(note):

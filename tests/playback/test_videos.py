@@ -21,9 +21,13 @@ GBA_RATE = 59.7275
 MARKED = (248, 208, 80)
 
 
-def pictures(file):
+def frames(file):
     with av.open(file) as video:
-        return [frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode(video=0)]
+        return list(video.decode(video=0))
+
+
+def rgb(frame):
+    return frame.to_ndarray(format="rgb24").astype(np.int16)
 
 
 def sound(file):
@@ -38,9 +42,9 @@ def test_a_video_shows_the_game_at_its_true_speed_and_runs_on(cli, name, codec):
     assert result.json["files"] == [name]
     with av.open(name) as video:
         assert video.streams.video[0].codec.name == codec
-        frames = list(video.decode(video=0))
-    assert frames[-1].time == pytest.approx(240 / GBA_RATE + 3, abs=0.06)
-    first, last = (frames[index].to_ndarray(format="rgb24").astype(int) for index in (0, -1))
+    first, *_, last = frames(name)
+    assert last.time == pytest.approx(240 / GBA_RATE + 3, abs=0.06)
+    first, last = rgb(first), rgb(last)
     assert first.shape == (320, 480, 3) and np.abs(first - last).max() > 100
     assert first[16, 40] == pytest.approx([232, 64, 64], abs=16)  # the hero's health bar
 
@@ -57,7 +61,7 @@ def test_a_real_games_sound_lasts_as_long_as_its_picture_and_filming_changes_no_
     assert plain["returns"] == filmed["returns"] != [0] and plain["lengths"] == filmed["lengths"]
     samples = sound("a.mp4")
     assert np.abs(samples).max() > 0.02
-    assert len(samples) / 48_000 == pytest.approx(len(pictures("a.mp4")) / 59.92, abs=0.05)
+    assert len(samples) / 48_000 == pytest.approx(len(frames("a.mp4")) / 59.92, abs=0.05)
 
 
 def test_a_beep_sounds_with_its_flash_though_the_sound_comes_in_bursts():
@@ -73,7 +77,7 @@ def test_a_beep_sounds_with_its_flash_though_the_sound_comes_in_bursts():
         due += count
     writer.close()
     file.close()
-    flash = np.argmax([picture.mean() > 128 for picture in pictures("a.mp4")])
+    flash = np.argmax([frame.to_ndarray()[0, 0] > 128 for frame in frames("a.mp4")])
     beep = np.argmax(np.abs(sound("a.mp4")) > 0.1)
     assert flash == 1100 and beep / 48_000 == pytest.approx(flash / GBA_RATE, abs=0.04)
 
@@ -89,7 +93,7 @@ def test_a_gif_that_scrolls_is_shrunk_to_its_budget():
     with av.open(io.BytesIO(file.getvalue())) as video:
         assert video.duration / 1e6 == pytest.approx(10, abs=0.2)
     assert len(file.getvalue()) < 2e6 / 3
-    assert np.array_equal(pictures(io.BytesIO(file.getvalue()))[0], scenery[::2, :300:2])
+    assert np.array_equal(rgb(frames(io.BytesIO(file.getvalue()))[0]), scenery[::2, :300:2])
 
 
 def test_the_best_of_several_is_filmed_with_its_pad_and_its_win(cli):
@@ -100,12 +104,14 @@ def test_the_best_of_several_is_filmed_with_its_pad_and_its_win(cli):
     lengths, hits, shown = (result.json[key] for key in ("lengths", "hits_taken", "shown"))
     assert len(set(lengths)) > 1 and "best of 4" in result.err
     assert (hits[shown], lengths[shown]) == min(zip(hits, lengths, strict=True))
-    film = pictures("a.mp4")
+    film = frames("a.mp4")
+    first, last = rgb(film[0]), rgb(film[-1])
     assert len(film) == pytest.approx(4 * lengths[shown] + 180, abs=4)
-    assert film[0].shape == (340, 670, 3) and film[0][320:].max() > 150  # the caption
-    pressed = [(np.abs(picture[40:110, 480:] - MARKED).max(axis=2) < 40).sum() for picture in film]
+    assert first.shape == (340, 670, 3) and first[320:].max() > 150  # the caption
+    pads = np.array([frame.to_ndarray(format="rgb24")[40:110, 480:].copy() for frame in film])
+    pressed = (np.abs(pads - np.int16(MARKED)) < 40).all(axis=3).sum(axis=(1, 2))
     assert max(pressed) > 200 and max(pressed[-180:]) == 0
-    assert np.abs(film[-1][60:140, 60:420] - film[0][60:140, 60:420]).mean() > 15  # the banner
+    assert np.abs(last[60:140, 60:420] - first[60:140, 60:420]).mean() > 15  # the banner
 
 
 def test_a_run_is_filmed_from_random_play_to_its_best(cli, quick_run):
@@ -118,7 +124,7 @@ def test_a_run_is_filmed_from_random_play_to_its_best(cli, quick_run):
     assert [caption.split(", ")[0] for caption in between] == steps[: len(between)]
     # Each is 40 steps and a second more, and the last runs on for three.
     seconds = len(report["chapters"]) * (160 / GBA_RATE + 1) + 2
-    assert len(pictures("a.gif")) / 25 == pytest.approx(seconds, abs=0.3)
+    assert len(frames("a.gif")) / 25 == pytest.approx(seconds, abs=0.3)
 
 
 def test_the_window_plays_what_it_is_given(monkeypatch):
@@ -157,6 +163,6 @@ def test_an_mp4_has_the_shape_of_the_consoles_screen(overlay):
         film(StepView([np.full(spec.screen_shape, 255, np.uint8)], 0, np.zeros(3), 0, None))
     with av.open("a.mp4") as video:
         pixel = video.streams.video[0].sample_aspect_ratio or 1
-    top_row = pictures("a.mp4")[0][0, :, 0]
+    top_row = rgb(frames("a.mp4")[0])[0, :, 0]
     assert (top_row > 200).sum() * pixel / 420 == pytest.approx(4 / 3, abs=0.01)
     assert (pixel == 1) == overlay

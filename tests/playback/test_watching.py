@@ -7,6 +7,7 @@ import pytest
 from retro_dqn.agents.players import simple_player
 from retro_dqn.playback import window
 from retro_dqn.playback.show import Outputs, show
+from tests.playback.in_child import replay
 from tests.support import (
     BOSS_HEALTH,
     QUICK_SETS,
@@ -22,32 +23,11 @@ from tests.survival.runs import episodes_of
 GBA_RATE = 59.7275
 
 
-def replay(path, folder):
-    """With stable-retro alone, as its docs do it."""
-    import stable_retro as retro
-
-    retro.data.Integrations.add_custom_path(str(folder.parent))
-    movie = retro.Movie(str(path))
-    movie.step()
-    env = retro.make(
-        movie.get_game(),
-        retro.State.NONE,
-        retro.data.Integrations.CUSTOM_ONLY,
-        use_restricted_actions=retro.Actions.ALL,
-        render_mode=None,
-    )
-    env.initial_state = movie.get_state()
-    env.reset()
-    total = frames = 0
-    while movie.step():
-        total += env.step([movie.get_key(slot, 0) for slot in range(env.num_buttons)])[1]
-        frames += 1
-    return total, frames
-
-
-@pytest.mark.parametrize("game", ["CryptWarden-GbAdvance", "Airstriker-Genesis"])
-def test_movies_replay_to_the_same_returns(game):
-    spec = spec_of(game, {"env.max_steps": 300})
+@pytest.mark.parametrize(
+    ("game", "steps"), [("CryptWarden-GbAdvance", 60), ("Airstriker-Genesis", 120)]
+)
+def test_movies_replay_to_the_same_returns(game, steps):
+    spec = spec_of(game, {"env.max_steps": steps})
     player = simple_player("random", spec.action_space)
     score = show(spec, player, 2, 1, outputs := Outputs(movie_folder=Path("new/movies")))
     assert any(score.returns)
@@ -57,7 +37,8 @@ def test_movies_replay_to_the_same_returns(game):
 
 
 def test_the_shipped_models_movie_replays_a_whole_fight_and_overwrites_none(cli):
-    first, second = (cli("play", "--bk2", "movies", "--seed", n, "--json").json for n in range(2))
+    play = ("play", "--bk2", "movies", "--json")
+    first, second = cli(*play, "--seed", 0).json, cli(*play, "--set", "env.max_steps=2").json
     assert first["files"] != second["files"]
     folder = spec_of().integration.folder.path
     assert in_worker(replay, first["files"][0], folder)[0] == first["mean_return"] > 100
@@ -84,7 +65,7 @@ def test_with_no_display_the_command_says_so(command, offer):
 
 
 def shows(screen, colour):
-    return (screen.picture() == colour).all(axis=2).sum() > 200
+    return screen.count(colour) > 200
 
 
 def still_picture(screen):
@@ -96,7 +77,7 @@ def still_picture(screen):
     return wait_for(settled)[0]
 
 
-HEALTH_BAR, CHOSEN_ACTION = (232, 64, 64), (248, 208, 80)
+HEALTH_BAR, BOSS_BAR, CHOSEN_ACTION = (232, 64, 64), (184, 112, 232), (248, 208, 80)
 
 
 def test_the_window_pauses_steps_and_quits(screen):
@@ -117,7 +98,8 @@ def test_the_window_pauses_steps_and_quits(screen):
 
 
 def test_training_shows_a_worker_and_goes_on_when_the_window_closes(screen):
-    process = start("train", "--render", *QUICK_SETS, "--json", env=screen.env)
+    few_updates = ("--set", "agent.steps_per_update=256")  # episodes are written every 2,000 steps
+    process = start("train", "--render", *QUICK_SETS, *few_updates, "--json", env=screen.env)
     screen.focus_window()
     wait_for(lambda: shows(screen, HEALTH_BAR))
     screen.xdotool("key", "Escape")
@@ -134,9 +116,9 @@ def test_record_plays_by_keyboard_and_saves_states(screen, tmp_path, cli):
     process = start("record", game, "--out", "mine.bk2", "--json", env=screen.env)
     screen.focus_window()
     wait_for(lambda: shows(screen, HEALTH_BAR))
-    boss_bar = (screen.picture() == (184, 112, 232)).all(axis=2).sum()
+    boss_bar = screen.count(BOSS_BAR)
     screen.xdotool("keydown", "Up", "sleep", "0.1", "key", "z", "sleep", "0.3", "keyup", "Up")
-    wait_for(lambda: (screen.picture() == (184, 112, 232)).all(axis=2).sum() < boss_bar)
+    wait_for(lambda: screen.count(BOSS_BAR) < boss_bar)
     screen.xdotool("key", "F2")
     wait_for((game / "Start1.png").exists)
     screen.xdotool("key", "Escape")

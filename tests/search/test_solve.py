@@ -8,7 +8,7 @@ import pytest
 
 import retro_dqn
 from retro_dqn.search.search import Search
-from tests.playback.test_watching import replay
+from tests.playback.in_child import replay
 from tests.support import (
     WEAK_BOSS,
     finish,

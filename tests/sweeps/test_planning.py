@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from retro_dqn.errors import UserError
+from retro_dqn.setup.settings.rewards import settle_reward
 from retro_dqn.sweeps.plan import make_plan
 from retro_dqn.sweeps.schema import Asha, RandomSearch, read_sweep
 from tests.support import GAME, ROOT, game_copy, mutations
@@ -14,12 +15,14 @@ from tests.sweeps.plans import plan_of
 EXAMPLE = ROOT / "configs/sweeps/example.yaml"
 
 
-def test_the_example_is_four_trials_however_it_is_saved():
+def test_the_example_is_four_trials_however_it_is_saved(monkeypatch):
+    monkeypatch.setattr("retro_dqn.sweeps.plan.settle_reward", settle_reward)
     Path("example.yaml").write_bytes(b"\xef\xbb\xbf" + EXAMPLE.read_bytes().replace(b"\n", b"\r\n"))
     trials = make_plan(EXAMPLE).trials
     assert list(make_plan(Path("example.yaml")).trials) == list(trials)
     tried = [(t.config.seed, t.config.agent.learning_rate[0][1]) for t in trials.values()]
     assert tried == [(1, 0.001), (1, 0.0001), (2, 0.001), (2, 0.0001)]
+    assert all(trial.config.reward.measured["scale"] == 1 / 8 for trial in trials.values())
 
 
 def test_settings_merge_as_for_train_and_fit_the_trials_share():

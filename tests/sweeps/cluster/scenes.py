@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from retro_dqn.sweeps.cluster.connection import private_settings
-from tests.support import finish, start, wait_for
+from tests.support import finish, start, wait_for, workers_of
 
 HEAD = "127.0.0.2:6379"
 
@@ -38,13 +38,31 @@ def running():
     return [p for p in psutil.process_iter() if p.status() != psutil.STATUS_ZOMBIE]
 
 
+def crawl(process, until):
+    """Let it run only in short bursts, so that a small trial cannot finish too soon."""
+    while not (result := until()):
+        process.suspend()
+        time.sleep(0.2)
+        process.resume()
+        time.sleep(0.02)
+    return result
+
+
 def one_machine():
     before = set(running())
     sweep = start("sweep", "mine.yaml", "--json", start_new_session=True)
     said = read_until(sweep, "Started")
-    wait_for(lambda: any(Path().glob("runs/*/trial.json")))  # it has reached ASHA's first rung
+    trial = trial_on(psutil.Process(sweep.pid))
+    wait_for(lambda: any(Path().glob("runs/*/episodes.csv")) and workers_of(trial.pid))
+    crawl(trial, lambda: any(Path().glob("runs/*/trial.json")))  # ASHA's first rung
+    emulators = workers_of(trial.pid)
+    for emulator in emulators:
+        emulator.suspend()
     sockets = psutil.net_connections("inet")
     os.killpg(sweep.pid, signal.SIGINT)
+    wait_for(lambda: ".stop" in str(trial.cmdline()))
+    for emulator in emulators:
+        emulator.resume()
     interrupted = finish(sweep)
     saved = [int(path.stem) for path in Path().glob("runs/*/checkpoints/*.zip")]
     sweep = start("sweep", "mine.yaml", "--json")
@@ -130,11 +148,7 @@ def two_nodes():
             for path in Path("../storage").glob("*-seed2/journal.jsonl")
         )
     )
-    while not (step := saved_step()):  # checkpoints go by the clock, so it must not finish first
-        second.suspend()
-        time.sleep(0.4)
-        second.resume()
-        time.sleep(0.05)
+    step = crawl(second, saved_step)  # checkpoints go by the clock
     for process in [joined, *joined.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):
             process.kill()

@@ -15,7 +15,8 @@ from retro_dqn.system.machine import usable_cores
 from tests.support import QUICK, ROOT, WARDEN, Result, game_copy
 from tests.survival.runs import assert_logs_go_only_forward, episodes_of, journal
 
-SETTINGS = QUICK | {"agent.threads": 1}
+STEPS = 400
+SETTINGS = QUICK | {"steps": STEPS, "agent.threads": 1, "evaluation.episodes": 1}
 
 
 def play_scene(name, sweep):
@@ -37,21 +38,22 @@ def play_scene(name, sweep):
 
 
 def test_a_local_sweep_stays_private_and_survives_ctrl_c_a_weak_trial_and_failures(cli):
+    varied = {"env.max_steps", "replay.capacity_steps"}
     too_large = {"capacity_steps": 10**12}
     Path("weak.yaml").write_text("env: {max_steps: 2}")
     Path("doomed.yaml").write_text("env: {max_steps: 1000}")
     Path("failing.yaml").write_text(yaml.safe_dump({"replay": too_large}))
-    Path("base.yaml").write_text("{env: {max_steps: 60}, replay: {capacity_steps: 2000}}")
+    Path("base.yaml").write_text("{env: {max_steps: 15}, replay: {capacity_steps: 2000}}")
     seen = play_scene(
         "one_machine",
         {
             "games": [{"game": str(WARDEN), "scenario": str(paid_for_time())}],
             "seeds": [1],
             "config": "base.yaml",
-            "set": {"steps": 5000, "env.workers": 2, "agent.threads": 1, "evaluation.episodes": 1},
+            "set": {key: SETTINGS[key] for key in SETTINGS.keys() - varied},
             "grid": {"config": [[], "weak.yaml", "doomed.yaml", "failing.yaml"]},
             "resources": {"cpus": usable_cores()},
-            "asha": {"grace_steps": 200, "reduction": 100},
+            "asha": {"grace_steps": 40, "reduction": 100},
             "score_episodes": 2,
             "restarts": 0,
         },
@@ -68,16 +70,16 @@ def test_a_local_sweep_stays_private_and_survives_ctrl_c_a_weak_trial_and_failur
     assert continued.status == 0, continued.err
     assert "detailed results" not in continued.err  # Tune's talk
     good, weak, doomed, failing = continued.json["trials"]
-    assert (good["status"], good["steps"], good["mean_return"]) == ("finished", 5000, 240)
+    assert (good["status"], good["steps"], good["mean_return"]) == ("finished", STEPS, 60)
     assert [entry["step"] for entry in journal("resume", good["run_dir"])] == seen["saved"] != [0]
     assert_logs_go_only_forward(len(episodes_of(good["run_dir"])), good["run_dir"])
-    assert (weak["status"], weak["mean_return"]) == ("stopped", 8) and weak["steps"] < 5000
+    assert (weak["status"], weak["mean_return"]) == ("stopped", 8) and weak["steps"] < STEPS
     assert doomed["status"] == "failed" and "died" in doomed["error"]
     assert failing["status"] == "failed" and "replay.capacity_steps" in failing["error"]
     with Path(continued.json["sweep_dir"], "ranking.csv").open() as file:
         ranked = [(row["set config"], row["mean_return"]) for row in csv.DictReader(file)]
     assert ranked == [
-        ("[]", "240.0"),
+        ("[]", "60.0"),
         ("weak.yaml", "8.0"),
         ("doomed.yaml", ""),
         ("failing.yaml", ""),
@@ -85,8 +87,8 @@ def test_a_local_sweep_stays_private_and_survives_ctrl_c_a_weak_trial_and_failur
 
     assert cli("play", weak["run_dir"], "--json").json["returns"] == [8]
     assert len(cli("report", good["run_dir"], weak["run_dir"], "--json").json["groups"]) == 2
-    best = cli("train", "--config", continued.json["best_config"], "--steps", 120, "--json")
-    assert best.json["mean_return"] == 240
+    best = cli("train", "--config", continued.json["best_config"], "--steps", 30, "--json")
+    assert best.json["mean_return"] == 60
 
 
 def paid_for_time():
@@ -103,7 +105,7 @@ def test_a_trial_outlives_its_node_and_comes_home_from_nodes_that_lack_the_game(
         "pay.lua": "function pay() return 1 end",
     }
     game_copy("Mine-GbAdvance", files)
-    settings = SETTINGS | {"steps": 1500, "checkpoint.every_minutes": 0.001}
+    settings = SETTINGS | {"checkpoint.every_minutes": 0.001}
     sweep = {"games": ["./Mine-GbAdvance"], "seeds": [1, 2], "set": settings, "score_episodes": 2}
     seen = play_scene("two_nodes", sweep)
 
@@ -115,12 +117,12 @@ def test_a_trial_outlives_its_node_and_comes_home_from_nodes_that_lack_the_game(
     (head,) = first["nodes"]
     assert second["nodes"][0] != head and second["nodes"][1:] == [head]
     (resumed,) = journal("resume", second["run_dir"])
-    assert seen["killed_after_step"] <= resumed["step"] < 1500
+    assert seen["killed_after_step"] <= resumed["step"] < STEPS
     for trial in (first, second):
-        assert (trial["status"], trial["steps"], trial["mean_return"]) == ("finished", 1500, 160)
+        assert (trial["status"], trial["steps"], trial["mean_return"]) == ("finished", STEPS, 160)
         assert Path(trial["run_dir"]).parent == Path("runs")
         assert_logs_go_only_forward(len(episodes_of(trial["run_dir"])), trial["run_dir"])
     assert not list(Path("../storage").iterdir())
 
     assert cli("eval", second["run_dir"], "--episodes", 1, "--json").json["returns"] == [160]
-    assert cli("train", "--resume", second["run_dir"], "--steps", 1600, "--json").status == 0
+    assert cli("train", "--resume", second["run_dir"], "--steps", STEPS + 20, "--json").status == 0

@@ -1,0 +1,47 @@
+"""What tests run in a child process, which would take seconds to import a test's module."""
+
+import numpy as np
+
+from tests.support import BOSS_ADDRESS
+
+
+def replay(path, folder):
+    """With stable-retro alone, as its docs do it."""
+    import stable_retro as retro
+
+    retro.data.Integrations.add_custom_path(str(folder.parent))
+    movie = retro.Movie(str(path))
+    movie.step()
+    env = retro.make(
+        movie.get_game(),
+        retro.State.NONE,
+        retro.data.Integrations.CUSTOM_ONLY,
+        use_restricted_actions=retro.Actions.ALL,
+        render_mode=None,
+    )
+    env.initial_state = movie.get_state()
+    env.reset()
+    total = frames = 0
+    while movie.step():
+        total += env.step([movie.get_key(slot, 0) for slot in range(env.num_buttons)])[1]
+        frames += 1
+    return total, frames
+
+
+def record_with_stable_retro(folder):
+    import stable_retro as retro
+
+    retro.data.Integrations.add_custom_path(str(folder.parent))
+    kind, actions = retro.data.Integrations.CUSTOM_ONLY, retro.Actions.ALL
+    env = retro.make(
+        folder.name, inttype=kind, use_restricted_actions=actions, record=".", render_mode=None
+    )
+    env.reset()
+    throw = [button in ("UP", "B") for button in env.buttons]
+    total = sum(env.step(np.array(throw) * (frame % 8 < 4))[1] for frame in range(201))
+    env.stop_record()
+    return total
+
+
+def change_what_no_button_does(env):
+    env.retro_game.emulator.poke(BOSS_ADDRESS, "<u2", 7)
