@@ -16,13 +16,13 @@ def list_games(
     from retro_dqn.tools import listing
 
     games = listing.list_games(integrations)
-    shown = [game for game in games if everything or not (game.missing and game.from_stable_retro)]
-    width = max(len(game.name) for game in shown)
-    for game in sorted(shown, key=lambda game: game.from_stable_retro):
+    listed = [game for game in games if everything or not (game.missing and game.from_stable_retro)]
+    width = max(len(game.name) for game in listed)
+    for game in sorted(listed, key=lambda game: game.from_stable_retro):
         status = f"needs {', '.join(game.missing)}" if game.missing else "ready"
         print(f"{game.name:{width}}  {status}")
-    if len(shown) < len(games):
-        print(f"{len(games) - len(shown):,} more of stable-retro's need a ROM; --all lists them.")
+    if len(listed) < len(games):
+        print(f"{len(games) - len(listed):,} more of stable-retro's need a ROM; --all lists them.")
     entries = [
         {"name": g.name, "ready": not g.missing, "missing": g.missing, "folder": str(g.folder)}
         for g in games

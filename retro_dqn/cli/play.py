@@ -50,7 +50,7 @@ def play(
         int | None, Option(min=1, max=100_000, metavar="N", help="Play N, and show only the best.")
     ] = None,
     overlay: Annotated[
-        bool, Option("--overlay", help="Draw the pad, the return and the values in the video.")
+        bool, Option("--overlay", help="Draw the buttons, the return and the values in the video.")
     ] = False,
     epsilon: options.Epsilon = None,
     scale: options.Scale = None,
@@ -76,8 +76,8 @@ def play(
         score, report = _play_movie(Path(model).expanduser(), request, outputs)
     else:
         opened = open_player(model, request, None, device, epsilon)
-        shown = partial(show_best if best_of else show, outputs=outputs)
-        score, report = evaluate_player(opened, best_of or episodes, seed, shown), {}
+        watch = partial(show_best if best_of else show, outputs=outputs)
+        score, report = evaluate_player(opened, best_of or episodes, seed, watch), {}
     print(score)
     if best_of:
         best = best_number(score, opened.spec.challenge)

@@ -12,12 +12,12 @@ from retro_dqn.system import locations
 if TYPE_CHECKING:
     from retro_dqn.sweeps.ranking import Ranking
 
-_SHOWN_VARIANTS = 20
+_LISTED_VARIANTS = 20
 
 
 def _print_ranking(ranking: "Ranking") -> None:
     rows = []
-    for place, (variant, scores) in enumerate(ranking[:_SHOWN_VARIANTS], 1):
+    for place, (variant, scores) in enumerate(ranking[:_LISTED_VARIANTS], 1):
         for score in scores:
             others = {"stopped": score.stopped, "failed": score.failed}
             figures = [
@@ -71,7 +71,7 @@ def sweep(
         report = write_results(ranking, records, folders)
 
     if not report["best_config"]:
-        error = "No trial came to a score. Mend the failures above, and repeat the command."
+        error = "No trial came to a score. Fix the failures above, and repeat the command."
         print(f"Error: {error}", file=sys.stderr)
         return Outcome(report | {"error": error}, 1)
     _print_ranking(ranking)

@@ -124,6 +124,9 @@ class EnvConfig(Section):
         assert self.actions, "a game or a model has settled them"
         return ActionSpace(list(self.actions), self.action_bounds)
 
+    def stacked(self, frame_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return self.frame_stack * frame_shape[0], *frame_shape[1:]
+
     @property
     def packed_variables(self) -> int:
         """How many a frame holds beside its pixels."""
@@ -166,7 +169,7 @@ class RewardConfig(Section):
 
     @property
     def limit(self) -> float | None:
-        """A run settles "auto" when it starts."""
+        """A run measures "auto" when it starts."""
         return 1.0 if self.clip == "auto" else self.clip
 
     @property

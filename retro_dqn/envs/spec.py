@@ -56,7 +56,7 @@ class Spec:
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
-        return self.env.frame_stack * self.frame_shape[0], *self.frame_shape[1:]
+        return self.env.stacked(self.frame_shape)
 
     @property
     def pixel_ratio(self) -> float:

@@ -71,7 +71,7 @@ class GameFolder:
         """A file in any letter case."""
         if (self.path / name).is_file():
             return self.path / name
-        return next((p for p in _entries(self.path) if p.name.lower() == name.lower()), None)
+        return next((self.path / n for n in _names(self.path) if n.lower() == name.lower()), None)
 
     def json_files(self) -> list[Path]:
         return [path for path in _entries(self.path) if path.suffix.lower() == ".json"]

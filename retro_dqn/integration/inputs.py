@@ -30,7 +30,7 @@ def _without_repeats(script: str, source: str) -> str:
     if len(script) > MAX_SCRIPT_CHARACTERS:
         raise UserError(
             f"{source}: with its repeats, is longer than the limit of {MAX_SCRIPT_CHARACTERS:,} "
-            "characters. Save a state on the way, and go on from it with --state."
+            "characters. Split it: save a state, and go on from that with --state."
         )
     if re.search(r"[()*]", script):
         raise UserError(f'{source}: has a broken repeat. Write it as in "(A 4, wait 4)*10".')
@@ -50,8 +50,8 @@ def _items(script: str, source: str) -> Iterator[tuple[str, int | None]]:
         total += _frames(count)
         if total > MAX_SCRIPT_FRAMES:
             raise UserError(
-                f"{source}: is longer than the limit of {MAX_SCRIPT_FRAMES:,} frames. Save a state "
-                "on the way, and go on from it with --state."
+                f"{source}: is longer than the limit of {MAX_SCRIPT_FRAMES:,} frames. Split it: "
+                "save a state, and go on from that with --state."
             )
         yield "NOOP" if buttons.lower() == "wait" else buttons, count
 

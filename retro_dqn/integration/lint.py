@@ -26,7 +26,7 @@ def _gives_anything(reward: Reward) -> bool:
 def scenario_errors(scenario: Scenario, needs_reward: bool) -> Iterator[str]:
     if needs_reward and not _gives_anything(scenario.player_reward):
         yield (
-            "reward: nothing is ever paid, so there is nothing to learn. Add one, as in "
+            "reward: is always 0, so there is nothing to learn. Add one, as in "
             '"reward": {"variables": {"score": {"reward": 1}}}, or give --config curiosity '
             "or a reward hook."
         )
@@ -46,7 +46,7 @@ def _reward_warnings(reward: Reward, life: str | None) -> Iterator[str]:
     for name, term in reward.terms.items():
         key = f"reward.variables.{name}"
         if not term.reward and not term.penalty:
-            yield f"{key}: pays nothing. Give it a 'reward' or a 'penalty'."
+            yield f"{key}: gives no reward. Give it a 'reward' or a 'penalty'."
         if term.penalty and term.is_yes_or_no:
             yield (
                 f"{key}.penalty: has no effect, as the op '{term.op}' gives only 0 or 1. "
@@ -55,7 +55,7 @@ def _reward_warnings(reward: Reward, life: str | None) -> Iterator[str]:
         is_life = name == life or _LIFE_NAME.fullmatch(name)
         if is_life and term.measurement == "delta" and term_reward(term, -1) > 0:
             yield (
-                f"{key}: pays the agent for losing '{name}'. A penalty multiplies the fall, "
+                f"{key}: rewards the agent for losing '{name}'. A penalty multiplies the fall, "
                 "which is negative already: change its sign."
             )
 
@@ -142,13 +142,13 @@ def start_warnings(scenario: Scenario, start: Values) -> Iterator[str]:
         key = f"reward.variables.{name}"
         if amount := term_reward(term, start[name]):
             yield (
-                f"{key}: pays {amount:g} on every frame from the start, where '{name}' is "
+                f"{key}: gives {amount:g} on every frame from the start, where '{name}' is "
                 f"{start[name]}, even if nothing happens. Fix the test, or reward a change "
                 'with "measurement": "delta".'
             )
         elif not scenario.done.script and name not in scenario.done.variable_names:
             yield (
-                f"{key}: pays again on every frame for as long as '{name}' keeps such a value. "
+                f"{key}: is given again on every frame for as long as '{name}' keeps such a value. "
                 "To reward once, end the episode on it in 'done', or reward a change with "
                 '"measurement": "delta".'
             )

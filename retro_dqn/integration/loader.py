@@ -142,7 +142,7 @@ def _settings_for(
                 folder.settings_files()[0],
                 f"{key}: is left out, as the chosen data file has no '{min(absent)}'.",
             )
-            settings = settings.model_copy(update={key: None})
+            settings = settings.but(**{key: None})
     return settings
 
 
@@ -197,9 +197,9 @@ def read_integration(
     with problems.catching():
         if rom and (actions := settings.actions):
             # One report is enough: later checks go on with the console's defaults.
-            settings = settings.model_copy(update={"actions": None})
+            settings = settings.but(actions=None)
             parse_actions(actions, rom.console, str(folder.settings_files()[0]))
-            settings = settings.model_copy(update={"actions": actions})
+            settings = settings.but(actions=actions)
 
     problems.warning(scenario_path, *lint.value_warnings(scenario, variables))
     if win := settings.win:

@@ -114,10 +114,9 @@ def rom_from_bytes(path: Path, name: str, data: bytes, known: KnownRoms = _NONE_
     console = _identified(name, data, known)
     if data[:4] == b"PK\x03\x04":
         raise FileError(path, "is a zip under a ROM's name. Unpack it, or name it .zip.")
-    if packing := next((name for magic, name in _PACKINGS.items() if data.startswith(magic)), None):
+    packings = [name for magic, name in _PACKINGS.items() if data.startswith(magic)]
+    if packing := next(iter(packings), "tar" if data[257:262] == b"ustar" else None):
         raise FileError(path, f"is a {packing} archive. Unpack it, and give the ROM that it holds.")
-    if data[257:262] == b"ustar":
-        raise FileError(path, "is a tar archive. Unpack it, and give the ROM that it holds.")
     if len(data) < 512 or _TEXT.fullmatch(data[:4096]):
         raise FileError(path, "is empty, cut short or text, and no ROM. Copy the ROM again.")
     if console is None and (absent := _NEEDS_A_CORE.get(PurePath(name).suffix.lower())):

@@ -12,7 +12,8 @@ import numpy as np
 from retro_dqn.envs.spec import Spec
 from retro_dqn.playback.overlay import Overlay, caption_bar
 from retro_dqn.records.steps import StepView
-from retro_dqn.runs.video import open_video
+from retro_dqn.runs.gif import GifWriter
+from retro_dqn.runs.video import Mp4Writer
 from retro_dqn.system.opencv import enlarged
 from retro_dqn.system.outputs import output_file
 
@@ -34,8 +35,10 @@ class VideoRecorder:
         widened = spec.pixel_ratio if overlay else 1
         self._size, self.caption = (round(width * times * widened), height * times), ""
         may_halve, pixel_ratio = times == 2 and not (scale or overlay), spec.pixel_ratio / widened
-        self._writer = open_video(
-            file, suffix, spec.frames_per_second, spec.sound_rate, may_halve, pixel_ratio
+        self._writer = (
+            GifWriter(file, spec.frames_per_second, may_halve)
+            if suffix.lower() == ".gif"
+            else Mp4Writer(file, spec.frames_per_second, spec.sound_rate, pixel_ratio)
         )
         self._overlay = Overlay(spec, self._size[1]) if overlay else None
 

@@ -36,6 +36,7 @@ def _source(graph: av.filter.Graph, like: Any) -> Any:
 
 class GifWriter:
     def __init__(self, file: IO[bytes], frames_per_second: float, may_halve: bool) -> None:
+        """`may_halve` says that its pictures are enlarged twice, which it may undo."""
         self._file, self._may_halve = file, may_halve
         game_rate = Fraction(frames_per_second).limit_denominator(1000)
         self._rate = min(_RATE, game_rate)

@@ -68,4 +68,4 @@ def without_paths(config: Config) -> Config:
     files: dict[str, Any] = {key: inside(getattr(config, key)) for key in ("scenario", "data")}
     files["states"] = [*filter(None, map(inside, config.states))]
     files["demos"] = [Path(demo).name for demo in config.demos]
-    return config.model_copy(update={"game": Path(config.game).name, "rom": None, **files})
+    return config.but(game=Path(config.game).name, rom=None, **files)

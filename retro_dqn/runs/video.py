@@ -1,18 +1,17 @@
-"""MP4 with sound, and GIF, at the game's true speed."""
+"""An MP4 with sound, at the game's true speed."""
 
 import io
 import mmap
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from retro_dqn.errors import FileError
-from retro_dqn.runs.gif import GifWriter
 
 # Every player takes it, and no console's own rate is one of AAC's.
 _SOUND_RATE = 48_000
@@ -22,13 +21,6 @@ _BT_709 = _LIMITED_RANGE = 1  # as FFmpeg numbers them
 def require_video_name(path: Path) -> None:
     if path.suffix.lower() not in (".mp4", ".gif"):
         raise FileError(path, "should end in .mp4 or .gif.")
-
-
-class VideoWriter(Protocol):
-    def add(self, picture: np.ndarray, sound: np.ndarray | None = None) -> None:
-        """One frame of the game: RGB, always of one size, and int16 [sample, 2]."""
-
-    def close(self) -> None: ...
 
 
 class _Sink:
@@ -95,6 +87,7 @@ class Mp4Writer:
         self._audio: Any = sound_rate and self._container.add_stream("aac", rate=_SOUND_RATE)
 
     def add(self, picture: np.ndarray, sound: np.ndarray | None = None) -> None:
+        """One frame of the game: RGB, always of one size, and int16 [sample, 2]."""
         if any(odd := [side % 2 for side in picture.shape[:2]]):  # H.264 needs even sides
             picture = np.pad(picture, [(0, more) for more in (*odd, 0)], "edge")
         if not self._frames:
@@ -118,17 +111,3 @@ class Mp4Writer:
             self._container.mux(self._audio.encode())
         self._container.close()
         self._require_written()
-
-
-def open_video(
-    file: IO[bytes],
-    suffix: str,
-    frames_per_second: float,
-    sound_rate: float,
-    may_halve: bool,
-    pixel_ratio: float,
-) -> VideoWriter:
-    """`may_halve` says that its pictures are enlarged twice, and a GIF may undo that."""
-    if suffix.lower() == ".gif":
-        return GifWriter(file, frames_per_second, may_halve)
-    return Mp4Writer(file, frames_per_second, sound_rate, pixel_ratio)

@@ -34,8 +34,8 @@ def require_trainable(spec: Spec) -> None:
     """Not on rules that `new` found, and then saw to be wrong."""
     if isinstance(spec, GameSpec):
         require_proof(spec.integration.proof, spec.integration.folder.path)
-        for doubt in spec.integration.proof.doubts:
-            log.warning("%s is not proven: %s.", spec.name, doubt)
+        for warning in spec.integration.proof.doubts:
+            log.warning("%s is not proven: %s.", spec.name, warning)
 
 
 def _game_of_the_demos(request: Request) -> list[Layer]:

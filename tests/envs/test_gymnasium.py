@@ -222,7 +222,7 @@ def test_a_games_variables_can_be_what_is_seen(cli):
 def test_only_curiosity_trains_with_no_reward_and_its_own_is_no_return(cli, tmp_path):
     scenario = {"done": {"variables": {"hero": {"op": "zero"}}}}
     game = ("--game", game_copy(tmp_path / "g", {"scenario.json": scenario}), *QUICK_SETS)
-    assert "nothing is ever paid" in cli("train", *game, "--config", "ppo").err
+    assert "reward: is always 0" in cli("train", *game, "--config", "ppo").err
     options = ("--config", "curiosity", "--set", "ppo.rollout_steps=256", "--run-dir", RUN)
     assert cli("train", *game, *options, "--steps", 300, "--json").json["mean_return"] == 0
     assert set(scalars("Performance/episodic_return")) == {0}

@@ -84,7 +84,7 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     assert result.json["variables"] == {"player": 100} and not result.json["proven"]
     assert "unsure" in result.err and "--var" in result.json["error"]
     record = Path("fight/.retro-dqn-new.json").rename("record")
-    assert "nothing is ever paid" in cli("check", "fight", "--steps", 0).out
+    assert "reward: is always 0" in cli("check", "fight", "--steps", 0).out
     record.rename("fight/.retro-dqn-new.json")
 
     monkeypatch.setattr("retro_dqn.tools.new.create._WIN_SEARCH_STEPS", 500)

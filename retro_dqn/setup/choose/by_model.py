@@ -11,7 +11,7 @@ from retro_dqn.config.layers import file_layer, game_choice
 from retro_dqn.config.schema import Config, GameChoice
 from retro_dqn.errors import FileError, UserError, command
 from retro_dqn.integration import store
-from retro_dqn.integration.folders import GameFolder, find_game, find_stored_game, plain_name
+from retro_dqn.integration.folders import GameFolder, find_game, find_stored_game
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.packing import unpack_game
 from retro_dqn.integration.rom import read_rom
@@ -104,10 +104,9 @@ def _choose(weights: "Weights", game: PackedGame, request: Request, as_trained: 
     of_its_run = choice = _chosen_by_its_run(path, game, request)
     if request.game:  # the model's choice of files holds for a folder of the same name
         folder = find_game(request.game, request.integrations)
-        is_same = file_name(plain_name(folder.name)) == game.name
-        return choice or (
-            _within(folder, weights.config) if is_same else GameChoice(game=game.name)
-        )
+        is_same = file_name(folder.name) == game.name
+        same = _within(folder, weights.config) if is_same else None
+        return choice or same or GameChoice(game=game.name)
     with suppress(UserError):
         choice = choice or _within(find_game(game.name, request.integrations), weights.config)
     own, has_lua = None, bool(game.scenario.get("scripts")) and not request.scenario

@@ -110,7 +110,7 @@ class OpenGymEnv:
         except ValueError as error:
             raise UserError(f"env.{error}") from None
         if self.description.features * env.frame_stack > MOST_FEATURES:
-            raise UserError(f"{self.name} shows more numbers than the limit of {MOST_FEATURES:,}.")
+            raise UserError(f"{self.name} gives more numbers than the limit of {MOST_FEATURES:,}.")
         return GymVectorView(self.description.features)
 
     def settle(self, config: Config) -> tuple[Config, GymSpec]:
@@ -133,7 +133,7 @@ def _chosen_layout(name: str, described: Description, layers: Sequence[Layer]) -
         return None
     if described.holds_a_picture and not (layout and layout.bounds):
         raise UserError(
-            f"{name} shows {described.observations}. Wrap it to show one picture, from 0 to 255 or "
+            f"{name} gives {described.observations}. Wrap it to give one picture, from 0 to 255 or "
             "0 to 1; or give --set env.flatten=true, to learn from it with no convolutions."
         )
     return layout

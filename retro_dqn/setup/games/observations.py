@@ -16,7 +16,7 @@ from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.experiments.trials import count_ram_changes
 from retro_dqn.records.spaces import is_vector
 
-_RAM_SHOWN_WHOLE = 256
+_RAM_OBSERVED_WHOLE = 256
 _RANDOM_STEPS = 2_000
 
 
@@ -26,7 +26,7 @@ def _frame_shape(env: Env) -> tuple[int, ...]:
 
 def _moving_bytes(env: Env, always: list[int]) -> list[int]:
     addresses = env.retro_game.emulator.work_addresses()
-    if len(addresses) <= _RAM_SHOWN_WHOLE:
+    if len(addresses) <= _RAM_OBSERVED_WHOLE:
         return addresses.tolist()
     # Of too many, the busiest go: those are sound buffers and stacks.
     moving = np.flatnonzero(changes := count_ram_changes(env, _RANDOM_STEPS))
@@ -45,5 +45,5 @@ def with_wrappers(spec: Spec, wrappers: Sequence[Wrapper]) -> Spec:
     pickled = pickle_wrappers(wrappers)
     shape = run_on_env(replace(spec, wrapping=Wrapping(pickled, spec.frame_shape)), _frame_shape)
     if is_vector(shape) and shape[0] * spec.env.frame_stack > MOST_FEATURES:
-        raise UserError(f"wrappers: show more numbers than the limit of {MOST_FEATURES:,}.")
+        raise UserError(f"wrappers: give more numbers than the limit of {MOST_FEATURES:,}.")
     return replace(spec, wrapping=Wrapping(pickled, shape))

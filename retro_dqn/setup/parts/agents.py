@@ -12,7 +12,7 @@ from retro_dqn.agents.dqn import DqnAgent
 from retro_dqn.agents.policy import ActorPolicy, Policy, QPolicy
 from retro_dqn.agents.ppo import PpoAgent
 from retro_dqn.config.hooks import NO_HOOKS, Hooks
-from retro_dqn.config.schema import Config, ReplayConfig
+from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError
@@ -61,9 +61,8 @@ def load_state(network: torch.nn.Module, state: Mapping[str, torch.Tensor], path
 
 def require_fit(weights: Weights, spec: Spec, may_change_actions: bool = False) -> None:
     theirs, ours = ([*(env.actions or {}).values()] for env in (weights.config.env, spec.env))
-    if weights.observation_shape != spec.observation_shape and (
-        may_change_actions or ours == theirs
-    ):
+    has_other_frames = weights.observation_shape != spec.observation_shape
+    if has_other_frames and (may_change_actions or ours == theirs):
         raise FileError(
             weights.path,
             f"sees frames of shape {weights.observation_shape}, and {spec.name} gives "
@@ -92,36 +91,32 @@ def load_policy(weights: Weights, device: torch.device, hooks: Hooks = NO_HOOKS)
     return policy
 
 
-def replay_devices(
-    config: ReplayConfig, frame_shape: tuple[int, ...], learner: torch.device
+def _replay_devices(
+    config: Config, frame_shape: tuple[int, ...], learner: torch.device
 ) -> list[torch.device]:
-    devices = [choose_device(name, "replay.devices") for name in config.devices or []] or [learner]
-    return [torch.device("cpu")] if is_vector(frame_shape) else devices
+    devices = [choose_device(name, "replay.devices") for name in config.replay.devices or []]
+    return [torch.device("cpu")] if is_vector(frame_shape) else devices or [learner]
 
 
-def _replay(config: Config, frame_shape: tuple[int, ...], device: torch.device) -> FrameReplay:
-    assert config.seed is not None and config.env.workers
+def build_replay(
+    config: Config, frame_shape: tuple[int, ...], device: torch.device, demo_steps: int = 0
+) -> FrameReplay:
+    """With `demo_steps`, a uniform one for demonstrations, which all heads learn from."""
+    is_prioritised = config.replay.prioritised and not demo_steps
     return FrameReplay(
-        config.replay.capacity_steps,
-        config.env.workers,
+        demo_steps or config.replay.capacity_steps,
+        1 if demo_steps else config.env.workers or 1,
         frame_shape,
         config.env.frame_stack,
         config.agent.n_step,
         config.agent.discount,
-        derive_seed(config.seed, "replay"),
+        derive_seed(config.seed or 0, "demos" if demo_steps else "replay"),
         device,
-        replay_devices(config.replay, frame_shape, device),
+        _replay_devices(config, frame_shape, device),
         heads=config.network.heads,
-        mask_prob=config.agent.mask_chance,
-        priority_exponent=config.replay.priority_exponent if config.replay.prioritised else None,
+        mask_prob=1.0 if demo_steps else config.agent.mask_chance,
+        priority_exponent=config.replay.priority_exponent if is_prioritised else None,
         durations=action_durations(config),
-    )
-
-
-def _rollout(config: Config, frame_shape: tuple[int, ...]) -> Rollout:
-    env = config.env
-    return Rollout(
-        config.ppo.rollout_steps, env.workers or 1, frame_shape, env.frame_stack, env.action_space
     )
 
 
@@ -129,8 +124,8 @@ def build_agent(
     config: Config, frame_shape: tuple[int, ...], device: torch.device, hooks: Hooks = NO_HOOKS
 ) -> DqnAgent | PpoAgent:
     assert config.seed is not None
-    require_memory(config, frame_shape, device, replay_devices(config.replay, frame_shape, device))
-    inputs = _inputs(config, (config.env.frame_stack * frame_shape[0], *frame_shape[1:]), hooks)
+    require_memory(config, frame_shape, device, _replay_devices(config, frame_shape, device))
+    inputs = _inputs(config, config.env.stacked(frame_shape), hooks)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
         policy, curiosity = _policy(config, inputs, device), None
@@ -138,7 +133,9 @@ def build_agent(
             curiosity = Curiosity(config.network, inputs, policy.actions, features == "learned")
     seed = derive_seed(config.seed, "exploration")
     if isinstance(policy, QPolicy):
-        return DqnAgent(config, policy, _replay(config, frame_shape, device), seed)
+        return DqnAgent(config, policy, build_replay(config, frame_shape, device), seed)
     assert isinstance(policy, ActorPolicy)
     curiosity = curiosity and _placed(curiosity, inputs, device)
-    return PpoAgent(config, policy, _rollout(config, frame_shape), curiosity, seed)
+    env, steps = config.env, config.ppo.rollout_steps
+    rollout = Rollout(steps, env.workers or 1, frame_shape, env.frame_stack, env.action_space)
+    return PpoAgent(config, policy, rollout, curiosity, seed)

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from retro_dqn.agents.base import BaseAgent, action_durations
+from retro_dqn.agents.base import BaseAgent
 from retro_dqn.config.hooks import Hooks
 from retro_dqn.config.schema import Config
-from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.spec import Spec
 from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.experiments.route import find_route
-from retro_dqn.replay.frame_replay import FrameReplay
-from retro_dqn.setup.parts.agents import replay_devices
+from retro_dqn.setup.parts.agents import build_replay
 from retro_dqn.starts.curriculum import Curriculum
 from retro_dqn.starts.demos import Demo, load_demo
 
@@ -23,7 +21,7 @@ _SNAPSHOT_BYTES = 256 << 20
 
 
 def _with_route(spec: Spec, demo: Demo, bonus: float) -> Spec:
-    """The demonstration's own steps are paid for it too."""
+    """The demonstration's own steps get its bonus too."""
     found = run_on_env(spec, find_route, demo.snapshots, demo.returns, bonus)
     if not found:
         return spec
@@ -31,7 +29,7 @@ def _with_route(spec: Spec, demo: Demo, bonus: float) -> Spec:
     for taken in bonuses.keys() - {0}:
         demo.steps[taken].results["learning_reward"] += bonuses[taken]
     count = sum(len(waypoints) - 1 for waypoints in route.waypoints)
-    log.info("Payments are far apart, so %d waypoints on the way each add %g.", count, bonus)
+    log.info("Rewards are far apart, so %d waypoints along the route each add %g.", count, bonus)
     return replace(spec, route=route)
 
 
@@ -46,20 +44,14 @@ def learn_from_demos(
             "env.no_progress_steps rises to %s, twice a demonstration's longest wait.",
             f"{needed:,}",
         )
-        spec = replace(spec, env=spec.env.model_copy(update={"no_progress_steps": needed}))
+        spec = replace(spec, env=spec.env.but(no_progress_steps=needed))
     if demos and config.demo.route_bonus and not hooks.reward:
         spec = _with_route(spec, max(demos, key=lambda d: d.returns[-1]), config.demo.route_bonus)
     if demos and config.demo.batch_share:
         n_step = config.agent.n_step
-        replay = agent.demo_replay = FrameReplay(
-            sum(len(demo.steps) for demo in demos) + n_step + 1,
-            *(1, spec.frame_shape, config.env.frame_stack, n_step, config.agent.discount),
-            derive_seed(config.seed or 0, "demos"),
-            agent.device,
-            replay_devices(config.replay, spec.frame_shape, agent.device),
-            heads=config.network.heads,
-            durations=action_durations(config),
-        )
+        steps_kept = sum(len(demo.steps) for demo in demos) + n_step + 1
+        replay = build_replay(config, spec.frame_shape, agent.device, demo_steps=steps_kept)
+        agent.demo_replay = replay
         for first, *rest in (demo.steps for demo in demos):
             replay.begin_episode(0, first.first_frames[0])
             for steps in rest:

@@ -58,7 +58,7 @@ def _network_size(config: Config, shape: tuple[int, ...]) -> tuple[int, int]:
 
 
 def _learner_needs(config: Config, frame_shape: tuple[int, ...]) -> list[_Need]:
-    shape = (config.env.frame_stack * frame_shape[0], *frame_shape[1:])
+    shape = config.env.stacked(frame_shape)
     (weights, values), batch = _network_size(config, shape), config.agent.batch_size
     network = f"network.hidden and network.convolutions: {weights:,} weights"
     smaller = "Give smaller layers, or a lower env.size."

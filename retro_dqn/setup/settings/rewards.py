@@ -1,4 +1,4 @@
-"""Settle the reward that is learned from, and say what it is. Imports no torch."""
+"""Measure each "auto" of the learning reward, and say what is learned from."""
 
 import logging
 import statistics
@@ -20,15 +20,14 @@ from retro_dqn.workers.process import WorkerLost
 log = logging.getLogger("retro_dqn")
 
 _RANDOM_STEPS = 1_000
-# In learning reward. A few of the largest payments in a row still fit C51's default range.
-_LARGEST_PAYMENT = 10
-_AS_IT_COMES = {"scale": 1.0, "clip": None, "life_loss_penalty": 0.0, "win_bonus": 0.0}
+# In learning reward. A few of the largest rewards in a row still fit C51's default range.
+_LARGEST_REWARD = 10
 
 
 def _random_play(spec: Spec) -> Trial:
-    plain = replace(spec, reward=spec.reward.model_copy(update=_AS_IT_COMES))
+    raw = spec.reward.but(scale=1.0, clip=None, life_loss_penalty=0.0, win_bonus=0.0)
     try:
-        return run_on_env(plain, random_trial, _RANDOM_STEPS)
+        return run_on_env(replace(spec, reward=raw), random_trial, _RANDOM_STEPS)
     except WorkerLost:
         return Trial("random")  # training outlives a crash
 
@@ -44,15 +43,14 @@ def _scale(spec: Spec, played: Trial) -> float:
     earned = [round(reward - per_frame * frames, 9) for reward, frames, _ in played.steps]
     gains = [amount for amount in earned if amount > 0] or [unit for unit in units if unit > 0]
     largest = max(map(abs, [0, *earned, *units])) or 1
-    sizes = [largest / _LARGEST_PAYMENT, min(largest, 1), abs(per_frame) * spec.env.frame_skip]
+    sizes = [largest / _LARGEST_REWARD, min(largest, 1), abs(per_frame) * spec.env.frame_skip]
     return float(f"{1 / max(*sizes, statistics.median_low(gains or [0])):.4g}")
 
 
-def _may_end_return(config: Config, spec: Spec, play: Callable[[], Trial]) -> bool:
-    """Only where play is worth more than nothing, or a hit would be a way to escape its costs."""
-    if not (isinstance(spec, GameSpec) and spec.life_name) or {"reward", "wrappers"} & {
-        *config.hooks
-    }:
+def _is_life_loss_terminal(config: Config, spec: Spec, play: Callable[[], Trial]) -> bool:
+    """Only where play is worth more than nothing, or losing a life would escape its costs."""
+    has_own_reward = {"reward", "wrappers"} & {*config.hooks}
+    if has_own_reward or not (isinstance(spec, GameSpec) and spec.life_name):
         return False
     game, terms = spec.integration, _terms(spec)
     gaining = {term.name for term in terms if term.unit > 0}
@@ -68,12 +66,6 @@ def _may_end_return(config: Config, spec: Spec, play: Callable[[], Trial]) -> bo
     return sum(reward for reward, _, life_lost in played.steps if not life_lost) >= 0
 
 
-def _life_loss_delay(spec: Spec) -> int:
-    if not (isinstance(spec, GameSpec) and spec.life_name):
-        return 0
-    return run_on_env(spec.bare, life_delay_steps)
-
-
 def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Config, Spec]:
     """With each "auto" as a value, so that a resume and a model keep it."""
     chosen: dict[str, Any] = {}
@@ -83,20 +75,20 @@ def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Confi
         if config.reward.scale == 1 and "reward" not in config.hooks:
             chosen["scale"] = _scale(spec, play())
             if warns and isinstance(spec, GameSpec):
-                for problem in farmed_rewards(
-                    spec.integration.scenario.player_reward, play().rewards
-                ):
+                rules = spec.integration.scenario.player_reward
+                for problem in farmed_rewards(rules, play().rewards):
                     log.warning("%s: %s", spec.reward_source, problem)
     if config.reward.life_loss_ends_return == "auto":
-        chosen["life_loss_ends_return"] = _may_end_return(config, spec, play)
+        chosen["life_loss_ends_return"] = _is_life_loss_terminal(config, spec, play)
     if config.reward.life_loss_delay == "auto":
         ends_return = chosen.get("life_loss_ends_return", config.reward.ends_return)
         is_used = ends_return or (spec.env.rewind_share and not why_no_rewinding(spec))
-        chosen["life_loss_delay"] = _life_loss_delay(spec) if is_used else 0
+        is_used = is_used and isinstance(spec, GameSpec) and spec.life_name
+        chosen["life_loss_delay"] = run_on_env(spec.bare, life_delay_steps) if is_used else 0
     if chosen:
         chosen["measured"] = (config.reward.measured or {}) | chosen
-    reward = config.reward.model_copy(update=chosen)
-    return config.model_copy(update={"reward": reward}), replace(spec, reward=reward)
+    reward = config.reward.but(**chosen)
+    return config.but(reward=reward), replace(spec, reward=reward)
 
 
 def describe_reward(config: Config, spec: Spec) -> str:
@@ -111,9 +103,9 @@ def describe_reward(config: Config, spec: Spec) -> str:
     if spec.life_name and reward.life_loss_penalty:
         text += f"; and {-reward.life_loss_penalty:g} when `{spec.life_name}` falls"
     if spec.life_name and reward.ends_return:
-        text += f"; a fall of `{spec.life_name}` ends the return"
+        text += f"; a fall of `{spec.life_name}` is terminal for learning"
         if reward.delay_steps and config.agent.algorithm == "dqn":
-            text += f" {reward.delay_steps} steps earlier, where the player loses control"
+            text += f", {reward.delay_steps} steps earlier, where the player loses control"
     if reward.win_bonus:
         text += f"; and {reward.win_bonus:g} for a win"
     if spec.challenge:
@@ -126,17 +118,17 @@ def _learned(reward: RewardConfig, amount: float) -> float:
     return min(max(amount * reward.scale, -limit), limit)
 
 
-def describe_terms(spec: GameSpec, payments: RewardCounts) -> list[str]:
-    """Each term's typical payment, beside what the agent learns from it."""
+def describe_terms(spec: GameSpec, counts: RewardCounts) -> list[str]:
+    """Each term's typical reward, beside what the agent learns from it."""
     scenario, reward = spec.integration.scenario.player_reward, spec.reward
 
     def line(term: Term) -> str:
-        amount, payment = payments.typical(term), scenario.variables[term.name]
-        is_change = payment.measurement == "delta" and payment.op in (None, "sign")
-        event = {"reward": "rises", "penalty": "falls"}[term.side] if is_change else "pays"
+        amount, rule = counts.typical(term), scenario.variables[term.name]
+        is_change = rule.measurement == "delta" and not rule.is_yes_or_no
+        event = {"reward": "rises", "penalty": "falls"}[term.side] if is_change else "is rewarded"
         learned = _learned(reward, amount)
         learned -= reward.life_loss_penalty * ((term.name, event) == (spec.life_name, "falls"))
-        size = "typically" if payments.by_term.get(term) else "at least"
+        size = "typically" if counts.by_term.get(term) else "at least"
         return f"`{term.name}` {event}: {size} {amount:+g}, learned as {learned:+.3g}"
 
     lines = [line(term) for term in terms_of(scenario)]
