@@ -98,8 +98,9 @@ def test_the_window_pauses_steps_and_quits(screen):
 
 
 def test_training_shows_a_worker_and_goes_on_when_the_window_closes(screen):
-    few_updates = ("--set", "agent.steps_per_update=256")  # episodes are written every 2,000 steps
-    process = start("train", "--render", *QUICK_SETS, *few_updates, "--json", env=screen.env)
+    # Episodes reach their file every 2,000 steps, which pass soonest with no updates.
+    fast = ("--set", "warmup_steps=2000", "--set", "env.workers=8", "--set", "env.frame_skip=1")
+    process = start("train", "--render", *QUICK_SETS, *fast, "--json", env=screen.env)
     screen.focus_window()
     wait_for(lambda: shows(screen, HEALTH_BAR))
     screen.xdotool("key", "Escape")

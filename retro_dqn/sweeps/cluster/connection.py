@@ -34,8 +34,8 @@ _JOIN = "Run the sweep on a node of the cluster, or join it: ray start --address
 def require_ray() -> None:
     if not all(map(find_spec, ("ray", "pandas", "pyarrow"))):
         raise UserError(
-            "sweep needs Ray Tune, and so Python 3.11 or later. Install it with: "
-            "pip install 'retro-dqn[cluster]'"
+            "sweep needs Ray Tune, and so Python 3.11 or later. In retro-dqn's folder, run: "
+            'pip install ".[cluster]"'
         )
 
 

@@ -10,7 +10,7 @@ needs_ray = pytest.mark.skipif(sys.version_info < (3, 11), reason="our Ray needs
 def test_without_ray_sweep_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     result = cli("sweep", "any.yaml")
-    assert result.status == 1 and "retro-dqn[cluster]" in result.err
+    assert result.status == 1 and 'pip install ".[cluster]"' in result.err
 
 
 @pytest.mark.parametrize(
