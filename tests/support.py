@@ -46,6 +46,8 @@ QUICK = {
     "replay.capacity_steps": 2000,
 }
 QUICK_SETS = [part for key, value in QUICK.items() for part in ("--set", f"{key}={value}")]
+# For a command that only loads a game: each "auto" would play it for a second.
+NO_AUTO = ["--set", "reward.clip=1", "--set", "reward.life_loss_delay=0"]
 
 
 @dataclass

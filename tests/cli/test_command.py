@@ -13,6 +13,7 @@ from tests.support import (
     BOSS_ADDRESS,
     COMMAND,
     HERO_ADDRESS,
+    NO_AUTO,
     QUICK_SETS,
     ROOT,
     WARDEN,
@@ -49,7 +50,9 @@ def test_json_stays_clean_when_a_script_prints(tmp_path):
         "scenario.json": {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]},
         "s.lua": "function pay() print(string.rep('noise', 2000)) return 1 end",
     }
-    result = finish(start("check", game_copy(tmp_path / "g", files), "--steps", 2, "--json"))
+    result = finish(
+        start("check", game_copy(tmp_path / "g", files), "--steps", 2, *NO_AUTO, "--json")
+    )
     assert result.json["ok"] and "noise" in result.err and len(result.err) < 6000
 
 
@@ -57,14 +60,17 @@ def test_control_characters_in_names_are_spelt_out(cli):
     name = "hp\x1b]0;owned\x07\r\x9b"
     data = {"info": DATA["info"] | {name: {"address": BOSS_ADDRESS, "type": "<u2"}}}
     game = game_copy(Path(name), {"data.json": data})
-    for result in (cli("check", game, "--steps", 0), cli("check", game, "--rom", name + "x")):
+    for result in (
+        cli("check", game, "--steps", 0, *NO_AUTO),
+        cli("check", game, "--rom", name + "x"),
+    ):
         assert "hp\\x1b]0;owned" in result.out and not {*"\x1b\x07\r\x9b"} & {*result.out}
-    assert cli("check", game, "--steps", 0, "--json").json["variables"][name] == 320
+    assert cli("check", game, "--steps", 0, *NO_AUTO, "--json").json["variables"][name] == 320
 
 
 def test_a_terminal_gets_a_bar():
     ours, theirs = pty.openpty()
-    command = [*COMMAND, "train", "--steps", "2000", *QUICK_SETS]
+    command = [*COMMAND, "train", "--steps", "2000", *QUICK_SETS, "--set", "warmup_steps=2000"]
     env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
@@ -85,7 +91,7 @@ def test_an_installed_wheel_trains_and_plays_with_no_other_file(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    played = finish(start("play", "--json", env=env))
+    played = finish(start("play", "--set", "env.max_steps=20", "--json", env=env))
     assert Path(played.json["model"]).is_relative_to(tmp_path / "site/retro_dqn/bundled")
     assert finish(start("train", "--steps", 150, *QUICK_SETS, env=env)).status == 0
     made = finish(start("state", "CryptWarden-GbAdvance", "Mine", "--json", env=env))

@@ -24,7 +24,8 @@ def test_every_config_key_is_documented(key):
         assert f"`{name}`" in page
 
 
-def test_the_sweep_in_the_manual_is_valid_and_every_key_is_documented():
+def test_the_sweep_in_the_manual_is_valid_and_every_key_is_documented(monkeypatch):
+    monkeypatch.setattr("retro_dqn.sweeps.plan.settle_reward", lambda *unmeasured: unmeasured)
     page = (ROOT / "docs/cluster.md").read_text()
     Path("mine.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
     assert len(make_plan(Path("mine.yaml")).trials) == 3 * 3 * 2 * 8

@@ -83,7 +83,7 @@ def test_damaged_files_are_read_or_refused(tmp_path, name, sample):
     assert refused > 100
 
 
-def test_schedules_are_linear_between_points_and_level_beyond():
+def test_schedules_are_linear_between_points_and_constant_beyond():
     points = [(10, 1.0), (20, 0.5), (120, 0.0)]
     assert [value_at(points, step) for step in (0, 10, 15, 20, 70, 999)] == [
         1,

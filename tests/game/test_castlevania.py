@@ -12,6 +12,7 @@ from tests.support import (
     BOSS_HEALTH,
     GAME,
     HERO_HEALTH,
+    NO_AUTO,
     QUICK_SETS,
     WARDEN,
     warden_state,
@@ -52,7 +53,7 @@ def test_missing_files_are_named_with_where_they_go_and_come_from(cli, fight):
 def test_with_its_files_each_folder_reads_both_health_values(cli, fight):
     stand_ins(STATES[fight])
     files = ("--rom", "aria.gba", "--state", f"{STATES[fight]}.state")
-    report = cli("check", PREFIX + fight, *files, "--steps", 0, "--json").json
+    report = cli("check", PREFIX + fight, *files, "--steps", 0, *NO_AUTO, "--json").json
     boss = {"Creaking skull health": 240} if "1st" in fight else {"Manticore health": BOSS_HEALTH}
     assert report["ok"] and report["variables"] == boss | {"Soma health": HERO_HEALTH}
     penalty = "-1 for each point that `Soma health` loses"

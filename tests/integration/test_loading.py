@@ -24,6 +24,7 @@ from tests.support import (
     FIXTURES,
     GAME,
     HERO_ADDRESS,
+    NO_AUTO,
     THEIR_GAMES,
     WARDEN,
     game_copy,
@@ -103,7 +104,7 @@ UNTIDY = {
 @pytest.mark.parametrize("case", UNTIDY)
 def test_an_untidy_folder_reads_as_the_clean_one(tmp_path, cli, case):
     folder = game_copy(tmp_path / "mon jeu-Genesis", UNTIDY[case])
-    report = cli("check", folder, "--steps", 0, "--json").json
+    report = cli("check", folder, "--steps", 0, *NO_AUTO, "--json").json
     assert (report["findings"], report["variables"]) == ([], AT_START)
     assert report["explanation"][-1].startswith("is won if")
 
@@ -173,7 +174,7 @@ def test_a_known_rom_with_no_header_is_told_by_its_hash(tmp_path, cli):
     game = game_copy(tmp_path / "integrations/Bare-Genesis", files, AIRSTRIKER)
     (tmp_path / "dump.bin").write_bytes(rom)
     assert cli("import", "dump.bin", "--json").json["imported"][0]["games"] == ["Bare-Genesis"]
-    assert cli("check", game, "--steps", 0, "--json").json["variables"]["lives"] == 3
+    assert cli("check", game, "--steps", 0, *NO_AUTO, "--json").json["variables"]["lives"] == 3
 
 
 def test_a_retroarch_state_packed_with_zstd_converts(tmp_path, cli):
@@ -184,5 +185,5 @@ def test_a_retroarch_state_packed_with_zstd_converts(tmp_path, cli):
     game = game_copy(tmp_path / "g", {"whole": packed, "cut": packed[:-9]})
     assert cli("state", game, "Cut", "--from", game / "cut").status == 1
     assert cli("state", game, "Whole", "--from", game / "whole").status == 0
-    report = cli("check", game, "--state", "Whole", "--steps", 0, "--json").json
+    report = cli("check", game, "--state", "Whole", "--steps", 0, *NO_AUTO, "--json").json
     assert report["variables"]["boss"] == AT_START["boss"] - 8

@@ -1,5 +1,6 @@
 """ROM, zip and state readers on cut, altered and oversized input."""
 
+import functools
 import gzip
 import io
 import random
@@ -19,6 +20,7 @@ from retro_dqn.tools.states.foreign import read_foreign_state
 from tests.integration.test_loading import ROM, STATE, zipped
 from tests.support import AIRSTRIKER, FIXTURES, mutations, warden_state
 
+MIB = bytes(1 << 20)
 GENESIS_ROM = (AIRSTRIKER / "rom.md").read_bytes()
 
 
@@ -62,23 +64,27 @@ def test_a_damaged_foreign_state_is_refused_or_has_the_right_size(path):
     assert refused > 40
 
 
-def packed_zeros(wbits, megabytes=600):
-    stream, zeros = zlib.compressobj(1, wbits=wbits), bytes(1 << 20)
-    return b"".join(stream.compress(zeros) for _ in range(megabytes)) + stream.flush()
+def packed_zeros(wbits):
+    """600 MiB. A block after a full flush can be repeated, which only the last checksum shows."""
+    stream = zlib.compressobj(1, wbits=wbits)
+    first, block = (stream.compress(MIB) + stream.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+    return first + block * 599 + stream.flush()
 
 
-def zip_bomb(declared=None):
+@functools.cache
+def zipped_zeros():
     content = io.BytesIO()
     with (
         zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("a.gba", "w") as member,
     ):
         for _ in range(600):
-            member.write(bytes(1 << 20))
-    true_size = struct.pack("<I", 600 << 20)
-    return content.getvalue().replace(
-        true_size, struct.pack("<I", declared) if declared else true_size
-    )
+            member.write(MIB)
+    return content.getvalue()
+
+
+def zip_bomb(declared=600 << 20):
+    return zipped_zeros().replace(struct.pack("<I", 600 << 20), struct.pack("<I", declared))
 
 
 def png_bomb():
@@ -87,7 +93,7 @@ def png_bomb():
 
 
 def rzip_bomb():
-    packed = packed_zeros(15, 1)
+    packed = zlib.compress(MIB)
     return b"#RZIPv\x01#" + bytes(12) + (struct.pack("<I", len(packed)) + packed) * 600
 
 

@@ -14,7 +14,7 @@ import retro_dqn
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
 from retro_dqn.system import locations
-from tests.support import FIXTURES, GAME, QUICK_SETS, game_copy, mutations
+from tests.support import FIXTURES, GAME, NO_AUTO, QUICK_SETS, game_copy, mutations
 
 STORED = FIXTURES / "formats" / "v1"
 STORED_WEIGHTS = STORED / "run/weights/best.safetensors"
@@ -145,7 +145,7 @@ def test_a_version_1_run_config_settings_and_store_still_work(cli, monkeypatch):
     assert cli("eval", STORED / "run", "--episodes", 1).status == 0
     assert cli("train", "--config", STORED / "run/config.yaml", "--json").json["updates"] > 0
     monkeypatch.setenv("RETRO_DQN_STORE", str(STORED / "store"))
-    report = cli("check", STORED / "Duel", "--steps", 0, "--json").json
+    report = cli("check", STORED / "Duel", "--steps", 0, *NO_AUTO, "--json").json
     assert (report["findings"], report["variables"]) == ([], {"boss": 90, "player": 12})
     with retro_dqn.make_env(STORED / "Duel") as env:
         assert (env.action_names, env.observation_space.shape[0]) == (["shoot", "advance"], 3)

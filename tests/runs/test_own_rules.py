@@ -17,6 +17,7 @@ from retro_dqn.runs.journal import hashes_of
 from tests.runs.test_travelling import LUA
 from tests.support import (
     GAME,
+    NO_AUTO,
     QUICK,
     WARDEN,
     game_copy,
@@ -90,7 +91,7 @@ def test_a_run_with_no_copy_of_its_game_refuses_other_rules(cli):
     assert "carries no copy" in cli("eval", run, *SCORE).json["error"]
 
 
-def test_fine_tuning_takes_the_mended_folder_and_report_keeps_the_runs_apart(cli):
+def test_fine_tuning_takes_the_fixed_folder_and_report_keeps_the_runs_apart(cli):
     game = game_copy("game")
     runs = [trained(game, "runs/a"), trained(game_copy("elsewhere/game"), "runs/b")]
     write_files(game, {"scenario.json": {"reward": {"time": {"reward": 1}}}})
@@ -142,7 +143,7 @@ def test_lua_that_came_with_a_model_or_a_movie_is_not_run(cli, tmp_path, monkeyp
 def test_a_script_reaches_nothing_outside(cli, script, words):
     Path("private.lua").write_text("")
     game = game_copy("g", LUA | {"pay.lua": f"{script} function pay() return 1 end"})
-    assert words in cli("check", game, "--steps", 0).out
+    assert words in cli("check", game, "--steps", 0, *NO_AUTO).out
 
 
 @pytest.mark.parametrize("name", ["../private.lua", "link.lua"])
@@ -150,7 +151,7 @@ def test_a_scenario_names_no_script_outside(cli, name):
     Path("private.lua").write_text(LUA["pay.lua"])
     game = game_copy("g", {"scenario.json": LUA["scenario.json"] | {"scripts": [name]}})
     (game / "link.lua").symlink_to("../private.lua")
-    assert "outside the game's folder" in cli("check", game, "--steps", 0).out
+    assert "outside the game's folder" in cli("check", game, "--steps", 0, *NO_AUTO).out
 
 
 def test_what_is_passed_on_names_no_folder(cli, quick_run):
@@ -197,7 +198,7 @@ def test_too_many_states_get_one_message(cli):
     assert result.status == 1 and "has 1,025 states, and the limit is 1,024" in result.err
 
 
-def test_boxing_pays_its_winner_and_a_run_on_its_earlier_scenario_goes_on(cli):
+def test_boxing_rewards_its_winner_and_a_run_on_its_earlier_scenario_goes_on(cli):
     run = trained("Boxing-Atari2600", scenario="scenario.json")
     config = run / "config.yaml"
     config.write_text(config.read_text().replace("scenario: scenario.json", "scenario: null"))

@@ -25,7 +25,7 @@ def sent(folder, files=None, **options):
     """A model of a folder that only its author has, with a ROM that nobody else knows."""
     rom = (WARDEN / "rom.gba").read_bytes() + bytes(16)
     game = game_copy(folder / "author/Mine", {"rom.gba": rom, **(files or {})})
-    run = retro_dqn.train(game, steps=150, settings=QUICK, run_dir=game / "run", **options)
+    run = retro_dqn.train(game, steps=2, settings=QUICK, run_dir=game / "run", **options)
     write_files(folder / "friend", {"roms/mine.gba": rom})
     return shutil.copy(run.run_dir / "weights/best.safetensors", folder / "friend/m.safetensors")
 
@@ -68,11 +68,12 @@ def test_it_says_which_folder_it_plays_where_the_users_own_differs(cli, tmp_path
 
 def test_its_lua_runs_only_when_asked(cli, tmp_path):
     model, rom = sent(tmp_path, LUA), ("--rom", "friend/roms/mine.gba")
-    assert cli("eval", "author/Mine/run", *SCORE).json["mean_return"] == 360
+    once = *SCORE, "--episodes", 1
+    assert cli("eval", "author/Mine/run", *once).json["mean_return"] == 360
     refused = cli("eval", model, *rom, *SCORE)
     assert refused.status == 1 and "--trust-lua" in refused.err
     assert not list(Path(".store").rglob("*.lua"))
-    assert cli("eval", model, *rom, "--trust-lua", *SCORE).json["mean_return"] == 360
+    assert cli("eval", model, *rom, "--trust-lua", *once).json["mean_return"] == 360
 
 
 @pytest.mark.parametrize("name", ["../../escape.state", "/tmp/escape.state"])

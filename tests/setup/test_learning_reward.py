@@ -85,7 +85,7 @@ def test_one_term_keeps_its_sizes_at_a_scale_that_can_be_learned(reward):
         ({"life": {"penalty": 1}}, False),
     ],
 )
-def test_a_hit_ends_the_return_only_where_that_escapes_no_cost(terms, ends_return):
+def test_a_lost_life_is_terminal_only_where_that_escapes_no_cost(terms, ends_return):
     rom = nes_rom(TICK + pressing("A", add_wide(X, 1)))
     game = toy(rom, {"x": (X, "<u2"), "clock": (CLOCK, "<u2"), "life": Y}, terms, life="life")
     settings = {"reward.clip": 1, "reward.life_loss_delay": 0, "env.frame_skip": 1}
@@ -166,9 +166,9 @@ def test_check_and_train_show_it_and_a_resume_keeps_it(cli):
     assert config_with({}, RUN / "config.yaml").reward == before and before.scale == 1 / 8
 
 
-@pytest.mark.parametrize(("paid", "warns"), [(-0.01, True), (0.01, False)])
-def test_train_warns_when_no_reward_has_come(caplog, paid, warns):
-    game = game_copy("g", {"scenario.json": SCENARIO | {"reward": {"time": {"reward": paid}}}})
+@pytest.mark.parametrize(("amount", "warns"), [(-0.01, True), (0.01, False)])
+def test_train_warns_when_no_reward_has_come(caplog, amount, warns):
+    game = game_copy("g", {"scenario.json": SCENARIO | {"reward": {"time": {"reward": amount}}}})
     retro_dqn.train(game, steps=100, settings=QUICK | {"evaluation.episodes": 1})
     assert ("no reward has come in 100 steps, only costs" in caplog.text) == warns
 

@@ -11,7 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from retro_dqn.runs.checkpoint import newest_checkpoint
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.weights import load_weights
-from tests.support import QUICK_SETS, start, wait_for, workers_of
+from tests.support import QUICK_SETS, wait_for, workers_of
+from tests.survival.forked import Forked
 
 RUN = Path("run")
 OFTEN = ("--set", "checkpoint.every_minutes=0.001")
@@ -75,9 +76,6 @@ def assert_logs_go_only_forward(episodes, run_dir=RUN):
 def running(*options):
     """A new run in a process of its own, once it has played an episode; and its workers' ids."""
     arguments = ("train", "--minutes", 3, *QUICK_SETS, *options, "--run-dir", RUN, "--json")
-    with start(*arguments, start_new_session=True) as process:
-        try:
-            wait_for(lambda: (RUN / "episodes.csv").exists() and episodes_of())
-            yield process, [worker.pid for worker in workers_of(process.pid)]
-        finally:
-            process.kill()
+    with Forked(*arguments) as process:
+        wait_for(lambda: (RUN / "episodes.csv").exists() and episodes_of())
+        yield process, [worker.pid for worker in workers_of(process.pid)]

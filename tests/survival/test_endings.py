@@ -14,7 +14,7 @@ import retro_dqn
 from retro_dqn.errors import UserError
 from retro_dqn.runs.weights import load_weights
 from retro_dqn.system.signals import StopRequest
-from tests.support import QUICK, QUICK_SETS, finish, game_copy, start, write_files
+from tests.support import NO_AUTO, QUICK, QUICK_SETS, finish, game_copy, start, write_files
 from tests.survival.runs import RUN, assert_logs_go_only_forward, episodes_of, saved_state
 
 SERIAL = QUICK | {"env.backend": "serial", "evaluation.episodes": 1}
@@ -76,7 +76,7 @@ def test_a_renamed_folder_is_followed_and_a_removed_one_made_again():
     assert retro_dqn.train(resume=RUN, steps=120).steps == 120
 
 
-def test_a_script_that_failed_is_mended_and_the_advice_goes_on(cli):
+def test_a_script_that_failed_is_fixed_and_the_advice_goes_on(cli):
     script = "function pay() return scenario.frame > 60 and data.bos or 1 end"
     game = game_copy(Path("game"), LUA | {"s.lua": script})
     failed = cli("train", "--game", game, "--steps", 90, *QUICK_SETS, "--run-dir", "my run")
@@ -163,7 +163,9 @@ def test_a_table_that_a_spreadsheet_saved_goes_on_in_one_format(
     ],
 )  # fmt: skip
 def test_what_memory_cannot_hold_is_refused_by_name(cli, settings, key):
-    result = cli("train", "--steps", 1, *(part for s in settings for part in ("--set", s)))
+    result = cli(
+        "train", "--steps", 1, *NO_AUTO, *(part for s in settings for part in ("--set", s))
+    )
     assert result.status == 1 and key in result.err and not Path("runs").exists()
 
 
@@ -172,5 +174,5 @@ def test_a_limit_on_address_space_counts_as_memory():
         resource.setrlimit(resource.RLIMIT_AS, (12 << 30, 12 << 30))
 
     steps = "replay.capacity_steps=5000000"  # 11 GiB
-    result = finish(start("train", "--steps", 1, "--set", steps, preexec_fn=limit))
+    result = finish(start("train", "--steps", 1, *NO_AUTO, "--set", steps, preexec_fn=limit))
     assert result.status == 1 and "Give --set replay.capacity_steps=" in result.err

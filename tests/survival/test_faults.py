@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import shutil
 import signal
 import subprocess
@@ -24,11 +23,11 @@ from tests.support import (
     finish,
     game_copy,
     is_gone,
-    start,
     wait_for,
     workers_of,
     write_files,
 )
+from tests.survival.forked import Forked
 from tests.survival.runs import (
     OFTEN,
     RUN,
@@ -88,7 +87,7 @@ def test_every_kill_resumes_from_a_whole_checkpoint_and_leaves_nothing():
     rng, shared_before = random.Random(0), set(Path("/dev/shm").iterdir())
 
     def kill(process, during_a_save):
-        time.sleep(rng.random())
+        time.sleep(rng.random() / 2)
         workers = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
         # Shared frames have no name, so even a container's small /dev/shm is no limit.
         assert not [m for m in psutil.Process(process.pid).memory_maps() if "/dev/shm" in m.path]
@@ -102,7 +101,7 @@ def test_every_kill_resumes_from_a_whole_checkpoint_and_leaves_nothing():
     with running(*OFTEN) as (process, _):
         saved_at = [kill(process, during_a_save=True)]
     for during_a_save in (False, True):
-        with start("train", "--resume", RUN) as process:
+        with Forked("train", "--resume", RUN) as process:
             wait_for(lambda: int(checkpoints()[-1].stem) > saved_at[-1])
             saved_at.append(kill(process, during_a_save))
     result = retro_dqn.train(resume=RUN, steps=saved_at[-1] + 100)
@@ -179,11 +178,7 @@ def test_a_full_disk_gets_one_message_and_keeps_the_last_checkpoint(quick_run):
     shutil.copytree(quick_run.run_dir, RUN)
     before = {path: path.read_bytes() for path in checkpoints()}
     room = max(map(len, before.values())) + 1_000
-    process = start(
-        *("train", "--resume", RUN, "--steps", 900),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-    )
-    result = finish(process)
+    result = finish(Forked("train", "--resume", RUN, "--steps", 900, largest_file=room))
     assert result.status == 1 and result.err.count("\n") == 1 and "Free some space" in result.err
     assert {path: path.read_bytes() for path in (RUN / "checkpoints").iterdir()} == before
 
@@ -241,18 +236,7 @@ def test_a_replay_beyond_the_containers_memory_is_refused_with_a_size_that_fits(
 def test_greedy_play_that_never_ends_is_capped_and_says_so(cli):
     scenario = {"reward": {"variables": {"boss": {"penalty": -1}}}}
     game = game_copy(Path("game"), {"scenario.json": scenario})
-    result = cli(
-        "train",
-        "--game",
-        game,
-        "--steps",
-        2,
-        *QUICK_SETS,
-        "--set",
-        "env.max_steps=1100",
-        "--set",
-        "evaluation.episodes=1",
-        "--json",
-    )
+    sets = *QUICK_SETS, "--set", "env.max_steps=1100", "--set", "evaluation.episodes=1"
+    result = cli("train", "--game", game, "--steps", 2, *sets, "--json")
     assert result.json["best_evaluation"]["endings"] == {"step_cap": 1}
     assert "1 cut off at the cap of 1,100 steps" in result.err

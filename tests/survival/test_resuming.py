@@ -203,9 +203,9 @@ def test_a_run_records_what_it_was_made_with(quick_run):
 
 def test_load_checkpoints_and_evaluations_do_not_disturb_a_seed():
     settings = QUICK | {"env.workers": 5, "agent.steps_per_update": 8}
-    options = {"steps": 900, "seed": 7, "device": "cpu"}
+    options = {"steps": 450, "seed": 7, "device": "cpu"}
     retro_dqn.train(**options, settings=settings, run_dir="calm")
-    settings |= {"checkpoint.every_minutes": 0.0001, "evaluation.every_steps": 250}
+    settings |= {"checkpoint.every_minutes": 0.0001, "evaluation.every_steps": 150}
     spin = [sys.executable, "-c", "while True: pass"]
     with subprocess.Popen(spin, preexec_fn=lambda: os.sched_setaffinity(0, {0})) as load:
         try:

@@ -15,7 +15,7 @@ from retro_dqn.errors import FileError
 from retro_dqn.runs.video import Mp4Writer
 from retro_dqn.system.atomic import replace_together, replacing
 from retro_dqn.system.outputs import output_file, write_numbered, write_output
-from tests.support import finish, in_worker, start, wait_for, write_files
+from tests.support import NO_AUTO, finish, in_worker, start, wait_for, write_files
 
 
 def contents(folder="."):
@@ -82,7 +82,7 @@ def test_commands_keep_what_they_replace(cli, quick_run):
     names = ("win.bk2", "win.gif", "seen.png", "report.png")
     write_files(Path(), {name: f"my {name}" for name in names})
     assert cli("solve", "--steps", 20, "--out", "win.bk2", "--video", "win.gif").status == 0
-    assert cli("check", "--steps", 0, "--png", "seen.png").status == 0
+    assert cli("check", "--steps", 0, *NO_AUTO, "--png", "seen.png").status == 0
     assert "is kept as report.png.~1~" in cli("report", quick_run.run_dir).out
     assert [Path(f"{name}.~1~").read_text() for name in names] == [f"my {n}" for n in names]
     assert cli("play", "win.bk2").status == 0
