@@ -16,14 +16,17 @@ from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.finder.rules import Rules
 from retro_dqn.finder.traces.actions import Pad
-from retro_dqn.finder.traces.whole_games import LONGEST_GAME_FRAMES, ScoreWatch, stays_stopped
+from retro_dqn.finder.traces.whole_games import (
+    AFTERMATH_LOOKS,
+    LONGEST_GAME_FRAMES,
+    RESUMING_LOOKS,
+    ScoreWatch,
+    stays_stopped,
+)
 from retro_dqn.integration.rules import holds
 from retro_dqn.integration.schema import Condition, Scenario, Variable
 
 _SEEDS = range(100, 104)  # not those that the rules were found with
-# Frames after an ending, at which control is tried. By the fifth, a picture shows what followed.
-_LOOKS = (8, 32, 72, 128, 224, 384, 584)
-_MORE_LIVES_LOOKS = range(160, 641, 80)
 # No pause between lives or levels lasts for this many checks of control, this many frames apart.
 _PAUSE_CHECKS, _CHECK_FRAMES = 5, 240
 # Some games clear the score this many frames before they show that they are over.
@@ -57,15 +60,15 @@ class Trial:
 
 def _breaks_off(tracer: Tracer, control: Control) -> tuple[bool, np.ndarray]:
     """After a true ending input is ignored for a while, or the picture changes at a stroke."""
-    film, is_ignored = [tracer.small_screen()], False
-    for frame in tracer.frames(tracer.idle(_LOOKS[-1])):
-        if frame <= _LOOKS[0] or frame % FRAMES_PER_SAMPLE == 0:
+    film, is_ignored, looks = [tracer.small_screen()], False, AFTERMATH_LOOKS
+    for frame in tracer.frames(tracer.idle(looks[-1])):
+        if frame <= 2 * FRAMES_PER_SAMPLE or frame % FRAMES_PER_SAMPLE == 0:
             film.append(tracer.small_screen())
-        if frame == _LOOKS[4]:
+        if frame == looks[3]:  # late enough to show what followed
             picture = tracer.emulator.screen()
-        if frame in _LOOKS:
+        if frame in looks:
             is_ignored = is_ignored or bool(control.axes and not control.responds(tracer))
-            if frame >= _LOOKS[4] and (is_ignored or screens.has_cut(film)):
+            if frame >= looks[3] and (is_ignored or screens.has_cut(film)):
                 return True, picture
     return False, picture
 
@@ -75,7 +78,7 @@ def _has_more_lives(
 ) -> bool:
     """With buttons pressed, what is still the same game responds again, and twice."""
     score.mark()
-    responses = score.same_game(control.responses(tracer, inputs, _MORE_LIVES_LOOKS))
+    responses = score.same_game(control.responses(tracer, inputs, RESUMING_LOOKS[1:]))
     return any(count > 1 for count in accumulate(map(int, responses)))
 
 

@@ -110,7 +110,7 @@ def test_digits_are_read_from_the_tile_that_their_highest_starts_at():
     """With 1 as the tile for 0, they also pass for a number in hundreds that leaps at a carry."""
     scores = [0, *np.repeat(range(1, 30), 3)]
     plays = plays_of([[1 + score // 10, 99, 200, 99, 1 + score % 10] for score in scores])
-    (best,) = (c for c in find_counters(plays, 1, 2) if c.place.type.width > 1)
+    (best,) = (c for c in find_counters(plays, 1, count=2) if c.place.type.width > 1)
     assert (best.start, best.gains.tolist(), set(best.steps)) == (0, [29], {1})
 
 

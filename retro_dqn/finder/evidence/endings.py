@@ -12,8 +12,8 @@ from retro_dqn.finder.evidence.health import Health
 from retro_dqn.finder.evidence.hits import Hit
 from retro_dqn.finder.evidence.suspect import Suspect
 from retro_dqn.finder.rules import Rule
+from retro_dqn.finder.traces.whole_games import AFTERMATH_LOOKS
 
-_LOOKS = (4, 20, 80, 260, 500)  # frames after a last hit, by which a flag may have been set
 _EXAMPLES = 4  # hits; one alone leaves too many bytes that only happen to fit
 
 
@@ -22,9 +22,9 @@ def _around_the_last_hit(
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """RAM after a hit that ends it, and after ones that do not."""
     hit = Hit(tracer, moment, suspect.place)
-    ended = hit.aftermath(suspect.last, _LOOKS)
-    at_the_last = hit.aftermath(suspect.last + suspect.step, _LOOKS[:1])
-    safe = hit.aftermath(suspect.last + 2 * suspect.step, _LOOKS, is_kept=True)
+    ended = hit.aftermath(suspect.last, AFTERMATH_LOOKS)
+    at_the_last = hit.aftermath(suspect.last + suspect.step, AFTERMATH_LOOKS[:1])
+    safe = hit.aftermath(suspect.last + 2 * suspect.step, AFTERMATH_LOOKS, is_kept=True)
     return [*ended.ram], [*at_the_last.ram, *safe.ram]
 
 
@@ -34,7 +34,7 @@ def _flagged(pool: TracerPool, plays: Plays, name: str, suspect: Health) -> Rule
     at_last = [np.append(values <= suspect.last, True) for values in plays.series(suspect.place)]
     playing = plays.cut([int(is_low.argmax()) for is_low in at_last]).traces
     alive = [memory for _, memories in examples for memory in memories]
-    for look in range(len(_LOOKS) - 1 if examples else 0):  # the sooner, the better
+    for look in range(len(AFTERMATH_LOOKS) - 1 if examples else 0):  # the sooner, the better
         ended = [memory for memories, _ in examples for memory in memories[look : look + 2]]
         address = suspect.place.address
         if flag := find_flag(f"{name}_gone", ended, playing, pool.addresses, alive, address):

@@ -21,11 +21,9 @@ from retro_dqn.finder.evidence.counters import Counter, find_counters
 from retro_dqn.finder.evidence.hits import Aftermath, Hit
 from retro_dqn.finder.evidence.suspect import IS_A_COPY, Suspect
 from retro_dqn.finder.evidence.width import true_place
+from retro_dqn.finder.traces.whole_games import AFTERMATH_LOOKS
 
-# How many falling counters are written to, and how many of those are run out, which costs more.
-_WRITTEN, _RUN_OUT = 36, 10
-# Frames after a hit: within it, as a death plays, and once the next life or a game over has come.
-_LOOKS = (4, 48, 128, 248, 400, 560)
+_RUN_OUT = 10  # of the suspects that keep a written value, as each costs 2,000 frames
 
 
 class Ending(IntEnum):
@@ -100,7 +98,7 @@ def _ending(tracer: Tracer, control: Control, safe: Aftermath, out: Aftermath) -
     lowest = int(values.argmin())
     is_refilled = bool((values[lowest:] > values[0]).any()) and values[-1] <= 2 * safe.values[0]
     if any(before[2:]) and not any(now[3:]):
-        lived_on = now[2] and values[_LOOKS[2]] != values[-1] and not is_refilled
+        lived_on = now[2] and values[AFTERMATH_LOOKS[2]] != values[-1] and not is_refilled
         return None if lived_on else Ending.STOPPED
     shares = map(screens.changed_share, safe.screens, out.screens)
     broke_off = any(np.greater(before, now)) or max(shares) > screens.NEW_SCENE_SHARE
@@ -118,12 +116,12 @@ def _try_running_out(tracer: Tracer, moment: Moment, suspect: Health, control: C
     if not safe_values:
         return suspect
     step, is_drawn = before - after, suspect.is_drawn
-    safe, other, noise = hit.aftermath(safe_values[0], _LOOKS, is_kept=True), None, 0
+    safe, other, noise = hit.aftermath(safe_values[0], AFTERMATH_LOOKS, is_kept=True), None, 0
     for last in (before % step + step, before % step or int(step > 1)):
-        out = hit.aftermath(last, _LOOKS)
+        out = hit.aftermath(last, AFTERMATH_LOOKS)
         disturbed = _differing(tracer, suspect.place, safe, out)
         if disturbed > 1 and other is None:
-            other = hit.aftermath(safe_values[1], _LOOKS, is_kept=True)
+            other = hit.aftermath(safe_values[1], AFTERMATH_LOOKS, is_kept=True)
             noise = _differing(tracer, suspect.place, safe, other)
             is_drawn |= any(map(screens.display_box, safe.screens, other.screens))
         is_alive = 0 < out.values[len(hit.inputs)] < last and last > step > 1
@@ -178,5 +176,5 @@ def health_evidence(
 
 def falling_counters(plays: Plays, start: int | None, quiet: int = 0) -> list[Counter]:
     """Those with the hinted `start` come first. It may be wider than the bytes that moved."""
-    counters = find_counters(plays, -1, _WRITTEN, quiet)
+    counters = find_counters(plays, -1, quiet)
     return sorted(counters, key=lambda counter: start is not None and counter.start != start)

@@ -23,7 +23,6 @@ _ROUNDS_PAST_A_MENU, _ROUNDS_PAST_STEPS = 8, 14
 _SETTLING_FRAMES = 12  # from the first response to the start
 _QUICK_GAME_FRAMES = 100  # a game that is lost within these must start sooner
 _MENU_ITEMS = 4
-_NEW_SCENE_SHARE = 0.25
 _SAME_SCENE_SHADES = 4  # the mean difference of two coarse screens
 _LEAST_BYTES_CHANGED = 8  # fewer only hold the buttons themselves
 _WAIT = "NOOP"
@@ -181,7 +180,7 @@ def _past_a_menu(
     """A menu can slide too. A button then leads to another scene, where something else moves."""
     waited, *pressed = menus.outcomes(point)
     for other in pressed:
-        if screens.changed_share(other.screen, waited.screen) > _NEW_SCENE_SHARE:
+        if screens.changed_share(other.screen, waited.screen) > screens.NEW_SCENE_SHARE:
             for later in islice(menus.walk(other), _ROUNDS_PAST_A_MENU):
                 if moved := _gliding(_moves(pool, later)):
                     return later if moved.isdisjoint(positions) else point
@@ -198,7 +197,9 @@ def _by_steps_or_buttons(pool: TracerPool, path: list[_Point]) -> Start:
     for point in pressed:
         soon = pool.call(_with_wait, point, 2 * _SETTLING_FRAMES)
         moves = pool.map(movement, [(soon.snapshot, axis, True) for axis in buttons])
-        if any(move and move.glides and move.screen_share < _NEW_SCENE_SHARE for move in moves):
+        if any(
+            move and move.glides and move.screen_share < screens.NEW_SCENE_SHARE for move in moves
+        ):
             return Start(_script(soon), "a button moves something, and no held direction does")
         across, down = pool.map(movement, [(point.snapshot, axis, True) for axis in directions])
         if across and down:

@@ -17,9 +17,10 @@ from retro_dqn.finder.traces.actions import Pad
 
 LONGEST_GAME_FRAMES = 12_000  # random play seldom lasts longer
 
-# Frames after control was lost, at which to try it again. A death takes up to ten seconds.
-_STILL_LOOKS = (32, 96, 280, 600)
-_RESUMING_LOOKS = range(100, 801, 100)
+# Frames after a hit or an ending: at once, as a death plays, and when what follows it has come.
+AFTERMATH_LOOKS = (4, 48, 128, 248, 400, 560)
+# Frames of pressing buttons, by which a life that waits for one has begun.
+RESUMING_LOOKS = range(100, 801, 100)
 # Frames after control was lost, and after the game was seen to be over, at which RAM is kept.
 _EARLY_LOOKS, _LATE_LOOKS = (16, 80), (160, 600)
 # A quick game is checked at each snapshot, and a longer one less often, as checks cost frames.
@@ -56,8 +57,8 @@ class ScoreWatch:
 
 def stays_stopped(tracer: Tracer, control: Control) -> bool:
     """When left alone, since a button may start another game. It leaves the tracer as it was."""
-    snapshot = tracer.snapshot()
-    responds = any(control.responses(tracer, tracer.idle(_STILL_LOOKS[-1]), _STILL_LOOKS))
+    snapshot, looks = tracer.snapshot(), AFTERMATH_LOOKS[1:]
+    responds = any(control.responses(tracer, tracer.idle(looks[-1]), looks))
     tracer.restore(snapshot)
     return not responds
 
@@ -65,7 +66,7 @@ def stays_stopped(tracer: Tracer, control: Control) -> bool:
 def _resumes(tracer: Tracer, control: Control, inputs: np.ndarray, score: ScoreWatch) -> bool:
     """Whether buttons bring back the same game, as where each life waits for a press."""
     snapshot = tracer.snapshot()
-    resumes = any(score.same_game(control.responses(tracer, inputs, _RESUMING_LOOKS)))
+    resumes = any(score.same_game(control.responses(tracer, inputs, RESUMING_LOOKS)))
     tracer.restore(snapshot)
     return resumes
 
