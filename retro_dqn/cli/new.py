@@ -78,6 +78,8 @@ def new(
         print(f"Wrote {folder}, but train will refuse it.\n{found_report.what_to_do(game, found)}")
     else:
         print(f"{found_report.verdict(game, found)}\nNext: retro-dqn train --game {name}")
-    details = found_report.evidence(game, found) if verbose else ["--verbose shows the evidence."]
+    # With no reward found, the user needs the suspects to choose from.
+    is_wanted = verbose or not found.is_usable
+    details = found_report.evidence(game, found) if is_wanted else ["--verbose shows the evidence."]
     print("", *found_report.rules(game, found), *details, sep="\n")
     return Outcome(report, 0 if found.is_usable else 1)
