@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -76,10 +76,10 @@ def _breaks_off(tracer: Tracer, control: Control) -> tuple[bool, np.ndarray]:
 def _has_more_lives(
     tracer: Tracer, control: Control, inputs: np.ndarray, score: ScoreWatch
 ) -> bool:
-    """With buttons pressed, what is still the same game responds again, and twice."""
+    """With buttons pressed, what is still the same game responds twice after a first look."""
     score.mark()
-    responses = score.same_game(control.responses(tracer, inputs, RESUMING_LOOKS[1:]))
-    return any(count > 1 for count in accumulate(map(int, responses)))
+    responses = score.same_game(control.responses(tracer, inputs, RESUMING_LOOKS))
+    return any(count > 1 for count in accumulate(map(int, islice(responses, 1, None))))
 
 
 def play_by(

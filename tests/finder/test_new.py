@@ -71,6 +71,9 @@ def test_both_health_values_are_found_among_decoys(cli, monkeypatch, number, bos
     assert all("no win" in doubt for doubt in result.json["doubts"])
     info = read_json(Path("fight/data.json"))["info"]
     assert [(info[k]["address"], info[k]["type"]) for k in ("boss", "player")] == [boss, player]
+    said = result.err.split("Wrote fight. ")[1].splitlines()
+    assert said[0].startswith("Proven" if can_be_won else "It can be trained on, but")
+    assert said[1] == "Next: retro-dqn train --game ./fight"
     assert "ammunition" in result.err and "timer" in result.err
     report = cli("check", "fight", "--steps", 700, "--json").json
     assert report["ok"] and "lost" in report["trials"][0]["endings"]
@@ -100,10 +103,11 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     assert "overwrites nothing" in cli("new", "fight", "--var", "boss=0x2001000:<u2").err
 
 
-@pytest.mark.parametrize(("hint", "status"), [(90, 0), (91, 1)])
-def test_a_hint_narrows_the_search(cli, hint, status):
-    result = find_boss(cli, 1, "--boss-hp", hint, "--player-hp", 12)
-    assert (result.status, result.json["player"]["address"]) == (status, 0x03001232)
+def test_hints_reach_the_ranking(cli):
+    """The player's is right, and the boss's is wrong. test_rank has the other cases."""
+    result = find_boss(cli, 1, "--boss-hp", 91, "--player-hp", 12)
+    assert (result.status, result.json["player"]["address"]) == (1, 0x03001232)
+    assert result.json["boss_runners_up"][0]["start"] == 90
 
 
 @pytest.mark.parametrize(
@@ -139,8 +143,10 @@ def test_train_takes_a_bare_rom_with_a_score_in_tile_numbers(cli):
 
 def test_progress_is_paid_across_wraps_in_a_folder_that_new_left_blank(cli):
     cli("new", "g", "--rom", FIXTURES / "arcade/arcade2.gba")
-    found = cli("new", "g", "--goal", "auto", "--json").json
-    assert (found["goal"], found["proven"]) == ("progress", True)
+    said = cli("new", "g", "--goal", "auto").out
+    assert said.startswith("Wrote g. Proven") and "Goal: progress" in said
+    assert "0x2000090" not in said  # evidence is for --verbose
+    found = read_json(Path("g/data.json"))["info"]
     assert (found["progress"]["address"], found["player"]["address"]) == (0x2000090, 0x2000050)
     total, steps, _ = episode("g", "RIGHT")
     assert total > 32 and total == pytest.approx((4 * steps - 20) / 8, abs=3)

@@ -272,7 +272,7 @@ def test_a_counter_that_the_game_resets_is_a_leap():
     trial.rewards.totals[0] = 99
     trial.rewards.moves["hero"].update([*((n, n + 1) for n in range(90)), (90, 0)])
     review_trials(game, [trial], findings)
-    assert "'hero' leapt from 90 to 0, a reward of -90" in findings.warnings[-1].message
+    assert "'hero' leapt from 90 to 0, which gave a reward of -90" in findings.warnings[-1].message
 
 
 def test_a_win_bonus_written_as_the_manual_has_it_is_no_finding(cli):
@@ -318,6 +318,15 @@ def test_the_report_on_our_own_game(cli):
     )
     assert seen.std(axis=2).max() == 0 < screen.std(axis=2).max()
     assert abs(screen.mean() - seen.mean()) < 10
+
+
+def test_the_verdict_and_the_next_command_come_first_and_the_evidence_on_request(cli):
+    said = cli("check", GAME, "--steps", 0, "--set", "reward.clip=1").out
+    verdict, next_command = said.splitlines()[:2]
+    assert verdict.startswith("Ready to train") and "boss = 320" not in said
+    assert next_command == f"Next: retro-dqn train --game {GAME}"
+    broken = cli("check", game_copy("g", ERRORS["no scenario"][0])).out.splitlines()
+    assert broken[0].startswith("Not ready") and broken[1].startswith("Error: ")
 
 
 def test_other_rules_in_plain_words():

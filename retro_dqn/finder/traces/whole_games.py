@@ -20,7 +20,7 @@ LONGEST_GAME_FRAMES = 12_000  # random play seldom lasts longer
 # Frames after a hit or an ending: at once, as a death plays, and when what follows it has come.
 AFTERMATH_LOOKS = (4, 48, 128, 248, 400, 560)
 # Frames of pressing buttons, by which a life that waits for one has begun.
-RESUMING_LOOKS = range(100, 801, 100)
+RESUMING_LOOKS = range(80, 801, 80)
 # Frames after control was lost, and after the game was seen to be over, at which RAM is kept.
 _EARLY_LOOKS, _LATE_LOOKS = (16, 80), (160, 600)
 # A quick game is checked at each snapshot, and a longer one less often, as checks cost frames.
