@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import BadParameter, Option
 
 from retro_dqn.cli import options
-from retro_dqn.cli.output import Outcome, print_table
+from retro_dqn.cli.output import Outcome, cell, print_table
 from retro_dqn.setup.request import Request
 
 if TYPE_CHECKING:
@@ -11,9 +11,6 @@ if TYPE_CHECKING:
 
 
 def _print_states(score: "Score") -> None:
-    def cell(value: float | None, form: str) -> str:
-        return "" if value is None else format(value, form)
-
     rows = [
         [
             *(name, str(len(part.episodes)), cell(part.mean_return, ".1f")),

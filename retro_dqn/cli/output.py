@@ -24,6 +24,10 @@ class Outcome:
     status: int = 0
 
 
+def cell(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)
+
+
 def print_table(
     names: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence[str]]
 ) -> None:

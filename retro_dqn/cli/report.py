@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from retro_dqn.cli import options
-from retro_dqn.cli.output import Outcome, print_table
+from retro_dqn.cli.output import Outcome, cell, print_table
 from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.setup.request import Request
 
@@ -19,18 +19,9 @@ def _print_table(groups: "list[Group]") -> None:
     rows = []
     for group in groups:
         for run in (history.as_json() for history in group.runs):
-            wins = "" if run["win_rate"] is None else f"{run['win_rate']:.0%}"
             counts = str(run["seed"]), f"{run['steps']:,}", f"{run['minutes']:.1f}"
-            rows.append(
-                [
-                    group.name,
-                    group.preset,
-                    run["run_dir"],
-                    *counts,
-                    f"{run['mean_return']:.1f}",
-                    wins,
-                ]
-            )
+            scores = f"{run['mean_return']:.1f}", cell(run["win_rate"], ".0%")
+            rows.append([group.name, group.preset, run["run_dir"], *counts, *scores])
     print_table(("Group", "Preset", "Run"), ("Seed", "Steps", "Minutes", "Return", "Wins"), rows)
     print("\nReturns are raw means of each run's last 100 training episodes.")
     for group in groups:
@@ -74,9 +65,8 @@ def report(
     measures = [name.lower() for name in plot or ["return"]]
     for name in set(measures) - set(MEASURES):
         raise UserError(f"--plot: '{name:.60}' is not known. {suggestion(name, MEASURES)}")
-    folders, filmed = run_folders(runs), {}
-    if video:
-        filmed = _film(folders, video, request)
+    folders = run_folders(runs)
+    filmed = _film(folders, video, request) if video else {}
     read = {path: read_history(path) for path in folders}
     histories = [history for history in read.values() if history]
     if empty := ", ".join(str(path) for path, history in read.items() if not history):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from retro_dqn.cli import options
-from retro_dqn.cli.output import Outcome, print_table
+from retro_dqn.cli.output import Outcome, cell, print_table
 from retro_dqn.system import locations
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ def _print_ranking(ranking: "Ranking") -> None:
         for score in scores:
             others = {"stopped": score.stopped, "failed": score.failed}
             figures = [
-                "" if score.mean_return is None else f"{score.mean_return:.1f}",
+                cell(score.mean_return, ".1f"),
                 "{:.1f} to {:.1f}".format(*score.ci95) if score.ci95 else "",
-                "" if score.win_rate is None else f"{score.win_rate:.0%}",
+                cell(score.win_rate, ".0%"),
                 ", ".join([str(score.seeds), *(f"{n} {kind}" for kind, n in others.items() if n)]),
             ]
             rows.append([str(place), variant.label, score.game, *figures])

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from retro_dqn.config.documents import read_yaml_mapping, require_known_version, validate
+from retro_dqn.config.documents import read_yaml_mapping, validate
 from retro_dqn.config.schema import Count, GameChoice, Positive, Section
 from retro_dqn.errors import FileError
 
@@ -158,7 +158,6 @@ def read_sweep(path: Path) -> SweepFile:
     document = read_yaml_mapping(path)
     if not document:
         raise FileError(path, "is empty. Give it 'games', 'seeds' and a 'grid' to search.")
-    require_known_version(document.get("version", SWEEP_VERSION), SWEEP_VERSION, path)
     sweep = validate(SweepFile, document, path)
     if problems := list(_problems(sweep)):
         raise FileError(path, *problems)
