@@ -70,10 +70,8 @@ def show(
 
     def keep_movie(recorded: Recorded) -> None:
         assert outputs.movie_folder and isinstance(spec, GameSpec)
-        game = spec.integration
-        outputs.files.append(
-            save_movie(recorded, game.rom, game.folder, outputs.movie_folder, True)
-        )
+        rom, game = spec.integration.rom, spec.integration.folder
+        outputs.files.append(save_movie(recorded, rom, game, outputs.movie_folder, True))
 
     if outputs.movie_folder:
         require_writable(outputs.movie_folder / "a movie")

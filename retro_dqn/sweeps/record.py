@@ -5,19 +5,18 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from retro_dqn.config.documents import read_json, require_known_version, validate
+from retro_dqn.config.documents import read_json, validate
 from retro_dqn.errors import FileError
 from retro_dqn.sweeps.schema import SweepFile
-from retro_dqn.system.atomic import replacing
+from retro_dqn.system.atomic import write_file
 
-RECORD_VERSION = 1
 _NAME = "trial.json"
 
 
 class Record(BaseModel):
     """A finished trial is scored on fresh episodes, a stopped one by its last training ones."""
 
-    version: int = RECORD_VERSION
+    version: int = 1
     status: Literal["unfinished", "finished", "stopped", "failed"] = "unfinished"
     mean_return: float | None = None
     win_rate: float | None = None
@@ -41,14 +40,9 @@ def read_record(run_dir: Path) -> Record:
     try:
         document = read_json(path)
     except FileError as error:
-        raise FileError(
-            path, f"{error.problems[0]} Or delete it, and the trial is scored again."
-        ) from None
-    if isinstance(document, dict):
-        require_known_version(document.get("version"), RECORD_VERSION, path)
+        raise FileError(path, f"{error.problems[0]} Or delete it to score it again.") from None
     return validate(Record, document, path)
 
 
 def write_record(run_dir: Path, record: Record) -> None:
-    with replacing(run_dir / _NAME) as file:
-        file.write(record.model_dump_json(indent=1).encode() + b"\n")
+    write_file(run_dir / _NAME, record.model_dump_json(indent=1).encode() + b"\n")

@@ -16,7 +16,7 @@ from retro_dqn.sweeps.folders import SweepFolders
 from retro_dqn.sweeps.plan import Variant
 from retro_dqn.sweeps.ranking import Ranking
 from retro_dqn.sweeps.record import Record
-from retro_dqn.system.atomic import replace_together, replacing
+from retro_dqn.system.atomic import write_file
 
 _DRAWN_VARIANTS = 8
 _OF_ONE_RUN = {"seed": True, "device": True, "agent": {"threads"}, "ppo": {"threads"}}
@@ -33,8 +33,7 @@ def _cell(value: Any) -> Any:
 def _write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in [rows[0], *(r.values() for r in rows)])
-    with replacing(path) as file:
-        file.write(text.getvalue().encode())
+    write_file(path, text.getvalue().encode())
 
 
 def _setting_cells(variant: Variant) -> dict[str, Any]:
@@ -105,7 +104,7 @@ def write_results(
     else:
         best.unlink(missing_ok=True)  # of an earlier ranking
     if groups := _groups(ranking, folders):
-        replace_together({picture: curves_png(groups)})
+        write_file(picture, curves_png(groups))
     else:
         picture.unlink(missing_ok=True)
     return {

@@ -13,7 +13,6 @@ from retro_dqn.config.documents import read_yaml_mapping, validate
 from retro_dqn.config.schema import Count, GameChoice, Positive, Section
 from retro_dqn.errors import FileError
 
-SWEEP_VERSION = 1
 MOST_TRIALS = 10_000
 _CHOSEN_ELSEWHERE = {
     "seed": "seeds",
@@ -115,7 +114,7 @@ class Asha(Section):
 class SweepFile(BaseModel):
     model_config = Section.model_config
 
-    version: int = SWEEP_VERSION
+    version: int = 1
     games: Annotated[list[Game], Field(max_length=100), BeforeValidator(_listed)] = []
     seeds: Annotated[
         list[Annotated[int, Field(ge=0, lt=2**63, strict=True)]], Field(min_length=1)
