@@ -23,11 +23,11 @@ SMALL = {
     "agent.n_step": 1,
     "agent.batch_size": 32,
     "agent.steps_per_update": 1,
-    "agent.target_sync_updates": 20,
+    "agent.target_sync_updates": 10,
     "agent.epsilon": 1,
     "agent.longest_random_steps": 1,
     "agent.weight_averaging": 0,
-    "agent.learning_rate": [[400, 0.005], [800, 0.0001]],
+    "agent.learning_rate": [[170, 0.01], [320, 0.0003]],
     "replay.capacity_steps": 1000,
 }
 
@@ -46,7 +46,7 @@ def small_agent(settings=None, device="cpu"):
     return build_agent(config_with(SMALL | (settings or {})), (1, 2, 2), torch.device(device))
 
 
-def learn(agent, world, steps=900):
+def learn(agent, world, steps=350):
     """`world(room, action, age)` gives the next room, the reward, terminated and truncated."""
     stacks, is_over = FrameStacks(1, 1, (1, 2, 2)), True
     for step in range(steps):
@@ -66,6 +66,13 @@ def learn(agent, world, steps=900):
 def corridor(room, action, age):
     room = room + 1 if action else max(room - 1, 0)
     return room, float(room == ROOMS - 1), room == ROOMS - 1, age == 20
+
+
+def corridor_values(settings, device="cpu", is_noisy=False):
+    """Noisy targets take more and smaller steps to average out."""
+    slower = {"agent.target_sync_updates": 20, "agent.learning_rate": [[400, 0.005], [800, 0.0001]]}
+    agent = small_agent(settings | (slower if is_noisy else {}), device)
+    return learn(agent, corridor, 900 if is_noisy else 350)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -89,16 +96,15 @@ def corridor(room, action, age):
 )
 def test_q_values_reach_the_known_answer(settings, device):
     known = [[0.8**3, 0.8**2], [0.8**3, 0.8], [0.8**2, 1]]
-    assert learn(small_agent(settings, device), corridor) == pytest.approx(
-        np.array(known), abs=0.03
-    )
+    learned = corridor_values(settings, device, is_noisy="network.noisy" in settings)
+    assert learned == pytest.approx(np.array(known), abs=0.03)
 
 
 @pytest.mark.parametrize("value", ["scalar", "c51", "iqn"])
 def test_munchausen_keeps_the_best_values_and_widens_the_gaps(value):
     settings = {"agent.munchausen": True, "agent.double": False, "agent.munchausen_scale": 0.5}
     settings |= {"network.value": value, "network.atoms": {"range": [-1, 2], "even_within": None}}
-    left, right = learn(small_agent(settings), corridor).T
+    left, right = corridor_values(settings, is_noisy=value == "iqn").T
     assert right == pytest.approx([0.8**2, 0.8, 1], abs=0.04)
     plain_gaps = np.array([0.8**2 - 0.8**3, 0.8 - 0.8**3, 1 - 0.8**2])
     assert right - left == pytest.approx(plain_gaps / (1 - 0.5), abs=0.06)
@@ -107,20 +113,20 @@ def test_munchausen_keeps_the_best_values_and_widens_the_gaps(value):
 def test_iqn_learns_the_spread_of_a_gamble():
     rng = np.random.default_rng(0)
     agent = small_agent({"network.value": "iqn"})
-    learn(agent, lambda *_: (0, rng.choice([-5, 5]), True, False), steps=600)
+    learn(agent, lambda *_: (0, rng.choice([-5, 5]), True, False))
     inputs = agent.policy.inputs(picture(0)[None])
     low, high = agent.online.outputs(inputs, torch.tensor([[0.15, 0.85]]))[0, 0].tolist()
     assert (low, high) == pytest.approx((-5, 5), abs=1)
 
 
 @pytest.mark.parametrize("value", ["c51", "iqn"])
-def test_only_the_more_optimistic_envs_take_a_gamble_that_pays_less_on_average(value):
+def test_only_the_more_optimistic_envs_take_a_gamble_with_a_lower_mean(value):
     def world(room, action, age):
         return 0, rng.choice([-2, 2]) if action else 1, True, False
 
     rng, settings = np.random.default_rng(0), {"network.value": value}
     trained = small_agent(settings)
-    learn(trained, world, steps=600)
+    learn(trained, world)
     seen = np.array([picture(0)] * 2)
 
     def actions(step):
@@ -155,7 +161,7 @@ def test_the_impala_network_learns_with_its_norms_held_at_one():
     settings = {"network.torso": "impala", "network.spectral_norm": True, "network.pool_to": 1}
     settings |= {"network.convolutions": [{"channels": 8, "kernel": 2, "stride": 1}]}
     agent = small_agent(settings | {"agent.precision": "fp32", "agent.steps_per_update": 2})
-    assert learn(agent, corridor, steps=600).argmax(axis=1).tolist() == [1, 1, 1]
+    assert learn(agent, corridor).argmax(axis=1).tolist() == [1, 1, 1]
     weight = agent.online.convolutions[0].blocks[0][1].weight.detach()
     assert torch.linalg.matrix_norm(weight.flatten(1), 2) == pytest.approx(1, abs=0.1)
 
@@ -224,7 +230,7 @@ def test_the_agent_takes_the_target_that_its_config_names(double, target):
 
 
 @pytest.mark.parametrize(("ends_return", "discount"), [(True, 0), (False, 0.8)])
-def test_a_lost_life_ends_the_return_only_if_asked(ends_return, discount):
+def test_a_lost_life_is_terminal_only_if_asked(ends_return, discount):
     agent = small_agent({"reward.life_loss_ends_return": ends_return})
     begin_episode(agent, picture(0))
     for _ in range(5):

@@ -12,10 +12,12 @@ from tests.support import QUICK, QUICK_SETS, ROOT
 from tests.survival.runs import episodes_of, flattened, same_weights, saved_state
 
 
-def test_a_short_run_on_the_real_emulator_beats_random_play():
-    hurried = {"agent.epsilon": [[1000, 1], [6000, 0.05]], "agent.target_sync_updates": 20}
-    hurried |= {"warmup_steps": 1000, "env.workers": 16, "evaluation.episodes": 16}
-    result = retro_dqn.train(steps=20_000, seed=0, config="cpu", settings=hurried)
+def test_a_short_run_with_the_shipped_defaults_beats_random_play_and_a_held_attack():
+    # The default number of workers follows the machine's cores.
+    settings = {"env.workers": 16, "evaluation.episodes": 16}
+    result = retro_dqn.train(steps=20_000, seed=0, device="cpu", settings=settings)
+    held = retro_dqn.evaluate(policy="hold:UP+B", episodes=8, seed=0)
+    assert result.best_evaluation.mean_return > held.ci95[1]
     assert result.best_evaluation.ci95[0] > result.random_play.ci95[1]
     assert result.best_evaluation.mean_return > 2 * result.random_play.mean_return
 
