@@ -11,6 +11,7 @@ import stable_retro
 import retro_dqn
 from retro_dqn import UserError
 from retro_dqn.integration.packing import pack_game
+from retro_dqn.envs.gym.env import GameEnv
 from retro_dqn.runs.weights import Weights, save_weights
 from tests.support import FIXTURES, config_with, in_worker, spec_of
 
@@ -132,3 +133,18 @@ def test_what_a_view_lacks_is_named(settings, use, words):
 def test_a_model_with_wrappers_has_no_view_of_its_own():
     with pytest.raises(UserError, match="wrappers"):
         retro_dqn.load_view(model_of(GAME, {}, ["wrappers"]))
+
+
+class LastAction:
+    shape, screens_used = (1,), 0
+
+    def __call__(self, screens, memory, action):
+        return np.array([-1 if action is None else action], np.float32)
+
+
+@pytest.mark.parametrize("env_id", [None, "ALE/Freeway-v5", "Acrobot-v1"])
+def test_one_class_adds_a_view_to_every_kind_of_game(env_id):
+    spec = spec_of(None if env_id else GAME, {"env.frame_stack": 3}, env_id=env_id)
+    with GameEnv(replace(spec, view=LastAction())) as env:
+        env.reset()
+        assert [env.step(action)[0].tolist() for action in (2, 1)] == [[-1, -1, 2], [-1, 2, 1]]

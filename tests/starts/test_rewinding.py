@@ -106,7 +106,7 @@ def test_a_hit_that_is_counted_at_once_has_no_delay():
     assert (reward.life_loss_delay, reward.life_loss_ends_return) == (0, True)
 
 
-def test_a_hit_ends_no_return_where_that_would_save_a_cost_for_time():
+def test_a_hit_is_not_terminal_where_that_would_save_a_time_penalty():
     scenario = {"reward": {"variables": {"boss": {"penalty": -1}}, "time": {"reward": -0.01}}}
     game = game_copy(Path("Timed-GbAdvance"), {"scenario.json": scenario})
     assert settled(game)[0].reward.life_loss_ends_return is False

@@ -34,7 +34,7 @@ class Backend(ABC):
         """Begin a call of a RowEnv's method."""
 
     @abstractmethod
-    def result(self, env: int, seconds: float | None = None) -> Any: ...
+    def result(self, env: int) -> Any: ...
 
     @abstractmethod
     def replace(self, env: int) -> None:

@@ -32,7 +32,7 @@ class SerialBackend(Backend):
     def submit(self, env: int, method: str, *args: Any) -> None:
         self._calls[env] = method, args
 
-    def result(self, env: int, seconds: float | None = None) -> Any:
+    def result(self, env: int) -> Any:
         (row_env, emulator), (method, args) = self._envs[env], self._calls.pop(env)
         if emulator:
             emulator.activate()

@@ -189,8 +189,8 @@ class SubprocessBackend(Backend):
     def submit(self, env: int, method: str, *args: Any) -> None:
         self.workers[env].send(method, *args)
 
-    def result(self, env: int, seconds: float | None = None) -> Any:
-        return self.workers[env].receive(seconds or HANG_SECONDS)
+    def result(self, env: int) -> Any:
+        return self.workers[env].receive(HANG_SECONDS)
 
     def replace(self, env: int) -> None:
         self.workers[env].close()

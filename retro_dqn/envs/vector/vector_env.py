@@ -1,4 +1,4 @@
-"""A batch of actions in, arrays out. Everything that steps a game goes through this."""
+"""A batch of actions in, arrays out. Training, evaluation and the Gymnasium envs all use this."""
 
 import pickle
 from collections import deque
@@ -222,16 +222,10 @@ class VectorEnv:
                 raise lost
             self._restarts.allow(lost)
 
-    def submit(self, env: int, function: Callable[..., Any], *args: Any) -> None:
-        """Begin `function(the Env, *args)` where that env lives."""
-        self.backend.submit(env, "apply", function, *args)
-
-    def result(self, env: int, seconds: float | None = None) -> Any:
-        return self.backend.result(env, seconds)
-
     def call(self, env: int, function: Callable[..., Any], *args: Any) -> Any:
-        self.submit(env, function, *args)
-        return self.result(env)
+        """`function(the Env, *args)`, where that env lives."""
+        self.backend.submit(env, "apply", function, *args)
+        return self.backend.result(env)
 
     def screen(self, env: int) -> np.ndarray:
         return self.call(env, _method, "game.screen")
@@ -255,7 +249,3 @@ class VectorEnv:
     def movie(self, env: int) -> Recorded:
         """Of an episode that was started with `records`. An unfinished one ends here."""
         return self.call(env, _method, "retro_game.close_movie")
-
-    def restart(self, env: int, lost: WorkerLost) -> None:
-        """After a call that lost its worker. The env then needs a reset."""
-        self._replace(env, lost)
