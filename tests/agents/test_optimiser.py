@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from retro_dqn.agents.optimiser import Optimiser
-from tests.support import config_with
+from tests.support import QUICK, config_with
 
 CLASSES = {
     "adam": torch.optim.Adam,
@@ -43,8 +43,8 @@ def test_it_steps_as_torchs_own_class(name):
 def test_training_never_imports_the_compiler():
     script = (
         "import sys, retro_dqn\n"
-        "settings = {'warmup_steps': 50, 'env.workers': 1, 'evaluation.episodes': 1}\n"
-        "result = retro_dqn.train(steps=200, device='cpu', settings=settings)\n"
+        f"settings = {QUICK}\n"
+        "result = retro_dqn.train(steps=140, device='cpu', settings=settings)\n"
         "print(result.updates > 0, 'torch._dynamo' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -1,5 +1,6 @@
 """A model's view, fed from a loop that is not ours."""
 
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +11,10 @@ import stable_retro
 
 import retro_dqn
 from retro_dqn import UserError
-from retro_dqn.integration.packing import pack_game
 from retro_dqn.envs.gym.env import GameEnv
+from retro_dqn.integration.packing import pack_game
 from retro_dqn.runs.weights import Weights, save_weights
-from tests.support import FIXTURES, config_with, in_worker, spec_of
+from tests.support import FIXTURES, ROOT, config_with, in_worker, spec_of
 
 GAME, EXACT = "Airstriker-Genesis", {"env.sticky": 0, "env.idle_frames": 0}
 ACTIONS = [step // 3 % 3 for step in range(12)]
@@ -34,7 +35,8 @@ def seen_in_make_env(game, settings, **choice):
         return [env.reset(seed=0)[0], *(env.step(action)[0] for action in ACTIONS)]
 
 
-def seen_in_stable_retro(view):
+def play_in_stable_retro(view):
+    """The screens and the memory after the reset, and after each action."""
     env = stable_retro.make(
         f"{GAME}-v0", use_restricted_actions=stable_retro.Actions.ALL, render_mode=None
     )
@@ -42,11 +44,15 @@ def seen_in_stable_retro(view):
     def memory():
         return {"ram": env.data.memory.blocks, "variables": env.data.lookup_all()}
 
-    seen = [view.reset(env.reset()[0], **memory())]
+    played = [([env.reset()[0]], memory())]
     for action in ACTIONS:
-        screens = [env.step(buttons)[0] for buttons in view.buttons(action)]
-        seen.append(view.step(*screens, action=action, **memory()))
-    return seen
+        played.append(([env.step(buttons)[0] for buttons in view.buttons(action)], memory()))
+    return played
+
+
+@pytest.fixture(scope="module")
+def played():
+    return in_worker(play_in_stable_retro, retro_dqn.load_view(ROOT / f"models/{GAME}.safetensors"))
 
 
 @pytest.mark.parametrize(
@@ -60,11 +66,16 @@ def seen_in_stable_retro(view):
     ],
     ids=["pixels", "cropped", "ram", "variables", "both"],
 )
-def test_a_stable_retro_loop_gets_the_observations_of_make_env(settings):
+def test_a_stable_retro_loop_gets_the_observations_of_make_env(settings, played):
     view = retro_dqn.load_view(model_of(GAME, settings))
+    view = pickle.loads(pickle.dumps(view))  # as a user's own worker would get it
+    (screens, memory), *steps = played
+    seen = [view.reset(*screens, **memory)]
+    for action, (screens, memory) in zip(ACTIONS, steps, strict=True):
+        seen.append(view.step(*screens, action=action, **memory))
     expected = seen_in_make_env(GAME, settings)
-    np.testing.assert_equal(in_worker(seen_in_stable_retro, view), expected)
-    assert np.asarray(expected[0]).dtype == np.asarray(expected[-1]).dtype
+    np.testing.assert_equal(seen, expected)
+    assert np.asarray(seen[0]).dtype == np.asarray(expected[0]).dtype
     if settings.get("env.observation") in (None, "ram"):
         assert not np.array_equal(expected[0], expected[-1])
 

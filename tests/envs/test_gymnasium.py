@@ -35,7 +35,7 @@ gymnasium.register("Mine-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_
 
 @pytest.fixture
 def register(monkeypatch):
-    """An environment that exists in this process alone, and is paid the sum of its action."""
+    """An environment that exists in this process alone, whose reward is the sum of its action."""
 
     def make(observation_space, action_space):
         class Echo(gymnasium.Env):
@@ -58,7 +58,7 @@ def register(monkeypatch):
 
 @pytest.mark.parametrize("preset", ["cpu", "ppo"])
 def test_cartpole_is_learned_and_the_model_plays_gymnasiums_own(preset):
-    settings = {"evaluation.episodes": 8, "env.workers": 4, "env.backend": "serial"}
+    settings = {"evaluation.episodes": 8, "env.workers": 16, "env.backend": "serial"}
     result = retro_dqn.train(
         env="CartPole-v1", config=preset, steps=9000, seed=0, settings=settings
     )
@@ -92,7 +92,7 @@ def test_pendulum_trains_resumes_and_plays_with_continuous_actions(cli):
 
 
 @pytest.mark.parametrize(
-    ("seen", "taken", "shape", "last_pays"),
+    ("seen", "taken", "shape", "last_reward"),
     [
         (spaces.Discrete(5), spaces.Discrete(3, start=-4), (5,), -2),
         (spaces.Box(0, 255, (96, 96, 3), np.uint8), spaces.MultiDiscrete([2, 3]), (4, 48, 48), 3),
@@ -100,11 +100,11 @@ def test_pendulum_trains_resumes_and_plays_with_continuous_actions(cli):
         (spaces.Dict(a=spaces.Box(0, 9, (7, 3), np.uint8), b=spaces.Discrete(2)), None, (23,), 1),
     ],
 )
-def test_every_kind_of_space_is_taken(register, seen, taken, shape, last_pays):
+def test_every_kind_of_space_is_taken(register, seen, taken, shape, last_reward):
     with retro_dqn.make_env(env=register(seen, taken or spaces.Discrete(2))) as env:
         assert env.reset()[0].shape == shape
         assert env.step(env.action_space.n - 1)[1:] == (
-            last_pays,
+            last_reward,
             True,
             False,
             {"is_success": True},
@@ -190,8 +190,10 @@ def test_atari_frames_are_the_pooled_screens_and_fire_starts_each_life():
 def test_atari_logs_raw_rewards_and_learns_clipped_ones():
     env = Env(spec_of(None, env_id="ALE/SpaceInvaders-v5"))
     env.reset(Start(0))
-    paid = [step for step in (env.step(1)[1] for _ in range(200)) if step.reward]
-    assert min(step.reward for step in paid) >= 5 and {s.learning_reward for s in paid} == {1}
+    rewarded = [step for step in (env.step(1)[1] for _ in range(200)) if step.reward]
+    assert min(step.reward for step in rewarded) >= 5 and {s.learning_reward for s in rewarded} == {
+        1
+    }
 
 
 @pytest.mark.parametrize(
@@ -203,7 +205,8 @@ def test_atari_logs_raw_rewards_and_learns_clipped_ones():
     ],
 )
 def test_atari_trains_on_pixels_and_on_ram(env, settings, shape):
-    result = retro_dqn.train(env=env, steps=150, settings=QUICK | settings)
+    settings = QUICK | settings | {"env.workers": 1, "evaluation.episodes": 1, "warmup_steps": 20}
+    result = retro_dqn.train(env=env, steps=50, settings=settings)
     assert result.updates > 0 and retro_dqn.load(result.run_dir).observation_shape == shape
 
 

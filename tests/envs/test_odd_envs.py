@@ -1,4 +1,4 @@
-"""Gymnasium environments with older habits, or with pictures in another layout."""
+"""Gymnasium environments with Gym's older interface, or with pictures in another layout."""
 
 import gymnasium
 import numpy as np
@@ -57,7 +57,7 @@ def register(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", [SeedsNumpy, NeverSeeds, FromBefore])
-def test_older_habits_are_seeded_stepped_and_timed_out(register, kind):
+def test_older_interfaces_are_seeded_stepped_and_timed_out(register, kind):
     with retro_dqn.make_env(env=register(kind)) as env:
         first, again, other = (env.reset(seed=seed)[0].tolist() for seed in (1, 1, 2))
         assert first == again != other
@@ -75,7 +75,7 @@ def test_older_habits_are_seeded_stepped_and_timed_out(register, kind):
         ({"observation_space": spaces.Dict(a=spaces.Box(0, 1, (40, 48, 3)))}, "one picture"),
     ],
 )
-def test_what_cannot_be_mended_gets_one_message(register, attributes, words):
+def test_what_cannot_be_adapted_gets_one_message(register, attributes, words):
     name = register(Modern, **attributes)
     with pytest.raises(UserError, match=words), retro_dqn.make_env(env=name) as env:
         env.reset()

@@ -64,6 +64,7 @@ class NaiveReplay:
 
 
 @pytest.mark.parametrize("seed", range(40))
+@torch.inference_mode()
 def test_samples_equal_a_naive_twins(seed):
     rng = random.Random(seed)
     workers, depth, n_step, channels = (rng.randint(1, most) for most in (4, 4, 6, 3))
@@ -114,9 +115,8 @@ def test_samples_equal_a_naive_twins(seed):
             stacks, action, total, discount = naive.transition(number_of(batch.stacks[0, row]))
             assert np.array_equal(batch.stacks[:, row], stacks)
             assert batch.actions[row] == action
-            assert (batch.returns[row], batch.discounts[row]) == pytest.approx(
-                (total, discount), abs=1e-5
-            )
+            assert abs(batch.returns[row] - total) <= 1e-5
+            assert abs(batch.discounts[row] - discount) <= 1e-5
             compared += 1
     assert compared > 500
 

@@ -106,7 +106,7 @@ def far_goal(tmp_path_factory):
 @pytest.mark.parametrize("use", [None, "batch_share", "route_bonus"])
 def test_a_demos_steps_or_its_route_teach_what_exploration_does_not_find(far_goal, use):
     settings = {f"demo.{key}": 0 for key in {"start_share", "batch_share", "route_bonus"} - {use}}
-    settings |= {"warmup_steps": 300, "env.workers": 4, "env.backend": "serial"}
+    settings |= {"warmup_steps": 300, "env.workers": 4}
     settings |= {"agent.epsilon": [[300, 1], [1500, 0.05]], "agent.longest_random_steps": 1}
     settings |= {"agent.steps_per_update": 16, "agent.batch_size": 32, "evaluation.episodes": 2}
     settings |= {"agent.target_sync_updates": 10, "agent.discount": 0.9}

@@ -151,10 +151,10 @@ def test_a_run_logs_only_episodes_that_were_played_whole():
         def on_episode(self, progress, episode):
             self.append(episode)
 
-    settings = QUICK | {"env.max_steps": 100, "env.rewind_share": 0.5}
-    run = retro_dqn.train(steps=400, seed=0, settings=settings, callbacks=[told := Episodes()])
-    retro_dqn.train(resume=run.run_dir, steps=800, callbacks=[told])
-    assert [episode.steps for episode in told] == [100] * 4
+    settings = QUICK | {"env.max_steps": 60, "env.rewind_share": 0.5}
+    run = retro_dqn.train(steps=240, seed=0, settings=settings, callbacks=[told := Episodes()])
+    retro_dqn.train(resume=run.run_dir, steps=480, callbacks=[told])
+    assert [episode.steps for episode in told] == [60] * 4
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

@@ -67,7 +67,8 @@ def test_a_loaded_policy_wins_in_the_gymnasium_env():
             while not is_over:
                 observation, reward, terminated, truncated, _ = env.step(policy.act(observation))
                 total, is_over = total + reward, terminated or truncated
-            best = max(best, total)
+            if (best := max(best, total)) == BOSS_HEALTH:
+                break
     assert best == BOSS_HEALTH
     with pytest.raises(ValueError, match="make_env"):
         policy.act(observation[1:])
@@ -94,6 +95,6 @@ def test_weights_are_compared_on_common_seeds_and_scored_on_others():
 
 def test_scores_of_unequal_length_are_compared_where_both_played():
     def score(*returns):
-        return Score([Episode(paid, 1, "done", None) for paid in returns], {})
+        return Score([Episode(value, 1, "done", None) for value in returns], {})
 
     assert beats(score(2, 2), score(1, 1, 99)) and not beats(score(1, 1, 99), score(2, 2))

@@ -110,7 +110,9 @@ def test_minutes_end_a_run():
     ("goal", "stopped_by", "episodes"), [(0, "stop_at", 100), (999, "steps", 120)]
 )
 def test_stop_at_waits_for_a_hundred_episodes_that_reach_it(goal, stopped_by, episodes):
-    result = retro_dqn.train(stop_at=goal, steps=240, settings=QUICK | {"env.max_steps": 2})
+    result = retro_dqn.train(
+        stop_at=goal, steps=240, settings=QUICK | {"env.max_steps": 2, "warmup_steps": 999}
+    )
     assert (result.stopped_by, result.episodes) == (stopped_by, episodes)
 
 
@@ -118,7 +120,7 @@ def test_stop_at_waits_for_a_hundred_episodes_that_reach_it(goal, stopped_by, ep
 def test_each_preset_trains_resumes_and_plays(preset, cli):
     settings = QUICK | {"warmup_steps": 20, "env.max_steps": 8, "replay.capacity_steps": 300}
     settings |= {"agent.batch_size": 4, "agent.steps_per_update": 8, "ppo.rollout_steps": 16}
-    settings |= {"network.hidden": [16], "env.size": [64, 64]}
+    settings |= {"network.hidden": [16], "env.size": [64, 64], "evaluation.episodes": 1}
     first = retro_dqn.train(config=preset, steps=40, settings=settings, run_dir="run")
     before = saved_state()["agent"]
     assert first.updates > 0 and first.best_evaluation.episodes
@@ -167,7 +169,7 @@ def test_a_run_overwrites_nothing(quick_run, cli):
     ],
 )
 def test_bad_options_get_one_message(cli, options, status, words):
-    result = cli("train", *options)
+    result = cli("train", *QUICK_SETS, *options)
     assert result.status == status and words in result.err
     assert not Path("runs").exists()
 

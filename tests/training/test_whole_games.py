@@ -80,8 +80,8 @@ def test_training_cuts_what_is_stuck_whatever_time_costs():
 
 
 def test_training_finds_a_late_reward_and_then_waits_for_it_everywhere():
-    settings = FRAMES | UNTAUGHT | {"env.workers": 3, "env.no_progress_steps": 60}
-    retro_dqn.train(late_reward(1), steps=2400, settings=settings, callbacks=[told := Told()])
+    settings = UNTAUGHT | {"env.workers": 3, "env.no_progress_steps": 20, "env.idle_frames": 0}
+    retro_dqn.train(late_reward(1), steps=600, settings=settings, callbacks=[told := Told()])
     endings = [episode.ending for episode in told]
     assert endings[0] == "no_progress" and set(endings[endings.index("done") :]) == {"done"}
     assert endings.count("done") > 6
@@ -159,10 +159,10 @@ def test_the_number_of_evaluation_episodes_is_the_same_with_any_workers():
 
 @pytest.mark.parametrize(("epsilon", "stopped_by"), [(0, "steps"), (1, "stop_at")])
 def test_stop_at_is_met_by_the_model_and_not_by_exploring(epsilon, stopped_by):
-    """Pressing both buttons in turn pays, which only random actions do."""
+    """Pressing both buttons in turn is rewarded, which only random actions do."""
     both = pressing("A", store(Y, 1)) + pressing("B", when(Y, 1, add_wide(X, 1), store(Y, 0)))
     game = toy(nes_rom(both), {"x": (X, "<u2")}, {"x": {"reward": 1}}, actions=["A", "B"])
-    settings = FRAMES | UNTAUGHT | {"env.workers": 2, "env.max_steps": 6, "env.sticky": 0}
+    settings = FRAMES | UNTAUGHT | {"env.workers": 8, "env.max_steps": 6, "env.sticky": 0}
     settings |= {"agent.epsilon": 1, "evaluation.epsilon": epsilon, "evaluation.episodes": 8}
     result = retro_dqn.train(game, steps=800, stop_at=0.5, seed=0, settings=settings)
     assert result.stopped_by == stopped_by and result.mean_return > 0.5
