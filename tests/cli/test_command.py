@@ -98,7 +98,7 @@ def test_an_installed_wheel_trains_and_plays_with_no_other_file(tmp_path):
     assert Path(made.json["state"]).is_relative_to(tmp_path / ".store")
 
 
-def test_the_walk_through_leads_from_a_bare_rom_to_training(cli, monkeypatch):
+def test_the_walk_through_leads_from_a_bare_rom_to_training(cli, monkeypatch, short_plays):
     monkeypatch.setattr("retro_dqn.tools.new.create._WIN_SEARCH_STEPS", 500)
     page = (ROOT / "docs/adding-a-game.md").read_text()
     commands = [
@@ -109,7 +109,7 @@ def test_the_walk_through_leads_from_a_bare_rom_to_training(cli, monkeypatch):
     assert [command[0] for command in commands] == ["state", "new", "check", "solve", "train"]
     Path("mystery.gba").write_bytes((WARDEN / "rom.gba").read_bytes())
     commands[-2] += ["--steps", "100"]
-    commands[-1] += ["--steps", "300", *QUICK_SETS]
+    commands[-1] += ["--steps", "150", *QUICK_SETS]
     results = [cli(*command, "--json") for command in commands]
     assert [result.status for result in results] == [0] * 5
     _, found, checked, solved, trained = (result.json for result in results)

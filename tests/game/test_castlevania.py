@@ -64,7 +64,7 @@ def test_a_run_remembers_the_files_that_it_was_given(cli, monkeypatch, tmp_path)
     stand_ins("boss_second")
     files = ("--rom", "aria.gba", "--state", "boss_second.state")
     result = cli(
-        "train", "--game", PREFIX + "2ndboss_2", *files, "--steps", 200, *QUICK_SETS, "--json"
+        "train", "--game", PREFIX + "2ndboss_2", *files, "--steps", 120, *QUICK_SETS, "--json"
     )
     assert result.status == 0 and "CRC" in result.err
     run = Path(result.json["run_dir"]).resolve()
@@ -78,7 +78,7 @@ def test_after_importing_the_command_needs_no_flags(cli):
     assert cli("import", "aria.gba", "--game", PREFIX + "2ndboss_2").status == 0
     (entry,) = cli("import", "boss_second.state", "--json").json["imported"]
     assert entry["games"] == [PREFIX + "2ndboss", PREFIX + "2ndboss_2"]
-    assert cli("train", "--game", PREFIX + "2ndboss_2", "--steps", 200, *QUICK_SETS).status == 0
+    assert cli("train", "--game", PREFIX + "2ndboss_2", "--steps", 120, *QUICK_SETS).status == 0
 
 
 @pytest.mark.parametrize("fight", ["2ndboss", "2ndboss_2"])

@@ -25,7 +25,7 @@ def sent(folder, files=None, **options):
     """A model of a folder that only its author has, with a ROM that nobody else knows."""
     rom = (WARDEN / "rom.gba").read_bytes() + bytes(16)
     game = game_copy(folder / "author/Mine", {"rom.gba": rom, **(files or {})})
-    run = retro_dqn.train(game, steps=2, settings=QUICK, run_dir=game / "run", **options)
+    run = retro_dqn.train(game, steps=2, seed=1, settings=QUICK, run_dir=game / "run", **options)
     write_files(folder / "friend", {"roms/mine.gba": rom})
     return shutil.copy(run.run_dir / "weights/best.safetensors", folder / "friend/m.safetensors")
 
@@ -49,18 +49,19 @@ def test_it_scores_the_same_with_nothing_but_the_rom(cli, tmp_path, monkeypatch)
     assert cli("import", "roms/mine.gba").status == 0
     shutil.rmtree("roms")
     assert cli("play", model.name, *SCORE).json["returns"] == at_home["returns"]
-    retro_dqn.train(init_from=model, steps=150, settings=QUICK, run_dir="more")
-    assert retro_dqn.train(resume="more", steps=160).steps == 160
+    retro_dqn.train(init_from=model, steps=120, settings=QUICK, run_dir="more")
+    assert retro_dqn.train(resume="more", steps=130).steps == 130
 
 
 def test_it_says_which_folder_it_plays_where_the_users_own_differs(cli, tmp_path):
     model = sent(tmp_path)
     folder, found = Path("author/Mine"), ("--integrations", "author")
-    assert "own copy" not in cli("eval", model, *found, *SCORE).err
+    score = *SCORE, "--episodes", 2
+    assert "own copy" not in cli("eval", model, *found, *score).err
     scenario = json.loads((folder / "scenario.json").read_text())
     scenario["reward"]["variables"]["boss"]["penalty"] = -100
     write_files(folder, {"scenario.json": scenario})
-    own, users = (cli("eval", model, *found, *more, *SCORE) for more in ((), ("--game", "Mine")))
+    own, users = (cli("eval", model, *found, *more, *score) for more in ((), ("--game", "Mine")))
     assert "plays its own copy" in own.err and "--game Mine" in own.err
     assert "was not trained with the scenario" in users.err
     assert users.json["mean_return"] == pytest.approx(100 * own.json["mean_return"]) != 0

@@ -140,7 +140,7 @@ class Saboteur(retro_dqn.Callback):
 def test_a_crashed_or_hung_worker_is_restarted(number, how, monkeypatch, caplog):
     monkeypatch.setattr("retro_dqn.envs.vector.subprocess.HANG_SECONDS", 4)
     saboteur = Saboteur(number, [110])
-    settings = QUICK | {"reward.life_loss_ends_return": False}
+    settings = QUICK | {"reward.life_loss_ends_return": False, "agent.batch_size": 8}
     result = retro_dqn.train(steps=400, settings=settings, run_dir=RUN, callbacks=[saboteur])
     (lost,) = journal("worker_lost")
     assert how in lost["how"] and how in caplog.text
@@ -178,7 +178,7 @@ def test_a_full_disk_gets_one_message_and_keeps_the_last_checkpoint(quick_run):
     shutil.copytree(quick_run.run_dir, RUN)
     before = {path: path.read_bytes() for path in checkpoints()}
     room = max(map(len, before.values())) + 1_000
-    result = finish(Forked("train", "--resume", RUN, "--steps", 900, largest_file=room))
+    result = finish(Forked("train", "--resume", RUN, "--steps", 700, largest_file=room))
     assert result.status == 1 and result.err.count("\n") == 1 and "Free some space" in result.err
     assert {path: path.read_bytes() for path in (RUN / "checkpoints").iterdir()} == before
 

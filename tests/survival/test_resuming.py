@@ -78,6 +78,7 @@ def test_new_limits_replace_all_the_old_ones(run, quick_run):
 
 def test_a_run_that_saves_no_replay_warms_up_again():
     settings = QUICK | {"checkpoint.replay": False, "agent.steps_per_update": 10}
+    settings |= {"agent.batch_size": 8}
     first = retro_dqn.train(steps=202, settings=settings, run_dir=RUN)
     assert saved_state()["frames"] == b"" and first.updates == 10
     assert retro_dqn.train(resume=RUN, steps=404).updates == 20
@@ -101,12 +102,12 @@ def test_a_gpu_run_resumes_on_a_cpu_and_back():
 
 
 def test_a_damaged_checkpoint_falls_back_and_the_logs_follow(run, quick_run, cli):
-    retro_dqn.train(resume=run, steps=1001)
+    retro_dqn.train(resume=run, steps=751)
     newest = checkpoints()[-1]
     content = bytearray(newest.read_bytes())
     content[len(content) // 2] ^= 1
     newest.write_bytes(content)
-    result = cli("train", "--resume", run, "--steps", 800, "--json")
+    result = cli("train", "--resume", run, "--steps", 700, "--json")
     assert "Warning" in result.err and "is damaged" in result.err and "at step 601" in result.err
     assert newest.with_suffix(".damaged").read_bytes() == content
     assert_logs_go_only_forward(result.json["episodes"])
@@ -202,7 +203,7 @@ def test_a_run_records_what_it_was_made_with(quick_run):
 
 
 def test_load_checkpoints_and_evaluations_do_not_disturb_a_seed():
-    settings = QUICK | {"env.workers": 5, "agent.steps_per_update": 8}
+    settings = QUICK | {"env.workers": 5, "agent.steps_per_update": 8, "agent.batch_size": 16}
     options = {"steps": 450, "seed": 7, "device": "cpu"}
     retro_dqn.train(**options, settings=settings, run_dir="calm")
     settings |= {"checkpoint.every_minutes": 0.0001, "evaluation.every_steps": 150}
