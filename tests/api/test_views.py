@@ -106,6 +106,8 @@ def test_a_gymnasium_loop_gets_the_observations_of_make_env():
     np.testing.assert_equal(seen, seen_in_make_env(None, settings, env=name))
     with pytest.raises(UserError, match="Only a console"):
         view.buttons(0)
+    with pytest.raises(UserError, match="own observation"):
+        view.step(action=0)
 
 
 def test_a_screen_that_stable_retro_has_cropped_is_not_cropped_again():

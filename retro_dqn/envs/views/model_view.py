@@ -93,11 +93,14 @@ class ModelView:
         elif layout := layout_of(spaces.Box(0, 255, screen.shape, np.uint8)):
             view = GymPictureView(config, layout)
         if not view or view.shape != self._shape:
-            raise UserError(
-                f"An input of shape {screen.shape} does not give this model's frames of shape "
-                f"{self._shape}. Give the whole screen, or the environment's own observation."
-            )
+            raise self._misfit(screen)
         return view
+
+    def _misfit(self, screen: np.ndarray) -> UserError:
+        return UserError(
+            f"An input of shape {screen.shape} does not give this model's frames of shape "
+            f"{self._shape}. Give the whole screen, or the environment's own observation."
+        )
 
     def _frame(
         self, screens: Screens, action: Action | None, ram: Ram, variables: Variables
@@ -119,4 +122,7 @@ class ModelView:
             raise UserError("Call reset() before step().")
         self._require_picture(screens[-1])
         swaps_bytes = bool(self._console and self._console.swaps_bytes)
-        return self._view(screens, Memory(blocks, variable, swaps_bytes), action)
+        frame = self._view(screens, Memory(blocks, variable, swaps_bytes), action)
+        if frame.shape != self._shape:
+            raise self._misfit(screens[-1])
+        return frame
