@@ -83,5 +83,5 @@ def test_a_challenge_that_cannot_be_is_refused(cli, command, words):
 
 
 def test_check_explains_the_challenge(cli):
-    result = cli("check", GAME, "--challenge", "no-hit", "--steps", 0)
+    result = cli("check", GAME, "--challenge", "no-hit", "--steps", 0, "--verbose")
     assert result.status == 0 and "the first fall of `hero` loses" in result.out
