@@ -83,6 +83,7 @@ def agreement(truth: str, made: Path) -> Result:
     """Both folders get the same random actions. Scores may differ by a factor."""
     settings = {"env.sticky": 0, "env.idle_frames": 0, "env.no_progress_steps": None}
     settings |= {"env.actions": GameFiles.open(Request(truth)).rom.console.default_actions}
+    settings |= {"curiosity.features": "random"}  # so that a folder with no reward opens too
     theirs, ours, ends = [], [], []
     with (
         retro_dqn.make_env(truth, settings=settings) as known,

@@ -81,11 +81,13 @@ def _status(progress: Progress) -> str:
 
 
 class _TextProgress(Callback):
+    def __init__(self) -> None:
+        self._line = _StatusLine()
+
     def on_start(self, config: Config, spec: Spec, run_dir: Path) -> None:
         preset = " (the preset's length)" if config.limits is config.default_length else ""
         print(f"Until {_describe_limits(config.limits)}{preset}")
         print(f"Run folder: {run_dir}", flush=True)
-        self._line = _StatusLine()
 
     def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
         if self._line.is_due():
@@ -98,6 +100,7 @@ class _TextProgress(Callback):
 
 class _BarProgress(_TextProgress):
     def __init__(self) -> None:
+        super().__init__()
         self._bar = rich.progress.Progress(
             rich.progress.BarColumn(bar_width=None),
             rich.progress.TextColumn("{task.description}"),

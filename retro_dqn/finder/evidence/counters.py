@@ -23,7 +23,6 @@ from retro_dqn.experiments.plays import Plays
 from retro_dqn.experiments.trace import RamTrace
 
 _BYTES_EXAMINED = 200  # each costs a pass over every trace
-_MOST_TESTED = 36  # counters; each costs some hundred frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,9 +162,7 @@ def _with_lower_bytes(plays: Plays, top: Counter, direction: int) -> list[Counte
     return [found[width] for width in widths[:1] + widths[1:][-1:] * (direction < 0)]
 
 
-def find_counters(
-    plays: Plays, direction: int, quiet: int = 0, count: int = _MOST_TESTED
-) -> list[Counter]:
+def find_counters(plays: Plays, direction: int, count: int, quiet: int = 0) -> list[Counter]:
     """The likeliest first. Those that move the same whatever is played come last."""
     offsets = rank_bytes(plays, direction, quiet)[:_BYTES_EXAMINED]
     is_blank = (plays.traces[0].start == BLANK) & (direction > 0)

@@ -23,7 +23,8 @@ from retro_dqn.finder.evidence.suspect import IS_A_COPY, Suspect
 from retro_dqn.finder.evidence.width import true_place
 from retro_dqn.finder.traces.whole_games import AFTERMATH_LOOKS
 
-_RUN_OUT = 10  # of the suspects that keep a written value, as each costs 2,000 frames
+_WRITTEN = 36  # falling counters, as each costs 200 frames
+_RUN_OUT = 10  # of those that keep a written value, as each costs 2,000
 
 
 class Ending(IntEnum):
@@ -176,5 +177,5 @@ def health_evidence(
 
 def falling_counters(plays: Plays, start: int | None, quiet: int = 0) -> list[Counter]:
     """Those with the hinted `start` come first. It may be wider than the bytes that moved."""
-    counters = find_counters(plays, -1, quiet)
+    counters = find_counters(plays, -1, _WRITTEN, quiet)
     return sorted(counters, key=lambda counter: start is not None and counter.start != start)

@@ -19,6 +19,7 @@ from retro_dqn.finder.evidence.suspect import IS_A_COPY, Suspect
 from retro_dqn.finder.evidence.width import CHANGE_FRAMES, true_place
 from retro_dqn.finder.rules import Rule
 
+_WRITTEN = 30  # rising counters, as each costs up to 1,000 frames
 _LOOKS = (8, 20, 40, 96)  # frames after a write; some games count up slowly to a new score
 _DIGITS_APART = 24  # pixels, or three tiles, at most
 
@@ -172,7 +173,7 @@ def score_evidence(pool: TracerPool, plays: Plays, quiet: int = 0) -> list[Score
     """They may not move in the first `quiet` plays."""
     jobs = [
         (moment, Score(counter.place, counter))
-        for counter in find_counters(plays, 1, quiet)
+        for counter in find_counters(plays, 1, _WRITTEN, quiet)
         for moment in plays.first_moves(counter.place, 1)[:1]
     ]
     tried = pool.surviving(_try, jobs)

@@ -54,7 +54,7 @@ def _registration(name: str) -> EnvSpec:
     if name in gymnasium.registry or len(versions) == 1:
         return gymnasium.registry.get(name) or versions[0]
     if name.upper().startswith("ALE/") and "ALE/Pong-v5" not in gymnasium.registry:
-        raise UserError(f"{name} needs ale-py. Install it with: pip install 'retro-dqn[atari]'")
+        raise UserError(f"{name} needs ale-py. Install it with: pip install ale-py")
     match = nearest(name, gymnasium.registry)
     guess = f"Did you mean '{match}'? " if match else ""
     raise UserError(

@@ -89,7 +89,7 @@ def _holding(plays: Plays, query: Query) -> Iterator[Place]:
 
 def likely_places(plays: Plays, query: Query, count: int) -> Iterator[Place]:
     """The best first, and no byte twice."""
-    counters = _by_turns([find_counters(plays, way, count=count) for way in query.directions])
+    counters = _by_turns([find_counters(plays, way, count) for way in query.directions])
     places = (counter.place for counter in counters if counter.place.type.is_named)
     taken: set[int] = set()
     for place in chain(places, _holding(plays, query) if query.values else ()):
