@@ -79,11 +79,10 @@ def _shared(rewards: np.ndarray, others: np.ndarray) -> float:
     return float(is_near[rewards > 0].mean()) if (rewards > 0).any() else 0.0
 
 
-def agreement(truth: str, made: Path) -> Result:
+def agreement(truth: str, made: str | Path) -> Result:
     """Both folders get the same random actions. Scores may differ by a factor."""
     settings = {"env.sticky": 0, "env.idle_frames": 0, "env.no_progress_steps": None}
     settings |= {"env.actions": GameFiles.open(Request(truth)).rom.console.default_actions}
-    settings |= {"curiosity.features": "random"}  # so that a folder with no reward opens too
     theirs, ours, ends = [], [], []
     with (
         retro_dqn.make_env(truth, settings=settings) as known,
@@ -109,6 +108,8 @@ def atari(out: Path, name: str) -> Result:
     """The finder gets the ROM and the state, and nothing else of stable-retro's folder."""
     files = GameFiles.open(Request(name))
     result = _made(out / name, files.rom.path, [str(files.states()[0].path)], "score")
+    if not result["usable"]:  # a folder with no reward does not open
+        return result | {"earns": agreement(name, name)["earns"], "pays": False}
     return result | agreement(name, out / name)
 
 
