@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 import torch
 
@@ -16,6 +18,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.removeprefix("tests/").startswith(QUICK_TIER):
             item.add_marker("quick")
+    gc.freeze()  # or each full collection walks all of torch's objects, for 0.1 s
     # Ray's take longest and mostly wait, so other tests should run beside them.
     items.sort(key=lambda item: "test_on_ray" not in item.nodeid)
 

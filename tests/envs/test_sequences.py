@@ -9,7 +9,7 @@ import retro_dqn
 from retro_dqn.agents.base import action_durations
 from retro_dqn.losses.ppo import generalised_advantages
 from retro_dqn.replay.frame_replay import FrameReplay
-from tests.support import FIXTURES, config_with, write_files
+from tests.support import FIXTURES, NO_AUTO, config_with, write_files
 
 FIREBALL = "DOWN 2, DOWN+RIGHT 2, RIGHT+B 2"
 ACTIONS = {"down": "DOWN", "slide": "DOWN+RIGHT", "punch": "RIGHT+B", "fireball": FIREBALL}
@@ -50,7 +50,7 @@ def test_a_movie_of_it_is_read_back_as_the_same_actions(game, cli):
 )
 def test_a_bad_one_is_refused_by_its_name(game, cli, action, words):
     write_files(game, {"retro-dqn.yaml": {"actions": {"special": action}}})
-    result = cli("check", game, "--steps", 0)
+    result = cli("check", game, "--steps", 0, *NO_AUTO)
     assert result.status == 1 and "actions.special" in result.out and words in result.out
 
 

@@ -7,7 +7,7 @@ import yaml
 
 import retro_dqn
 from retro_dqn.config.documents import read_json
-from tests.support import FIXTURES, QUICK_SETS
+from tests.support import FIXTURES, NO_AUTO, QUICK_SETS
 
 pytestmark = pytest.mark.usefixtures("short_plays")
 
@@ -75,7 +75,7 @@ def test_both_health_values_are_found_among_decoys(cli, monkeypatch, number, bos
     assert said[0].startswith("Proven" if can_be_won else "It can be trained on, but")
     assert said[1] == "Next: retro-dqn train --game ./fight"
     assert "ammunition" in result.err and "timer" in result.err
-    report = cli("check", "fight", "--steps", 700, "--json").json
+    report = cli("check", "fight", "--steps", 700, *NO_AUTO, "--json").json
     assert report["ok"] and "lost" in report["trials"][0]["endings"]
     if can_be_won:  # what is not proven may be tried again
         assert "overwrites nothing" in cli("new", "fight", "--boss").err
@@ -87,7 +87,7 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     assert result.json["variables"] == {"player": 100} and not result.json["proven"]
     assert "unsure" in result.err and "--var" in result.json["error"]
     record = Path("fight/.retro-dqn-new.json").rename("record")
-    assert "reward: is always 0" in cli("check", "fight", "--steps", 0).out
+    assert "reward: is always 0" in cli("check", "fight", "--steps", 0, *NO_AUTO).out
     record.rename("fight/.retro-dqn-new.json")
 
     monkeypatch.setattr("retro_dqn.tools.new.create._WIN_SEARCH_STEPS", 500)

@@ -10,6 +10,7 @@ from retro_dqn.playback.show import Outputs, show
 from tests.playback.in_child import replay
 from tests.support import (
     BOSS_HEALTH,
+    NO_AUTO,
     QUICK_SETS,
     finish,
     game_copy,
@@ -126,5 +127,5 @@ def test_record_plays_by_keyboard_and_saves_states(screen, tmp_path, cli):
     result = finish(process)
     assert (result.json["states"], result.json["return"]) == ([str(game / "Start1.state")], 8)
     assert cli("play", "mine.bk2", "--json").json["returns"] == [8]
-    saved = cli("check", game, "--state", "Start1", "--steps", 0, "--json").json
+    saved = cli("check", game, "--state", "Start1", "--steps", 0, *NO_AUTO, "--json").json
     assert saved["variables"]["boss"] == BOSS_HEALTH - 8

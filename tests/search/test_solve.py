@@ -10,6 +10,7 @@ import retro_dqn
 from retro_dqn.search.search import Search
 from tests.playback.in_child import replay
 from tests.support import (
+    NO_AUTO,
     WEAK_BOSS,
     finish,
     game_copy,
@@ -45,7 +46,10 @@ def test_the_command_films_its_win_and_keeps_where_it_ended(cli):
     with av.open("a.mp4") as video:
         assert -(-len(list(video.decode(video=0))) // 4) == report["length"] + 45  # it runs on
     assert (
-        cli("check", game, "--state", "End", "--steps", 0, "--json").json["variables"]["boss"] == 0
+        cli("check", game, "--state", "End", "--steps", 0, *NO_AUTO, "--json").json["variables"][
+            "boss"
+        ]
+        == 0
     )
     assert cli("play", report["movie"], "--json").json["win_rate"] == 1
     assert "exists" in cli("solve", game, "--save-state", "End").err

@@ -23,7 +23,16 @@ from retro_dqn.setup.choose.by_rom import with_known_folder
 from retro_dqn.setup.request import Request
 from retro_dqn.system.locations import package_folder
 from retro_dqn.workers.process import WorkerLost
-from tests.support import FIXTURES, QUICK_SETS, WARDEN, game_copy, spec_of, workers_of, write_files
+from tests.support import (
+    FIXTURES,
+    NO_AUTO,
+    QUICK_SETS,
+    WARDEN,
+    game_copy,
+    spec_of,
+    workers_of,
+    write_files,
+)
 from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
 
 WALK = nes_rom(pressing("RIGHT", add(X, 1)) + pressing("LEFT", add(X, -1)), store(X, 128))
@@ -62,7 +71,10 @@ def test_a_folder_that_failed_its_proof_stops_train_until_its_rules_change(cli):
         scenario.write_bytes(
             b"\xef\xbb\xbf" + scenario.read_text("utf-8-sig").replace("\n", "\r\n").encode()
         )
-    assert not cli("check", game, "--steps", 0, "--json").json["ok"] and not Path("runs").exists()
+    assert (
+        not cli("check", game, "--steps", 0, *NO_AUTO, "--json").json["ok"]
+        and not Path("runs").exists()
+    )
     scenario.write_bytes(scenario.read_bytes().replace(b"-1", b"-2"))
     assert cli(*TRAIN, game).json["doubts"] == []
 
@@ -101,9 +113,7 @@ def test_solve_saves_a_state_from_before_the_game_is_lost():
 @pytest.mark.parametrize(("penalty", "warns"), [(0, True), (0.5, True), (1, False)])
 def test_check_warns_of_a_reward_for_pacing(cli, penalty, warns):
     game = toy(WALK, {"x": X}, {"x": {"reward": 1, "penalty": penalty}}, actions=["LEFT", "RIGHT"])
-    assert (
-        "'x' goes back and forth" in cli("check", game, "--steps", 40, "--set", "reward.clip=1").out
-    ) == warns
+    assert ("'x' goes back and forth" in cli("check", game, "--steps", 40, *NO_AUTO).out) == warns
 
 
 def test_a_scenarios_list_of_actions_decides_the_buttons():
@@ -148,9 +158,9 @@ def test_retroarchs_state_converts_as_advised_and_others_are_named(cli):
         return b"RASTATE\1MEM " + struct.pack("<I", len(state)) + state + bytes(-len(state) % 8)
 
     write_files(game, {"Mine.state": wrapped(core), "other": wrapped(bytes(range(256)) * 9)})
-    said = cli("check", game, "--state", "Mine", "--steps", 0).out
+    said = cli("check", game, "--state", "Mine", "--steps", 0, *NO_AUTO).out
     assert cli(*shlex.split(re.search("retro-dqn (state .*)", said)[1])).status == 0
-    assert cli("check", game, "--state", "Converted", "--steps", 0).status == 0
+    assert cli("check", game, "--state", "Converted", "--steps", 0, *NO_AUTO).status == 0
     other = cli("state", game, "B", "--from", game / "other")
     assert "RetroArch's fceumm core" in other.err and "is a " not in other.out
     with zipfile.ZipFile("b.State", "w") as file:

@@ -22,6 +22,7 @@ from tests.support import (
     BOSS_ADDRESS,
     FIXTURES,
     GAME,
+    NO_AUTO,
     ROOT,
     game_copy,
     spec_of,
@@ -175,7 +176,7 @@ WARNINGS = {
 
 
 def check(cli, folder, level, steps=0):
-    result = cli("check", folder, "--steps", steps, "--json")
+    result = cli("check", folder, "--steps", steps, *NO_AUTO, "--json")
     assert (result.status, result.json["ok"]) == ((1, False) if level == "error" else (0, True))
     return [f"{f['file']}: {f['message']}" for f in result.json["findings"] if f["level"] == level]
 
@@ -321,7 +322,7 @@ def test_the_report_on_our_own_game(cli):
 
 
 def test_the_verdict_and_the_next_command_come_first_and_the_evidence_on_request(cli):
-    said = cli("check", GAME, "--steps", 0, "--set", "reward.clip=1").out
+    said = cli("check", GAME, "--steps", 0, *NO_AUTO).out
     verdict, next_command = said.splitlines()[:2]
     assert verdict.startswith("Ready to train") and "boss = 320" not in said
     assert next_command == f"Next: retro-dqn train --game {GAME}"

@@ -16,6 +16,7 @@ from tests.support import (
     AT_START,
     BOSS_HEALTH,
     FIXTURES,
+    NO_AUTO,
     WARDEN,
     game_copy,
     in_worker,
@@ -72,7 +73,7 @@ def test_any_script_is_parsed_or_refused():
 
 
 def variables(cli, game, *options):
-    report = cli("check", game, *options, "--steps", 0, "--json").json
+    report = cli("check", game, *options, "--steps", 0, *NO_AUTO, "--json").json
     assert report["ok"], report["findings"]
     return report["variables"]
 
@@ -168,7 +169,7 @@ def test_new_writes_a_folder_that_stable_retro_opens_too(tmp_path, cli, rom):
     Path("download.zip").write_bytes(zipped({f"Game{rom.suffix.upper()}": rom.read_bytes()}))
     result = cli("new", "my game", "--rom", "download.zip")
     assert result.status == 0 and "retro-dqn state './my game'" in result.out
-    report = cli("check", "my game", "--steps", 0, "--json").json
+    report = cli("check", "my game", "--steps", 0, *NO_AUTO, "--json").json
     assert report["ok"] and any(
         "whatever the agent does" in f["message"] for f in report["findings"]
     )
