@@ -84,11 +84,12 @@ def test_with_no_win_the_best_return_is_what_its_movie_scores(cli, game, is_exac
         assert result.json["return"] > 0 and "replays from the start" not in result.err
 
 
-def test_a_game_that_snapshots_cannot_hold_is_searched_from_the_start(caplog):
+def test_a_game_that_snapshots_cannot_hold_is_searched_from_the_start(caplog, monkeypatch):
+    monkeypatch.setattr("retro_dqn.search.search._FIRST_CHECK_STEPS", 300)
     script = "n = 0 function pay() n = n + 1 return (n > 3 and n < 9) and 1 or 0 end"
     scenario = {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]}
     game = short_fight({"scenario.json": scenario, "s.lua": script, "retro-dqn.yaml": None})
-    found = Search(exact(spec_of(game)), 1).run(lambda state: state.steps < 2600)
+    found = Search(exact(spec_of(game)), 1).run(lambda state: state.steps < 900)
     assert found.best.raw_return == 5 and caplog.text.count("replays from the start") == 1
 
 
