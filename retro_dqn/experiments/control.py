@@ -24,7 +24,7 @@ Views = Sequence[tuple[np.ndarray, np.ndarray]]
 
 _MOVING_FRAMES = 36  # long enough to tell a walk from a cursor's single step
 _FASTEST_PER_SAMPLE = 48  # a byte that moves further is no position
-_LEAST_TRAVEL_PIXELS = 4
+_LEAST_TRAVEL_PIXELS = 4  # less may be an animation
 
 
 def axis_of(console: Console, *actions: str) -> Axis:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 INVALID = -1
-BLANK = 10
+BLANK = 10  # the tile after the digits, which many games draw for a leading zero
 
 _BYTES = np.arange(256, dtype=np.int64)
 _TENS, _UNITS = _BYTES >> 4, _BYTES & 15

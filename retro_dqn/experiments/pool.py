@@ -17,7 +17,7 @@ from retro_dqn.workers.process import WorkerLost
 T = TypeVar("T")
 
 _MOST_WORKERS = 12  # few batches have more experiments
-_HUNG_SECONDS = 180  # the longest experiment, a whole game, takes a tenth of this
+_HUNG_SECONDS = 180  # a whole game, the longest experiment, is 200 seconds of game time
 
 
 def _open(rom: Rom, state: State | None) -> Tracer:

@@ -16,7 +16,7 @@ from retro_dqn.workers.pool import run_in_worker
 
 T = TypeVar("T")
 
-_SPARE_SECONDS = 300
+_SPARE_SECONDS = 300  # a few thousand steps of a slow env
 
 
 def run_on_env(spec: Spec, experiment: Callable[..., T], *args: object, steps: int = 0) -> T:

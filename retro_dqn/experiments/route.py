@@ -14,8 +14,9 @@ from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.integration.state import Snapshot
 
 _LEAST_STEPS_WITHOUT_REWARD = 100  # a discount of 0.99 reaches across fewer
-_TRIED_SNAPSHOTS, _TRIED_STEPS = 24, 3
-_LEAST_VALUES, _LEAST_SMOOTHNESS, _MOST_ADDRESSES = 12, 0.8, 4
+_TRIED_SNAPSHOTS, _TRIED_STEPS = 24, 3  # along the demonstration, and from each
+_LEAST_VALUES, _LEAST_SMOOTHNESS = 12, 0.8  # of a position, unlike a flag or an animation
+_MOST_ADDRESSES = 4  # the player's x and y, and the camera's
 
 
 def _responding_offsets(tracer: Tracer, spec: GameSpec, snapshots: list[Snapshot]) -> np.ndarray:

@@ -31,7 +31,7 @@ _SEEDS = range(100, 104)  # not those that the rules were found with
 _PAUSE_CHECKS, _CHECK_FRAMES = 5, 240
 # Some games clear the score this many frames before they show that they are over.
 _EARLY_CLEAR_FRAMES = 48
-_SHORTEST_GAME_FRAMES = 30
+_SHORTEST_GAME_FRAMES = 30  # an ending that comes sooner held from the start
 
 NO_ENDING = "no sign of a lost game was found, so only a time limit ends an episode"
 NO_LOSS = "no trial was lost, so the ending has not been seen in real play"

@@ -20,7 +20,7 @@ _WRITTEN = 16  # bytes that are written to
 _WIDEST_MAP = 32  # rooms; a move up or down changes the number by this at most
 # Around a change of the number: the samples within which the picture flips, and may have faded.
 _BEFORE_SAMPLES, _AFTER_SAMPLES, _FADE_SAMPLES = 3, 6, 12
-_LOADING_FRAMES = 120
+_LOADING_FRAMES = 120  # for the next room to be drawn
 
 
 class Room(Progress):
