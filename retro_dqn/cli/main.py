@@ -1,5 +1,7 @@
 """The retro-dqn command. Commands import what they need when they run, to keep --help quick."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from typing import Annotated
 
@@ -76,4 +78,7 @@ for name, command in _COMMANDS.items():
 
 
 def main() -> None:
+    # Collecting among torch's objects, as it is imported and at exit, took 0.6 s of 2.6.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     app(prog_name="retro-dqn")

@@ -202,7 +202,9 @@ def test_a_run_records_what_it_was_made_with(quick_run):
     assert {"states", "scenario"} < set(entry["hashes"])
 
 
-def test_load_checkpoints_and_evaluations_do_not_disturb_a_seed():
+def test_load_checkpoints_and_evaluations_do_not_disturb_a_seed(monkeypatch):
+    # Or a slow first checkpoint would put the next one off until the run is over.
+    monkeypatch.setattr("retro_dqn.training.saver._LARGEST_SHARE_OF_TIME", 1)
     settings = QUICK | {"env.workers": 5, "agent.steps_per_update": 8, "agent.batch_size": 16}
     options = {"steps": 450, "seed": 7, "device": "cpu"}
     retro_dqn.train(**options, settings=settings, run_dir="calm")

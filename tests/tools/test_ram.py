@@ -64,7 +64,7 @@ def test_arrays_decode_what_stable_retro_writes(game):
 def test_ram_finds_the_published_variables(tmp_path, cli, folder, query, names, within):
     published = read_json(folder / "data.json")["info"]
     unlabelled = game_copy(tmp_path / "g", {"data.json": None, "scenario.json": None}, folder)
-    found = entries(cli("ram", unlabelled, *query, "--seconds", 16, "--json"))[:within]
+    found = entries(cli("ram", unlabelled, *query, "--seconds", 12, "--json"))[:within]
     assert all(published[name] in found for name in names), found
 
 
