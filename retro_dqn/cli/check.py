@@ -34,7 +34,7 @@ def _print_verdict(report: "CheckReport", request: "Request") -> None:
     counts = f"errors: {len(errors)}, warnings: {len(warnings)}"
     print(f"Not ready to train ({counts})." if errors else f"Ready to train ({counts}).")
     if not errors:
-        print(f"Next: retro-dqn train {request.game_flags}")
+        print(f"Next: retro-dqn train {request.game_flags}{request.code_flags}")
     for finding in errors + warnings:
         print(f"{finding.level.capitalize()}: {finding}")
     if integration := report.integration:

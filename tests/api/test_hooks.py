@@ -170,7 +170,8 @@ def test_a_hooks_file_serves_every_command_and_no_model_loads_it(cli):
     assert cli("train", "--resume", RUN, "--steps", 200, *hooks, "--json").json["steps"] == 200
     assert cli("play", RUN, *hooks, "--bk2", "movies", "--json").json["lengths"] == [40]
     assert cli("dataset", RUN, *hooks, "--episodes", 1, "--out", "data").status == 0
-    assert "60x20 grey" in cli("check", *hooks, "--steps", 0).out
+    checked = cli("check", *hooks, "--steps", 0).out
+    assert "60x20 grey" in checked and "--hooks" in checked.splitlines()[1]
 
 
 @pytest.mark.parametrize(
