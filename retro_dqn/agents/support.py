@@ -48,4 +48,4 @@ class Support:
         reach = _HEADROOM * float(np.abs(sums).max())
         self._range = min(low, -reach), max(high, reach)
         for atoms in self._atoms:
-            atoms.copy_(spaced_atoms(self._config.model_copy(update={"range": self._range})))
+            atoms.copy_(spaced_atoms(self._config.but(range=self._range)))

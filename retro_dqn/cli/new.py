@@ -59,11 +59,8 @@ def new(
     hints = Hints(goal.value, boss_hp, player_hp, parse_variables(var or [])) if goal else None
     with redirect_stdout(sys.stderr):  # progress, so that the verdict comes first
         game = create_game(folder.expanduser(), rom, [state] if state else [], hints)
-    report, name, found = (
-        found_report.as_json(game),
-        found_report.as_argument(game.folder),
-        game.found,
-    )
+    report, found = found_report.as_json(game), game.found
+    name = found_report.as_argument(game.folder)
     if not found:
         print(f"Wrote {', '.join(game.files)} in {folder}. Next:")
         print(f"  retro-dqn new {name} --goal auto   (finds the start, the reward and the ending)")

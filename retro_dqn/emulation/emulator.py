@@ -181,6 +181,11 @@ class Emulator:
         if self.ram()[_GBA_WORK_RAM_ADDRESS] != work_ram:
             raise self._not_loaded(state)
 
+    def begin(self, state: State) -> None:
+        """As an episode does: a checked load, and a frame to draw the screen."""
+        self.restore_verified(state)
+        self.run_frame()
+
     def _not_loaded(self, state: State) -> FileError:
         make_one = command(
             "state", self.named_as[0], "New", *self.named_as[1:], "--inputs", "wait 120"

@@ -67,8 +67,7 @@ class Prober:
 
     def load_state(self, index: int) -> Probe:
         emulator = self._emulator
-        emulator.restore_verified(self._integration.states[index])
-        emulator.run_frame()
+        emulator.begin(self._integration.states[index])
         values = dict(sorted(emulator.read_all().items()))
         return Probe(
             emulator.screen().shape,

@@ -36,8 +36,7 @@ def _runs_on(emulator: Emulator) -> bool:
 
 def _make(emulator: Emulator, start: State | None, inputs: np.ndarray) -> MadeState:
     if start:
-        emulator.restore_verified(start)
-        emulator.run_frame()
+        emulator.begin(start)
     every = max(-(-len(inputs) // _SCRIPT_PICTURES), _LEAST_FRAMES_APART)
     screens = {
         f"frame {frame}": emulator.screen()
@@ -46,8 +45,7 @@ def _make(emulator: Emulator, start: State | None, inputs: np.ndarray) -> MadeSt
     }
     # The picture comes from loading the result, as training will.
     made = State(start.path if start else Path("the new state"), emulator.zeroed_snapshot())
-    emulator.restore_verified(made)
-    emulator.run_frame()
+    emulator.begin(made)
     return MadeState(made.data, emulator.screen(), _runs_on(emulator), screens)
 
 

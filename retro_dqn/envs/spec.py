@@ -145,7 +145,7 @@ class GameSpec(Spec):
         """The same game from one start, where the same buttons always play the same."""
         fixed = {"sticky": 0.0, "idle_frames": 0, **changes}
         integration = replace(self.integration, states=(start,))
-        return replace(self, env=self.env.model_copy(update=fixed), integration=integration)
+        return replace(self, env=self.env.but(**fixed), integration=integration)
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,9 @@ class Term(NamedTuple):
 def terms_of(reward: Reward) -> list[Term]:
     """A script has none that we can see."""
     terms = []
-    for name, entry in () if reward.script else reward.variables.items():
+    for name, entry in reward.terms.items():
         terms += [Term(name, "reward", entry.reward)] if entry.reward else []
-        if entry.penalty and entry.op in (None, "sign"):
+        if entry.penalty and not entry.is_yes_or_no:
             terms.append(Term(name, "penalty", -entry.penalty))
     return terms
 
@@ -87,7 +87,7 @@ class _CountingScorer:
         for term in self._terms:
             entry = self._reward.variables[term.name]
             measured = now[term.name] - before[term.name] * (entry.measurement == "delta")
-            is_penalty = measured < 0 and entry.op in (None, "sign")
+            is_penalty = measured < 0 and not entry.is_yes_or_no
             if is_penalty == (term.side == "penalty") and (amount := term_reward(entry, measured)):
                 self._counts.by_term[term][amount] += 1
         for name, value in now.items() - before.items():
@@ -111,7 +111,7 @@ def counting_rewards(env: Env, counts: RewardCounts) -> Iterator[None]:
 def farmed_rewards(reward: Reward, counts: RewardCounts) -> Iterator[str]:
     """A warning for each variable that moves to and fro, and earns by it."""
     for name, moves in sorted(counts.moves.items()):
-        term = None if reward.script else reward.variables[name]
+        term = reward.terms.get(name)
         if term and term.measurement != "delta":
             continue
         earned = {

@@ -75,9 +75,7 @@ class Tracer:
         self.write(writes or {})
 
     def begin(self, state: State | None = None) -> None:
-        """As an episode does."""
-        self.emulator.restore_verified(state or self._state)
-        self.emulator.run_frame()
+        self.emulator.begin(state or self._state)
 
     def seek(self, moment: Moment) -> bytes:
         """Go there, and give its snapshot."""

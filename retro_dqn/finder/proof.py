@@ -102,7 +102,7 @@ def play_by(
             pictures["a reward"] = emulator.screen()
         if is_done:
             break
-        if frame % 16 == 0:  # reading a score costs more than a frame
+        if frame % 16 == 0:  # often enough, as a new game takes longer to score again
             uncleared_at = uncleared_at if score.was_cleared() else frame
             if frame - uncleared_at > _EARLY_CLEAR_FRAMES and rules.losses:
                 return trial(End.BEGAN_AGAIN)

@@ -34,7 +34,7 @@ def explain_condition(group: Condition) -> str:
 
 
 def _term(name: str, term: RewardTerm) -> list[str]:
-    if term.op not in (None, "sign"):
+    if term.is_yes_or_no:
         return [f"{term.reward:+g} on each frame that {_test(name, term)}"]
     if term.measurement == "delta":
         when = "each time that" if term.op else "for each point that"

@@ -75,9 +75,7 @@ def _searched_game(request: Request) -> tuple[GameSpec, str | None]:
     if not isinstance(spec, GameSpec):
         raise UserError(f"solve needs a console's snapshots, which {spec.name} lacks.")
     game, start = spec.integration, spec.integration.states[0]
-    settings = game.settings.model_copy(
-        update={"life": game.settings.life or guess_life(game.variables)}
-    )
+    settings = game.settings.but(life=game.settings.life or guess_life(game.variables))
     if game.states[1:]:
         log.info("Searching from %s alone. --state chooses another.", start.path.name)
     spec = replace(spec, integration=replace(game, settings=settings))
@@ -100,10 +98,12 @@ def _state_of(env: Env) -> bytes:
 def _record(env: Env, actions: bytes) -> Recorded:
     game = env.retro_game
     env.reset(Start(0, records=True))
-    any(game.advance(action).terminated for action in actions)
-    game.finish()
-    assert game.movie
-    return game.movie
+    for action in actions:
+        if game.advance(action).terminated:
+            break
+    movie = game.close_movie()
+    assert movie
+    return movie
 
 
 def _write_movie(spec: GameSpec, actions: bytes, out: Path | None) -> Path:

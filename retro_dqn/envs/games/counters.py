@@ -51,7 +51,7 @@ def true_change(count: Count, reading: int, variable: Variable, is_bar: bool) ->
 class Counters:
     def __init__(self, game: Integration, read: Callable[[str], int]) -> None:
         reward, self._read, self._life = game.scenario.player_reward, read, game.settings.life
-        terms = {} if reward.script else reward.variables
+        terms = reward.terms
         self._terms = {name: term for name, term in terms.items() if term.measurement == "delta"}
         self._sides = {name: _FOE for name in game.variables if _FOES_HEALTH.search(name)}
         for name, term in self._terms.items():

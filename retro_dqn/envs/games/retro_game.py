@@ -39,7 +39,7 @@ class RetroGame:
         self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
         self._rng = random.Random()
         self._recorder: MovieRecorder | None = None
-        self.movie: Recorded | None = None  # of the last episode that was recorded
+        self._movie: Recorded | None = None  # of the last episode that was recorded
         # Buttons for the coming frames, as from a movie. They replace those of the actions.
         self.script: deque[np.ndarray] = deque()
 
@@ -149,8 +149,8 @@ class RetroGame:
 
     def close_movie(self) -> Recorded | None:
         if self._recorder:
-            self.movie, self._recorder = self._recorder.finish(), None
-        return self.movie
+            self._movie, self._recorder = self._recorder.finish(), None
+        return self._movie
 
     def _has_won(self) -> bool | None:
         win = self.integration.settings.win

@@ -85,7 +85,7 @@ class ModelView:
         config, view = self._config, None
         self._require_picture(screen)
         if config.crop and screen.shape[1::-1] == config.crop[2:]:  # as stable-retro crops it
-            config = config.model_copy(update={"crop": None})
+            config = config.but(crop=None)
         if self._console or config.observation == "ram":
             view = make_view(config, screen.shape, self._names)
         elif is_vector(self._shape):

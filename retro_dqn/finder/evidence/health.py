@@ -134,10 +134,8 @@ def _try_running_out(tracer: Tracer, moment: Moment, suspect: Health, control: C
             suspect = replace(suspect, ending=ending, last=last, after_last=after_last)
             if ending > Ending.OTHER_COURSE:
                 break
-    type_, lowest = (
-        suspect.place.type,
-        [suspect.after_last or 0, *(hit.take(1) if step > 1 else [])],
-    )
+    type_ = suspect.place.type
+    lowest = [suspect.after_last or 0, *(hit.take(1) if step > 1 else [])]
     goes_negative = max(lowest) >= type_.capacity // 2 > before and type_.format == "u"
     return replace(suspect, step=step, is_drawn=is_drawn, goes_negative=goes_negative)
 

@@ -113,10 +113,8 @@ def _try(tracer: Tracer, moment: Moment, suspect: Score) -> Score:
     """Many games draw a number only as it changes, so each write comes just before that."""
     snapshot, place, start = tracer.seek(moment), suspect.place, suspect.start
     inputs = repeated(moment.inputs, _LOOKS[-1])
-    change, zero = (
-        inputs[:CHANGE_FRAMES],
-        place.type.zero or start * (place.type == BYTE and start > 9),
-    )
+    change = inputs[:CHANGE_FRAMES]
+    zero = place.type.zero or start * (place.type == BYTE and start > 9)
     proven = true_place(tracer, snapshot, change, place, [*score_types(zero), place.type])
     if proven and proven.type.width >= place.type.width:  # a cap defeats the wider trials
         place = proven

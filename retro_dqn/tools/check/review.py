@@ -105,7 +105,7 @@ def review_trials(game: Integration, trials: Sequence[Trial], findings: Problems
     for problem in farmed_rewards(reward, trials[0].rewards):  # of random play
         findings.warning(game.scenario_path, problem)
     for name in sorted(counts.moves):
-        term = None if reward.script else reward.variables[name]
+        term = reward.terms.get(name)
         is_by_the_point = not term or (term.measurement == "delta" and term.op is None)
         if is_by_the_point and (problem := _odd_move(game, counts, name)):
             key = f"variables.{name}" if term else "script"

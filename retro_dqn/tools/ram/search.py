@@ -45,10 +45,8 @@ class Query:
         if not self.direction:
             return True
         # In each play a game may end and start again, which successive states do not.
-        counter, restarts = (
-            Counter.of(plays, place, self.direction),
-            len(plays.traces) * bool(plays.peaceful),
-        )
+        restarts = len(plays.traces) * bool(plays.peaceful)
+        counter = Counter.of(plays, place, self.direction)
         return bool(counter.moves.any()) and counter.resets <= restarts
 
 
@@ -66,10 +64,8 @@ def _by_turns(rankings: Sequence[Iterable]) -> Iterator:
 
 def _holding(plays: Plays, query: Query) -> Iterator[Place]:
     """The places that start at the value: by the rank of their bytes, and then the narrowest."""
-    ram, ranked = (
-        plays.traces[0].start,
-        [*_by_turns([rank_bytes(plays, d) for d in query.directions])],
-    )
+    ram = plays.traces[0].start
+    ranked = [*_by_turns([rank_bytes(plays, d) for d in query.directions])]
     ranks = np.full(len(ram), len(ranked) + 1)
     ranks[np.flatnonzero(sum(trace.count() for trace in plays.traces))] = len(ranked)
     ranks[ranked[::-1]] = range(len(ranked))[::-1]

@@ -23,8 +23,7 @@ Values = dict[str, int]
 
 
 def _begin(emulator: Emulator, state: State, variables: dict[str, Variable]) -> float:
-    emulator.restore_verified(state)
-    emulator.run_frame()
+    emulator.begin(state)
     emulator.define(variables)
     return emulator.frames_per_second
 
