@@ -7,6 +7,7 @@ import yaml
 
 import retro_dqn
 from retro_dqn.config.documents import read_json
+from retro_dqn.tools.new import found_report
 from tests.support import FIXTURES, NO_AUTO, QUICK_SETS
 
 pytestmark = pytest.mark.usefixtures("short_plays")
@@ -82,7 +83,13 @@ def test_both_health_values_are_found_among_decoys(cli, monkeypatch, number, bos
 
 
 def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monkeypatch):
+    made, as_json = [], found_report.as_json
+    monkeypatch.setattr(found_report, "as_json", lambda game: made.append(game) or as_json(game))
     result = find_boss(cli, 6)
+    # train, on a bare ROM with the same result, lists the suspects that it advises choosing from.
+    monkeypatch.setattr("retro_dqn.tools.new.rom_games.create_game", lambda *_: made[0])
+    refused = cli("train", "--game", "unknown.gba")
+    assert "Suspect 0x" in refused.out and "accept a suspect" in refused.err
     assert (result.status, result.json["boss"], result.json["player"]["start"]) == (1, None, 100)
     assert result.json["variables"] == {"player": 100} and not result.json["proven"]
     assert "unsure" in result.err and "--var" in result.json["error"]

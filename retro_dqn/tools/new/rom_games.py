@@ -20,11 +20,13 @@ def with_a_folder(request: Request) -> Request:
         return request
     folder = folder_to_make(rom := read_rom(request.rom_file), request)
     game = create_game(folder, str(rom.path), request.states, Hints())
-    assert game.found
-    if game.found.verdict.failures or not game.found.is_usable:
-        raise UserError(found_report.what_to_do(game, game.found))
-    log.info(
-        "%s\n",
-        "\n".join([found_report.verdict(game, game.found), *found_report.rules(game, game.found)]),
-    )
+    found = game.found
+    assert found
+    if found.verdict.failures or not found.is_usable:
+        # The advice is to correct these rules, or to accept one of these suspects.
+        details = *found_report.rules(game, found), *found_report.evidence(game, found)
+        log.info("%s\n", "\n".join(details))
+        raise UserError(found_report.what_to_do(game, found))
+    summary = found_report.verdict(game, found), *found_report.rules(game, found)
+    log.info("%s\n", "\n".join(summary))
     return replace(request, game=str(folder.absolute()), states=())
