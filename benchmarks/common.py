@@ -12,11 +12,11 @@ from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 
 GAMES = {name: mark.game for name, mark in SUITE.items()}
-GAMES |= {"montezuma": "MontezumaRevenge-Atari2600", "level": "VigilanteNinja-Nes"}
+GAMES |= {"montezuma": "MontezumaRevenge-Atari2600"}
 # By other authors, so their folders are given in RETRO_DQN_INTEGRATIONS.
-HOMEBREW = {"ninja", "tilt", "astro", "level"}
+HOMEBREW = {"ninja", "tilt", "astro", "level", "bare"}
 # The frames of Stable-Baselines3's Atari pipeline.
-NATURE_FRAMES = {"env.size": [84, 84], "env.whole_factors": False}
+NATURE_FRAMES = {"env.view": "screen", "env.size": [84, 84], "env.whole_factors": False}
 
 Result = dict[str, Any]
 

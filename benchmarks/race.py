@@ -13,8 +13,13 @@ class Mark(NamedTuple):
     value: float
     is_win_rate: bool
     most_minutes: float
-    check_from_return: float  # well short of the mark, since training explores and lags
     scenario: str | None = None
+    won_at: float | None = None  # the return that counts as a win, where the game has none
+
+    def score(self, episode: Any) -> float:
+        if not self.is_win_rate:
+            return episode.raw_return
+        return bool(episode.won) if self.won_at is None else episode.raw_return >= self.won_at
 
     def __str__(self) -> str:
         return f"{self.value:.0%} won" if self.is_win_rate else f"{self.value:,g}"
@@ -23,19 +28,21 @@ class Mark(NamedTuple):
 # stable-retro's own scenario charges a knockout to the winner.
 _KNOCKOUT = Path(__file__).parent.parent / "integrations/Boxing-Atari2600/knockout/scenario.json"
 SUITE = {
-    "ninja": Mark("VigilanteNinjaBoss-Nes", 0.9, True, 10, 7),
-    "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 10, 1),
-    "astro": Mark("AstroForce-Sms", 0.5, True, 10, 100),
-    "airstriker": Mark("Airstriker-Genesis", 1000, False, 10, 600),
-    "boxing": Mark("Boxing-Atari2600", 80, False, 10, 50, str(_KNOCKOUT)),
-    "pong": Mark("Pong-Atari2600", 18, False, 30, 10),
-    "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 10, 250),
+    "ninja": Mark("VigilanteNinjaBoss-Nes", 0.9, True, 10),
+    "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 10),
+    "astro": Mark("AstroForce-Sms", 0.5, True, 10),
+    "airstriker": Mark("Airstriker-Genesis", 1000, False, 10),
+    "boxing": Mark("Boxing-Atari2600", 80, False, 10, str(_KNOCKOUT)),
+    "pong": Mark("Pong-Atari2600", 18, False, 15),
+    "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 10),
+    "level": Mark("VigilanteNinja-Nes", 0.5, True, 15, won_at=255),
 }
 EPISODES, CURVE_SECONDS = 100, 15
 SCORING_SEED = 10**9  # no training run uses it
 _RECENT_EPISODES = 10
-_STAGES = (16, 32, EPISODES - 48)
-_STEPS_BETWEEN_CHECKS = 10_000
+_STAGES = (4, 12, 32, EPISODES - 48)
+# Weights are scored every 5,000 steps, and from 50,000 on each time that the steps grow by a fifth.
+_STEPS_BETWEEN_CHECKS, _EVEN_UNTIL_STEPS, _GROWTH = 5_000, 50_000, 1.2
 
 # Plays this many fresh episodes from this seed. Each has `raw_return` and `won`.
 Play = Callable[[int, int], Sequence[Any]]
@@ -49,7 +56,8 @@ class Race:
         self.mark, self._began = mark, time.monotonic()
         self._returns: deque[float] = deque(maxlen=_RECENT_EPISODES)
         self._curve: list[tuple[int, int, float | None]] = []
-        self._checked_at = self._seeds_used = 0
+        self._check_at, self._seeds_used = _STEPS_BETWEEN_CHECKS, 0
+        self._scores: list[tuple[int, float]] = []
         self.result: dict[str, Any] | None = None
 
     @property
@@ -68,15 +76,16 @@ class Race:
             self._curve.append((round(self.seconds), steps, mean))
 
     def check(self, steps: int, play: Play) -> None:
-        """Score the present weights, if training looks close and has gone on for a while."""
-        is_close = self._returns and statistics.fmean(self._returns) >= self.mark.check_from_return
-        if is_close and steps >= self._checked_at + _STEPS_BETWEEN_CHECKS:
-            self._checked_at, scored = steps, self._score(steps, play, may_give_up=True)
-            self.result = scored if scored["reached"] else None
+        """Score the present weights, if one of the fixed points has come."""
+        if steps < self._check_at:
+            return
+        while (at := self._check_at) <= steps:
+            is_early = at < _EVEN_UNTIL_STEPS
+            self._check_at = at + _STEPS_BETWEEN_CHECKS if is_early else round(at * _GROWTH)
+        scored = self._score(steps, play, may_give_up=True)
+        self.result = scored if scored["reached"] else None
 
     def finish(self, steps: int, play: Play) -> dict[str, Any]:
-        if not self._returns:
-            raise RuntimeError("No training episode was noted, so the mark was never checked.")
         return self.result or self._score(steps, play, may_give_up=False)
 
     def _score(self, steps: int, play: Play, may_give_up: bool) -> dict[str, Any]:
@@ -84,16 +93,19 @@ class Race:
         for count in _STAGES:
             self._seeds_used += 1
             episodes += play(count, SCORING_SEED + self._seeds_used)
-            values = [bool(e.won) if mark.is_win_rate else e.raw_return for e in episodes]
+            values = [*map(mark.score, episodes)]
             mean, error = statistics.fmean(values), statistics.stdev(values) / len(values) ** 0.5
             if may_give_up and mean + error < mark.value:
                 break
         self._began = time.monotonic() - seconds
+        mean_return = statistics.fmean(episode.raw_return for episode in episodes)
+        self._scores.append((steps, round(mean_return, 1)))
         return {
             "reached": mean >= mark.value,
             "steps": steps,
             "minutes": seconds / 60,
-            "mean_return": statistics.fmean(episode.raw_return for episode in episodes),
+            "mean_return": mean_return,
             "win_rate": mean if mark.is_win_rate else None,
+            "scores": self._scores,
             "curve": self._curve,
         }

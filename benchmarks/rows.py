@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
-from benchmarks import ceilings, control, ours, racing, solving, survival, sweeps
+from benchmarks import bare_roms, ceilings, control, ours, racing, solving, survival, sweeps
 from benchmarks.common import GAMES, Result
 from benchmarks.race import SUITE
 from benchmarks.sparse_tasks import Chain, SparseMountainCar
@@ -59,6 +59,7 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
     rows["montezuma-with-demo"] = partial(solving.with_a_demo, "montezuma", 10, 2, goal=400)
     for game in ("boss", "ninja", "tilt"):
         rows[f"demo-{game}"] = partial(solving.boss_fight, game, 40_000)
+    rows |= {f"bare-{name}": partial(bare_roms.run, name) for name in bare_roms.ROMS}
     rows["sweep-learner"] = partial(sweeps.isolated, "learner")
     rows["kills"] = survival.kills
     return rows | {f"soak-{game}": partial(survival.soak, game) for game in ("boss", "pong")}

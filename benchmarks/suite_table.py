@@ -62,7 +62,8 @@ def suite_table(results: Mapping[str, Result]) -> str:
     others = sorted({run["hardware"] for run in results.values()} - {machine})
 
     def line(run: Result) -> str:
-        return outcome(run) + " †" * (run["hardware"] != machine)
+        view = f", `{run.get('view', 'screen')}` view"
+        return outcome(run) + view + " †" * (run["hardware"] != machine)
 
     lines = [
         f"| Game | Threshold | {' | '.join(TRAINERS.values())} |",

@@ -5,6 +5,7 @@ seed: 1
 default_length: {episodes: 10000}
 warmup_steps: 1000
 env:
+  view: screen
   tap: false
   frame_skip: 2
   frame_stack: 1

@@ -2,8 +2,9 @@
 # docs/configuration.md explains every key.
 version: 1
 default_length: {minutes: 9}
-warmup_steps: 2000
+warmup_steps: 1000
 env:
+  view: auto
   tap: true
   frame_skip: 4
   frame_stack: 4
@@ -40,8 +41,8 @@ agent:
   batch_size: 64
   steps_per_update: 16
   random_shift: 1
-  target_sync_updates: 50
-  epsilon: [[2000, 1.0], [20000, 0.1], [60000, 0.01]]
+  target_sync_updates: 25
+  epsilon: [[1000, 1.0], [6000, 0.1], [30000, 0.01]]
   longest_random_steps: 30
   optimism: [[150000, 1], [200000, 0]]  # it fades out, as it encourages risks in dodging games
   weight_averaging: 0.05

@@ -4,6 +4,7 @@ version: 1
 default_length: {steps: 50000000}
 warmup_steps: 50000
 env:
+  view: screen
   tap: true
   frame_skip: 4
   frame_stack: 4

@@ -46,7 +46,9 @@ class DqnAgent(BaseAgent):
             self.networks["average"] = self.policy.network = self._average.network
         self.warm_at_step = self._steps_not_learned_from = config.warmup_steps
         self._config, envs = config.agent, config.env.workers or 1
-        self._explorer = Explorer(envs, config.agent.longest_random_steps, seed)
+        self._explorer = Explorer(
+            envs, config.agent.longest_random_steps, seed, bool(config.env.no_progress_steps)
+        )
         self._parts["explorer"] = self._explorer
         # Spread evenly, so that some envs play safe while others take risks.
         self._optimism_factors = (2 * np.arange(envs) + 1) / envs
@@ -103,8 +105,9 @@ class DqnAgent(BaseAgent):
 
     def observe(self, steps: Steps) -> None:
         self.store(steps, self.replay)
+        self._explorer.note(steps.envs, steps.results["waited"] > 0)
         for env, frame in zip(steps.started, steps.first_frames, strict=True):
-            self._explorer.begin_episode(env)
+            self._explorer.begin_episode(env, env in steps.earlier_frames)
             self._episode_heads[env] = self._rng.integers(self.online.heads)
             self.replay.begin_episode(env, frame, steps.earlier_frames.get(env, ()))
 

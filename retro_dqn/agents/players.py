@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from retro_dqn.agents.loops import LoopBreaker
 from retro_dqn.config.schema import EvaluationConfig
 from retro_dqn.errors import UserError, suggestion
 from retro_dqn.records.spaces import Action, ActionSpace
 
 if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
+
+# From an observation, its greedy action and its values, to the action that is taken.
+Chooser = Callable[[Any, Action, np.ndarray], Action]
 
 
 @dataclass(frozen=True)
@@ -23,22 +27,31 @@ class Player:
     value_kind: str = "Q-values"
     samples: bool = False
     holds_one_action: bool = False
+    breaks_loops: bool = False
 
     def repeats_itself(self, sticky: float) -> bool:
         """Whether the same game always gets the same buttons."""
-        return not (self.epsilon or self.samples) and (self.holds_one_action or not sticky)
+        is_random = self.epsilon or self.samples or self.breaks_loops
+        return not is_random and (self.holds_one_action or not sticky)
 
-    def choose(
-        self, greedy: Action, values: np.ndarray, space: ActionSpace, rng: random.Random
-    ) -> Action:
-        if rng.random() < self.epsilon:
-            return space.sample(rng)
-        return rng.choices(range(len(values)), values.tolist())[0] if self.samples else greedy
+    def chooser(self, space: ActionSpace, rng: random.Random) -> Chooser:
+        """For one episode."""
+        loops = LoopBreaker(len(space.names), rng)
+
+        def choose(observation: Any, greedy: Action, values: np.ndarray) -> Action:
+            if rng.random() < self.epsilon:
+                return space.sample(rng)
+            action = rng.choices(range(len(values)), values.tolist())[0] if self.samples else greedy
+            return loops(observation, action) if self.breaks_loops else action
+
+        return choose
 
 
 def policy_player(policy: "Policy", config: EvaluationConfig) -> Player:
     samples = config.sample and policy.value_kind == "Probabilities"
-    return Player(policy.decide, config.epsilon, policy.value_kind, samples)
+    return Player(
+        policy.decide, config.epsilon, policy.value_kind, samples, breaks_loops=policy.breaks_loops
+    )
 
 
 def simple_player(policy: str, space: ActionSpace) -> Player:

@@ -22,11 +22,13 @@ def _section(title: str, lines: list[str]) -> None:
 
 def _seen(spec: "Spec") -> str:
     from retro_dqn.records.spaces import is_vector, pixel_shape
+    from retro_dqn.setup.games.player_view import describe_view
 
     if is_vector(spec.frame_shape):
         return f"{spec.frame_shape[0]:,} numbers ({spec.env.observation})"
     _, height, width = pixel_shape(spec.frame_shape, spec.packed_variables)
-    return f"{width}x{height} {spec.env.colour}" + " and variables" * bool(spec.packed_variables)
+    seen = f"{width}x{height} {spec.env.colour}" + " and variables" * bool(spec.packed_variables)
+    return f"{seen}, {describe_view(spec.env)}"
 
 
 def _print_verdict(report: "CheckReport", request: "Request") -> None:

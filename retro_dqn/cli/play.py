@@ -19,12 +19,13 @@ def _play_movie(path: Path, request: Request, outputs: "Outputs") -> "tuple[Scor
     from retro_dqn.integration.movie import read_movie
     from retro_dqn.playback.movies import show_movie
     from retro_dqn.setup.choose.by_movie import game_of_movie
+    from retro_dqn.setup.games.player_view import NO_AGENT
     from retro_dqn.setup.resolve import resolve
 
     movie = read_movie(path)
     if not (request.game or request.env_id):
         request = replace(request, game=game_of_movie(movie, request))
-    spec = resolve(request)[1]
+    spec = resolve(request, [NO_AGENT])[1]
     print(f"Movie: {path}, on {spec.name}")
     with MoviePlayer(spec, movie) as player:
         return show_movie(player, outputs), {"game": spec.name, "movie": str(path)}

@@ -16,7 +16,7 @@ from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.system import locations
 
 # These mappings are one value: a later layer replaces them, and does not add to them.
-_WHOLE_VALUES = {"actions", "default_length"}
+_WHOLE_VALUES = {"actions", "default_length", "player"}
 # The kinds of Gymnasium environment for which a layer can hold further settings, under `when`.
 CASES = ("vector_env", "picture_env", "atari_env")
 _OF_THE_MACHINE = {"env": {"workers", "backend"}, "agent": {"threads"}, "ppo": {"threads"}}

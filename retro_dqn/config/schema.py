@@ -93,6 +93,26 @@ class Section(Document):
         return value
 
 
+class Coordinate(Section):
+    """In screen pixels: `scale` * (the number at `address` - that at `camera`) + `offset`."""
+
+    address: Address | None = None
+    type: Literal["|u1", "<u2", ">u2"] = "|u1"
+    camera: Address | None = None
+    scale: Annotated[float, Field(ge=-4096, le=4096)] = 1
+    offset: Annotated[float, Field(ge=-(2**32), le=2**32)] = 0
+
+
+class PlayerPosition(Section):
+    x: Coordinate
+    y: Coordinate
+    rom: Annotated[str, Field(max_length=40)] | None = None  # the SHA-1 of the one that it is for
+
+    def moved(self, right: int, down: int) -> "PlayerPosition":
+        x, y = self.x.but(offset=self.x.offset + right), self.y.but(offset=self.y.offset + down)
+        return self.but(x=x, y=y)
+
+
 class EnvConfig(Section):
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     backend: Literal["subprocess", "serial"] = "subprocess"
@@ -103,6 +123,8 @@ class EnvConfig(Section):
     ram_addresses: (
         Annotated[list[Address], Field(min_length=1, max_length=MOST_RAM_BYTES)] | None
     ) = None
+    view: Literal["auto", "screen", "player"] = "screen"
+    player: PlayerPosition | None = None
     tap: bool
     frame_skip: Annotated[int, Field(ge=1, le=240)]
     frame_stack: Annotated[int, Field(ge=1, le=16)]

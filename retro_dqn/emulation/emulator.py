@@ -221,6 +221,9 @@ class Emulator:
     def peek(self, address: int, type_: str) -> int:
         return self._data.memory.extract(address, type_)
 
+    def byte(self, address: int) -> int:
+        return self.peek(address, "|u1")
+
     def poke(self, address: int, type_: str, value: int) -> None:
         self._data.memory.assign(address, type_, value)
 

@@ -115,7 +115,7 @@ class Env:
         episode = self._ended_episode(step)
         if self._chooser:
             is_hit = step.life_lost and not (episode and episode.won)
-            self._next_start = self._chooser.after_step(self, is_hit, bool(episode))
+            self._next_start = self._chooser.after_step(self, step.reward, is_hit, bool(episode))
         if self._next_start:
             episode = self.episode_so_far("rewound", None)
         bonus = self.spec.reward.win_bonus if episode and episode.ending == "won" else 0

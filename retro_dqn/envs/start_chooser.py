@@ -26,6 +26,8 @@ class StartChooser:
     def on_episode(self, env: int, episode: Episode) -> None:
         pass
 
-    def after_step(self, env: "Env", life_lost: bool, has_ended: bool) -> Start | None:
+    def after_step(
+        self, env: "Env", reward: float, life_lost: bool, has_ended: bool
+    ) -> Start | None:
         """In the env's process. A start ends the episode here, and begins the next."""
         return None

@@ -25,7 +25,7 @@ from retro_dqn.system.outputs import write_output
 EXPORT_VERSION = 1
 _PREPROCESSING = {"observation", "variables", "ram_addresses", "tap", "frame_skip", "frame_stack"}
 _PREPROCESSING |= {"pooling", "colour", "crop", "size", "whole_factors"}
-_PREPROCESSING |= {"whole_screen", "flatten"}
+_PREPROCESSING |= {"whole_screen", "flatten", "view", "player"}
 
 
 class _Values(nn.Module):

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 # How runs learned before these keys existed. Their config.yaml must not take today's presets'.
 _BEFORE_LATER_KEYS = {
-    "env": {"rewind_share": 0, "whole_screen": False},
+    "env": {"rewind_share": 0, "whole_screen": False, "view": "screen"},
     "reward": {"life_loss_delay": 0},
     "agent": {"random_shift": 0, "optimism": 0, "weight_averaging": 0},
 }
@@ -87,8 +87,11 @@ def checkpoint_frames(version: int, stored: IO[bytes], decompressed: IO[bytes]) 
 
 def checkpoint_state(state: Document, fresh_agent: Document) -> Document:
     """With the entries that later releases added. `fresh_agent` is a new agent's state."""
+    agent = {"dice": fresh_agent["dice"], "measured": (0, 0), **state["agent"]}
+    if "explorer" in agent:
+        agent["explorer"] = {"waits": (0, 0), **agent["explorer"]}
     return {"curriculum": {"success": []}, **state} | {
-        "agent": {"dice": fresh_agent["dice"], "measured": (0, 0), **state["agent"]},
+        "agent": agent,
         "progress": {"model_return": None, **state["progress"]},
     }
 

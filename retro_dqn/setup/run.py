@@ -17,6 +17,7 @@ from retro_dqn.runs.checkpoint import Checkpoint, Description
 from retro_dqn.runs.folder import RunFolder, create_run
 from retro_dqn.runs.packed_game import PackedGame
 from retro_dqn.runs.weights import Weights
+from retro_dqn.setup.games.player_view import describe_view
 from retro_dqn.setup.parts.agents import build_agent
 from retro_dqn.setup.parts.demos import learn_from_demos
 from retro_dqn.setup.parts.fine_tuning import start_from
@@ -73,6 +74,8 @@ def begin_run(
             "Training %s on %s with %d emulators, seed %d",
             *(spec.name, device, config.env.workers, config.seed),
         )
+        if spec.env.player:
+            log.info("It sees %s.", describe_view(spec.env))
         log.info("It learns from %s.", describe_reward(config, spec))
         with create_run(spec.name, run_dir) as folder:
             for number, path in enumerate(demos):  # a resume reads these copies

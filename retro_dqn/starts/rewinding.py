@@ -1,6 +1,7 @@
 """Practise what goes wrong: after most lost lives, go back to a moment shortly before.
 
-The steps then go to the attacks that still land, and none to a death screen.
+The steps then go to the attacks that still land, and none to a death screen. Where play
+stalls, it goes back to the frontier instead.
 """
 
 import math
@@ -11,19 +12,22 @@ from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.start_chooser import StartChooser
+from retro_dqn.envs.views.player import read_position
+from retro_dqn.starts.frontier import Frontier
 
 _STEPS_BETWEEN_SNAPSHOTS = 4
 # Counted from the last moment at which the player had control.
 _FEWEST_SNAPSHOTS_BACK, _MOST_SNAPSHOTS_BACK = 2, 8
 # The other losses stand, so that no env stays at one that it cannot avoid.
 _REWIND_PROBABILITY = 0.9
+_PLACE_PIXELS = 24  # about a ledge
 
 
 def why_no_rewinding(spec: Spec) -> str | None:
     if not isinstance(spec, GameSpec):
         return f"{spec.name} has no snapshots"
-    if not spec.life_name:
-        return f"{spec.name} names no 'life' variable"
+    if not (spec.life_name or spec.env.player):
+        return f"{spec.name} names no 'life' variable, and its player's position is not known"
     if spec.integration.scenario.uses_lua:
         return "no snapshot holds the state of a Lua script"
     return None
@@ -38,18 +42,27 @@ class Rewinder(StartChooser):
         self._rng = random.Random(f"rewinding {seed}")
         self._delay = math.ceil(delay_steps / _STEPS_BETWEEN_SNAPSHOTS)
         self._starts: deque[Start] = deque(maxlen=self._delay + 3 * _MOST_SNAPSHOTS_BACK)
+        self._frontier = Frontier(self._rng)
 
     def start(self, env: int, seed: int) -> Start:
         return Start(seed, chooser=Rewinder(self.share, self._delay_steps, seed))
 
-    def after_step(self, env: Env, life_lost: bool, has_ended: bool) -> Start | None:
+    def after_step(self, env: Env, reward: float, life_lost: bool, has_ended: bool) -> Start | None:
         if life_lost and self._starts and self._rng.random() < _REWIND_PROBABILITY:
             back = self._delay + self._rng.randint(_FEWEST_SNAPSHOTS_BACK, _MOST_SNAPSHOTS_BACK)
             for _ in range(min(back, len(self._starts)) - 1):
                 self._starts.pop()
             return self._starts[-1]
+        if life_lost or has_ended:  # going back would undo a loss that stands
+            self._frontier.clear()
         if has_ended:
             self._starts.clear()
+        elif start := self._frontier.after_step(reward):
+            self._starts.clear()
+            return start
         elif env.stats.steps % _STEPS_BETWEEN_SNAPSHOTS == 0:
             self._starts.append(Start(state=env.midgame(), earned=env.earned))
+            if player := env.spec.env.player:
+                x, y = read_position(player, env.retro_game.memory)
+                self._frontier.note((x // _PLACE_PIXELS, y // _PLACE_PIXELS), self._starts[-1])
         return None

@@ -29,6 +29,7 @@ from retro_dqn.playback.show import Outputs
 from retro_dqn.search.diagnosis import why_no_win
 from retro_dqn.search.last_state import last_playable
 from retro_dqn.search.search import Search, SearchState
+from retro_dqn.setup.games.player_view import NO_AGENT
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.settings.challenges import challenge_flag, require_challenge_fits
@@ -71,7 +72,8 @@ def _searched_game(request: Request) -> tuple[GameSpec, str | None]:
     """And its challenge, which the search aims at, so that the game itself must play on."""
     chosen = last_value(request.layers, "challenge")
     (flag,) = challenge_flag(str(chosen or "none"))
-    spec = resolve(replace(request, layers=[*request.layers, *challenge_flag("none")]))[1]
+    layers = [*request.layers, *challenge_flag("none"), NO_AGENT]
+    spec = resolve(replace(request, layers=layers))[1]
     if not isinstance(spec, GameSpec):
         raise UserError(f"solve needs a console's snapshots, which {spec.name} lacks.")
     game, start = spec.integration, spec.integration.states[0]

@@ -11,7 +11,7 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
-from retro_dqn.agents.players import Player
+from retro_dqn.agents.players import Chooser, Player
 from retro_dqn.config.seeds import derive_seed, fresh_seed
 from retro_dqn.emulation.movie_log import Recorded
 from retro_dqn.envs.games.game import Start
@@ -38,7 +38,7 @@ class Rollout:
     """One episode of an evaluation, as far as it has been played."""
 
     number: int
-    rng: random.Random
+    choose: Chooser
     actions: list[Action] = field(default_factory=list)
     last_gain_step: int = 0
     raw_return: float = 0.0
@@ -94,7 +94,7 @@ def play_episodes(
 
     def begin(env: int, number: int) -> dict[int, Start]:
         rng = random.Random(derive_seed(seed, "dice", number))
-        playing[env] = begun[number] = Rollout(number, rng)
+        playing[env] = begun[number] = Rollout(number, player.chooser(space, rng))
         return {env: Start(derive_seed(seed, "episode", number), records=bool(keep_movie))}
 
     envs.end_stalls(_STALL_STEPS * player.repeats_itself(spec.env.sticky), range(len(envs)))
@@ -103,10 +103,10 @@ def play_episodes(
         active, film = list(playing), bool(viewers) and 0 in playing
         if not begun[first].episode and elapsed > _SHARE_OF_TIME_FOR_SEVERAL * seconds:
             active = [0]  # one whole game is a score, and several parts are none
-        greedy, values = player.decide(envs.observations[active])
+        greedy, values = player.decide(observations := envs.observations[active])
         actions = space.unbatch(greedy)
         for row, rollout in enumerate(playing[env] for env in active):
-            actions[row] = player.choose(actions[row], values[row], space, rollout.rng)
+            actions[row] = rollout.choose(observations[row], actions[row], values[row])
             rollout.actions.append(actions[row])
         steps = envs.step(active, actions, film)
         steps_taken += len(active)

@@ -35,7 +35,9 @@ class RetroGame:
         self._sees_whole = spec.env.whole_screen and not spec.env.crop
         self._seen: deque[np.ndarray] = deque(maxlen=2)  # the last screens, for the agent
         self._view = spec.view
-        self._memory = Memory(emulator.ram, emulator.read, emulator.console.swaps_bytes)
+        self.memory = Memory(
+            emulator.ram, emulator.read, emulator.console.swaps_bytes, emulator.byte
+        )
         self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
         self._rng = random.Random()
         self._recorder: MovieRecorder | None = None
@@ -66,14 +68,14 @@ class RetroGame:
             game, variables = self.integration.folder.path.name, self.integration.variables
             self._recorder = MovieRecorder(emulator, data, game, variables.values())
         emulator.run_frame()
-        screen = self._seen_screen()
+        screen = self.seen_screen()
         if isinstance(state, Midgame):  # that frame was only for its picture
             emulator.restore(state)
         self.scorer.restart()
         self._counters.restart()
         self._start_values: Mapping[str, int] = emulator.read_all()
         self.pad.restart()
-        self._last_frame = self._view([screen], self._memory, None)
+        self._last_frame = self._view([screen], self.memory, None)
         return self._last_frame
 
     @property
@@ -114,7 +116,7 @@ class RetroGame:
             reward, correction = reward + frame_reward, correction + frame_correction
             life_change += change
             if last_kept and (frame >= length - last_kept or done):
-                self._seen.append(self._seen_screen())
+                self._seen.append(self.seen_screen())
             if film:
                 self._film(footage)
             if done:
@@ -125,10 +127,10 @@ class RetroGame:
     def step(self, action: Action, film: bool = False) -> GameStep:
         step = self.advance(action, self._view.screens_used, film)
         if self._view.screens_used and not self._seen:  # a movie ended within the step
-            self._seen.append(self._seen_screen())
+            self._seen.append(self.seen_screen())
         if step.terminated and len(self._seen) > 1:
             self._seen.popleft()
-        self._last_frame = self._view(self._seen, self._memory, action)
+        self._last_frame = self._view(self._seen, self.memory, action)
         return step._replace(frame=self._last_frame)
 
     def run_on(self, frames: int) -> Footage:
@@ -167,5 +169,5 @@ class RetroGame:
     def snapshot(self) -> Snapshot:
         return Snapshot(Path("a snapshot"), self.emulator.snapshot())
 
-    def _seen_screen(self) -> np.ndarray:
+    def seen_screen(self) -> np.ndarray:
         return self.emulator.screen() if self._sees_whole else self.emulator.unstretched_screen()

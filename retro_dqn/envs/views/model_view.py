@@ -85,7 +85,8 @@ class ModelView:
         config, view = self._config, None
         self._require_picture(screen)
         if config.crop and screen.shape[1::-1] == config.crop[2:]:  # as stable-retro crops it
-            config = config.but(crop=None)
+            player = config.player and config.player.moved(-config.crop[0], -config.crop[1])
+            config = config.but(crop=None, player=player)
         if self._console or config.observation == "ram":
             view = make_view(config, screen.shape, self._names)
         elif is_vector(self._shape):
@@ -118,11 +119,17 @@ class ModelView:
                 raise UserError(f"This model reads '{name}'. Give variables=env.data.lookup_all().")
             return variables[name]
 
+        def byte(address: int) -> int:
+            for start, block in blocks().items():
+                if 0 <= address - start < len(block):
+                    return int(block[(address - start) ^ swaps_bytes])
+            raise LookupError(address)
+
         if not self._view:
             raise UserError("Call reset() before step().")
         self._require_picture(screens[-1])
         swaps_bytes = bool(self._console and self._console.swaps_bytes)
-        frame = self._view(screens, Memory(blocks, variable, swaps_bytes), action)
+        frame = self._view(screens, Memory(blocks, variable, swaps_bytes, byte), action)
         if frame.shape != self._shape:
             raise self._misfit(screens[-1])
         return frame

@@ -37,10 +37,18 @@ class PixelView(View):
         self.shape = (channels, self._size[1], self._size[0])
         self.screens_used = 1 if config.pooling == "last" else 2
 
-    def _shrink(self, screen: np.ndarray) -> np.ndarray:
+    def _cropped(self, screen: np.ndarray) -> np.ndarray:
         image = screen[self._crop]
-        if not image.size:
-            image = screen
+        return image if image.size else screen
+
+    def _pooled_screens(self, screens: Screens) -> Screens:
+        if self._pooling == "last":
+            return [screens[-1]]
+        has_previous = len(screens) > 1 and screens[-2].shape == screens[-1].shape
+        return [screens[-2 if has_previous else -1], screens[-1]]
+
+    def _shrink(self, screen: np.ndarray) -> np.ndarray:
+        image = self._cropped(screen)
         if image.shape[:2] == self._cropped_shape:
             image = image[: self._kept[0], : self._kept[1]]
         if self._colour == "grey":
@@ -51,9 +59,7 @@ class PixelView(View):
         return image[None] if image.ndim == 2 else image.transpose(2, 0, 1)
 
     def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
-        previous = last = screens[-1]
-        if len(screens) > 1 and screens[-2].shape == last.shape:
-            previous = screens[-2]
-        if self._pooling == "both":
-            return np.concatenate([self._shrink(previous), self._shrink(last)])
-        return self._shrink(np.maximum(previous, last) if self._pooling == "max" else last)
+        screens = self._pooled_screens(screens)
+        if self._pooling == "max":
+            screens = [np.maximum(*screens)]
+        return np.concatenate([*map(self._shrink, screens)])

@@ -16,6 +16,7 @@ class Memory(NamedTuple):
     ram: Callable[[], Mapping[int, bytes | np.ndarray]] = dict  # each block, by its first address
     variable: Callable[[str], int] = dict[str, int]().__getitem__
     swaps_bytes: bool = False  # in each pair, as the Genesis core keeps them
+    byte: Callable[[int], int] = dict[int, int]().__getitem__  # by address, with no copy of RAM
 
 
 class View(Protocol):

@@ -19,6 +19,7 @@ from retro_dqn.integration.lint import start_warnings, won_at_start
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems, reporting
 from retro_dqn.setup.games.observations import choose_ram_addresses
+from retro_dqn.setup.games.player_view import settle_view
 from retro_dqn.setup.settings.challenges import require_challenge_fits
 from retro_dqn.workers.process import WorkerProcess
 
@@ -91,7 +92,7 @@ class OpenGame:
             sound_rate=probed.sound_rate,
             aspect_ratio=probed.aspect_ratio,
         )
-        env = _observation(spec)
+        env = settle_view(replace(spec, env=_observation(spec)), self.settings())
         spec = replace(spec, env=env, view=make_view(env, spec.screen_shape, spec.variable_names))
         return config.but(
             env=env,

@@ -92,7 +92,10 @@ class OpenGymEnv:
         keys = [key for key in ("rom", "states", "scenario", "data") if getattr(config, key)]
         if config.env.actions and list(config.env.actions) != self.description.actions.names:
             keys.append("env.actions")
-        keys += [f"env.{k}" for k in ("variables", "ram_addresses") if getattr(config.env, k)]
+        keys += [
+            f"env.{k}" for k in ("variables", "ram_addresses", "player") if getattr(config.env, k)
+        ]
+        keys += ["env.view=player"] * (config.env.view == "player")
         if config.env.observation not in ("pixels", "ram" if self.case == _ATARI else "pixels"):
             keys.append(f"env.observation={config.env.observation}")
         if keys:
@@ -117,6 +120,7 @@ class OpenGymEnv:
         self._refuse_what_only_games_have(config)
         actions, is_atari = self.description.actions, self.case == _ATARI
         env = config.env.but(actions={a: a for a in actions.names}, action_bounds=actions.bounds)
+        env = env.but(view="screen")
         env = env if is_atari else env.but(frame_skip=1, sticky=0.0, idle_frames=0)
         rate = FRAMES_PER_SECOND if is_atari else self.description.frames_per_second
         common = self.name, env, config.reward, self.screen_shape, self._view(env), rate

@@ -21,7 +21,7 @@ _DQN_ALONE = (
     "agent.optimism agent.weight_averaging checkpoint.replay replay"
 )
 _MUNCHAUSEN = "agent.munchausen_scale agent.munchausen_temperature agent.munchausen_floor"
-_PICTURES = "env.colour env.crop env.size env.whole_factors env.pooling"
+_PICTURES = "env.colour env.crop env.size env.whole_factors env.pooling env.view"
 _TORSO = "network.convolutions network.torso network.pool_to"
 
 
@@ -75,6 +75,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
             f"env.observation is {env.observation}",
         ),
         (env.observation != "ram", "env.ram_addresses", f"env.observation is {env.observation}"),
+        (env.view == "screen", "env.player", "env.view is screen"),
         (is_gym, "env.tap", f"{spec.name} has its own actions"),
         (is_plain_gym, "env.frame_skip env.sticky env.idle_frames", "a step is the env's own"),
         (not is_plain_gym, "env.flatten", "it is for Gymnasium environments other than Atari"),

@@ -1,0 +1,90 @@
+"""The whole screen, centred on the player: fine nearby, and coarser with distance.
+
+With the player always at one place in the frame, a dodge that is learned once holds everywhere.
+A second, fixed view of the screen beside this one slows learning down.
+"""
+
+import numpy as np
+
+from retro_dqn.config.schema import Coordinate, EnvConfig, PlayerPosition
+from retro_dqn.envs.views.contrast import high_contrast
+from retro_dqn.envs.views.pixels import PixelView
+from retro_dqn.envs.views.view import Memory, Screens
+from retro_dqn.errors import UserError
+from retro_dqn.records.spaces import Action
+from retro_dqn.system.opencv import cv2
+
+# Within this many screen pixels of the player, cells are about even. Beyond, they grow.
+_EVEN_WITHIN_PIXELS = 24
+# Than the screen's view, so that a model refuses frames of the view that it did not learn from.
+_NARROWER_BY = 4
+
+
+def _number(memory: Memory, address: int, type_: str) -> int:
+    try:
+        data = bytes(memory.byte(address + n) for n in range(int(type_[-1])))
+    except LookupError:
+        raise UserError(
+            f"env.player: 0x{address:X} is not in RAM. Correct it, or remove env.player."
+        ) from None
+    return int.from_bytes(data, "big" if type_[0] == ">" else "little")
+
+
+def _pixels(coordinate: Coordinate, memory: Memory) -> int:
+    value, type_ = 0, coordinate.type
+    if coordinate.address is not None:
+        value = _number(memory, coordinate.address, type_)
+    if coordinate.camera is not None:
+        value = (value - _number(memory, coordinate.camera, type_)) % 256 ** int(type_[-1])
+    return round(coordinate.scale * value + coordinate.offset)
+
+
+def read_position(player: PlayerPosition, memory: Memory) -> tuple[int, int]:
+    """(x, y), which can lie off the screen."""
+    return _pixels(player.x, memory), _pixels(player.y, memory)
+
+
+def _cells(cells: int, start: int, side: int, coordinate: Coordinate) -> tuple[np.ndarray, ...]:
+    """Their starts and ends, in pixels from the player. From anywhere, they span the screen."""
+    reach = np.array([-side, side])
+    if coordinate.address is None:
+        reach = np.array([0, side]) - np.clip(coordinate.offset - start, 0, side)
+    first, last = np.arcsinh(reach / _EVEN_WITHIN_PIXELS)
+    edges = np.round(_EVEN_WITHIN_PIXELS * np.sinh(np.linspace(first, last, cells + 1))).astype(int)
+    # In a large frame, the cells near the player are under a pixel wide, and so repeat one.
+    return edges[:-1], np.maximum(edges[1:], edges[:-1] + 1)
+
+
+class PlayerView(PixelView):
+    def __init__(self, config: EnvConfig, screen_shape: tuple[int, ...]) -> None:
+        super().__init__(config, screen_shape)
+        assert config.player, "a game or a model has settled it"
+        self._player, (channels, rows, columns) = config.player, self.shape
+        self.shape = channels, rows, max(columns - _NARROWER_BY, 1)
+        self._left, self._top = (config.crop or (0, 0))[:2]
+        height, width = self._cropped_shape
+        self._rows = _cells(rows, self._top, height, self._player.y)
+        self._columns = _cells(self.shape[2], self._left, width, self._player.x)
+        areas = np.outer(*(ends - starts for starts, ends in (self._rows, self._columns)))
+        self._weights = 255 / areas
+
+    def _centred(self, image: np.ndarray, x: int, y: int) -> np.ndarray:
+        """Each cell is a root mean square, in which a small, far sprite still shows."""
+        height, width = image.shape[:2]
+        x, y = min(max(x - self._left, 0), width), min(max(y - self._top, 0), height)
+        sums = cv2.integral(cv2.multiply(image, image, scale=1 / 255)).reshape(
+            height + 1, width + 1, -1
+        )
+        above, below = (sums.take(edges + y, 0, mode="clip") for edges in self._rows)
+        bands = below - above
+        left, right = (bands.take(edges + x, 1, mode="clip") for edges in self._columns)
+        return np.sqrt((right - left).transpose(2, 0, 1) * self._weights).astype(np.uint8)
+
+    def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
+        position = read_position(self._player, memory)
+        images = [*map(self._cropped, self._pooled_screens(screens))]
+        if self._colour != "rgb":
+            images = high_contrast(images)
+        if self._pooling == "max":
+            images = [np.maximum(*images)]
+        return np.concatenate([self._centred(image, *position) for image in images])
