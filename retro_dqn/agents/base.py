@@ -39,6 +39,7 @@ class BaseAgent:
         # Whatever else has a state dict to be saved.
         self._parts: dict[str, Any] = {"optimiser": self._optimiser}
         self.demo_replay: FrameReplay | None = None
+        self.imitation: list[tuple[int, float]] = []  # the schedule of that loss's weight
         # A tensor, so that a CUDA graph sees its schedule.
         self._imitation = torch.zeros((), device=self.device)
         self.updates = self.warm_at_step = 0
@@ -75,7 +76,7 @@ class BaseAgent:
     def _follow_schedules(self, step: int) -> None:
         self._optimiser.set_rate(value_at(self.config.agent.learning_rate, step))
         if self.demo_replay:
-            self._imitation.fill_(value_at(self.config.demo.imitation, step))
+            self._imitation.fill_(value_at(self.imitation, step))
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self._bf16, cache_enabled=False)

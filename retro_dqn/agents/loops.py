@@ -14,7 +14,7 @@ from retro_dqn.records.spaces import Action
 # A loop is this many frames, of the last few, that were seen shortly before. A clock may tick.
 _REPEATS, _LAST_STEPS, _REMEMBERED_STEPS = 28, 32, 64
 # Where something else keeps moving, no frame repeats, but the action does.
-_MOST_STEPS_OF_ONE_ACTION = 120
+_MOST_STEPS_OF_ONE_ACTION = 90
 _LONGEST_ESCAPE_STEPS = 16  # enough for a high jump
 
 

@@ -295,9 +295,9 @@ class CuriosityConfig(Section):
 
 
 class DemoConfig(Section):
-    start_share: Annotated[float, Field(ge=0, le=0.9)] = 0.5
+    start_share: Annotated[float, Field(ge=0, le=0.9)] | None = None
     batch_share: Annotated[float, Field(ge=0, le=0.9)] = 0.125
-    imitation: Points = [(0, 1.0), (200_000, 0.0)]
+    imitation: Points | None = None
     route_bonus: Annotated[float, Field(ge=0, le=100)] = 0.25
 
 

@@ -33,6 +33,10 @@ class Demo:
         """In steps, for a positive reward."""
         return max(int(steps.results["waited"].max(initial=0)) for steps in self.steps)
 
+    @property
+    def mean_wait(self) -> float:
+        return len(self.steps) / max(sum(steps.results["waited"].any() for steps in self.steps), 1)
+
 
 def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes: int) -> Demo:
     movie = read_movie(path)

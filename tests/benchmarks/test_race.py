@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-import retro_dqn
 from benchmarks import race, racing
 from benchmarks.common import spec_of
 from benchmarks.suite_table import comparison, suite_table
@@ -24,31 +23,27 @@ def test_only_a_hundred_fresh_episodes_reach_a_mark_and_scoring_takes_no_time(mo
         return play
 
     ninja = race.Race(race.SUITE["ninja"])
-    ninja.note(10_000, [3])
-    ninja.check(10_000, winning(1))
+    ninja.check(4_999, winning(1))
     assert not played
-    ninja.note(20_000, [9] * 10)
-    ninja.check(20_000, winning(2))
+    ninja.check(5_008, winning(2))
+    ninja.check(9_999, winning(1))
     assert len(played) == 1 and not ninja.is_over
     clock[0] += 90
-    ninja.check(30_000, winning(1))
-    assert sum(count for count, _ in played[1:]) == 100 and len(dict(map(reversed, played))) == 4
-    assert ninja.result.items() >= {"reached": True, "steps": 30_000, "minutes": 1.5}.items()
+    ninja.check(10_000, winning(1))
+    assert sum(count for count, _ in played[1:]) == 100 and len(dict(map(reversed, played))) == 5
+    assert ninja.result.items() >= {"reached": True, "steps": 10_000, "minutes": 1.5}.items()
 
 
-def test_a_trainer_that_notes_no_episode_gets_no_result():
-    with pytest.raises(RuntimeError, match="never checked"):
-        race.Race(race.SUITE["ninja"]).finish(10_000, lambda *_: [])
+def test_a_level_is_won_by_its_return():
+    level = race.SUITE["level"]
+    assert [level.score(SimpleNamespace(raw_return=n, won=None)) for n in (254, 255)] == [0, 1]
 
 
 def test_boxing_is_played_with_the_scenario_that_reads_a_knockout(monkeypatch):
-    class StopAtStart(retro_dqn.Callback):
-        def on_start(self, config, spec, run_dir):
-            raise InterruptedError(spec.integration.scenario_path)
+    def stop(run, *_):
+        raise InterruptedError(run.spec.integration.scenario_path)
 
-    train = retro_dqn.train
-    quick = {"callbacks": [StopAtStart()], "settings": {"env.workers": 1}}
-    monkeypatch.setattr(retro_dqn, "train", lambda game, **given: train(game, **given | quick))
+    monkeypatch.setattr(racing, "train_run", stop)
     with pytest.raises(InterruptedError) as stop:
         racing.run("boxing", 1)
     (ours,), peers = stop.value.args, spec_of("boxing", {}).integration.scenario_path
@@ -67,7 +62,7 @@ def test_the_mean_leaves_out_our_misses_and_calls_a_rivals_a_bound():
         for trainer, (reached, cost) in zip(("ours", "sb3-ppo"), pair, strict=True)
     }
     text = comparison(results, "sb3-ppo")
-    assert "at least 4.0 times the steps" in text and "over 2 of the 7" in text
+    assert "at least 4.0 times the steps" in text and "over 2 of the 8" in text
 
 
 def test_a_row_from_another_machine_is_marked_and_stays_out_of_the_means():
@@ -77,5 +72,5 @@ def test_a_row_from_another_machine_is_marked_and_stays_out_of_the_means():
 
     rows = {"ours-1": run(9, "slow"), "ours-2": run(1, "fast"), "sb3-ppo-1": run(2, "fast")}
     text = suite_table({f"ninja-{name}": row for name, row in rows.items()})
-    assert "9.0 min** (9.0) †<br>**1,000 steps, 1.0 min** (9.0) |" in text
+    assert "9.0 min** (9.0), `screen` view †<br>**1,000 steps, 1.0 min** (9.0), " in text
     assert "On fast." in text and "† is on slow," in text and "2.0 times the minutes" in text

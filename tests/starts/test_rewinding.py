@@ -1,5 +1,6 @@
 """Going back after a lost life, and finding when that life was really lost."""
 
+import random
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.settings.rewards import describe_reward, settle_reward
+from retro_dqn.starts.frontier import Frontier
 from retro_dqn.starts.rewinding import Rewinder
 from retro_dqn.starts.shares import assign_choosers
 from tests.support import FIXTURES, GAME, HERO_HEALTH, QUICK, game_copy, layers_of, spec_of
@@ -122,7 +124,31 @@ def test_which_envs_rewind():
     assert rewinding(spec := spec_of(), 8) == [1, 3, 5, 7]
     assert rewinding(spec, 8, demo_share=0.5) == [2, 6]
     assert rewinding(spec_of(settings={"env.rewind_share": 0.9}), 1) == []
-    assert rewinding(spec_of("Pong-Atari2600"), 8) == []
+    assert rewinding(spec_of("Pong-Atari2600", {"env.view": "screen"}), 8) == []
+
+
+def test_a_stalled_env_searches_on_from_the_places_it_reached_and_finds_a_far_reward():
+    """Random play drifts too slowly to walk that far, and the left edge is a wall."""
+    walk = pressing("RIGHT", add(X, 2)) + when(X, 0, pressing("LEFT", add(X, -2)), holds=False)
+    rom = nes_rom(walk + when(X, 240, store(Y, 1)))
+    actions = ["RIGHT", "LEFT", "LEFT+A", "LEFT+RIGHT+A", "RIGHT+B", "LEFT+B"]
+    game = toy(rom, {"y": Y}, {"y": {"reward": 1}}, {"y": at_least(1)}, actions=actions)
+    spec = spec_of(game, {"env.player": {"x": {"address": X}, "y": {}}})
+    rng, found = np.random.default_rng(0), np.zeros(2)
+    with VectorEnv(spec, 2, choosers=[StartChooser(), Rewinder(0.5, 0)]) as envs:
+        envs.start(0)
+        for _ in range(1500):
+            found += envs.step([0, 1], rng.integers(6)).results["reward"]
+    assert found[0] == 0 < found[1]
+
+
+def test_the_frontier_leaves_play_alone_while_rewards_come_and_gives_up_in_the_end():
+    frontier, starts = Frontier(random.Random(0)), []
+    for step in range(5000):
+        frontier.note(step % 100, Start(earned=step))
+        starts.append(frontier.after_step(float(step < 500 and step % 50 == 0)))
+    assert not any(starts[:550]) and all(start.earned > 450 for start in starts[:4000] if start)
+    assert starts.count(Start()) == 1 and len(frontier._starts) <= 64
 
 
 class AtTheBest(StartChooser):
@@ -131,7 +157,7 @@ class AtTheBest(StartChooser):
     def start(self, env, seed):
         return Start(seed, chooser=AtTheBest())
 
-    def after_step(self, env, life_lost, has_ended):
+    def after_step(self, env, reward, life_lost, has_ended):
         if env.earned > self.best.earned:
             self.best = Start(state=env.midgame(), earned=env.earned)
         return self.best if has_ended else None
@@ -163,4 +189,5 @@ def test_an_earlier_runs_config_learns_as_it_did(version):
     config = merge_layers([file_layer("cpu"), stored])
     assert config == merge_layers([stored])
     assert config.env.rewind_share == config.agent.random_shift == config.reward.delay_steps == 0
+    assert config.env.view == "screen"
     assert config.agent.optimism == [(0, 0)] and config.agent.weight_averaging == 0

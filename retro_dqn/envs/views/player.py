@@ -18,6 +18,8 @@ from retro_dqn.system.opencv import cv2
 _EVEN_WITHIN_PIXELS = 24
 # Than the screen's view, so that a model refuses frames of the view that it did not learn from.
 _NARROWER_BY = 4
+# These show the last action, or the agent could not tell that it still holds a jump's button.
+_ACTION_ROWS = 2
 
 
 def _number(memory: Memory, address: int, type_: str) -> int:
@@ -67,6 +69,9 @@ class PlayerView(PixelView):
         self._columns = _cells(self.shape[2], self._left, width, self._player.x)
         areas = np.outer(*(ends - starts for starts, ends in (self._rows, self._columns)))
         self._weights = 255 / areas
+        count = len(config.actions or ())
+        owners = np.arange(self.shape[2]) * count // self.shape[2]
+        self._marks = 255 * (owners == np.arange(count)[:, None])
 
     def _centred(self, image: np.ndarray, x: int, y: int) -> np.ndarray:
         """Each cell is a root mean square, in which a small, far sprite still shows."""
@@ -87,4 +92,7 @@ class PlayerView(PixelView):
             images = high_contrast(images)
         if self._pooling == "max":
             images = [np.maximum(*images)]
-        return np.concatenate([self._centred(image, *position) for image in images])
+        frame = np.concatenate([self._centred(image, *position) for image in images])
+        if action is not None:
+            frame[:, -_ACTION_ROWS:] = self._marks[int(action)]
+        return frame

@@ -18,6 +18,9 @@ from retro_dqn.starts.demos import Demo, load_demo
 log = logging.getLogger("retro_dqn")
 
 _SNAPSHOT_BYTES = 256 << 20
+# Where rewards come often, the agent soon plays better than a search did, and following that holds
+# it back. Each pair is the share of starts, and the steps over which imitation fades.
+_SPARSE_FROM_STEPS, _FOR_SPARSE, _FOR_DENSE = 100, (0.5, 200_000), (0.125, 8_000)
 
 
 def _with_route(spec: Spec, demo: Demo, bonus: float) -> Spec:
@@ -47,6 +50,10 @@ def learn_from_demos(
         spec = replace(spec, env=spec.env.but(no_progress_steps=needed))
     if demos and config.demo.route_bonus and not hooks.reward:
         spec = _with_route(spec, max(demos, key=lambda d: d.returns[-1]), config.demo.route_bonus)
+    is_sparse = any(demo.mean_wait >= _SPARSE_FROM_STEPS for demo in demos)
+    share, imitation_steps = _FOR_SPARSE if is_sparse else _FOR_DENSE
+    share = share if config.demo.start_share is None else config.demo.start_share
+    agent.imitation = config.demo.imitation or [(0, 1.0), (imitation_steps, 0.0)]
     if demos and config.demo.batch_share:
         n_step = config.agent.n_step
         steps_kept = sum(len(demo.steps) for demo in demos) + n_step + 1
@@ -58,4 +65,4 @@ def learn_from_demos(
                 agent.store(steps, replay)
         for _ in range(n_step):  # a step is drawn only once this many slots follow it
             replay.begin_episode(0, first.first_frames[0])
-    return spec, Curriculum(demos, config.demo.start_share)
+    return spec, Curriculum(demos, share)

@@ -1,0 +1,111 @@
+"""What the agent sees when the view is centred on its player, and how that view is chosen."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import retro_dqn
+from retro_dqn import UserError
+from retro_dqn.envs.views.contrast import high_contrast
+from retro_dqn.envs.views.player import PlayerView
+from retro_dqn.envs.views.view import Memory
+from tests.support import FIXTURES, GAME, ROOT, config_with, spec_of
+from tests.toys import TICK, X, nes_rom, toy
+
+WALL, HERO = (32, 56, 236), (188, 0, 188)  # Vigilante Ninja's, which are nearly one grey
+IN_RAM = {"x": {"address": 0}, "y": {"address": 1}}
+
+
+def seen(x, y, *sprites, action=None, **settings):
+    env = config_with({"env.player": IN_RAM, "env.actions": ["A", "B"], **settings}).env
+    screen = np.full((224, 240, 3), WALL, np.uint8)
+    for left, top in sprites:
+        screen[top : top + 4, left : left + 4] = HERO
+    return PlayerView(env, screen.shape)([screen], Memory(byte=[x, y].__getitem__), action)
+
+
+def test_a_scene_near_the_player_looks_the_same_anywhere():
+    here, there = (seen(x, y, (x, y), (x + 20, y - 9))[0] for x, y in ((70, 60), (160, 150)))
+    assert here[22:24, 28].min() > 100 and np.array_equal(here[14:30, 18:38], there[14:30, 18:38])
+
+
+@pytest.mark.parametrize("player", [(0, 0), (239, 223), (120, 110), (255, 255), (-900, 9000)])
+def test_every_corner_of_the_screen_shows_from_anywhere(player):
+    empty = seen(*player).astype(int)
+    for corner in ((0, 0), (236, 0), (0, 220), (236, 220)):
+        assert (seen(*player, corner) - empty).max() > 12, corner
+
+
+def test_a_crop_moves_the_position_with_it():
+    frame = seen(100, 90, (100, 90), **{"env.crop": [40, 30, 180, 160]})[0]
+    assert frame[len(frame) // 2, frame.shape[1] // 2] == frame.max() > 100
+
+
+def test_the_last_action_shows_and_hides_nothing_near_the_player():
+    first, second = (seen(100, 90, (100, 90), action=action)[0] for action in (0, 1))
+    assert np.array_equal(first[:-2], second[:-2]) and (first[-2:] != second[-2:]).all()
+
+
+def test_a_sprite_stands_out_when_it_is_the_walls_shade_or_that_of_a_border():
+    screen = np.full((200, 200, 3), WALL, np.uint8)
+    screen[90:110, 90:100] = HERO
+    (grey,) = high_contrast([screen])
+    assert grey[0, 0] == 0 and grey[100, 95] > 100
+    screen[:] = 130
+    screen[:, :24] = screen[90:110, 90:100] = 0  # as Boxing's black boxer
+    assert high_contrast([screen])[0][100, 95] > 60
+
+
+def test_the_readmes_env_fits_a_default_model_and_refuses_one_of_the_other_view(quick_run):
+    with retro_dqn.make_env(GAME) as env, retro_dqn.make_env(model=quick_run.run_dir) as its_own:
+        observation = env.reset(seed=0)[0]
+        assert np.array_equal(observation, its_own.reset(seed=0)[0])
+    for model in (quick_run.run_dir, ROOT / f"models/{GAME}.safetensors"):
+        assert retro_dqn.load(model).act(observation) in range(8)
+    with pytest.raises(ValueError, match=r"make_env\(model="):
+        retro_dqn.load(FIXTURES / "formats/v2/run").act(observation)
+
+
+def test_without_a_player_auto_shows_the_screen_and_player_refuses():
+    game = toy(nes_rom(TICK), {"x": X}, {"x": {"reward": 1}})
+    assert spec_of(game).env.view == "screen"
+    with pytest.raises(UserError, match=r"no player was found in Toy.*env\.player"):
+        spec_of(game, {"env.view": "player"})
+
+
+@pytest.mark.parametrize(
+    "settings", [{"env.size": None}, {"env.whole_factors": False}, {"env.observation": "variables"}]
+)
+def test_auto_leaves_an_exact_size_and_vectors_as_they_are(settings):
+    env = spec_of(GAME, settings).env
+    assert (env.view, env.player) == ("screen", None)
+
+
+@pytest.mark.parametrize("preset", ["nature", "rainbow", "btr", "classic"])
+def test_a_papers_preset_keeps_its_input(preset):
+    assert config_with({}, preset).env.view == "screen"
+
+
+def test_addresses_of_another_rom_are_not_used():
+    wardens = spec_of(GAME).env
+    inherited = {"env.view": "player", "env.player": wardens.player.model_dump()}
+    assert spec_of("Airstriker-Genesis", inherited).env.player.x.address == 0xFF0268
+    fallback = spec_of(toy(nes_rom(TICK), {"x": X}, {"x": {"reward": 1}}), inherited).env.player
+    assert (fallback.x.address, fallback.x.offset) == (None, 120)
+
+
+def test_an_address_outside_ram_is_named(cli):
+    result = cli("check", "--set", "env.player={x: {address: 0x9000000}, y: {}}")
+    assert result.status == 1 and "env.player: 0x9000000 is not in RAM" in result.out + result.err
+
+
+def test_a_gymnasium_environment_has_no_player():
+    with pytest.raises(UserError, match=r"env\.view=player"):
+        retro_dqn.make_env(env="CartPole-v1", settings={"env.view": "player"})
+
+
+def test_check_says_where_the_position_is_from(cli):
+    result = cli("check", "--steps", 0, "--png", "a.png")
+    assert "centred on the player (x from RAM at 0x2000000, y fixed at 121)" in result.out
+    assert Path("a.png").exists()
