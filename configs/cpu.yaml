@@ -1,7 +1,7 @@
 # The default without a GPU: a small network on small frames.
 # docs/configuration.md explains every key.
 version: 1
-default_length: {minutes: 3}
+default_length: {minutes: 9}
 warmup_steps: 1000
 env:
   view: auto

@@ -3,7 +3,7 @@
 version: 1
 actions: [turbo B, LEFT+turbo B, RIGHT+turbo B]
 life: lives
-# What the search for the player finds. Stating it saves each start a second.
+# The position is what would be found by experiment. Stating it saves each start a second.
 config:
   env:
     player: {x: {address: 0xFF0268, type: ">u2", offset: -116}, y: {offset: 194}}

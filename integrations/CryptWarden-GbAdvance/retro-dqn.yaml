@@ -5,7 +5,8 @@ win:
     boss: {op: zero}
     hero: {op: positive}
 life: hero
-# What the search for the player finds. Stating it saves each start a second.
 config:
+  default_length: {minutes: 2}
   env:
+    # What would be found by experiment. Stating it saves each start a second.
     player: {x: {address: 0x02000000}, y: {offset: 121}}

@@ -16,6 +16,7 @@ _REPEATS, _LAST_STEPS, _REMEMBERED_STEPS = 28, 32, 64
 # Where something else keeps moving, no frame repeats, but the action does.
 _MOST_STEPS_OF_ONE_ACTION = 90
 _LONGEST_ESCAPE_STEPS = 16  # enough for a high jump
+_STEPS_BETWEEN_ESCAPES = 4  # in which the policy takes it from there
 
 
 class LoopBreaker:
@@ -26,7 +27,7 @@ class LoopBreaker:
         self._frames: deque[int] = deque(maxlen=_REMEMBERED_STEPS)
         self._repeats: deque[bool] = deque(maxlen=_LAST_STEPS)
         self._action = self._steps_of_action = self._longest = 0
-        self._escape: list[int] = []
+        self._escape = self._steps_left = 0
 
     def __call__(self, observation: Any, action: Action) -> Action:
         """The action to take in place of the policy's."""
@@ -39,9 +40,12 @@ class LoopBreaker:
         is_held = self._steps_of_action > _MOST_STEPS_OF_ONE_ACTION
         if not any(self._repeats):
             self._longest = 0
-        if (is_held or sum(self._repeats) >= _REPEATS) and self._actions > 1 and not self._escape:
+        self._steps_left = max(self._steps_left - 1, 0)
+        is_loop = is_held or sum(self._repeats) >= _REPEATS
+        if is_loop and self._actions > 1 and not self._steps_left:
             # The first try is brief, as the policy may only be waiting.
             self._longest = min(2 * self._longest or 1, _LONGEST_ESCAPE_STEPS)
-            other = (action + self._rng.randrange(1, self._actions)) % self._actions
-            self._escape, self._steps_of_action = [other] * self._rng.randint(1, self._longest), 0
-        return self._escape.pop() if self._escape else action
+            self._escape = (action + self._rng.randrange(1, self._actions)) % self._actions
+            self._steps_left = self._rng.randint(1, self._longest) + _STEPS_BETWEEN_ESCAPES
+            self._steps_of_action = 0
+        return self._escape if self._steps_left > _STEPS_BETWEEN_ESCAPES else action

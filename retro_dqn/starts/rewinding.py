@@ -8,6 +8,7 @@ import math
 import random
 from collections import deque
 
+from retro_dqn.config.schema import PlayerPosition
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
@@ -23,11 +24,17 @@ _REWIND_PROBABILITY = 0.9
 _PLACE_PIXELS = 24  # about a ledge
 
 
+def _roaming_player(spec: Spec) -> PlayerPosition | None:
+    """One that moves only along a line has no way to search for, and time must go on."""
+    player = spec.env.player
+    return player if player and None not in (player.x.address, player.y.address) else None
+
+
 def why_no_rewinding(spec: Spec) -> str | None:
     if not isinstance(spec, GameSpec):
         return f"{spec.name} has no snapshots"
-    if not (spec.life_name or spec.env.player):
-        return f"{spec.name} names no 'life' variable, and its player's position is not known"
+    if not (spec.life_name or _roaming_player(spec)):
+        return f"{spec.name} names no 'life' variable, and has no player that is known to roam"
     if spec.integration.scenario.uses_lua:
         return "no snapshot holds the state of a Lua script"
     return None
@@ -62,7 +69,7 @@ class Rewinder(StartChooser):
             return start
         elif env.stats.steps % _STEPS_BETWEEN_SNAPSHOTS == 0:
             self._starts.append(Start(state=env.midgame(), earned=env.earned))
-            if player := env.spec.env.player:
+            if player := _roaming_player(env.spec):
                 x, y = read_position(player, env.retro_game.memory)
                 self._frontier.note((x // _PLACE_PIXELS, y // _PLACE_PIXELS), self._starts[-1])
         return None

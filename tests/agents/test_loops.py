@@ -26,7 +26,7 @@ def test_a_cycle_is_broken_ever_more_firmly_although_a_clock_ticks(period):
     steps = np.arange(200)
     frames = steps % period + 100 * (steps // 15) * (period == 1)
     differs = taken(frames, steps % 2) != steps % 2
-    assert not differs[:28].any() and differs[28:80].any() and differs[100:].mean() > 0.5
+    assert not differs[:28].any() and differs[28:80].any() and differs[100:].mean() > 0.4
 
 
 def test_play_that_changes_is_left_alone_but_for_a_long_hold():

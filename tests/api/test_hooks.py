@@ -242,5 +242,8 @@ def test_a_wrapper_that_cannot_work_is_refused_before_training(wrapper, words):
 def test_a_channel_last_picture_from_a_wrapper_is_turned():
     space = gymnasium.spaces.Box(0, 255, (40, 60, 1), np.uint8)
     turned = changed(space, lambda frame: frame.transpose(1, 2, 0))
-    with retro_dqn.make_env(wrappers=[turned]) as env, retro_dqn.make_env() as plain:
+    with (
+        retro_dqn.make_env(wrappers=[turned]) as env,
+        retro_dqn.make_env(settings={"env.view": "screen"}) as plain,
+    ):
         assert np.array_equal(env.reset(seed=1)[0], plain.reset(seed=1)[0])

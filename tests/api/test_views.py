@@ -19,6 +19,7 @@ from tests.support import FIXTURES, ROOT, config_with, in_worker, spec_of
 GAME, EXACT = "Airstriker-Genesis", {"env.sticky": 0, "env.idle_frames": 0}
 ACTIONS = [step // 3 % 3 for step in range(12)]
 SCREEN = np.zeros((224, 320, 3), np.uint8)
+RAM = {0xFF0000: bytes(1 << 16)}
 
 
 def model_of(game, settings, hooks=(), **choice):
@@ -110,10 +111,13 @@ def test_a_gymnasium_loop_gets_the_observations_of_make_env():
         view.step(action=0)
 
 
-def test_a_screen_that_stable_retro_has_cropped_is_not_cropped_again():
-    model = model_of(GAME, {"env.crop": [10, 20, 100, 50]})
+def test_a_screen_that_stable_retro_has_cropped_is_not_cropped_again(played):
+    model = model_of(GAME, {"env.crop": [110, 170, 100, 50]})
     screen = np.random.default_rng(0).integers(256, size=SCREEN.shape, dtype=np.uint8)
-    whole, cropped = (retro_dqn.load_view(model).reset(s) for s in (screen, screen[20:70, 10:110]))
+    whole, cropped = (
+        retro_dqn.load_view(model).reset(s, **played[0][1])
+        for s in (screen, screen[170:220, 110:210])
+    )
     assert np.array_equal(whole, cropped)
 
 
@@ -129,7 +133,13 @@ def test_a_model_with_no_copy_of_its_game_has_a_view():
         ({}, lambda view: view.step(SCREEN), r"Call reset\(\)"),
         ({}, lambda view: view.reset(SCREEN / 255), "got float64"),
         ({}, lambda view: view.reset(SCREEN[:100]), "the whole screen"),
-        ({}, lambda view: (view.reset(SCREEN), view.step([SCREEN] * 4)), r"step\(\*screens\)"),
+        (
+            {"env.view": "screen"},
+            lambda view: (view.reset(SCREEN), view.step([SCREEN] * 4)),
+            r"step\(\*screens\)",
+        ),
+        ({}, lambda view: view.reset(SCREEN), "memory.blocks"),
+        ({}, lambda view: (view.reset(SCREEN, ram=RAM), view.step(SCREEN, ram=RAM)), "action="),
         ({"env.observation": "variables"}, lambda view: view.reset(SCREEN), "lookup_all"),
         (
             {"env.observation": "ram", "env.ram_addresses": [0xFF0000]},

@@ -54,7 +54,7 @@ def test_starts_move_backward_from_each_reward_as_the_agent_succeeds():
 def test_a_run_scores_true_starts_alone_and_resumes_with_its_demos(solved, preset):
     movies = [shutil.copy(solved.movie, name) for name in ("a.bk2", "b.bk2")]
     settings = QUICK | {"ppo.rollout_steps": 64, "agent.batch_size": 16, "ppo.epochs": 1}
-    settings |= {"replay.prioritised": preset == "cpu"}
+    settings |= {"replay.prioritised": preset == "cpu", "demo.start_share": 0.5}
     first = retro_dqn.train(
         solved.movie.parent,
         config=preset,
@@ -106,7 +106,8 @@ def far_goal(tmp_path_factory):
 @pytest.mark.parametrize("use", [None, "batch_share", "route_bonus"])
 def test_a_demos_steps_or_its_route_teach_what_exploration_does_not_find(far_goal, use):
     settings = {f"demo.{key}": 0 for key in {"start_share", "batch_share", "route_bonus"} - {use}}
-    settings |= {"warmup_steps": 300, "env.workers": 4}
+    settings |= {"warmup_steps": 300, "env.workers": 4, "env.view": "screen"}
+    settings |= {"env.no_progress_steps": None}  # or a stalled env would explore more
     settings |= {"agent.epsilon": [[300, 1], [1500, 0.05]], "agent.longest_random_steps": 1}
     settings |= {"agent.steps_per_update": 16, "agent.batch_size": 32, "evaluation.episodes": 2}
     settings |= {"agent.target_sync_updates": 10, "agent.discount": 0.9}

@@ -20,7 +20,7 @@ from retro_dqn.starts.frontier import Frontier
 from retro_dqn.starts.rewinding import Rewinder
 from retro_dqn.starts.shares import assign_choosers
 from tests.support import FIXTURES, GAME, HERO_HEALTH, QUICK, game_copy, layers_of, spec_of
-from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
+from tests.toys import CLOCK, TICK, X, Y, Z, add, at_least, nes_rom, pressing, store, toy, when
 
 
 def settled(game, settings=None):
@@ -124,21 +124,21 @@ def test_which_envs_rewind():
     assert rewinding(spec := spec_of(), 8) == [1, 3, 5, 7]
     assert rewinding(spec, 8, demo_share=0.5) == [2, 6]
     assert rewinding(spec_of(settings={"env.rewind_share": 0.9}), 1) == []
-    assert rewinding(spec_of("Pong-Atari2600", {"env.view": "screen"}), 8) == []
+    assert rewinding(spec_of("Pong-Atari2600"), 8) == []
 
 
 def test_a_stalled_env_searches_on_from_the_places_it_reached_and_finds_a_far_reward():
-    """Random play drifts too slowly to walk that far, and the left edge is a wall."""
+    """Random play drifts towards the wall on the left."""
     walk = pressing("RIGHT", add(X, 2)) + when(X, 0, pressing("LEFT", add(X, -2)), holds=False)
     rom = nes_rom(walk + when(X, 240, store(Y, 1)))
-    actions = ["RIGHT", "LEFT", "LEFT+A", "LEFT+RIGHT+A", "RIGHT+B", "LEFT+B"]
+    actions = {f"{n}": move for n, move in enumerate(["RIGHT"] * 4 + ["LEFT"] * 5)}
     game = toy(rom, {"y": Y}, {"y": {"reward": 1}}, {"y": at_least(1)}, actions=actions)
-    spec = spec_of(game, {"env.player": {"x": {"address": X}, "y": {}}})
+    spec = spec_of(game, {"env.player": {"x": {"address": X}, "y": {"address": Z}}})
     rng, found = np.random.default_rng(0), np.zeros(2)
     with VectorEnv(spec, 2, choosers=[StartChooser(), Rewinder(0.5, 0)]) as envs:
         envs.start(0)
-        for _ in range(1500):
-            found += envs.step([0, 1], rng.integers(6)).results["reward"]
+        for _ in range(2500):
+            found += envs.step([0, 1], rng.integers(9)).results["reward"]
     assert found[0] == 0 < found[1]
 
 

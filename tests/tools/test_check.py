@@ -7,6 +7,7 @@ import shutil
 import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from retro_dqn.experiments.trials import Trial
@@ -314,11 +315,9 @@ def test_the_report_on_our_own_game(cli):
     assert len(trials) == 9 and trials["random"]["endings"]["lost"] >= 1
     assert trials["hold:UP"]["returns"] == [0] and trials["hold:UP+B"]["returns"][0] > 0
     assert "boss = 320" in result.err
-    screen, seen = (
-        half.astype(float) for half in cv2.imread("view.png").reshape(320, 2, 480, 3).swapaxes(0, 1)
-    )
+    screen, seen = np.hsplit(cv2.imread("view.png").astype(float), [480])
     assert seen.std(axis=2).max() == 0 < screen.std(axis=2).max()
-    assert abs(screen.mean() - seen.mean()) < 10
+    assert seen.shape == (320, 448, 3) and seen[200:260, 200:250].mean() > 3 * np.median(seen)
 
 
 def test_the_verdict_and_the_next_command_come_first_and_the_evidence_on_request(cli):

@@ -15,7 +15,7 @@ from tests.survival.runs import episodes_of, flattened, same_weights, saved_stat
 def test_a_short_run_with_the_shipped_defaults_beats_random_play_and_a_held_attack():
     # The default number of workers follows the machine's cores.
     settings = {"env.workers": 16, "evaluation.episodes": 16}
-    result = retro_dqn.train(steps=20_000, seed=0, device="cpu", settings=settings)
+    result = retro_dqn.train(steps=14_000, seed=0, device="cpu", settings=settings)
     held = retro_dqn.evaluate(policy="hold:UP+B", episodes=8, seed=0)
     assert result.best_evaluation.mean_return > held.ci95[1]
     assert result.best_evaluation.ci95[0] > result.random_play.ci95[1]

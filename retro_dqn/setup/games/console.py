@@ -92,7 +92,8 @@ class OpenGame:
             sound_rate=probed.sound_rate,
             aspect_ratio=probed.aspect_ratio,
         )
-        env = settle_view(replace(spec, env=_observation(spec)), self.settings())
+        spec = replace(spec, env=_observation(spec))
+        env = settle_view(spec, self.settings(), "wrappers" in config.hooks)
         spec = replace(spec, env=env, view=make_view(env, spec.screen_shape, spec.variable_names))
         return config.but(
             env=env,

@@ -30,11 +30,11 @@ def _position(spec: GameSpec, folder: Layer) -> PlayerPosition | None:
         return None  # playing the game meets that crash too, and says more of it
 
 
-def settle_view(spec: GameSpec, folder: Layer) -> EnvConfig:
+def settle_view(spec: GameSpec, folder: Layer, has_wrappers: bool) -> EnvConfig:
     """`folder` has the game's own settings."""
     env = spec.env
-    # Whoever sets an exact size wants the usual pipeline, as for a network of their own.
-    wants_screen = env.view == "auto" and not (env.size and env.whole_factors)
+    # An exact size and wrappers are both written for the screen as it is.
+    wants_screen = env.view == "auto" and (has_wrappers or not (env.size and env.whole_factors))
     if env.view == "screen" or wants_screen or "pixels" not in env.observation:
         return env.but(view="screen", player=None)
     if not (player := _position(spec, folder)):
