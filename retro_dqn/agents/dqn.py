@@ -105,7 +105,7 @@ class DqnAgent(BaseAgent):
 
     def observe(self, steps: Steps) -> None:
         self.store(steps, self.replay)
-        self._explorer.note(steps.envs, steps.results["waited"] > 0)
+        self._explorer.note(steps.envs, steps.results["waited"] > 0, steps.results["reward"])
         for env, frame in zip(steps.started, steps.first_frames, strict=True):
             self._explorer.begin_episode(env, env in steps.earlier_frames)
             self._episode_heads[env] = self._rng.integers(self.online.heads)

@@ -5,6 +5,8 @@ One random step rarely crosses a room or holds a crouch. With lengths drawn in p
 An env that has long gone without a reward explores more, whatever the schedule says.
 """
 
+import math
+
 import numpy as np
 
 from retro_dqn.records.steps import SavedState
@@ -23,13 +25,17 @@ class Explorer:
         self._mean_length = float(probs @ lengths)
         self._action, self._steps_left, self._waited = np.zeros((3, envs), np.int64)
         self._sees_stalls, self._steps, self._gains = sees_stalls, 0, 0
+        self._has_costs = False
 
-    def note(self, envs: np.ndarray, has_gained: np.ndarray) -> None:
+    def note(self, envs: np.ndarray, has_gained: np.ndarray, rewards: np.ndarray) -> None:
+        self._has_costs |= bool((rewards < 0).any())
         self._waited[envs] = (self._waited[envs] + 1) * ~has_gained
         self._steps, self._gains = self._steps + len(envs), self._gains + int(has_gained.sum())
 
     def _has_stalled(self, rows: slice) -> np.ndarray:
-        usual = _MEAN_WAITS * self._steps / self._gains if self._gains else 0
+        # A game that only ever costs has something to learn from, and no reward to wait for.
+        before_any = math.inf if self._has_costs else 0
+        usual = _MEAN_WAITS * self._steps / self._gains if self._gains else before_any
         return self._sees_stalls & (self._waited[rows] > max(usual, _LEAST_WAIT_STEPS))
 
     def choose(self, q_values: np.ndarray, epsilon: float, first_env: int = 0) -> np.ndarray:

@@ -73,7 +73,7 @@ class Policy(ABC):
 
     def act(self, observation: np.ndarray) -> Action:
         """The best action for one game's next observation, or another to get out of a loop."""
-        batch = self._checked(np.asarray(self._packed(observation))[None])
+        batch = self._checked(np.asarray(self._packed(observation))[None])  # channels first
         action = self.actions.unbatch(self.decide(batch)[0])[0]
         return self._loops(batch[0], action) if self.breaks_loops else action
 

@@ -10,12 +10,9 @@ def shifted(inputs: Tensor, offsets: Tensor, most: int, height: int) -> Tensor:
 
     `offsets` [2, batch] run from 0 to twice `most`, which itself moves nothing.
     """
-    count, channels, _, width = inputs.shape
-    padded = functional.pad(inputs[:, :, :height].permute(0, 2, 3, 1), (0, 0, *[most] * 4))
-    rows = torch.arange(count * padded.shape[1], device=inputs.device).view(count, -1)[:, :height]
-    starts = (rows + offsets[0, :, None]) * padded.shape[2] + offsets[1, :, None]
-    # Whole rows are copied, which on a CPU is several times quicker than indexing each pixel.
-    windows = padded.reshape(-1).unfold(0, width * channels, channels)
-    moved = windows.index_select(0, starts.flatten()).view(count, height, width, channels)
-    moved = moved.permute(0, 3, 1, 2)
+    pixels = inputs[:, :, :height].permute(0, 2, 3, 1)
+    padded = functional.pad(pixels, (0, 0, most, most, most, most))
+    windows = padded.unfold(1, height, 1).unfold(2, inputs.shape[3], 1).permute(0, 1, 2, 4, 5, 3)
+    rows = torch.arange(len(inputs), device=inputs.device)
+    moved = windows[rows, offsets[0], offsets[1]].permute(0, 3, 1, 2)
     return moved if height == inputs.shape[2] else torch.cat([moved, inputs[:, :, height:]], dim=2)

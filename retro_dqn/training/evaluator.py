@@ -29,6 +29,7 @@ _MOST_SHARE_OF_RUN = 0.25
 # On any machine, since it decides how many games begin within the step budget. Few, because each
 # of those is finished.
 _ENVS = 4
+_RANDOM_PLAY_STEPS = 2_500  # it is only a baseline
 # Of the time that is left.
 _SHARE_WHILE_TRAINING, _SHARE_TO_CHOOSE, _SHARE_TO_SCORE = 0.2, 0.5, 0.75
 
@@ -110,13 +111,14 @@ class Evaluator:
         now, deadline = time.monotonic(), self._progress.deadline
         if self._should_stop() or now >= deadline:
             return None
+        budget = self._step_budget
         self._envs = self._envs or VectorEnv(self._run.spec, self._env_count, 1, self._restarts)
         score = play_episodes(
             self._envs,
             player,
             self._settings.episodes,
             derive_seed(self._run.config.seed or 0, purpose),
-            step_budget=self._step_budget,
+            step_budget=min(budget, _RANDOM_PLAY_STEPS) if purpose == "random" else budget,
             viewers=viewers,
             should_stop=self._should_stop,
             seconds=share * (deadline - now),

@@ -77,9 +77,8 @@ class PlayerView(PixelView):
         """Each cell is a root mean square, in which a small, far sprite still shows."""
         height, width = image.shape[:2]
         x, y = min(max(x - self._left, 0), width), min(max(y - self._top, 0), height)
-        sums = cv2.integral(cv2.multiply(image, image, scale=1 / 255)).reshape(
-            height + 1, width + 1, -1
-        )
+        squares = cv2.multiply(image, image, scale=1 / 255)
+        sums = cv2.integral(squares).reshape(height + 1, width + 1, -1)
         above, below = (sums.take(edges + y, 0, mode="clip") for edges in self._rows)
         bands = below - above
         left, right = (bands.take(edges + x, 1, mode="clip") for edges in self._columns)

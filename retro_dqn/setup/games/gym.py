@@ -92,9 +92,8 @@ class OpenGymEnv:
         keys = [key for key in ("rom", "states", "scenario", "data") if getattr(config, key)]
         if config.env.actions and list(config.env.actions) != self.description.actions.names:
             keys.append("env.actions")
-        keys += [
-            f"env.{k}" for k in ("variables", "ram_addresses", "player") if getattr(config.env, k)
-        ]
+        for key in ("variables", "ram_addresses", "player"):
+            keys += [f"env.{key}"] * bool(getattr(config.env, key))
         keys += ["env.view=player"] * (config.env.view == "player")
         if config.env.observation not in ("pixels", "ram" if self.case == _ATARI else "pixels"):
             keys.append(f"env.observation={config.env.observation}")
