@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from retro_dqn.config.layers import merged
 from tests.support import write_files
 
 # Zero page: the pad, and variables that a game may use.
@@ -56,11 +57,13 @@ def toy(
     typed = {k: v if isinstance(v, tuple) else (v, "|u1") for k, v in variables.items()}
     rules = {"reward": reward if "time" in reward or "script" in reward else {"variables": reward}}
     rules |= {"done": {"variables": done}} if done else {}
+    # It draws no player, and looking for one takes a second.
+    config = merged({"env": {"view": "screen"}}, settings.pop("config", {}))
     files = {
         rom_name: rom,
         "data.json": {"info": {k: {"address": a, "type": t} for k, (a, t) in typed.items()}},
         "scenario.json": rules | (scenario or {}),
-        "retro-dqn.yaml": {"starts": {"Start": "wait 8"}, **settings},
+        "retro-dqn.yaml": {"starts": {"Start": "wait 8"}, "config": config, **settings},
     }
     return write_files(Path(name).absolute(), files)
 

@@ -170,8 +170,11 @@ def find_player(env: Env) -> PlayerPosition | None:
     """It goes by the ROM and the start states alone, so a game always gets the same answer."""
     game = env.retro_game
     tracer = Tracer(game.emulator)
-    plays = (_samples(tracer, game, play) for play in range(len(_TOWARDS)))
-    samples = [sample for play in plays for sample in islice(play, _SAMPLES_PER_PLAY)]
+    samples: list[Sample] = []
+    for play in range(len(_TOWARDS)):
+        samples += islice(_samples(tracer, game, play), _SAMPLES_PER_PLAY)
+        if not samples:  # nothing responds, and further plays would only take time
+            break
     if len(samples) < _FEWEST_SAMPLES:
         return None
     centres = np.array([sample.centre for sample in samples], np.float32)

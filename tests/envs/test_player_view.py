@@ -69,7 +69,7 @@ def test_the_readmes_env_fits_a_default_model_and_refuses_one_of_the_other_view(
 
 def test_without_a_player_auto_shows_the_screen_and_player_refuses():
     game = toy(nes_rom(TICK), {"x": X}, {"x": {"reward": 1}})
-    assert spec_of(game).env.view == "screen"
+    assert spec_of(game, {"env.view": "auto"}).env.view == "screen"
     with pytest.raises(UserError, match=r"no player was found in Toy.*env\.player"):
         spec_of(game, {"env.view": "player"})
 

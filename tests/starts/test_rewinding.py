@@ -133,7 +133,9 @@ def test_a_stalled_env_searches_on_from_the_places_it_reached_and_finds_a_far_re
     rom = nes_rom(walk + when(X, 240, store(Y, 1)))
     actions = {f"{n}": move for n, move in enumerate(["RIGHT"] * 4 + ["LEFT"] * 5)}
     game = toy(rom, {"y": Y}, {"y": {"reward": 1}}, {"y": at_least(1)}, actions=actions)
-    spec = spec_of(game, {"env.player": {"x": {"address": X}, "y": {"address": Z}}})
+    spec = spec_of(
+        game, {"env.view": "player", "env.player": {"x": {"address": X}, "y": {"address": Z}}}
+    )
     rng, found = np.random.default_rng(0), np.zeros(2)
     with VectorEnv(spec, 2, choosers=[StartChooser(), Rewinder(0.5, 0)]) as envs:
         envs.start(0)
