@@ -89,8 +89,7 @@ class Env:
         return self.retro_game.midgame(self.earlier_frames)
 
     def _position(self, route: Route) -> np.ndarray:
-        peek = self.retro_game.emulator.peek
-        return np.array([peek(address, "|u1") for address in route.addresses])
+        return np.array([*map(self.retro_game.emulator.byte, route.addresses)])
 
     def _route_bonus(self) -> float:
         if not (self._follower and self.spec.route):

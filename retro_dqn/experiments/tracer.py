@@ -33,9 +33,9 @@ def _mirrors(emulator: Emulator) -> set[int]:
     """Blocks that show the start of a larger one again, as the SNES's low addresses do."""
     sizes, mirrors = {start: len(data) for start, data in emulator.work_ram().items()}, set()
     for start in sizes:
-        before = {other: emulator.peek(other, "|u1") for other in sizes}
+        before = {other: emulator.byte(other) for other in sizes}
         emulator.poke(start, "|u1", before[start] ^ 0xFF)
-        same = [other for other in sizes if emulator.peek(other, "|u1") != before[other]]
+        same = [other for other in sizes if emulator.byte(other) != before[other]]
         emulator.poke(start, "|u1", before[start])
         mirrors |= set(sorted(same, key=lambda other: -sizes[other])[1:])
     return mirrors
@@ -63,7 +63,7 @@ class Tracer:
         span = place.span
         if not any(span[0] in block and span[-1] in block for block in self._blocks):
             return INVALID
-        return place.type.value_of([self.emulator.peek(address, "|u1") for address in span])
+        return place.type.value_of([*map(self.emulator.byte, span)])
 
     def write(self, writes: Writes) -> None:
         for place, value in writes.items():
