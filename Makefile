@@ -72,7 +72,7 @@ rom:
 
 # The small games that `new --goal` is tested on.
 test-roms: $(addprefix duel-,1 2 3 4 5 6) $(addprefix arcade-,1 2 3 4) \
-    $(addprefix game-,tower rooms flap gallery combo)
+    $(addprefix game-,tower rooms flap gallery combo quest)
 
 game-%:
 	$(call build_rom,$(ARCADES)/$*.gba,-I$(GAME)/source $(ARCADES)/$*.c)

@@ -133,7 +133,7 @@ def train(
     if resume and (run_dir or init_from):
         raise UserError("resume goes with neither run_dir nor init_from.")
     from retro_dqn.playback.progress import displays
-    from retro_dqn.tools.new.rom_games import with_a_folder
+    from retro_dqn.tools import training
 
     options: dict[str, Any] = {"rom": rom, "state": state, "scenario": scenario, "data": data}
     options |= {"integrations": integrations, "challenge": challenge, "trust_lua": trust_lua}
@@ -143,10 +143,7 @@ def train(
     request = with_train_flags(request, demo, videos, **limits, seed=seed, device=device)
     callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
-    request = with_a_folder(request)
-    from retro_dqn.training.trainer import train_request
-
-    return train_request(request, folder, init_from, resumed, callbacks, started)
+    return training.train(request, folder, init_from, resumed, callbacks, started)
 
 
 def evaluate(

@@ -5,8 +5,10 @@ import torch
 
 import retro_dqn
 from retro_dqn.cli.main import app
+from retro_dqn.tools import training
 from tests.support import QUICK, WEAK_BOSS, Result, game_copy, state_with_boss_health
 
+WITH_REPORT = training._with_report
 QUICK_TIER = (
     *("config/", "losses/", "replay/", "integration/test_loading", "cli/test_docs", "runs/test_m"),
     *("envs/test_frames", "envs/test_game", "envs/test_vector_env", "agents/test_ppo"),
@@ -43,6 +45,19 @@ def one_thread(monkeypatch):
     """Tests run side by side, and threads that spin for each other would take the cores."""
     monkeypatch.setattr("retro_dqn.setup.new_run.usable_cores", lambda: 1)
     torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_reports():
+    """Each run's page would take longer than most of these runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(training, "_with_report", lambda result, *_: result)
+        yield
+
+
+@pytest.fixture
+def reports(monkeypatch):
+    monkeypatch.setattr(training, "_with_report", WITH_REPORT)
 
 
 @pytest.fixture

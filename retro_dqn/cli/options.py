@@ -64,6 +64,10 @@ Challenge = Annotated[
 TrustLua = Annotated[
     bool | None, Option("--trust-lua", help="Run the Lua script that a model file carries.")
 ]
+Save = Annotated[
+    Path | None,
+    Option("--save", metavar="FILE.sav|FILE.srm", help="Boot with this battery save."),
+]
 Seed = Annotated[
     int | None, Option("--seed", min=0, metavar="S", help="Default: a fresh one, which is printed.")
 ]

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -16,6 +16,9 @@ from retro_dqn.cli.options import AsJson, option, with_options
 from retro_dqn.errors import UserError
 from retro_dqn.system.signals import Signalled, interrupting
 from retro_dqn.system.terminal import PrintableStream, printable
+
+if TYPE_CHECKING:
+    from retro_dqn.records.scores import Score
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,19 @@ def print_table(
         table.add_row(*map(printable, row))
     width = None if sys.stdout.isatty() else 1000
     Console(file=sys.stdout, markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def print_states(score: "Score") -> None:
+    rows = [
+        [
+            *(name, str(len(part.episodes)), cell(part.mean_return, ".1f")),
+            *(cell(part.win_rate, ".0%"), cell(part.mean_hits, ".1f")),
+            cell(part.seconds_to_win, ".1f"),
+        ]
+        for name, part in score.by_state().items()
+    ]
+    if rows:
+        print_table(["State"], ("Episodes", "Return", "Wins", "Hits taken", "Seconds to win"), rows)
 
 
 class _Notices(logging.Handler):

@@ -10,25 +10,31 @@ from retro_dqn.cli.output import Outcome
 from retro_dqn.setup.request import Request
 
 if TYPE_CHECKING:
-    from retro_dqn.playback.show import Outputs
-    from retro_dqn.records.scores import Score
+    from retro_dqn.envs.spec import Spec
+    from retro_dqn.integration.movie import Movie
 
 
-def _play_movie(path: Path, request: Request, outputs: "Outputs") -> "tuple[Score, dict[str, Any]]":
-    from retro_dqn.envs.movie_player import MoviePlayer
-    from retro_dqn.integration.movie import read_movie
-    from retro_dqn.playback.movies import show_movie
+def _game_of_movie(movie: "Movie", request: Request) -> "Spec":
     from retro_dqn.setup.choose.by_movie import game_of_movie
     from retro_dqn.setup.games.player_view import NO_AGENT
     from retro_dqn.setup.resolve import resolve
 
-    movie = read_movie(path)
     if not (request.game or request.env_id):
         request = replace(request, game=game_of_movie(movie, request))
-    spec = resolve(request, [NO_AGENT])[1]
-    print(f"Movie: {path}, on {spec.name}")
-    with MoviePlayer(spec, movie) as player:
-        return show_movie(player, outputs), {"game": spec.name, "movie": str(path)}
+    return resolve(request, [NO_AGENT])[1]
+
+
+def _save_next_stage(spec: "Spec", wins: "list[Movie]", path: Path) -> Path | None:
+    from retro_dqn.envs.spec import GameSpec
+    from retro_dqn.tools.states.next_stage import save_next_stage
+
+    if not wins:
+        print("No state was saved, as no episode was won. Give more --episodes, or use solve.")
+        return None
+    assert isinstance(spec, GameSpec)
+    remarks = save_next_stage(spec.integration, wins[0], path)
+    print(f"It leads to {path}, shown in {path.with_suffix('.png')}", *remarks, sep="\n")
+    return path
 
 
 @options.takes_request("env", "sets", "hooks", "challenge", "trust_lua")
@@ -51,8 +57,12 @@ def play(
         int | None, Option(min=1, max=100_000, metavar="N", help="Play N, and show only the best.")
     ] = None,
     overlay: Annotated[
-        bool, Option("--overlay", help="Draw the buttons, the return and the values in the video.")
+        bool,
+        Option("--overlay", help="Draw the buttons, the return, the variables and the values."),
     ] = False,
+    save_state: Annotated[
+        str | None, Option(metavar="NAME", help="After a win, keep the next stage's start.")
+    ] = None,
     epsilon: options.Epsilon = None,
     scale: options.Scale = None,
     seed: options.Seed = None,
@@ -63,29 +73,47 @@ def play(
         raise BadParameter("draws on a video, so give --video FILE too.", param_hint="--overlay")
     if best_of and episodes > 1:
         raise BadParameter("give --best-of or --episodes, not both.")
-    from retro_dqn.integration.movie import is_movie
+    from retro_dqn.envs.movie_player import MoviePlayer
+    from retro_dqn.integration.movie import is_movie, movie_from_bytes, read_movie
+    from retro_dqn.playback.movies import show_movie
     from retro_dqn.playback.show import Outputs, best_number, show, show_best
     from retro_dqn.setup.models import open_player
+    from retro_dqn.tools.states.next_stage import stage_path
     from retro_dqn.training.evaluation import evaluate_player
 
-    outputs = Outputs(render, video, bk2, scale, overlay)
+    outputs = Outputs(render, video, bk2, scale, overlay, recordings=[] if save_state else None)
+    report: dict[str, Any]
     if model and is_movie(model):
         if bk2 or episodes > 1 or epsilon or best_of:
             raise BadParameter(
                 "a movie plays once, as it is: drop --bk2, --episodes, --best-of and --epsilon."
             )
-        score, report = _play_movie(Path(model).expanduser(), request, outputs)
+        movies = [movie := read_movie(Path(model).expanduser())]
+        spec = _game_of_movie(movie, request)
+        stage = stage_path(spec, save_state) if save_state else None
+        print(f"Movie: {movie.path}, on {spec.name}")
+        with MoviePlayer(spec, movie) as player:
+            score = show_movie(player, outputs)
+        report = {"game": spec.name, "movie": str(movie.path)}
     else:
         opened = open_player(model, request, None, device, epsilon)
-        watch = partial(show_best if best_of else show, outputs=outputs)
+        spec, watch = opened.spec, partial(show_best if best_of else show, outputs=outputs)
+        stage = stage_path(spec, save_state) if save_state else None
         score, report = evaluate_player(opened, best_of or episodes, seed, watch), {}
+        movies = [movie_from_bytes(Path("the win"), r.content) for r in outputs.recordings or ()]
     print(score)
     if best_of:
-        best = best_number(score, opened.spec.challenge)
+        best = best_number(score, spec.challenge)
         report = {"best_of": best_of, "shown": best}
         print(f"Showed the best of {best_of}: {score.episodes[best]}")
     for file in outputs.files:
         print(f"Wrote {file}")
+    report |= score.as_json() | {"files": list(map(str, outputs.files))}
+    if stage:
+        shown = [score.episodes[best]] if best_of else score.episodes
+        wins = [movie for movie, episode in zip(movies, shown, strict=False) if episode.won]
+        saved = _save_next_stage(spec, wins, stage)
+        return Outcome(report | {"state": saved and str(saved)}, 0 if saved else 1)
     if not (render or outputs.files):
         print("To see it, add --render or --video FILE.mp4.")
-    return Outcome(report | score.as_json() | {"files": list(map(str, outputs.files))})
+    return Outcome(report)

@@ -2,7 +2,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
@@ -19,19 +19,26 @@ def record(
     power_on: Annotated[
         bool, Option("--power-on", help="Begin at power-on, not at the default state.")
     ] = False,
+    save: options.Save = None,
     out: Annotated[
         Path | None, Option(metavar="FILE.bk2", help="Save the play as a movie.")
     ] = None,
     scale: options.Scale = None,
 ) -> Outcome:
     """Play by keyboard, watch the variables, and save start states with F2."""
+    if save and request.states:
+        raise BadParameter("begins at power-on, so drop --state.", param_hint="--save")
     from retro_dqn.playback.window import require_display
     from retro_dqn.tools.game_files import GameFiles
     from retro_dqn.tools.record.window import record_play
+    from retro_dqn.tools.states.battery import boot_with_save
 
     require_display("Make states without one: retro-dqn state G NAME --inputs SCRIPT")
     game_files = GameFiles.open(request)
-    recording = record_play(game_files, power_on, name, scale, out)
+    start = boot_with_save(game_files.rom, save.expanduser()) if save else None
+    if not (save or power_on) and game_files.has_states():
+        start = game_files.states()[0]
+    recording = record_play(game_files, start, name, scale, out)
     print(f"Played {recording.frames:,} frames; states saved: {len(recording.saved)}.")
     if out:
         print(f"Wrote {out}. Learn from it:")

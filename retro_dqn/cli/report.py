@@ -20,15 +20,19 @@ def _print_table(groups: "list[Group]") -> None:
     for group in groups:
         for run in (history.as_json() for history in group.runs):
             counts = str(run["seed"]), f"{run['steps']:,}", f"{run['minutes']:.1f}"
-            scores = f"{run['mean_return']:.1f}", cell(run["win_rate"], ".0%")
-            rows.append([group.name, group.preset, run["run_dir"], *counts, *scores])
-    print_table(("Group", "Preset", "Run"), ("Seed", "Steps", "Minutes", "Return", "Wins"), rows)
-    print("\nReturns are raw means of each run's last 100 training episodes.")
+            scores = cell(run["model_return"], ".1f"), cell(run["model_win_rate"], ".0%")
+            training = f"{run['mean_return']:.1f}", cell(run["win_rate"], ".0%")
+            rows.append([group.name, group.preset, run["run_dir"], *counts, *scores, *training])
+    figures = "Seed", "Steps", "Minutes", "Model", "Wins", "Training", "Wins"
+    print_table(("Group", "Preset", "Run"), figures, rows)
+    print("\nReturns are raw means: of the best weights, and of the last 100 training episodes.")
     for group in groups:
         summary, count = group.as_json(), len(group.runs)
-        interval = " (95% interval {:.1f} to {:.1f})".format(*summary["ci95"]) if count > 1 else ""
-        runs = f"{count} run{'s' * (count > 1)}"
-        print(f"{group.label}: {summary['mean_return']:.1f}{interval} over {runs}")
+        has_models = all(run.scores.model for run in group.runs)
+        mean, ends = ("model_return", "model_ci95") if has_models else ("mean_return", "ci95")
+        interval = " (95% interval {:.1f} to {:.1f})".format(*summary[ends]) if count > 1 else ""
+        runs = f"{count} run{'s' * (count > 1)}" + ", in training" * (not has_models)
+        print(f"{group.label}: {summary[mean]:.1f}{interval} over {runs}")
 
 
 def _film(folders: list[Path], video: Path, request: Request) -> dict[str, Any]:
@@ -53,19 +57,28 @@ def report(
     video: Annotated[
         Path | None, Option(metavar="FILE.mp4", help="Film one run, from random play to its best.")
     ] = None,
+    html: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Write one page on how the best run plays and fails."),
+    ] = None,
 ) -> Outcome:
     """Compare runs in a table and a picture, with seeds grouped."""
     if out.suffix.lower() != ".png":
         raise FileError(out, "should end in .png.")
+    if html and html.suffix.lower() not in (".html", ".htm"):
+        raise FileError(html, "should end in .html.")
     from retro_dqn.playback.curves import curves_png
     from retro_dqn.runs.groups import group_by_settings
     from retro_dqn.runs.history import MEASURES, read_history, run_folders
+    from retro_dqn.system.atomic import require_writable
     from retro_dqn.system.outputs import write_output
 
     measures = [name.lower() for name in plot or ["return"]]
     for name in set(measures) - set(MEASURES):
         raise UserError(f"--plot: '{name:.60}' is not known. {suggestion(name, MEASURES)}")
     folders = run_folders(runs)
+    if html:
+        require_writable(html)
     filmed = _film(folders, video, request) if video else {}
     read = {path: read_history(path) for path in folders}
     histories = [history for history in read.values() if history]
@@ -79,4 +92,10 @@ def report(
     print(f"Wrote {out}")
     listed = [run.as_json() | {"group": group.name} for group in groups for run in group.runs]
     summary = {"runs": listed, "groups": [g.as_json() for g in groups], "picture": str(out)}
+    if html:
+        from retro_dqn.report.write import html_report
+
+        write_output(html, html_report(groups, request))
+        print(f"Wrote {html}")
+        summary["html"] = str(html)
     return Outcome(summary | filmed)

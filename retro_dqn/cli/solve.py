@@ -23,7 +23,7 @@ def _print_result(result: "SolveResult", game_flags: str) -> None:
     print("This is one fixed sequence of buttons for one start, and no agent.")
     movie = shlex.quote(str(result.movie))
     if result.state:
-        print(f"It ends at:    {result.state}, shown in {result.state.with_suffix('.png')}")
+        print(f"It leads to:   {result.state}, shown in {result.state.with_suffix('.png')}")
     print(f"Watch it:      retro-dqn play {movie} --render {game_flags}")
     print(f"Learn from it: retro-dqn train --demo {movie} {game_flags}")
 
@@ -48,7 +48,7 @@ def solve(
     ] = None,
     video: options.Video = None,
     save_state: Annotated[
-        str | None, Option(metavar="NAME", help="Keep where it ended as a start state.")
+        str | None, Option(metavar="NAME", help="Keep the start of what follows as a state.")
     ] = None,
 ) -> Outcome:
     """Search for a win by going back in time, and save it as a movie."""

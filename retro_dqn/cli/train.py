@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import BadParameter, Option
 
 from retro_dqn.cli import options
-from retro_dqn.cli.output import Outcome
+from retro_dqn.cli.output import Outcome, print_states
 from retro_dqn.setup.request import Request
 
 if TYPE_CHECKING:
@@ -20,11 +20,15 @@ def _print_result(result: "TrainResult", again: str) -> None:
     )
     if result.best_evaluation:
         print(f"Best weights: {result.best_evaluation}")
+        if len(result.best_evaluation.by_state()) > 1:
+            print_states(result.best_evaluation)
     if result.random_play:
         print(f"Random play:  {result.random_play}")
     if result.stopped_by == "minutes" and not (result.best_evaluation and result.random_play):
         who = "random play" if result.best_evaluation else "the best weights"
         print(f"No whole game of {who} fitted the time. The eval command has no such limit.")
+    if result.report:
+        print(f"Report:       {result.report}")
     print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render{again}")
 
 
@@ -68,18 +72,15 @@ def train(
         raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
     from retro_dqn.playback.progress import displays
     from retro_dqn.setup.arguments import with_train_flags
-    from retro_dqn.tools.new.rom_games import with_a_folder
+    from retro_dqn.tools import training
+    from retro_dqn.training.result import Interrupted
 
     limits = {"steps": steps, "episodes": episodes, "minutes": minutes, "stop_at": stop_at}
     request = with_train_flags(request, demo, videos, **limits, seed=seed, device=device or None)
-    request = with_a_folder(request)
     callbacks = displays(True, render)
-    from retro_dqn.training.result import Interrupted
-    from retro_dqn.training.trainer import train_request
-
     status = 0
     try:
-        result = train_request(request, run_dir, init_from, resume, callbacks, started)
+        result = training.train(request, run_dir, init_from, resume, callbacks, started)
     except Interrupted as interrupted:
         result, status = interrupted.result, 128 + interrupted.signal
         print(f"Interrupted. The run is saved in {result.run_dir}.")

@@ -22,6 +22,7 @@ from retro_dqn.errors import FileError, command
 from retro_dqn.integration.consoles import ATARI, GBA, Console
 from retro_dqn.integration.movie import Movie
 from retro_dqn.integration.rom import Rom, why_refused
+from retro_dqn.integration.saves import split_save, with_save
 from retro_dqn.integration.schema import Scenario, Variable
 from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, Snapshot, State
 from retro_dqn.system.atomic import writing
@@ -29,6 +30,9 @@ from retro_dqn.system.atomic import writing
 _GBA_WORK_RAM_ADDRESS = 0x02000000
 _GBA_WORK_RAM_END = 0x04000000
 _GBA_SPRITE_TABLE_ADDRESS = 0x07000000
+_SAVE_RAM = 0  # libretro's number for it
+# These cores leave save memory out of a state. They report only the part of it that is in use.
+_SAVE_BYTES_OUTSIDE_STATES = {"mgba": 128 << 10, "genesis_plus_gx": 64 << 10}
 _picture = LastPicture()  # of the one core
 
 
@@ -68,7 +72,8 @@ def _libretro(console: Console) -> Iterator[ctypes.CDLL]:
     """The core that stable-retro has loaded."""
     core = ctypes.CDLL(str(console.core_library), os.RTLD_NOLOAD)
     core.retro_serialize.restype = core.retro_unserialize.restype = ctypes.c_bool
-    core.retro_serialize_size.restype = ctypes.c_size_t
+    core.retro_serialize_size.restype = core.retro_get_memory_size.restype = ctypes.c_size_t
+    core.retro_get_memory_data.restype = ctypes.c_void_p
     try:
         yield core
     finally:
@@ -94,9 +99,16 @@ class Emulator:
         self._core, self._rom_path = _load_core(self.rom)
         self._core.configure_data(self._data)
         _picture.drawn = None
-        if self.console.name in CHANGE_SIZE:
-            with _libretro(self.console) as core:
+        with _libretro(self.console) as core:
+            if self.console.name in CHANGE_SIZE:
                 core.retro_set_video_refresh(_picture.callback)
+            address = core.retro_get_memory_data(_SAVE_RAM)
+            size = _SAVE_BYTES_OUTSIDE_STATES.get(self.console.core)
+            size = (size or core.retro_get_memory_size(_SAVE_RAM)) if address else 0
+        self._save: Any = (ctypes.c_char * size).from_address(address or 0)
+        self._blank_save = (
+            self._save.raw if self.console.core in _SAVE_BYTES_OUTSIDE_STATES else b""
+        )
 
     def _true_screen(self) -> np.ndarray:
         if self.console.name not in CHANGE_SIZE:
@@ -121,15 +133,29 @@ class Emulator:
         """Of the last frame: int16 [sample, 2]. Some cores give it in bursts."""
         return self._core.get_audio()
 
+    def save_memory(self) -> bytes:
+        """Empty for a game that has none."""
+        return self._save.raw
+
+    def boot_with(self, save: bytes) -> None:
+        """Reset the console, with this at the start of its save memory."""
+        self._save.raw = save.ljust(len(self._save), b"\xff")
+        with _libretro(self.console) as core:
+            core.retro_reset()
+
+    def _with_save(self, state: bytes) -> bytes:
+        save = self._save.raw if self._blank_save else b""
+        return state if save == self._blank_save else with_save(state, save)
+
     def snapshot(self) -> bytes:
-        return self._core.get_state()
+        return self._with_save(self._core.get_state())
 
     def zeroed_snapshot(self) -> bytes:
         """stable-retro's leaves whatever was in memory in the part that a core does not fill."""
         with _libretro(self.console) as core:
             data = ctypes.create_string_buffer(core.retro_serialize_size())
             core.retro_serialize(data, ctypes.c_size_t(len(data)))
-        return data.raw
+        return self._with_save(data.raw)
 
     def press(self, buttons: np.ndarray) -> None:
         """Unfiltered, so that START and SELECT arrive."""
@@ -153,20 +179,24 @@ class Emulator:
 
     def restore(self, state: State) -> None:
         """Load a state with no buttons down. The screen is stale until the next frame."""
+        data, save = split_save(state.data)
+        if self._blank_save:  # or what one episode saved would be there in the next
+            size = len(self._save)
+            self._save.raw = save[:size].ljust(size, b"\xff") if save else self._blank_save
         if self.console.name == GBA:
             # mGBA draws no sprites after a load that left their table unchanged.
-            unlike_saved = state.data[GBA_SPRITE_TABLE] ^ 0xFF
+            unlike_saved = data[GBA_SPRITE_TABLE] ^ 0xFF
             self.poke(_GBA_SPRITE_TABLE_ADDRESS, "|u1", unlike_saved)
         if self.console.name != ATARI:
-            is_loaded = self._core.set_state(state.data)
+            is_loaded = self._core.set_state(data)
         elif isinstance(state, Snapshot):
             # stable-retro reloads this core, which takes 13 ms, leaks and changes the play.
             with _libretro(self.console) as core:
-                is_loaded = core.retro_unserialize(state.data, ctypes.c_size_t(len(state.data)))
+                is_loaded = core.retro_unserialize(data, ctypes.c_size_t(len(data)))
         else:
             # This core reads its ROM again at each load, and crashes if the file is gone.
             with _on_disk_again(self._rom_path, self.rom.data):
-                is_loaded = self._core.set_state(state.data)
+                is_loaded = self._core.set_state(data)
         if not is_loaded:
             raise self._not_loaded(state)
         self.press(self.no_buttons)
@@ -199,6 +229,10 @@ class Emulator:
     def ram(self) -> dict[int, bytes]:
         """A copy of every block, by its first address."""
         return self._data.memory.blocks
+
+    def ram_array(self) -> np.ndarray:
+        """As stable-retro's `get_ram`."""
+        return np.concatenate([np.frombuffer(b, np.uint8) for _, b in sorted(self.ram().items())])
 
     def work_ram(self, without: Container[int] = ()) -> dict[int, bytes]:
         """Not the GBA's video memory and registers, nor the blocks that start at `without`."""
@@ -296,6 +330,7 @@ class SharedEmulator(Emulator):
         if other:
             other._paused = Snapshot(other.rom.path, other.snapshot()), other._true_screen()
             self._core, self._rom_path, other._core = other._core, other._rom_path, None
+            self._save, self._blank_save = other._save, other._blank_save
         if other and other.rom.data == self.rom.data:
             self._core.configure_data(self._data)
         else:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.errors import FileError
 from retro_dqn.integration.movie import MOST_CHECKED_VARIABLES, Note, with_note
+from retro_dqn.integration.saves import split_save
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
 from retro_dqn.system.terminal import printable
@@ -46,8 +47,9 @@ class MovieRecorder:
         emulator = self._emulator
         emulator.after_frame = None
         self._note.checks[len(self._frames)] = _checksum(emulator, self._note)
-        content = emulator.movie_bytes(self._game, self._state, self._frames)
-        return Recorded(with_note(content, self._note), emulator.ram_checksum())
+        state, save = split_save(self._state)
+        content = emulator.movie_bytes(self._game, state, self._frames)
+        return Recorded(with_note(content, self._note, save), emulator.ram_checksum())
 
 
 def check_frames(emulator: Emulator, path: Path, note: Note, frames: int) -> None:

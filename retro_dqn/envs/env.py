@@ -171,4 +171,8 @@ class Env:
         hits = stats.hits if spec.life_name else None
         state = self.retro_game.start_state.path.stem[:255] if isinstance(spec, GameSpec) else None
         seconds = stats.frames / spec.frames_per_second
-        return Episode(float(stats.raw_return), stats.steps, ending, won, hits, state, seconds)
+        values = self.game.variables()
+        final = {name: int(values[name]) for name in spec.variable_names}
+        return Episode(
+            float(stats.raw_return), stats.steps, ending, won, hits, state, seconds, final
+        )

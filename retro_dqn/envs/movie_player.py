@@ -38,7 +38,7 @@ class MoviePlayer(VectorEnv):
     def __init__(self, spec: Spec, movie: Movie, reward: RewardHook | None = None) -> None:
         if not isinstance(spec, GameSpec):
             raise UserError(f"{movie.path} is a console's movie, and not for {spec.name}.")
-        check_movie_fits(movie, spec.integration)
+        check_movie_fits(movie, spec.integration.rom, spec.integration.name)
         super().__init__(spec.without_randomness(movie.state, max_steps=math.inf), 1, reward=reward)
         self._movie = movie
         try:

@@ -72,6 +72,10 @@ class Spec:
         return []
 
     @property
+    def state_names(self) -> list[str]:
+        return []
+
+    @property
     def life_name(self) -> str | None:
         return None
 
@@ -113,6 +117,10 @@ class GameSpec(Spec):
     @property
     def variable_names(self) -> list[str]:
         return sorted(self.integration.variables)
+
+    @property
+    def state_names(self) -> list[str]:
+        return [state.path.stem for state in self.integration.states]
 
     @property
     def life_name(self) -> str | None:

@@ -23,6 +23,12 @@ def action_buttons(console: Console) -> list[str]:
     return [b for b in console.buttons if b and b not in others and "DIFF" not in b]
 
 
+def confirming_buttons(console: Console) -> list[str]:
+    """Those that may get past a title or a menu, the likeliest first."""
+    starts = [button for button in ("START", "RUN", "RESET") if button in console.buttons]
+    return starts + sorted(action_buttons(console), key=lambda button: button not in "ABC")[:3]
+
+
 def repeated(inputs: np.ndarray, frames: int) -> np.ndarray:
     return np.resize(inputs, (frames, inputs.shape[1]))
 

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.saves import split_save
 
 
 def _sha1(*parts: bytes) -> str:
@@ -29,7 +30,7 @@ def game_hashes(game: Integration) -> dict[str, str]:
     scripts = [b"\n".join(source.splitlines()) for source in game.scripts.values()]
     return {
         "rom": game.rom.sha1,
-        "states": _sha1(*(state.data for state in game.states)),
+        "states": _sha1(*(split_save(state.data)[0] for state in game.states)),
         "data": of_meaning({name: set_values(item) for name, item in game.variables.items()}),
         "scenario": of_meaning(set_values(game.scenario)),
         "scripts": _sha1(*(script.removeprefix(BOM_UTF8) for script in scripts)),

@@ -13,8 +13,9 @@ from pydantic import BaseModel, Field
 from retro_dqn.config.documents import read_limited, validate
 from retro_dqn.errors import FileError
 from retro_dqn.integration.archive import MAX_ZIP_BYTES, unzip
-from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.problems import reporting
+from retro_dqn.integration.rom import Rom
+from retro_dqn.integration.saves import with_save
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State, check_state_fits
 from retro_dqn.runs import migrations
@@ -23,6 +24,7 @@ NOTE_VERSION = 1
 MOST_FRAMES = 1_000_000
 MOST_CHECKED_VARIABLES = 64
 _NOTE, _HEADER, _INPUTS, _STATE = "retro-dqn.json", "Header.txt", "Input Log.txt", "Core.bin"
+_SAVE = "SaveRam.bin"
 
 
 class Note(BaseModel):
@@ -53,9 +55,11 @@ def require_movie_name(path: Path) -> None:
         raise FileError(path, "should end in .bk2, which is all that stable-retro reads.")
 
 
-def with_note(content: bytes, note: Note) -> bytes:
+def with_note(content: bytes, note: Note, save: bytes) -> bytes:
     with zipfile.ZipFile(file := io.BytesIO(content), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_NOTE, note.model_dump_json(exclude_none=True))
+        if save:
+            archive.writestr(_SAVE, save)
     return file.getvalue()
 
 
@@ -92,11 +96,11 @@ def movie_from_bytes(path: Path, content: bytes) -> Movie:
     if b"P2 " in members[_INPUTS][:4096]:
         raise FileError(path, "has two players, and an agent is one. Record it with one.")
     note, folder = _read_note(path, members[_NOTE]) if _NOTE in members else (None, None)
-    return Movie(path, game[1], State(path, members[_STATE]), note, content, folder)
+    state = State(path, with_save(members[_STATE], members.get(_SAVE, b"")))
+    return Movie(path, game[1], state, note, content, folder)
 
 
-def check_movie_fits(movie: Movie, integration: Integration) -> None:
-    rom = integration.rom
+def check_movie_fits(movie: Movie, rom: Rom, game: str) -> None:
     with reporting() as problems:
         if movie.note and movie.note.rom_sha1 != rom.sha1:
             raise FileError(
@@ -104,10 +108,10 @@ def check_movie_fits(movie: Movie, integration: Integration) -> None:
                 f"was made with another ROM ({movie.game:.80}, SHA-1 {movie.note.rom_sha1:.40}) "
                 f"than {rom.path}. Give its own with --game or --rom.",
             )
-        if not movie.note and movie.game.removesuffix("-v0") != integration.name:
+        if not movie.note and movie.game.removesuffix("-v0") != game:
             problems.warning(
                 movie.path,
-                f"was made for {movie.game:.80}, and is played on {integration.name}. If that is "
+                f"was made for {movie.game:.80}, and is played on {game}. If that is "
                 "another ROM, it will fall out of step.",
             )
         check_state_fits(movie.state, rom, problems)

@@ -15,7 +15,8 @@ MAX_ROM_BYTES = 128 << 20
 
 # Markdown files, zips and raw dumps share these with ROMs, so they prove nothing.
 _AMBIGUOUS = {".md", ".bin", ".zip"}
-_OTHER_EXTENSIONS = {".gen": "Genesis", ".smd": "Genesis", ".smc": "Snes", ".agb": GBA}
+_OTHER_EXTENSIONS = {".gen": "Genesis", ".smd": "Genesis", ".agb": GBA}
+_OTHER_EXTENSIONS |= dict.fromkeys((".smc", ".fig", ".swc"), "Snes")
 _ATARI_SIZES = {2 << 10, 4 << 10, 8 << 10, 12 << 10, 16 << 10, 32 << 10}
 _HEAD_BYTES = 0x400
 _PACKINGS = {

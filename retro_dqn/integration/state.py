@@ -14,6 +14,7 @@ from retro_dqn.errors import FileError, command
 from retro_dqn.integration.consoles import GBA
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import Rom
+from retro_dqn.integration.saves import gzip_with_save, save_in_gzip, split_save, with_save
 
 MAX_STATE_BYTES = 64 << 20
 
@@ -34,6 +35,8 @@ _FOREIGN_FORMATS = {
 
 @dataclass(frozen=True)
 class State:
+    """`data` is the core's own state, and after it any save memory that the core leaves out."""
+
     path: Path
     data: bytes = field(repr=False)
 
@@ -61,14 +64,16 @@ def too_large(path: Path) -> FileError:
 
 def unpack_state(path: Path, content: bytes) -> bytes:
     """Undo gzip, which a state may have had once, twice or not at all."""
+    save = b""
     for _ in range(2):
         if content[:2] != b"\x1f\x8b":
             break
         # One member, as every writer makes: gzip would walk millions of empty ones.
         stream = zlib.decompressobj(wbits=31)
         try:
+            save = save or save_in_gzip(content)
             content = stream.decompress(content, MAX_STATE_BYTES + 1)
-        except zlib.error:
+        except (zlib.error, ValueError):
             raise FileError(
                 path, "is damaged: it does not unpack. Save or copy it again."
             ) from None
@@ -78,7 +83,7 @@ def unpack_state(path: Path, content: bytes) -> bytes:
             raise FileError(path, "is cut short. Save or copy it again.")
     if not content:
         raise FileError(path, "is empty. Save or copy it again.")
-    return content
+    return with_save(content, save)
 
 
 def read_state(path: Path, game: Sequence[object] = ("GAME",)) -> State:
@@ -96,7 +101,8 @@ def state_from_bytes(path: Path, content: bytes, game: Sequence[object] = ("GAME
 
 
 def pack_state(data: bytes) -> bytes:
-    return gzip.compress(data, mtime=0)
+    state, save = split_save(data)
+    return gzip_with_save(gzip.compress(state, mtime=0), save)
 
 
 def _title(raw: bytes) -> str:
@@ -110,10 +116,10 @@ def check_state_fits(
     if rom.console.name != GBA:
         return
     convert = _convert(state.path, game or [rom.path])
-    if len(state.data) != GBA_STATE_BYTES:
+    if (size := len(split_save(state.data)[0])) != GBA_STATE_BYTES:
         raise FileError(
             state.path,
-            f"has {len(state.data):,} bytes, and a state of this GBA emulator has "
+            f"has {size:,} bytes, and a state of this GBA emulator has "
             f"{GBA_STATE_BYTES:,}. It is cut, or from another console or emulator. {convert}",
         )
     version, _, crc = struct.unpack_from("<3I", state.data)

@@ -4,26 +4,14 @@ import io
 from collections.abc import Sequence
 from itertools import product
 
-import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import EngFormatter
 
-from retro_dqn.runs.groups import Group
+from retro_dqn.runs.groups import Group, band
 from retro_dqn.runs.history import MEASURES
 
-_POINTS = 400
 _MOST_NAMED, _LONGEST_LABEL = 10, 100  # there are ten colours
-
-
-def band(group: Group, against: str, measure: str = "return") -> tuple[np.ndarray, np.ndarray]:
-    """The x values [point] that all of the runs cover, and each run's curve there [run, point]."""
-    known = [curve for run in group.runs if len((curve := run.curve(measure, against))[0])]
-    if not known:
-        return np.zeros(0), np.zeros((1, 0))
-    last = min(xs[-1] for xs, _ in known)
-    grid = np.linspace(min(max(xs[0] for xs, _ in known), last), last, _POINTS)
-    return grid, np.array([np.interp(grid, *curve) for curve in known])
 
 
 def _drawable(label: str) -> str:

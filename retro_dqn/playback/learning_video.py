@@ -29,6 +29,7 @@ class _Chapter:
     seed: int = 0
     number: int = 0
     steps: float = np.inf
+    takes_states_in_turn: bool = True
 
 
 def _replayed(kept: KeptEvaluation, spec: Spec, run: RunFolder, title: str = "") -> _Chapter:
@@ -46,7 +47,7 @@ def _replayed(kept: KeptEvaluation, spec: Spec, run: RunFolder, title: str = "")
     return _Chapter(
         f"{title}{when}: mean {kept.mean_return:.1f}{wins}",
         Player(lambda _: (next(left)[None], values), epsilon=0),
-        *(kept.seed, kept.number, len(actions)),
+        *(kept.seed, kept.number, len(actions), kept.takes_states_in_turn),
     )
 
 
@@ -65,6 +66,7 @@ def _record(envs: VectorEnv, video: VideoRecorder, chapter: _Chapter, is_last: b
         viewers=[video, count],
         should_stop=lambda: is_cut,
         first=chapter.number,
+        takes_states_in_turn=chapter.takes_states_in_turn,
         run_on_seconds=3 if is_last else 1,
     )
 

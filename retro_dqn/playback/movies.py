@@ -1,7 +1,6 @@
 """Play a .bk2 movie into a window or a video, and score it."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import ExitStack
 
 import numpy as np
@@ -18,9 +17,7 @@ def _unfinished(env: Env) -> Episode:
     return env.episode_so_far("movie_end", env.game.finish())
 
 
-def show_movie(
-    player: MoviePlayer, outputs: Outputs, at_its_end: Callable[[], None] = lambda: None
-) -> Score:
+def show_movie(player: MoviePlayer, outputs: Outputs) -> Score:
     """The reported actions are those nearest to the movie's buttons."""
     names, counts = player.spec.action_names, Counter[int]()
     with ExitStack() as opened:
@@ -35,7 +32,6 @@ def show_movie(
             if has_quit():
                 break
         episode = view.episode or player.call(0, _unfinished)
-        at_its_end()
         for footage in player.run_on(RUN_ON_SECONDS * bool(viewers)):
             for viewer in [] if has_quit() else viewers:
                 viewer(view.showing(footage))

@@ -1,6 +1,6 @@
-"""A video's overlay (pressed buttons, the return and the action values) and its caption."""
+"""A video's overlay (pressed buttons, the return, variables and action values) and its caption."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import compress
 
 import numpy as np
@@ -14,6 +14,7 @@ from retro_dqn.system.opencv import cv2
 _WIDTH, _HEIGHT, _MARGIN, _FIRST_ROW, _ROW_HEIGHT = 190, 320, 10, 142, 20
 _ARROWS = {"UP": (1, 0), "LEFT": (0, 1), "RIGHT": (2, 1), "DOWN": (1, 2)}
 _KEY, _MOST_BUTTONS, _MOST_ROWS = 18, 6, 16
+_MOST_VARIABLES, _VARIABLE_HEIGHT = 4, 13
 CAPTION_HEIGHT = 20
 
 Colour = tuple[int, int, int]
@@ -60,10 +61,17 @@ def _used_buttons(spec: GameSpec) -> list[str]:
     return [name for name in names if name and name not in _ARROWS]
 
 
+def _shown_variables(spec: GameSpec) -> list[str]:
+    """Those of the rules come first."""
+    used = {*spec.integration.scenario.variable_names, spec.life_name}
+    return sorted(spec.variable_names, key=lambda name: name not in used)[:_MOST_VARIABLES]
+
+
 class Overlay:
     def __init__(self, spec: Spec, height: int) -> None:
         self._spec, self._zoom = spec, height / _HEIGHT
         self._buttons = _used_buttons(spec)[:_MOST_BUTTONS] if isinstance(spec, GameSpec) else []
+        self._variables = _shown_variables(spec) if isinstance(spec, GameSpec) else []
 
     def _draw_gamepad(self, canvas: _Canvas, down: Collection[str | None]) -> None:
         for name, (column, row) in (_ARROWS | {"": (1, 1)}).items():
@@ -75,7 +83,9 @@ class Overlay:
             label, size = name[:6], 0.45 if len(name) < 3 else 0.24
             canvas.text(label, x, y + 10 * size, BACKGROUND if name in down else TEXT, size, 0.5)
 
-    def draw(self, view: StepView, buttons: np.ndarray | None) -> np.ndarray:
+    def draw(
+        self, view: StepView, buttons: np.ndarray | None, variables: Mapping[str, int]
+    ) -> np.ndarray:
         canvas = _Canvas(_WIDTH, _HEIGHT, self._zoom)
         right, values = _WIDTH - _MARGIN, view.q_values
         canvas.text("Return", _MARGIN, 28, DIM, 0.5)
@@ -83,13 +93,18 @@ class Overlay:
         if isinstance(self._spec, GameSpec):
             names = self._spec.integration.rom.console.buttons
             self._draw_gamepad(canvas, [] if buttons is None else list(compress(names, buttons)))
-        canvas.text(view.value_kind, _MARGIN, _FIRST_ROW - 16, DIM)
+        top = _FIRST_ROW
+        for name in filter(variables.__contains__, self._variables):
+            canvas.text(name[:14], _MARGIN, top - 20, DIM)
+            canvas.text(f"{variables[name]:,}"[:13], right, top - 20, TEXT, anchor=1)
+            top += _VARIABLE_HEIGHT
+        canvas.text(view.value_kind, _MARGIN, top - 16, DIM)
         bars = bar_lengths(values)
         best = sorted(np.argsort(-values, kind="stable")[:_MOST_ROWS].tolist())
-        height = min(_ROW_HEIGHT, (_HEIGHT - _FIRST_ROW) / len(best))
+        height = min(_ROW_HEIGHT, (_HEIGHT - top) / len(best))
         size = min(0.42, height / 32)
         for row, action in enumerate(best):
-            y, is_taken = _FIRST_ROW + row * height, np.array_equal(action, view.action)
+            y, is_taken = top + row * height, np.array_equal(action, view.action)
             colour, thickness = MARKED if is_taken else TEXT, 0.55 * height
             canvas.text(self._spec.action_names[action][:11], _MARGIN, y, colour, size)
             canvas.box(

@@ -31,6 +31,7 @@ class Outputs:
     scale: int | None = None
     overlay: bool = False
     files: list[Path] = field(default_factory=list)  # those written
+    recordings: list[Recorded] | None = None  # gets a movie of each episode
 
     def __post_init__(self) -> None:
         if self.window:
@@ -69,10 +70,14 @@ def show(
         raise UserError(f"--bk2 records only console games, not {spec.name}. Use --video.")
 
     def keep_movie(recorded: Recorded) -> None:
-        assert outputs.movie_folder and isinstance(spec, GameSpec)
+        assert isinstance(spec, GameSpec)
         rom, game = spec.integration.rom, spec.integration.folder
-        outputs.files.append(save_movie(recorded, rom, game, outputs.movie_folder, True))
+        if outputs.recordings is not None:
+            outputs.recordings.append(recorded)
+        if outputs.movie_folder:
+            outputs.files.append(save_movie(recorded, rom, game, outputs.movie_folder, True))
 
+    keeps_movies = outputs.movie_folder or outputs.recordings is not None
     if outputs.movie_folder:
         require_writable(outputs.movie_folder / "a movie")
     with ExitStack() as opened:
@@ -83,7 +88,7 @@ def show(
             episodes,
             seed,
             viewers=viewers,
-            keep_movie=keep_movie if outputs.movie_folder else None,
+            keep_movie=keep_movie if keeps_movies else None,
             should_stop=has_quit,
             first=first,
             run_on_seconds=RUN_ON_SECONDS,

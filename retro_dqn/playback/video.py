@@ -43,10 +43,11 @@ class VideoRecorder:
         self._overlay = Overlay(spec, self._size[1]) if overlay else None
 
     def __call__(self, view: StepView) -> None:
-        for screen, sound, buttons in zip_longest(view.screens, view.sounds, view.buttons):
+        frames = zip_longest(view.screens, view.sounds, view.buttons, view.variables)
+        for screen, sound, buttons, variables in frames:
             picture = enlarged(screen, self._size)
             if self._overlay:
-                picture = np.hstack([picture, self._overlay.draw(view, buttons)])
+                picture = np.hstack([picture, self._overlay.draw(view, buttons, variables or {})])
             if self.caption:
                 zoom = max(self._size[1] / _LEAST_OVERLAY_HEIGHT, 1)
                 picture = np.vstack([picture, caption_bar(self.caption, picture.shape[1], zoom)])

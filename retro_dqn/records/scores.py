@@ -42,6 +42,12 @@ def mean_return(episodes: Iterable[Episode]) -> float | None:
     return _mean(episode.raw_return for episode in episodes)
 
 
+def mean_variables(episodes: Sequence[Episode]) -> dict[str, float]:
+    """At their ends."""
+    names = {name for episode in episodes for name in episode.variables}
+    return {name: _mean(e.variables.get(name) for e in episodes) or 0 for name in sorted(names)}
+
+
 def rank(episode: Episode, challenge: str | None) -> tuple[float, ...]:
     """The better of two episodes has the higher."""
     is_won, haste, care = bool(episode.won), -(episode.seconds or 0), -(episode.hits or 0)
@@ -100,6 +106,7 @@ class Score:
             "lengths": [episode.steps for episode in self.episodes],
             "states": [episode.state for episode in self.episodes],
             "hits_taken": [episode.hits for episode in self.episodes],
+            "final_variables": [episode.variables for episode in self.episodes],
             "by_state": {name: {"episodes": len(s.episodes)} | s._means() for name, s in rows},
             "ci95": self.ci95,
             "endings": self.endings,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -29,6 +29,7 @@ class Episode:
     hits: int | None = None
     state: str | None = None
     seconds: float | None = None
+    variables: dict[str, int] = field(default_factory=dict, compare=False)  # at its end
 
     def __str__(self) -> str:
         hits = f", {self.hits} hit{'s' * (self.hits != 1)} taken" * (self.hits is not None)
@@ -69,11 +70,12 @@ class Steps(NamedTuple):
 
 
 class Footage(NamedTuple):
-    """Some frames of play. A console's come with int16 [sample, 2] and uint8 [button] for each."""
+    """Some frames of play. A console's have int16 [sample, 2], uint8 [button] and variables."""
 
     screens: list[np.ndarray]
     sounds: Sequence[np.ndarray] = ()
     buttons: Sequence[np.ndarray] = ()
+    variables: Sequence[Mapping[str, int]] = ()
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class StepView:
     value_kind: str = "Q-values"
     sounds: Sequence[np.ndarray] = ()
     buttons: Sequence[np.ndarray] = ()
+    variables: Sequence[Mapping[str, int]] = ()
 
     def showing(self, footage: Footage) -> StepView:
         return replace(self, **footage._asdict())

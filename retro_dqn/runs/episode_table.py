@@ -4,7 +4,9 @@ import codecs
 import csv
 import math
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from retro_dqn.config.documents import read_limited
@@ -12,14 +14,26 @@ from retro_dqn.errors import FileError
 
 MAX_BYTES = 256 << 20
 COLUMNS = ("step", "episode", "return", "length", "seconds", "ending")
-HEADER = ",".join((*COLUMNS, "state"))
+_OWN_COLUMNS = (*COLUMNS, "state")
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t")
+_ESCAPED = tuple(f"'{mark}" for mark in _FORMULA_MARKS)
+_WHOLE = re.compile(r"-?\d{1,20}", re.ASCII)
 
 
 def _as_text(name: str) -> str:
     """A cell that no spreadsheet runs, or splits."""
     name = "'" * name.startswith(_FORMULA_MARKS) + " ".join(name.splitlines())
     return '"{}"'.format(name.replace('"', '""')) if re.search(r'[",;]', name) else name
+
+
+def column_of(variable: str) -> str:
+    """A variable's column has its name, unless one of the table's own has that."""
+    name = " ".join(variable.splitlines()).strip()
+    return f"final_{name}" if name.lower() in (*_OWN_COLUMNS, "") else name
+
+
+def header(variables: Sequence[str]) -> str:
+    return ",".join([*_OWN_COLUMNS, *map(_as_text, variables)])
 
 
 class Row(NamedTuple):
@@ -30,13 +44,17 @@ class Row(NamedTuple):
     seconds: float
     ending: str
     state: str = ""
+    variables: Mapping[str, int] = MappingProxyType({})  # by column, at the episode's end
 
-    def __str__(self) -> str:
-        *counts, seconds, ending, state = self
-        return ",".join([*map(str, counts), f"{seconds:.2f}", ending, _as_text(state)])
+    def line(self, variables: Sequence[str]) -> str:
+        *counts, seconds, ending, state, values = self
+        cells = [*map(str, counts), f"{seconds:.2f}", ending, _as_text(state)]
+        return ",".join([*cells, *(str(values.get(name, "")) for name in variables)])
 
 
 def _number(text: str, delimiter: str, is_count: bool = False) -> float:
+    if text.isdecimal():  # most are, and a long run has a million
+        return int(text[:20])
     text = re.sub(r"[\s']", "", text)
     groups = "[.,]" if is_count else "," if delimiter == "," else "$^"
     if re.fullmatch(rf"-?[1-9]\d{{0,2}}({groups}\d{{3}})+", text):
@@ -48,10 +66,17 @@ def _number(text: str, delimiter: str, is_count: bool = False) -> float:
     return number
 
 
-def _row(cells: list[str], delimiter: str) -> Row:
+def _row(cells: list[str], delimiter: str, variables: Mapping[str, int]) -> Row:
     step, episode, length = (round(_number(cells[n], delimiter, True)) for n in (0, 1, 3))
     raw_return, seconds = (_number(cells[n], delimiter) for n in (2, 4))
-    return Row(step, episode, raw_return, length, seconds, *map(str.strip, cells[5:]))
+    ending, state, *_ = *map(str.strip, cells[5:]), ""
+    return Row(step, episode, raw_return, length, seconds, ending, state, variables)
+
+
+def _variables(cells: list[str], columns: Mapping[str, int]) -> dict[str, int]:
+    """A user's own columns hold other things."""
+    known = {name: cells[place] for name, place in columns.items() if place < len(cells)}
+    return {name: int(cell) for name, cell in known.items() if _WHOLE.fullmatch(cell)}
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -62,14 +87,22 @@ def read_rows(path: Path) -> list[Row]:
     lines = [line for line in text.splitlines() if line.strip("\0,;\t ") and line[:4] != "sep="]
     if not lines:
         return []
-    delimiter = max(",;\t", key=lines[0].count)
+    delimiter = max(",;\t", key=re.sub('"[^"]*"', "", lines[0]).count)
     try:
-        header, *table = csv.reader(lines, delimiter=delimiter)
-        names = [name.strip().lower() for name in header]
+        titles, *table = csv.reader(lines, delimiter=delimiter)
+        names = [name.strip().lower() for name in titles]
         places = [names.index(name) for name in (*COLUMNS, *{"state"}.intersection(names))]
         if table and len(table[-1]) <= max(places):  # a live or killed run's can be unfinished
             table.pop()
-        rows = [_row([cells[place] for place in places], delimiter) for cells in table]
+        others = {
+            title[title.startswith(_ESCAPED) :]: place
+            for place, title in enumerate(titles)
+            if place not in places
+        }
+        rows = [
+            _row([cells[place] for place in places], delimiter, _variables(cells, others))
+            for cells in table
+        ]
     except (IndexError, ValueError, csv.Error):
         raise FileError(
             path,

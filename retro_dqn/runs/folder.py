@@ -26,6 +26,7 @@ log = logging.getLogger("retro_dqn")
 # All that a run has written before it saves anything that it has learned.
 _OF_A_BEGINNING = re.compile(
     r"config\.yaml|episodes\.csv|journal\.jsonl|events\.out\.tfevents\.\w+\.retro-dqn|\.lock"
+    r"|report\.html"
     r"|(\w+/)?\.[\w.]+\.partial|weights|demos(/\d+\.bk2)?|(videos|checkpoints|evaluations)(/0{13}\.\w+)?"
 )
 
@@ -53,6 +54,7 @@ class RunFolder:
     checkpoints = _Inside("checkpoints")
     videos = _Inside("videos")
     evaluations = _Inside("evaluations")
+    report = _Inside("report.html")
     lock = _Inside(".lock")
 
     def demo(self, number: int) -> Path:

@@ -49,6 +49,7 @@ class Group:
 
     def as_json(self) -> dict[str, Any]:
         finals = [float(run.smoothed[-1]) for run in self.runs]
+        models = [s.mean_return or 0 for run in self.runs if (s := run.scores.model)]
         return {
             "name": self.name,
             "game": self.game,
@@ -57,7 +58,23 @@ class Group:
             "runs": [str(run.path) for run in self.runs],
             "mean_return": float(np.mean(finals)),
             "ci95": interval_95(finals),
+            "model_return": float(np.mean(models)) if models else None,
+            "model_ci95": interval_95(models),
         }
+
+
+def band(
+    group: Group, against: str, measure: str = "return", points: int = 400
+) -> tuple[np.ndarray, np.ndarray]:
+    """The x values [point] that all of the runs cover, and each run's curve there [run, point]."""
+    known = [curve for run in group.runs if len((curve := run.curve(measure, against))[0])]
+    if not known:
+        return np.zeros(0), np.zeros((1, 0))
+    last = min(xs[-1] for xs, _ in known)
+    first = min(max(xs[0] for xs, _ in known), last)
+    grid = np.unique(np.concatenate([xs for xs, _ in known]).clip(first, last))
+    grid = grid if len(grid) <= points else np.linspace(first, last, points)
+    return grid, np.array([np.interp(grid, *curve) for curve in known])
 
 
 def _telling_keys(own: Mapping[str, str], others: Sequence[Mapping[str, str]]) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.journal import hashes_of
 from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, read_scalars
 from retro_dqn.runs.migrations import read_config
+from retro_dqn.runs.stored_scores import StoredScores, read_scores
 
 SMOOTHED_OVER_EPISODES = 100
 MEASURES = {
@@ -41,8 +43,18 @@ class History:
     steps: np.ndarray
     minutes: np.ndarray
     returns: np.ndarray
+    lengths: np.ndarray
     endings: list[str]
+    states: list[str]
     hashes: Sequence[dict[str, str]] = ()  # of its rules
+
+    @cached_property
+    def scores(self) -> StoredScores:
+        return read_scores(RunFolder(self.path))
+
+    @cached_property
+    def _evaluations(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        return {name: read_scalars(RunFolder(self.path), tag) for name, tag in _EVALUATED.items()}
 
     @property
     def smoothed(self) -> np.ndarray:
@@ -52,8 +64,10 @@ class History:
     def curve(self, measure: str, against: str) -> tuple[np.ndarray, np.ndarray]:
         """Places and values. They are empty where the run has no such measure."""
         places = getattr(self, against)
-        if tag := _EVALUATED.get(measure):
-            steps, values = read_scalars(RunFolder(self.path), tag)
+        if measure in _EVALUATED:
+            steps, values = self._evaluations[measure]
+            if against == "minutes" and not len(places):
+                return places, places
             return steps if against == "steps" else np.interp(steps, self.steps, places), values
         if measure == "return":
             return places, self.smoothed
@@ -63,6 +77,7 @@ class History:
     def as_json(self) -> dict[str, Any]:
         recent = self.endings[-SMOOTHED_OVER_EPISODES:]
         has_wins = {"won", "lost"} & set(self.endings)
+        model = self.scores.model
         return {
             "run_dir": str(self.path),
             "game": self.config.played,
@@ -72,6 +87,8 @@ class History:
             "episodes": len(self.returns),
             "mean_return": float(self.smoothed[-1]),
             "win_rate": recent.count("won") / len(recent) if has_wins else None,
+            "model_return": model and model.mean_return,
+            "model_win_rate": model and model.win_rate,
         }
 
 
@@ -88,14 +105,17 @@ def run_folders(paths: Sequence[Path]) -> list[Path]:
     return list(found.values())
 
 
-def read_history(path: Path) -> History | None:
-    """None before the run's first episode has ended."""
+def read_any_history(path: Path) -> History:
+    """It is empty before the run's first episode has ended."""
     run = RunFolder(path)
     config = merge_layers([file_layer("cpu"), read_config(run.config)])
     rows = read_rows(run.episodes) if run.episodes.exists() else []
-    if not rows:
-        return None
-    steps, seconds, returns = np.array([(r.step, r.seconds, r.raw_return) for r in rows]).T
-    return History(
-        path, config, steps, seconds / 60, returns, [row.ending for row in rows], hashes_of(run)
-    )
+    table = np.array([(r.step, r.seconds / 60, r.raw_return, r.length) for r in rows], float)
+    steps, minutes, returns, lengths = table.reshape(-1, 4).T
+    how = [row.ending for row in rows], [row.state for row in rows]
+    return History(path, config, steps, minutes, returns, lengths, *how, hashes_of(run))
+
+
+def read_history(path: Path) -> History | None:
+    history = read_any_history(path)
+    return history if history.endings else None

@@ -1,7 +1,9 @@
-"""Read back from a run's journal what it was trained on."""
+"""Read back from a run's journal what it noted."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
@@ -10,14 +12,20 @@ from retro_dqn.runs.folder import RunFolder
 _MAX_BYTES = 64 << 20
 
 
-def hashes_of(run: RunFolder) -> list[dict[str, str]]:
-    """Of its game's files and its hooks, once for each set of them that it has had."""
-    found: list[dict[str, str]] = []
+def entries(run: RunFolder, *events: str) -> Iterator[dict[str, Any]]:
     with suppress(FileError):
         for line in read_limited(run.journal, _MAX_BYTES).splitlines():
             with suppress(ValueError, KeyError, TypeError, RecursionError):  # a kill can cut a line
-                entry = json.loads(line)
-                hashes = {key: str(value) for key, value in {**entry["hashes"]}.items()}
-                hashes |= {"hooks": str(entry["hooks"])} if entry.get("hooks") else {}
-                found += [hashes] * (hashes not in found)
+                if (entry := json.loads(line))["event"] in events:
+                    yield entry
+
+
+def hashes_of(run: RunFolder) -> list[dict[str, str]]:
+    """Of its game's files and its hooks, once for each set of them that it has had."""
+    found: list[dict[str, str]] = []
+    for entry in entries(run, "start", "resume"):
+        with suppress(KeyError, TypeError):
+            hashes = {key: str(value) for key, value in {**entry["hashes"]}.items()}
+            hashes |= {"hooks": str(entry["hooks"])} if entry.get("hooks") else {}
+            found += [hashes] * (hashes not in found)
     return found

@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
@@ -20,7 +20,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from retro_dqn.errors import FileError
 from retro_dqn.records.steps import Episode, SavedState
 from retro_dqn.runs import migrations
-from retro_dqn.runs.episode_table import HEADER, Row, read_rows
+from retro_dqn.runs.episode_table import Row, column_of, header, read_rows
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.system.atomic import write_file, writing
 
@@ -63,9 +63,16 @@ def read_scalars(run: RunFolder, tag: str) -> tuple[np.ndarray, np.ndarray]:
 class Metrics:
     """Written in the caller's thread, so that a full disk is its error and not a lost one."""
 
-    def __init__(self, run: RunFolder, step: int, episodes: int, saved: SavedState | None) -> None:
+    def __init__(
+        self,
+        run: RunFolder,
+        step: int,
+        episodes: int,
+        saved: SavedState | None,
+        variables: Sequence[str] = (),
+    ) -> None:
         """With what a checkpoint `saved`, all that was logged after it is dropped."""
-        self._run = run
+        self._run, self._columns = run, [*dict.fromkeys(map(column_of, variables))]
         with writing(run.path), ExitStack() as opened:
             self._keep_episodes(episodes)
             self._keep_events(saved["event_bytes"] if saved else {})
@@ -90,7 +97,7 @@ class Metrics:
             try:
                 rows = [row for row in read_rows(path) if row.episode <= count]
                 with path.open("rb") as file:
-                    is_ours = migrations.episodes_header(file.readline()) == f"{HEADER}\n".encode()
+                    is_ours = migrations.is_episodes_header(file.readline(), header(self._columns))
             except FileError:
                 is_ours = False
             if not is_ours:
@@ -98,7 +105,8 @@ class Metrics:
                 shutil.copyfile(path, copy)
                 found = f"{len(rows):,} of its {count:,} episodes"
                 log.warning("%s was edited. It goes on with %s; see %s.", path, found, copy.name)
-        write_file(path, "\n".join([HEADER, *map(str, rows), ""]).encode())
+        lines = [header(self._columns), *(row.line(self._columns) for row in rows), ""]
+        write_file(path, "\n".join(lines).encode())
 
     def _keep_events(self, sizes: Mapping[str, int]) -> None:
         for name, size in _event_sizes(self._run).items():
@@ -121,10 +129,11 @@ class Metrics:
         self._write(Event(step=step, summary=Summary(value=[Summary.Value(tag=tag, image=image)])))
 
     def episode(self, step: int, number: int, seconds: float, episode: Episode) -> None:
-        how = episode.ending, episode.state or ""
+        variables = {column_of(name): value for name, value in episode.variables.items()}
+        how = episode.ending, episode.state or "", variables
         row = Row(step, number, episode.raw_return, episode.steps, seconds, *how)
         with writing(self._run.episodes):
-            self._table.write(f"{row}\n".encode())
+            self._table.write(f"{row.line(self._columns)}\n".encode())
         self.scalars(
             step, {TRAIN_RETURN: episode.raw_return, "Performance/episode_length": episode.steps}
         )

@@ -129,9 +129,21 @@ def original_model(path: Path, stored: Document) -> tuple[Config, Document]:
 # Other files
 
 
-def episodes_header(line: bytes) -> bytes:
-    """The first release's episodes.csv has no column for the state."""
-    return line.replace(b",ending\n", b",ending,state\n")
+def is_episodes_header(line: bytes, todays: str) -> bool:
+    """Earlier releases' episodes.csv has no columns for the variables, or for the state too."""
+    return line.decode(errors="replace") in [
+        f"{header}\n"
+        for header in (
+            todays,
+            *("".join(todays.partition(last)[:2]) for last in ("ending", "state")),
+        )
+    ]
+
+
+def evaluation(document: Any) -> Any:
+    """Version 1 drew each episode's start state at random."""
+    is_first = isinstance(document, dict) and document.get("version") == 1
+    return document | {"takes_states_in_turn": False} if is_first else document
 
 
 def movie_folder(note: Document, movie: Path) -> Path | None:

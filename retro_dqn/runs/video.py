@@ -66,6 +66,7 @@ class Mp4Writer:
         frames_per_second: float,
         sound_rate: float = 0,
         pixel_ratio: float = 1,
+        most_bits_per_second: int = 0,
     ) -> None:
         sink: Any = _Sink(file)
         self._require_written = sink.require_written
@@ -77,6 +78,8 @@ class Mp4Writer:
         rate = Fraction(frames_per_second).limit_denominator(1000)
         self._video: Any = self._container.add_stream("libx264", rate=rate)
         self._video.pix_fmt, self._video.options = "yuv420p", {"preset": "veryfast", "crf": "20"}
+        if most := str(most_bits_per_second or ""):
+            self._video.options = self._video.options | {"maxrate": most, "bufsize": most}
         codec = self._video.codec_context
         codec.sample_aspect_ratio = Fraction(pixel_ratio).limit_denominator(100)
         # Untagged, players guess the colours by the picture's size.

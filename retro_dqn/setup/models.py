@@ -32,11 +32,14 @@ class OpenPlayer(NamedTuple):
     other_rules: Sequence[str] = ()
 
 
-def _open_weights(model: str | Path | None, request: Request) -> "Weights":
+def _open_weights(
+    model: str | Path | None, request: Request, is_announced: bool = True
+) -> "Weights":
     from retro_dqn.runs.weights import load_weights  # a simple policy needs no torch
 
     path = find_weights(model, game_name(request))
-    log.info("Model: %s", path)
+    if is_announced:
+        log.info("Model: %s", path)
     if (weights := load_weights(path)).is_original and not request.game:
         game = weights.config.game
         log.warning("%s names no game, so it plays %s. Give --game.", path.name, game)
@@ -74,11 +77,13 @@ def model_spec(model: str | Path, request: Request) -> Spec:
     return _resolve_for(_open_weights(model, request), request)[1]
 
 
-def _open_model(model: str | Path | None, request: Request, device: str) -> OpenPlayer:
+def _open_model(
+    model: str | Path | None, request: Request, device: str, is_announced: bool
+) -> OpenPlayer:
     from retro_dqn.agents.device import choose_device, torch_threads
     from retro_dqn.setup.parts.agents import load_policy
 
-    weights = _open_weights(model, request)
+    weights = _open_weights(model, request, is_announced)
     request.hooks.require([name for name in weights.config.hooks if name != "reward"], weights.path)
     policy = load_policy(weights, choose_device(device), request.hooks)
     config, spec, other_rules = _resolve_for(weights, request)
@@ -93,12 +98,13 @@ def open_player(
     policy: str | None = None,
     device: str = "cpu",
     epsilon: float | None = None,
+    is_announced: bool = True,
 ) -> OpenPlayer:
     warn_of_training_cut(request.layers)
     if policy:
         spec = resolve(request)[1]
         opened = OpenPlayer(spec, simple_player(policy, spec.action_space), None)
     else:
-        opened = _open_model(model, request, device)
+        opened = _open_model(model, request, device, is_announced)
     player = opened.player if epsilon is None else replace(opened.player, epsilon=epsilon)
     return opened._replace(player=player)

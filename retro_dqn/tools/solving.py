@@ -19,7 +19,7 @@ from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.errors import FileError, UserError
+from retro_dqn.errors import UserError
 from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.lint import guess_life
@@ -37,7 +37,8 @@ from retro_dqn.system import locations
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.tools.explain import explain_condition
-from retro_dqn.tools.states.saving import save_state, state_path
+from retro_dqn.tools.states.next_stage import save_next_stage
+from retro_dqn.tools.states.saving import free_state_path, save_state
 
 log = logging.getLogger("retro_dqn")
 
@@ -93,10 +94,6 @@ def best_buttons(request: Request, steps: int) -> np.ndarray:
     return np.array([pad.next_frame(a) for a in best.actions for _ in range(pad.lengths[a])])
 
 
-def _state_of(env: Env) -> bytes:
-    return env.retro_game.emulator.zeroed_snapshot()
-
-
 def _record(env: Env, actions: bytes) -> Recorded:
     game = env.retro_game
     env.reset(Start(0, records=True))
@@ -145,10 +142,8 @@ def solve(
     settings, seed = spec.integration.settings, fresh_seed() if seed is None else seed
     if out:
         require_movie_name(out)
-    state = state_path(spec.integration.folder, save_as) if save_as else None
-    if state and (state.exists() or state.with_suffix(".png").exists()):
-        raise FileError(state, "exists, or its picture does. Give --save-state another name.")
-    for path in filter(None, (out or locations.RUNS / "a movie", video, state)):
+    state = free_state_path(spec.integration.folder, save_as) if save_as else None
+    for path in filter(None, (out or locations.RUNS / "a movie", video)):
         require_writable(path)
     seconds = 60 * (DEFAULT_MINUTES if minutes is None and steps is None else minutes or math.inf)
 
@@ -164,18 +159,13 @@ def solve(
         searched_seconds, best = time.monotonic() - began, found.best
         movie = _write_movie(spec, best.actions, out)
     with MoviePlayer(spec, read_movie(movie)) as player:
-        ends: list[MadeState] = []
-
-        def keep_state() -> None:
-            ends.append(MadeState(player.call(0, _state_of), player.screen(0)))
-
-        (episode,) = show_movie(player, outputs, keep_state).episodes
+        (episode,) = show_movie(player, outputs).episodes
     won = None if settings.win is None else episode.ending == "won"
     advice = (
         why_no_win(spec, found, explain_condition(settings.win)) if settings.win and not won else []
     )
     if state and won:
-        save_state(state, ends[0])
+        advice += save_next_stage(spec.integration, read_movie(movie), state)
     elif state:
         state, remarks = _save_unwon(spec, best.actions, state)
         advice += remarks

@@ -5,7 +5,7 @@ import math
 import random
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 from pathlib import Path
@@ -19,7 +19,7 @@ from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.spaces import Action
-from retro_dqn.records.steps import Episode, StepView
+from retro_dqn.records.steps import Episode, Steps, StepView
 from retro_dqn.setup.models import OpenPlayer
 from retro_dqn.workers.restarts import Restarts
 
@@ -42,6 +42,7 @@ class Rollout:
     actions: list[Action] = field(default_factory=list)
     last_gain_step: int = 0
     raw_return: float = 0.0
+    last_value: float = 0.0
     episode: Episode | None = None
 
 
@@ -60,11 +61,18 @@ def show_step(
             viewer(view.showing(footage))
 
 
-def _played_to_the_cap(episode: Episode, reward: float, max_steps: int) -> Episode:
+def played_to_the_cap(episode: Episode, reward: float, max_steps: int) -> Episode:
     """Every further step of a stalled game would bring the same reward."""
     if episode.ending != "no_progress":
         return episode
     return replace(episode, raw_return=episode.raw_return + reward * (max_steps - episode.steps))
+
+
+def episode_start(spec: Spec, seed: int, number: int) -> Start:
+    """Episodes take the start states in turn, so that each is scored."""
+    count = len(spec.state_names)
+    weights = [float(state == number % count) for state in range(count)]
+    return Start(derive_seed(seed, "episode", number), weights=weights)
 
 
 def play_episodes(
@@ -80,12 +88,14 @@ def play_episodes(
     first: int = 0,
     run_on_seconds: float = 0,
     rollouts: dict[int, Rollout] | None = None,
+    takes_states_in_turn: bool = True,
+    on_steps: Callable[[Steps, Mapping[int, Rollout]], None] | None = None,
 ) -> Score:
     """The score is of whole games, each with a seed of its own, numbered from `first`.
 
     None begins past the `step_budget`, or past half of the `seconds`. When those are over, it is of
     the games before the first unfinished one, so a quick game takes no slow one's place.
-    `rollouts` gets every game that began, by its number.
+    `rollouts` gets every game that began, by its number. `on_steps` gets those in play, by env.
     """
     spec, steps_taken, began = envs.spec, 0, time.monotonic()
     space, end, has_warned = spec.action_space, first + episodes, bool(step_budget)
@@ -95,7 +105,8 @@ def play_episodes(
     def begin(env: int, number: int) -> dict[int, Start]:
         rng = random.Random(derive_seed(seed, "dice", number))
         playing[env] = begun[number] = Rollout(number, player.chooser(space, rng))
-        return {env: Start(derive_seed(seed, "episode", number), records=bool(keep_movie))}
+        start = episode_start(spec, seed, number)._replace(records=bool(keep_movie))
+        return {env: start if takes_states_in_turn else start._replace(weights=())}
 
     envs.end_stalls(_STALL_STEPS * player.repeats_itself(spec.env.sticky), range(len(envs)))
     envs.reset({env: begin(env, first + env)[env] for env in range(min(len(envs), episodes))})
@@ -108,8 +119,11 @@ def play_episodes(
         for row, rollout in enumerate(playing[env] for env in active):
             actions[row] = rollout.choose(observations[row], actions[row], values[row])
             rollout.actions.append(actions[row])
+            rollout.last_value = float(values[row].max())
         steps = envs.step(active, actions, film)
         steps_taken += len(active)
+        if on_steps:
+            on_steps(steps, playing)
         outcomes = steps.results[["return_so_far", "waited"]].tolist()
         for env, (so_far, waited) in zip(steps.envs, outcomes, strict=True):
             rollout = playing[env]
@@ -133,7 +147,7 @@ def play_episodes(
             envs.reset(begin(env, playing[env].number))
         for row, episode in steps.episodes.items():
             rollout, reward = playing.pop(env := int(steps.envs[row])), steps.results["reward"][row]
-            rollout.episode = _played_to_the_cap(episode, float(reward), spec.env.max_steps)
+            rollout.episode = played_to_the_cap(episode, float(reward), spec.env.max_steps)
             if keep_movie:
                 keep_movie(envs.movie(env))
             number = first + len(begun)

@@ -30,6 +30,8 @@ _MOST_SHARE_OF_RUN = 0.25
 # of those is finished.
 _ENVS = 4
 _RANDOM_PLAY_STEPS = 2_500  # it is only a baseline
+# Between the evaluations that choose weights, short ones fill in the curve.
+_CURVE_SHARE_OF_RUN, _CURVE_GROWTH, _FEWEST_CURVE_STEPS, _LEAST_CURVE_SECONDS = 0.1, 1.4, 5_000, 2
 # Of the time that is left.
 _SHARE_WHILE_TRAINING, _SHARE_TO_CHOOSE, _SHARE_TO_SCORE = 0.2, 0.5, 0.75
 
@@ -50,6 +52,8 @@ class Evaluator:
         self._env_count = min(_ENVS, self._settings.episodes)
         self._envs: VectorEnv | None = None
         self._seconds_taken, self._steps_taken, self._has_tried_random = 0.0, 0, False
+        self._curve_at, self._curve_spent = self._progress.steps, 0.0
+        self._curve_needs, self._began_at = float(_LEAST_CURVE_SECONDS), self._progress.seconds
         best = self._best_weights()
         self._to_beat = best.score if best and best.score and best.score.episodes else None
         self.best_score: Score | None = None
@@ -99,6 +103,49 @@ class Evaluator:
             self._seconds_taken or steps / pace
         )
 
+    def _open_envs(self) -> VectorEnv:
+        self._envs = self._envs or VectorEnv(self._run.spec, self._env_count, 1, self._restarts)
+        return self._envs
+
+    def _log(self, score: Score, rollouts: dict[int, Rollout]) -> None:
+        values = {TEST_RETURN: statistics.fmean(score.returns)}
+        if score.win_rate is not None:
+            values[TEST_WIN_RATE] = score.win_rate
+        self._logger.scalars(values)
+        seed = derive_seed(self._run.config.seed or 0, "evaluation")
+        self._saver.median_episode(score, rollouts, seed)
+
+    @property
+    def _curve_seconds(self) -> float:
+        share = _CURVE_SHARE_OF_RUN * (self._progress.seconds - self._began_at)
+        return min(share - self._curve_spent, self._progress.deadline - time.monotonic())
+
+    def is_due_for_the_curve(self) -> bool:
+        steps, last = self._progress.steps, max(self._curve_at, self._progress.evaluated_at)
+        is_time = steps >= max(last + _FEWEST_CURVE_STEPS, _CURVE_GROWTH * last)
+        return bool(
+            is_time and self._settings.every_steps and self._curve_seconds >= self._curve_needs
+        )
+
+    def evaluate_for_the_curve(self) -> None:
+        """It goes by the clock, so it chooses no weights: a seed must repeat under any load."""
+        began, seconds, rollouts = time.monotonic(), self._curve_seconds, dict[int, Rollout]()
+        score = play_episodes(
+            self._open_envs(),
+            policy_player(self._run.agent.policy, self._settings),
+            min(self._settings.episodes, max(_ENVS, len(self._run.spec.state_names))),
+            derive_seed(self._run.config.seed or 0, "evaluation"),
+            step_budget=self._step_budget,
+            should_stop=self._should_stop,
+            seconds=seconds,
+            rollouts=rollouts,
+        )
+        taken = time.monotonic() - began
+        self._curve_at, self._curve_spent = self._progress.steps, self._curve_spent + taken
+        self._curve_needs = max(taken if score.episodes else 2 * taken, _LEAST_CURVE_SECONDS)
+        if score.episodes and not self._should_stop():
+            self._log(score, rollouts)
+
     def _play(
         self,
         player: Player,
@@ -112,9 +159,8 @@ class Evaluator:
         if self._should_stop() or now >= deadline:
             return None
         budget = self._step_budget
-        self._envs = self._envs or VectorEnv(self._run.spec, self._env_count, 1, self._restarts)
         score = play_episodes(
-            self._envs,
+            self._open_envs(),
             player,
             self._settings.episodes,
             derive_seed(self._run.config.seed or 0, purpose),
@@ -159,11 +205,7 @@ class Evaluator:
             self._steps_taken = self._step_budget
             return self._without_a_score(rollouts, is_last)
         self._steps_taken = sum(episode.steps for episode in score.episodes)
-        values = {TEST_RETURN: statistics.fmean(score.returns)}
-        if score.win_rate is not None:
-            values[TEST_WIN_RATE] = score.win_rate
-        self._logger.scalars(values)
-        self._saver.median_episode(score, rollouts, derive_seed(run.config.seed or 0, "evaluation"))
+        self._log(score, rollouts)
         if rival:
             self._to_beat = self._play(self._player_of(rival), "evaluation", share)
         is_best = self._to_beat is None or beats(score, self._to_beat, run.config.challenge)

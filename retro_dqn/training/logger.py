@@ -4,7 +4,8 @@ import logging
 
 import numpy as np
 
-from retro_dqn.records.steps import Steps
+from retro_dqn.records.scores import Score, mean_variables
+from retro_dqn.records.steps import Episode, Steps
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.setup.run import Run
 from retro_dqn.system.machine import resident_bytes
@@ -53,6 +54,7 @@ class Logger:
         self._action_names = run.agent.policy.actions.choices
         self._action_counts = np.zeros(len(self._action_names), int)
         self._logged_at = (progress.seconds, progress.steps)
+        self._ended: list[Episode] = []  # since the last summary
         self._memory_due, self._reward_watch = 0.0, _RewardWatch(run)
 
     def record(self, steps: Steps) -> None:
@@ -67,6 +69,7 @@ class Logger:
             if progress.episodes != progress.limits.episodes:
                 progress.episodes += 1
                 progress.recent.append(episode)
+                self._ended.append(episode)
                 self._metrics.episode(progress.steps, progress.episodes, progress.seconds, episode)
                 self.callbacks.emit("on_episode", progress, episode)
         progress.steps = before + len(steps.envs)
@@ -100,6 +103,13 @@ class Logger:
         for name, count in zip(self._action_names, counts.tolist(), strict=True):
             values[f"Actions/{name}"] = count / (progress.steps - steps)
         counts[:] = 0
+        values |= {f"Variables/{name}": mean for name, mean in mean_variables(self._ended).items()}
+        self._ended.clear()
+        by_state = Score([*progress.recent], {}).by_state()
+        for name, score in by_state.items() if len(by_state) > 1 else ():
+            values[f"States/{name}/episodic_return"] = score.mean_return or 0
+            if score.win_rate is not None:
+                values[f"States/{name}/win_rate"] = score.win_rate
         if progress.seconds >= self._memory_due:
             self._memory_due = progress.seconds + _MEMORY_EVERY_SECONDS
             values["Memory/resident_mib"] = resident_bytes() / 2**20

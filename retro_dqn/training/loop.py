@@ -11,6 +11,7 @@ from collections.abc import Callable
 from retro_dqn.agents.agent import Agent
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.steps import StepView
+from retro_dqn.starts.hard_states import state_weights
 from retro_dqn.training.logger import Logger
 
 
@@ -45,5 +46,7 @@ def run_loop(
         steps, idle = envs.recv(), 1
         agent.observe(steps)
         logger.record(steps)
+        if steps.episodes and envs.spec.state_names[1:]:
+            envs.state_weights = state_weights(envs.spec, progress.recent)
         if 0 in steps.envs[:1]:  # the first env is idle now, so its screen can be fetched
             logger.callbacks.emit("on_steps", progress, look)

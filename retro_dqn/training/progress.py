@@ -16,13 +16,20 @@ RECENT_EPISODES = 100
 _SAVED_COUNTS = ("steps", "frames", "episodes", "evaluated_at")
 # A limit in minutes is kept to 3%: one for evaluations, one for the last save, and one to exit.
 _SPARE_SHARE = 0.01
+# The report that follows a run plays for this share of the run's time, within these bounds.
+_REPORT_SHARE, _LEAST_REPORT_SECONDS, MOST_REPORT_SECONDS = 0.06, 1, 16
 _SHORTEST_CUT_SECONDS = 10  # starting up can outlast a smaller limit
+
+
+def report_seconds(run_seconds: float) -> float:
+    return min(max(_REPORT_SHARE * run_seconds, _LEAST_REPORT_SECONDS), MOST_REPORT_SECONDS)
 
 
 @dataclass
 class Progress:
     limits: Limits
     started: float
+    leaves_time_for_a_report: bool = False
     steps: int = 0
     frames: int = 0
     episodes: int = 0
@@ -82,10 +89,12 @@ class Progress:
 
     @property
     def _seconds_allowed(self) -> float:
-        """By the limit in minutes, less what a slow last save will take."""
+        """By the limit in minutes, less what a slow last save and the report will take."""
         if not self.limits.minutes:
             return math.inf
         seconds = self.limits.minutes * 60
+        if self.leaves_time_for_a_report and seconds > _SHORTEST_CUT_SECONDS:
+            seconds -= report_seconds(seconds)
         return seconds - max(self.seconds_to_save - _SPARE_SHARE * seconds, 0)
 
     @property
@@ -122,7 +131,9 @@ class Progress:
         """Until the nearest limit, at the present pace."""
         limits, pace = self.limits, self.steps_per_second
         estimates = (
-            [limits.minutes * 60 + self.limit_from_seconds - self.seconds] if limits.minutes else []
+            [self._seconds_allowed + self.limit_from_seconds - self.seconds]
+            if limits.minutes
+            else []
         )
         if limits.steps and pace:
             estimates.append((limits.steps - self.steps) / pace)

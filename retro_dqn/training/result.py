@@ -29,10 +29,11 @@ class TrainResult:
     best_evaluation: Score | None
     random_play: Score | None
     doubts: Sequence[str] = ()  # what `new` could not confirm of the game's rules
+    report: Path | None = None
 
     def as_json(self) -> dict[str, Any]:
         values = {k: v.as_json() if isinstance(v, Score) else v for k, v in vars(self).items()}
-        return values | {"run_dir": str(self.run_dir)}
+        return values | {"run_dir": str(self.run_dir), "report": self.report and str(self.report)}
 
 
 class Interrupted(KeyboardInterrupt):

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import EnvFailure, UserError, command
+from retro_dqn.runs import stored_scores
 from retro_dqn.runs.metrics import Metrics
 from retro_dqn.setup.new_run import new_run
 from retro_dqn.setup.request import Request
@@ -37,13 +38,16 @@ def train_request(
     started: float,
 ) -> TrainResult:
     with resumed_run(resume, request) if resume else new_run(request, run_dir, init_from) as run:
-        return train_run(run, callbacks, started)
+        return train_run(run, callbacks, started, leaves_time_for_a_report=True)
 
 
-def train_run(run: Run, callbacks: Sequence[Callback], started: float) -> TrainResult:
+def train_run(
+    run: Run, callbacks: Sequence[Callback], started: float, leaves_time_for_a_report: bool = False
+) -> TrainResult:
     """`started`, by time.monotonic, is when a new limit in minutes began to count."""
     with ExitStack() as opened:
-        trainer = _Trainer(run, Callbacks(callbacks), Progress(run.config.limits, started), opened)
+        progress = Progress(run.config.limits, started, leaves_time_for_a_report)
+        trainer = _Trainer(run, Callbacks(callbacks), progress, opened)
         result = trainer.train()
     if trainer.signals.signal:
         raise Interrupted(trainer.signals.signal, result)
@@ -58,7 +62,9 @@ class _Trainer:
         self._seed = run.config.seed or 0
         saved_metrics = restore(run, progress)
         self.signals = opened.enter_context(StopRequest())
-        metrics = Metrics(run.folder, progress.steps, progress.episodes, saved_metrics)
+        metrics = Metrics(
+            run.folder, progress.steps, progress.episodes, saved_metrics, run.spec.variable_names
+        )
         self._metrics = opened.enter_context(closing(metrics))
         self._saver = Saver(run, progress, metrics)
         self._logger = Logger(run, metrics, progress, callbacks)
@@ -99,7 +105,10 @@ class _Trainer:
             is_stopping = self._is_stopping or self.signals()
             if not (is_stopping and isinstance(error, EnvFailure | OSError)):
                 self._save_and_raise(error)
+        scores = self._evaluator.best_score, self._evaluator.random_play
         self._saver.checkpoint()
+        if any(scores):
+            self._note("scores", **stored_scores.journal_entry(run.folder, *scores))
         return TrainResult(
             run_dir=run.folder.path,
             seed=self._seed,
@@ -157,6 +166,8 @@ class _Trainer:
                     evaluator.finish()
             elif not self._has_finished and evaluator.is_due():
                 evaluator.evaluate()
+            elif not self._has_finished and evaluator.is_due_for_the_curve():
+                evaluator.evaluate_for_the_curve()
             elif not self._has_finished and evaluator.needs_random_play():
                 with self._progress.outside_the_pace():
                     evaluator.score_random_play(_RANDOM_PLAY_SHARE)

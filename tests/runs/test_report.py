@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from retro_dqn.errors import UserError
-from retro_dqn.playback.curves import band
 from retro_dqn.runs.evaluations import read_evaluations
 from retro_dqn.runs.folder import RunFolder
-from retro_dqn.runs.groups import group_by_settings
+from retro_dqn.runs.groups import band, group_by_settings
 from retro_dqn.runs.history import read_history
 from retro_dqn.system.opencv import cv2
 from tests.support import FIXTURES, config_with, mutations

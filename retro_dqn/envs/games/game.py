@@ -1,10 +1,12 @@
 """What an env asks of a game, be it a console's, ALE's or Gymnasium's."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
+from retro_dqn.errors import UserError
 from retro_dqn.integration.state import State
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Footage
@@ -23,6 +25,7 @@ class Start(NamedTuple):
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
     earned: float = 0.0  # the return up to this snapshot
     chooser: "StartChooser | None" = None  # sees each step, until the next seeded start
+    weights: Sequence[float] = ()  # of the game's states, where none is given. By default, equal
 
 
 class GameStep(NamedTuple):
@@ -52,3 +55,6 @@ class Game(Protocol):
 
     def variables(self) -> dict[str, int]:
         return {}
+
+    def ram(self) -> np.ndarray:
+        raise UserError("get_ram: only a console's game has RAM.")

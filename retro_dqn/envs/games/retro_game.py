@@ -3,7 +3,7 @@
 import random
 import zlib
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -29,7 +29,11 @@ _NO_FRAME = np.zeros(0)
 class RetroGame:
     def __init__(self, spec: GameSpec, emulator: Emulator) -> None:
         self.integration, self._env, self.emulator = spec.integration, spec.env, emulator
-        self.screen, self.variables = emulator.screen, emulator.read_all
+        self.screen, self.variables, self.ram = (
+            emulator.screen,
+            emulator.read_all,
+            emulator.ram_array,
+        )
         self.scorer = make_scorer(emulator, spec.integration)
         self._counters = Counters(spec.integration, emulator.read)
         self._sees_whole = spec.env.whole_screen and not spec.env.crop
@@ -45,15 +49,19 @@ class RetroGame:
         # Buttons for the coming frames, as from a movie. They replace those of the actions.
         self.script: deque[np.ndarray] = deque()
 
+    def _draw_state(self, weights: Sequence[float]) -> State:
+        states = self.integration.states
+        if states[1:] and any(weights):
+            return self._rng.choices(states, weights)[0]
+        return self._rng.choice(states)
+
     def reset(self, start: Start) -> np.ndarray:
         if start.seed is not None:
             self._rng.seed(start.seed)
         emulator = self.emulator
         self._recorder = emulator.after_frame = None
         self.script.clear()
-        state = self.start_state = cast(
-            State, start.state or self._rng.choice(self.integration.states)
-        )
+        state = self.start_state = cast(State, start.state or self._draw_state(start.weights))
         if isinstance(state, Midgame) and state.context and state.frame is not None:
             self.resume(state, state.context)
             self._last_frame = state.frame
@@ -98,7 +106,7 @@ class RetroGame:
     def advance(self, action: Action, last_kept: int = 0, film: bool = False) -> GameStep:
         """A step with no observation. Its last screens are kept for one."""
         emulator, pad, script, action = self.emulator, self.pad, self.script, int(action)
-        footage = Footage([], [], [])
+        footage = Footage([], [], [], [])
         reward, correction, life_change = 0.0, 0.0, 0
         is_scripted, length = bool(script), pad.lengths[action]
         # One late button would spoil a sequence.
@@ -135,7 +143,7 @@ class RetroGame:
 
     def run_on(self, frames: int) -> Footage:
         """Past the episode's end, with nothing pressed and nothing scored."""
-        emulator, footage = self.emulator, Footage([], [], [])
+        emulator, footage = self.emulator, Footage([], [], [], [])
         self.close_movie()
         emulator.after_frame = None  # these frames are no part of a movie that is being checked
         emulator.press(emulator.no_buttons)
@@ -148,6 +156,7 @@ class RetroGame:
         footage.screens.append(self.emulator.screen())
         footage.sounds.append(self.emulator.sound())
         footage.buttons.append(self.emulator.buttons)
+        footage.variables.append(self.variables())
 
     def close_movie(self) -> Recorded | None:
         if self._recorder:

@@ -60,7 +60,7 @@ class _Inner(gymnasium.Env):
 
     def __init__(self, game: Game, spec: Spec) -> None:
         self._game, self._actions, self._variables = game, spec.action_space, spec.packed_variables
-        self.action_names = spec.action_names
+        self.action_names, self.get_ram = spec.action_names, game.ram
         self.action_space = gym_spaces.action_space(self._actions)
         self.observation_space = gym_spaces.observation_space(spec.frame_shape, self._variables)
         self.start, self.film = Start(), False
@@ -81,7 +81,7 @@ class _Inner(gymnasium.Env):
 class WrappedGame:
     def __init__(self, game: Game, spec: Spec, wrappers: bytes) -> None:
         """`spec` is the bare game's."""
-        self.bare = game
+        self.bare, self.ram = game, game.ram
         self.screen, self.variables, self.finish = game.screen, game.variables, game.finish
         self._variables = spec.packed_variables
         self._env: gymnasium.Env
@@ -138,6 +138,7 @@ class WrappedGame:
             observation, reward, terminated, truncated, _ = self._env.step(given)
             frame, reward = self._as_frame(observation), float(reward)
         steps = self._inner.steps
+        parts: Any = ([item for step in steps for item in step.footage[n]] for n in range(4))
         raw = sum(step.reward for step in steps)
         return GameStep(
             frame,
@@ -146,7 +147,7 @@ class WrappedGame:
             bool(terminated),
             bool(truncated),
             any(step.life_lost for step in steps),
-            Footage(*([item for step in steps for item in step.footage[n]] for n in range(3))),
+            Footage(*parts),
             sum(step.correction for step in steps) if reward == raw else 0.0,
             reward,
         )

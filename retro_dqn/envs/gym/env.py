@@ -90,6 +90,10 @@ class GameEnv(gymnasium.Env, _Adapter):
         """The game as it stands, for `reset(options={"state": ...})`."""
         return self._envs.snapshot(0)
 
+    def get_ram(self) -> np.ndarray:
+        """A copy of the console's memory, laid out as by stable-retro's `get_ram`."""
+        return self._envs.ram(0)
+
     def render(self) -> Any:
         return self._envs.screen(0) if self.render_mode else None
 

@@ -14,6 +14,7 @@ from retro_dqn.records.steps import Step
 
 _FLAGS = ("steps", "autoreset", "film", "with_variables", "failed", "is_midgame")
 _EPISODE_BYTES = 1536  # pickled, with a state's name of up to 255 characters
+_VARIABLE_BYTES = 24  # pickled, beside its name
 # Step's fields, but for its episode.
 RESULT = np.dtype([*get_type_hints(Step).items()][:-1], align=True)
 
@@ -21,7 +22,11 @@ RESULT = np.dtype([*get_type_hints(Step).items()][:-1], align=True)
 def row_dtype(spec: Spec) -> np.dtype:
     frame = (frame_dtype(spec.frame_shape), spec.frame_shape)
     fields = [("action", spec.action_space.dtype), ("result", RESULT)]
-    fields += [("episode", np.dtype(f"S{_EPISODE_BYTES}"))]
+    room = _EPISODE_BYTES + sum(
+        len(name.encode()) + _VARIABLE_BYTES for name in spec.variable_names
+    )
+    fields += [("episode", np.dtype(f"S{room}"))]
+    fields += [("state_weights", np.dtype((float, (len(spec.state_names),))))]
     fields += [(name, np.dtype(bool)) for name in _FLAGS]
     values = np.dtype((np.int64, (len(spec.variable_names),)))
     fields += [("values", values), ("first_values", values)]
@@ -60,7 +65,7 @@ class RowEnv:
         if step.episode:
             row["episode"] = pickle.dumps(step.episode)
             if row["autoreset"]:
-                self.reset(Start())
+                self.reset(Start(weights=row["state_weights"].tolist()))
 
     def apply(self, function: Callable[..., Any], *args: Any) -> Any:
         return function(self.env, *args)

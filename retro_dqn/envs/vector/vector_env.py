@@ -70,6 +70,7 @@ class VectorEnv:
         self._choosers, self._is_started = choosers or [StartChooser()] * count, False
         self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
         self.values = self._rows["values"].copy()
+        self.state_weights: Sequence[float] = ()  # for the episodes that envs begin by themselves
         self._patience, self._patience_grows = np.zeros(count, int), False
 
     def __len__(self) -> int:
@@ -118,6 +119,8 @@ class VectorEnv:
         """Begin a step of envs of one batch. With `film`, env 0 keeps its `footage`."""
         self._rows["action"][envs], self._rows["film"][0] = actions, film
         self._rows["no_progress_steps"][envs] = self._patience[envs]
+        if self.state_weights:
+            self._rows["state_weights"][envs] = self.state_weights
         self.backend.send(envs)
         self._sent.append(envs)
 
@@ -229,6 +232,9 @@ class VectorEnv:
 
     def screen(self, env: int) -> np.ndarray:
         return self.call(env, _method, "game.screen")
+
+    def ram(self, env: int) -> np.ndarray:
+        return self.call(env, _method, "game.ram")
 
     def footage(self) -> Footage:
         """Of env 0's last filmed step."""

@@ -85,7 +85,9 @@ def _by_positions(tried: _Movements, counts: Callable[[Movement], object] = bool
     return Control([axis for axis, _ in moving], positions, any(any(m) for _, m in tried))
 
 
-def _find_control(pool: TracerPool, snapshots: Sequence[bytes]) -> Control:
+def find_control(pool: TracerPool, snapshots: Sequence[bytes] = ()) -> Control:
+    snapshots = snapshots or pool.map(_moment, _MOMENTS)
+
     def measure(axes: Sequence[Axis], tapped: bool = False) -> _Movements:
         return [(axis, pool.map(movement, [(s, axis, tapped) for s in snapshots])) for axis in axes]
 
@@ -103,7 +105,7 @@ def _find_control(pool: TracerPool, snapshots: Sequence[bytes]) -> Control:
 
 def find_pad(pool: TracerPool) -> Pad:
     snapshots, everything = pool.map(_moment, _MOMENTS), action_buttons(pool.console)
-    control, effects = _find_control(pool, snapshots), _Effects(pool, snapshots)
+    control, effects = find_control(pool, snapshots), _Effects(pool, snapshots)
     effects.measure(["NOOP", *DIRECTIONS, *everything, *(f"RIGHT+{b}" for b in everything)])
 
     distinct = {(effects["NOOP"], effects["RIGHT"]): ""}

@@ -9,10 +9,10 @@ import numpy as np
 
 from retro_dqn.experiments import screens
 from retro_dqn.experiments.control import Control, Movement, axis_of, direction_axes, movement
-from retro_dqn.experiments.inputs import action_buttons, pressing
+from retro_dqn.experiments.inputs import action_buttons, confirming_buttons, pressing
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
-from retro_dqn.integration.consoles import ATARI, Console
+from retro_dqn.integration.consoles import ATARI
 from retro_dqn.search.cells import coarse_screen
 
 # A round is a press and a wait, in which a menu answers or a level loads.
@@ -100,17 +100,12 @@ def _script(point: _Point) -> str:
     return ", ".join(items)
 
 
-def _confirming_buttons(console: Console) -> list[str]:
-    starts = [button for button in ("START", "RUN", "RESET") if button in console.buttons]
-    return starts + sorted(action_buttons(console), key=lambda button: button not in "ABC")[:3]
-
-
 class _Menus:
     """Presses what changes something, and where it has been before, something else."""
 
     def __init__(self, pool: TracerPool) -> None:
         self._pool = pool
-        self._buttons = _confirming_buttons(pool.console)
+        self._buttons = confirming_buttons(pool.console)
         self._moves = tuple(b for b in ("DOWN", "SELECT", "RIGHT") if b in pool.console.buttons)
         self._scenes: list[tuple[np.ndarray, Counter[str]]] = []
 

@@ -14,7 +14,8 @@ from retro_dqn.integration.folders import find_game
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.written import require_proof
-from retro_dqn.records.spaces import is_vector, pixel_shape
+from retro_dqn.playback.pictures import frame_as_rgb, side_by_side
+from retro_dqn.records.spaces import is_vector
 from retro_dqn.setup.choose.by_name import choose_game
 from retro_dqn.setup.games.console import OpenGame, probe_game
 from retro_dqn.setup.request import Request
@@ -25,7 +26,6 @@ from retro_dqn.setup.settings.rewards import describe_reward, describe_terms, se
 from retro_dqn.system.outputs import write_output
 from retro_dqn.tools.check.review import all_rewards, review_trials
 from retro_dqn.tools.explain import explain_scenario
-from retro_dqn.tools.pictures import frame_as_rgb, side_by_side
 from retro_dqn.workers.process import WorkerLost
 
 
@@ -107,11 +107,6 @@ def check_game(request: Request, steps: int, picture: Path | None = None) -> Che
     if picture and spec and not report.findings.errors:
         with VectorEnv(spec, 1) as envs:
             frame, screen = envs.reset({0: Start(0)}).first_frames[0], envs.screen(0)
-        frame = (
-            frame[:, : pixel_shape(frame.shape, spec.packed_variables)[1]]
-            if frame.ndim > 1
-            else frame
-        )
-        seen = [] if is_vector(frame.shape) else [frame_as_rgb(frame)]
+        seen = [] if is_vector(frame.shape) else [frame_as_rgb(frame, spec.packed_variables)]
         write_output(picture, side_by_side(screen, *seen))
     return report

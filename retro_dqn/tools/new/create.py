@@ -26,10 +26,10 @@ from retro_dqn.integration.rom import Rom, read_rom
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
 from retro_dqn.integration.written import Written
+from retro_dqn.playback.pictures import contact_sheet, png_bytes
 from retro_dqn.setup.request import Request
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new import scaffold
-from retro_dqn.tools.pictures import contact_sheet, png_bytes
 from retro_dqn.tools.solving import best_buttons
 from retro_dqn.tools.states.saving import POWER_ON, POWER_ON_INPUTS, WAY_SUFFIX
 

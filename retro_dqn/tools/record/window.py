@@ -80,14 +80,14 @@ def _save(recording: Recording, folder: GameFolder, name: str, made: MadeState) 
 
 
 def record_play(
-    game_files: GameFiles, from_power_on: bool, name: str, scale: int | None, out: Path | None
+    game_files: GameFiles, start: State | None, name: str, scale: int | None, out: Path | None
 ) -> Recording:
+    """With no `start`, from power-on."""
     folder, rom = game_files.folder, game_files.rom
     state_path(folder, name)  # a bad name is refused before any play is lost to it
     if out:
         require_movie_name(out)
         require_writable(out)
-    start = game_files.states()[0] if game_files.has_states() and not from_power_on else None
     recording, keys = Recording(start), _keys_of(rom.console)
     buttons = np.zeros(len(rom.console.buttons), np.uint8)
     with closing(Stepper(game_files, start, bool(out))) as stepper:

@@ -1,4 +1,4 @@
-"""Unwrap the GBA states of mGBA and RetroArch, and name the formats that we cannot use."""
+"""Unwrap the states of RetroArch and mGBA, and name the formats that we cannot use."""
 
 import struct
 import zlib
@@ -8,6 +8,7 @@ from pathlib import Path
 from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
 from retro_dqn.integration.consoles import GBA, Console
+from retro_dqn.integration.saves import MOST_SAVE_BYTES, split_save, with_save
 from retro_dqn.integration.state import (
     GBA_STATE_BYTES,
     GBA_STATE_VERSION,
@@ -21,20 +22,33 @@ from retro_dqn.tools.states.gba_bios import for_our_bios
 _PNG, _RASTATE = b"\x89PNG\r\n\x1a\n", b"RASTATE\x01"
 _RZIP_ZLIB, _RZIP_ZSTD = b"#RZIPv\x01#", b"#RZIPv\x02#"
 _MOST_BLOCKS = 10_000
-_UNSUPPORTED = {
+_MGBA_SAVE = 2  # its number for that part of a state
+# The libretro cores, or the programs that they come from, by how their states begin.
+_CORES = {
+    b"FCS\xff": "fceumm",
+    b"#!s9xsnp": "snes9x",
+    b"MDFNSVST": "mednafen_pce_fast",
+    b"GENPLUS-GX": "genesis_plus_gx",
+    b"\0\x01\0\0\0a\0": "gambatte",
+    b"Pico": "picodrive",
+}
+_OTHERS = {
     b"PK\x03\x04": "a BizHawk state or another zip",
     b"MSS": "a Mesen state",
+    b"MST": "a Mesen state",
     b"FCS": "an FCEUX state",
+    b"NST\x1a": "a Nestopia state",
+    b"NESS": "a QuickNES state",
+    b"BST1": "a bsnes state",
+    b"BLSTSZ": "a BlastEm state",
+    b"SAME": "a SameBoy state",
+    b"EMAS": "a SameBoy state",
     b"NocashGbaSnapshot": "a No$GBA snapshot",
     b"GST": "a Gens or Kega state",
-    b"MDFNSVST": "a Mednafen state",
-    b"#!s9xsnp": "a Snes9x state",
     b"DeSmuME": "a DeSmuME state",
     b"\x0d\0\0\0SharkPort": "a SharkPort battery save",
 }
-_OUR_MAGICS = {"Nes": (b"FCS\xff",), "Snes": (b"#!s9xsnp",), "PCEngine": (b"MDFNSVST",)}
-_BATTERY_SAVE_BYTES = {512, 8 << 10, 32 << 10, 64 << 10, 128 << 10}
-_FIX = "Save the moment in mGBA or RetroArch's mGBA core, or reach it with 'retro-dqn record'."
+_BATTERY_SAVE_BYTES = {512, 2 << 10, 8 << 10, 32 << 10, 64 << 10, 128 << 10}
 
 
 def _damaged(path: Path) -> FileError:
@@ -86,67 +100,108 @@ def _blocks(
     raise _damaged(path)
 
 
+def unzip_retroarch(path: Path, data: bytes) -> bytes:
+    """RetroArch may compress a state or a save."""
+    if not data.startswith((_RZIP_ZLIB, _RZIP_ZSTD)):
+        return data
+    unpack, unpacked = _inflate if data.startswith(_RZIP_ZLIB) else _unzstd, bytearray()
+    for _, content in _blocks(path, data, 20, "<I"):
+        unpacked += unpack(path, content, MAX_STATE_BYTES - len(unpacked))
+    if len(unpacked) < int.from_bytes(data[12:20], "little"):
+        raise _damaged(path)
+    return bytes(unpacked)
+
+
+def _from_png(path: Path, data: bytes) -> bytes:
+    state = save = b""
+    for tag, content in _blocks(path, data, len(_PNG), ">I4s", trailer=4):
+        if tag == b"gbAs":
+            state = _inflate(path, content, MAX_STATE_BYTES)
+        elif tag == b"gbAx" and content.startswith(struct.pack("<I", _MGBA_SAVE)):
+            save = _inflate(path, content[8:], MOST_SAVE_BYTES)
+    if not state:
+        raise FileError(path, "is a picture with no state in it. Give the emulator's .ss1 file.")
+    return with_save(state, save)
+
+
 def _unwrap(path: Path, data: bytes) -> tuple[bytes, str | None]:
     """The core's own state, and the program that wrapped it."""
-    program = None
     if data.startswith(_PNG):
-        for tag, content in _blocks(path, data, len(_PNG), ">I4s", trailer=4):
-            if tag == b"gbAs":
-                return _inflate(path, content, MAX_STATE_BYTES), "mGBA"
-        raise FileError(path, f"is a picture with no GBA state in it. {_FIX}")
-    if data.startswith((_RZIP_ZLIB, _RZIP_ZSTD)):
-        unpack, unpacked = _inflate if data.startswith(_RZIP_ZLIB) else _unzstd, bytearray()
-        for _, content in _blocks(path, data, 20, "<I"):
-            unpacked += unpack(path, content, MAX_STATE_BYTES - len(unpacked))
-        if len(unpacked) < int.from_bytes(data[12:20], "little"):
-            raise _damaged(path)
-        data, program = bytes(unpacked), "RetroArch"
-    if data.startswith(_RASTATE):
-        for tag, content in _blocks(path, data, len(_RASTATE), "<4sI", align=8):
+        return _from_png(path, data), "mGBA"
+    unzipped = unzip_retroarch(path, data)
+    if unzipped.startswith(_RASTATE):
+        for tag, content in _blocks(path, unzipped, len(_RASTATE), "<4sI", align=8):
             if tag == b"MEM ":
                 return content, "RetroArch"
         raise _damaged(path)
-    return data, program
+    return unzipped, None if unzipped is data else "RetroArch"
 
 
-def _name_format(data: bytes, program: str | None) -> str:
-    if program:
-        return f"a {program} state of another core or console"
-    for magic, name in _UNSUPPORTED.items():
+def _core_of(data: bytes) -> str | None:
+    if data[1:4] in (b"\0\0\x01", b"\0\x40\0"):  # a GBA's, or a Game Boy's
+        return "mgba"
+    if data[12:17] == b"state":
+        return "stella"
+    return next((core for magic, core in _CORES.items() if data.startswith(magic)), None)
+
+
+def is_a_state(data: bytes) -> bool:
+    return data.startswith((_RASTATE, _PNG, b"\x1f\x8b\x08", b"#!s9xsnp", b"GENPLUS-GX"))
+
+
+def _name_format(data: bytes, program: str | None) -> str | None:
+    if core := _core_of(data):
+        return f"a state of the {core} core"
+    for magic, name in _OTHERS.items():
         if data.startswith(magic):
             return name
     if data[0] in range(1, 13) and data[1:4] == bytes(3) and data[4:8].isalnum():
         return "a VisualBoyAdvance state"
-    if len(data) in _BATTERY_SAVE_BYTES:
-        return "a battery save (.sav or .srm), which holds no moment of play"
-    return "in no format that we know"
+    return program and f"a {program} state of another core or console"
 
 
 def other_core_fix(console: Console) -> str:
-    core = console.core
     return (
-        f"Save the moment in RetroArch's {core} core, as stable-retro runs that one, or reach it "
-        "with 'retro-dqn record' or --inputs."
+        f"stable-retro runs {console.core}. Save in the game itself, and give its .srm or .sav "
+        "as --save FILE. Or reach the moment with 'retro-dqn record'."
     )
 
 
-def read_foreign_state(path: Path, console: Console) -> tuple[State, str]:
-    """A state for stable-retro's core to try, and what the file was."""
-    data, program = _unwrap(path, unpack_state(path, read_limited(path, MAX_STATE_BYTES)))
-    if console.name != GBA:
-        # The NES's and the SNES's cores descend from programs whose own states begin alike.
-        other = next((name for magic, name in _UNSUPPORTED.items() if data.startswith(magic)), None)
-        is_ours = data.startswith(_OUR_MAGICS.get(console.name, ()))
-        if program == "mGBA" or (other and not is_ours):
-            name = "an mGBA state" if program == "mGBA" else _name_format(data, program)
-            raise FileError(path, f"is {name}. {other_core_fix(console)}")
-        return State(path, data), f"a {program or 'stable-retro'} state"
-    is_mgba = data[1:4] == b"\0\0\x01"
-    if not is_mgba:
-        raise FileError(path, f"is {_name_format(data or b' ', program)}. {_FIX}")
+def _mgba_save(data: bytes) -> bytes:
+    """In RetroArch, a table of further parts follows the state."""
+    for at in range(GBA_STATE_BYTES, min(len(data), GBA_STATE_BYTES + 256) - 15, 16):
+        tag, size, start = struct.unpack_from("<IIQ", data, at)
+        if tag in (0, _MGBA_SAVE):
+            return data[start : start + min(size, MOST_SAVE_BYTES)] if tag else b""
+    return b""
+
+
+def _for_our_mgba(path: Path, data: bytes) -> bytes:
+    data, save = split_save(data)
     if len(data) < GBA_STATE_BYTES:
         raise _damaged(path)
     # Later versions keep the layout, and use bytes that this core ignores.
     version = min(struct.unpack_from("<I", data)[0], GBA_STATE_VERSION)
-    state = State(path, for_our_bios(struct.pack("<I", version) + data[4:GBA_STATE_BYTES]))
-    return state, "a RetroArch state" if program == "RetroArch" else "an mGBA state"
+    state = for_our_bios(struct.pack("<I", version) + data[4:GBA_STATE_BYTES])
+    save = save or _mgba_save(data)
+    return with_save(state, save if len(set(save)) > 1 else b"")
+
+
+def read_foreign_state(path: Path, console: Console) -> tuple[State, str]:
+    """A state of the core that stable-retro runs, and what the file was."""
+    data, program = _unwrap(path, unpack_state(path, read_limited(path, MAX_STATE_BYTES)))
+    core, name = _core_of(data), _name_format(data or b" ", program)
+    if not name and len(data) in _BATTERY_SAVE_BYTES:
+        raise FileError(
+            path, "is a battery save, which holds no moment of play. Give it as --save FILE."
+        )
+    # Not every core's states have a beginning that we know.
+    may_be_ours = not core and console.core not in {"mgba", "stella", *_CORES.values()}
+    if core != console.core and not may_be_ours:
+        raise FileError(
+            path, f"is {name or 'in no format that we know'}. {other_core_fix(console)}"
+        )
+    if console.name == GBA:
+        kind = "a RetroArch state" if program == "RetroArch" else "an mGBA state"
+        return State(path, _for_our_mgba(path, data)), kind
+    return State(path, data), f"a {program or 'stable-retro'} state"

@@ -4,23 +4,18 @@ import logging
 import re
 from pathlib import Path
 
-import numpy as np
-
 from retro_dqn.emulation.state_maker import MadeState, make_state
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import store
-from retro_dqn.integration.consoles import GBA
 from retro_dqn.integration.files import state_name
 from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_inputs
-from retro_dqn.integration.problems import reporting
-from retro_dqn.integration.rom import Rom
-from retro_dqn.integration.state import check_state_fits, pack_state
+from retro_dqn.integration.state import pack_state
 from retro_dqn.integration.written import json_bytes
-from retro_dqn.system.atomic import replace_together, replacing
+from retro_dqn.playback.pictures import contact_sheet, png_bytes, side_by_side
+from retro_dqn.system.atomic import replace_together, replacing, require_writable
 from retro_dqn.tools.game_files import GameFiles
-from retro_dqn.tools.pictures import contact_sheet, png_bytes, side_by_side
-from retro_dqn.tools.states.foreign import other_core_fix, read_foreign_state
+from retro_dqn.tools.states.origin import Origin, first_state
 
 log = logging.getLogger("retro_dqn")
 
@@ -28,25 +23,6 @@ log = logging.getLogger("retro_dqn")
 POWER_ON = "PowerOn"
 POWER_ON_INPUTS = "wait 120"
 WAY_SUFFIX = ".way.png"
-
-
-def _from_file(path: Path, rom: Rom, inputs: np.ndarray) -> MadeState:
-    """Only a load shows what a file is, where its first bytes do not."""
-    state, kind = read_foreign_state(path, rom.console)
-    with reporting() as findings:
-        check_state_fits(state, rom, findings)
-    try:
-        made = make_state(rom, state, inputs)
-    except FileError:
-        if rom.console.name == GBA:
-            raise
-        raise FileError(
-            path,
-            "did not load: it is cut, or from another console, emulator or version of it. "
-            + other_core_fix(rom.console),
-        ) from None
-    log.info("%s is %s.", path, kind)
-    return made
 
 
 def state_path(folder: GameFolder, name: str) -> Path:
@@ -59,6 +35,15 @@ def state_path(folder: GameFolder, name: str) -> Path:
         if folder.is_installed
         else folder.path / f"{name}.state"
     )
+
+
+def free_state_path(folder: GameFolder, name: str) -> Path:
+    """For --save-state, which must not fail only once the play is over."""
+    path = state_path(folder, name)
+    if path.exists() or path.with_suffix(".png").exists():
+        raise FileError(path, "exists, or its picture does. Give --save-state another name.")
+    require_writable(path)
+    return path
 
 
 def save_state(path: Path, made: MadeState) -> Path:
@@ -88,25 +73,21 @@ def adopt_as_default(folder: GameFolder, path: Path) -> bool:
 
 
 def create_state(
-    game_files: GameFiles, name: str, script: str | None, from_file: Path | None, overwrite: bool
+    game_files: GameFiles, name: str, script: str | None, origin: Origin, overwrite: bool
 ) -> tuple[Path, Path, bool]:
     """The state's file, its picture, and whether it became the game's default."""
     rom, path = game_files.rom, state_path(game_files.folder, name)
     for taken in (path, path.with_suffix(".png"), path.with_suffix(WAY_SUFFIX)):
         if taken.exists() and not overwrite:
             raise FileError(taken, "exists. Choose another name, or give --force to replace it.")
-    start = game_files.states()[0] if game_files.request.states else None
-    inputs = parse_inputs(script or ("" if start or from_file else POWER_ON_INPUTS), rom.console)
-    made = (
-        _from_file(from_file.expanduser(), rom, inputs)
-        if from_file
-        else make_state(rom, start, inputs)
-    )
-    if from_file and not made.runs_on:
+    is_at_power_on = not (origin.file or game_files.request.states)
+    inputs = parse_inputs(script or POWER_ON_INPUTS * is_at_power_on, rom.console)
+    made = make_state(rom, first_state(game_files, origin), inputs)
+    if origin.file and not made.runs_on:
         log.warning(
-            "%s: loads, but the game stands still. Unless it is paused, save it again in mGBA "
-            "with no BIOS file, or reach the moment with 'retro-dqn record'.",
-            from_file,
+            "%s: loads, but the game stands still. Unless it is paused, that is another game's "
+            "state, or one that was saved with a BIOS file. Try the game's own save, with --save.",
+            origin.file,
         )
     picture = save_state(path, made)
     return path, picture, adopt_as_default(game_files.folder, path)

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from retro_dqn.records.spaces import pixel_shape
 from retro_dqn.system.opencv import cv2, enlarged
 
-_SCALE = 2
 _LABEL_HEIGHT, _GAP = 16, 4
 
 
-def side_by_side(*images: np.ndarray) -> bytes:
+def side_by_side(*images: np.ndarray, scale: int = 2) -> bytes:
     """A PNG of RGB images, enlarged to one height."""
-    height = _SCALE * images[0].shape[0]
+    height = scale * images[0].shape[0]
     sizes = [(max(round(i.shape[1] * height / i.shape[0]), 1), height) for i in images]
     return png_bytes(np.hstack([*map(enlarged, images, sizes)]))
 
@@ -34,7 +34,8 @@ def png_bytes(image: np.ndarray) -> bytes:
     return cv2.imencode(".png", image[..., ::-1])[1].tobytes()
 
 
-def frame_as_rgb(frame: np.ndarray) -> np.ndarray:
+def frame_as_rgb(frame: np.ndarray, packed_variables: int = 0) -> np.ndarray:
     """An agent's frame [channel, height, width]; of two pooled screens, the later."""
+    frame = frame[:, : pixel_shape(frame.shape, packed_variables)[1]]
     planes = frame[-3:] if len(frame) >= 3 else np.repeat(frame[-1:], 3, axis=0)
     return np.ascontiguousarray(planes.transpose(1, 2, 0))

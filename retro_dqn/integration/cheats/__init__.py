@@ -1,0 +1,1 @@
+"""Addresses that people have found: cheats, watch lists and symbol files."""

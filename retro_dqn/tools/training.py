@@ -1,0 +1,37 @@
+"""`train`, from a ROM that has no folder yet to the run's report."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from retro_dqn.setup.request import Request
+from retro_dqn.tools.new.rom_games import with_a_folder
+from retro_dqn.training.callbacks import Callback
+from retro_dqn.training.progress import report_seconds
+from retro_dqn.training.result import Interrupted, TrainResult
+
+
+def _with_report(result: TrainResult, request: Request, seconds: float) -> TrainResult:
+    from retro_dqn.report.write import write_run_report
+
+    return replace(result, report=write_run_report(result.run_dir, request, seconds))
+
+
+def train(
+    request: Request,
+    run_dir: Path | None,
+    init_from: str | Path | None,
+    resume: Path | None,
+    callbacks: Sequence[Callback],
+    started: float,
+) -> TrainResult:
+    request = with_a_folder(request)
+    from retro_dqn.training.trainer import train_request  # torch, once the folder is sound
+
+    try:
+        result = train_request(request, run_dir, init_from, resume, callbacks, started)
+    except Interrupted as interrupted:  # the user is waiting, so nothing more is played
+        interrupted.result = _with_report(interrupted.result, request, 0)
+        raise
+    return _with_report(result, request, report_seconds(time.monotonic() - started))
