@@ -1,9 +1,11 @@
 """How often `new --goal` is right on games by other authors. Folders are left in OUT.
 
 python -m benchmarks.finder OUT atari [GAME...]
-python -m benchmarks.finder OUT work|unseen CLONES    (a folder of retrobrews' *-games)
+python -m benchmarks.finder OUT dev|unseen CLONES [NAME...]    (a folder with corpus.csv's sources)
 """
 
+import csv
+import hashlib
 import json
 import random
 import sys
@@ -23,29 +25,10 @@ from retro_dqn.tools.listing import list_games
 from retro_dqn.tools.new import found_report
 from retro_dqn.tools.new.create import create_game
 
-DRAW_SEED = 13
-# How many of each half, and the ROMs' suffixes.
-_DRAWN = {
-    "nes": (6, ".nes"),
-    "sms": (4, ".sms"),
-    "gba": (3, ".gba"),
-    "md": (3, ".bin"),
-    "gbc": (2, ".gbc"),
-    "snes": (2, ".sfc .smc"),
-}
+CORPUS = Path(__file__).with_name("corpus.csv")
 _GAMES, _MOST_STEPS = 2, 3500
 # A game may count a death at either end of its animation.
 _NEAR_STEPS, _ENDING_STEPS, _AGREEMENT = 4, 150, 0.8
-
-
-def drawn(clones: Path, half: str) -> list[Path]:
-    rng, roms = random.Random(DRAW_SEED), []
-    for name, (count, suffixes) in _DRAWN.items():
-        found = sorted(
-            p for p in (clones / f"{name}-games").iterdir() if p.suffix in suffixes.split()
-        )
-        roms += rng.sample(found, 2 * count)[half == "unseen" :: 2]
-    return roms
 
 
 def _made(folder: Path, rom: Path, states: list[str], goal: str) -> Result:
@@ -59,7 +42,22 @@ def _made(folder: Path, rom: Path, states: list[str], goal: str) -> Result:
     report = [*found_report.rules(game, found), *found_report.evidence(game, found)]
     folder.with_name(f"{folder.name}.txt").write_text("\n".join(report))
     verdict = {"usable": found.is_usable, "proven": not found.warnings, "doubts": found.warnings}
+    rules = found.proof.rules
+    verdict["reward"] = (
+        [e["address"] for e in rules.reward.variables.values()] if rules.reward else []
+    )
+    verdict["ends"] = bool(rules.losses) and not found.verdict.failures
     return {"goal": found.goal, "seconds": round(time.monotonic() - began)} | verdict
+
+
+def from_corpus(out: Path, clones: Path, row: dict[str, str]) -> Result:
+    """A reward is right where it has one of the row's addresses. With none, that is not known."""
+    rom = clones / row["source"].partition("/")[2] / row["path"]
+    if hashlib.sha1(rom.read_bytes()).hexdigest() != row["sha1"]:
+        sys.exit(f"{rom} is not the corpus's ROM.")
+    result = _made(out / rom.stem, rom, [], "auto") | {"has": row["has"]}
+    known = {int(address, 16) for address in row["reward"].split()}
+    return result | {"pays": not known.isdisjoint(result.get("reward", ())) if known else None}
 
 
 def _play(env: Any, actions: list[int]) -> tuple[np.ndarray, int | None]:
@@ -118,8 +116,10 @@ def main(out: str, suite: str, *more: str) -> None:
         ready = [g.name for g in list_games(None) if g.name.endswith("Atari2600") and not g.missing]
         results = ((name, atari(Path(out), name)) for name in more or ready)
     else:
-        roms = drawn(Path(more[0]), suite)
-        results = ((rom.name, _made(Path(out, rom.stem), rom, [], "auto")) for rom in roms)
+        with CORPUS.open() as file:
+            rows = [row for row in csv.DictReader(file) if row["split"] == suite]
+        rows = [row for row in rows if Path(row["path"]).name.startswith(more[1:] or "")]
+        results = ((row["path"], from_corpus(Path(out), Path(more[0]), row)) for row in rows)
     for name, result in results:
         print(json.dumps({"game": name} | result), flush=True)
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
 
 
@@ -14,6 +15,7 @@ class Goal(str, Enum):
     boss = "boss"
     score = "score"
     progress = "progress"
+    places = "places"
     survive = "survive"
 
 
@@ -26,6 +28,8 @@ def new(
         str | None,
         Option(metavar="FILE", help="The start state. Default: found from power-on, with --goal."),
     ] = None,
+    save: options.Save = None,
+    cheats: options.CheatFiles = None,
     goal: Annotated[
         Goal | None,
         Option(case_sensitive=False, help="Find this reward, the ending and the actions."),
@@ -51,14 +55,20 @@ def new(
     """Write an integration folder for a ROM. It overwrites nothing of yours."""
     if (boss or boss_hp) and goal not in (None, Goal.boss):
         raise BadParameter("--boss and --boss-hp mean --goal boss.", param_hint="--goal")
+    if save and state:
+        raise BadParameter("begins at power-on, so drop --state.", param_hint="--save")
     from retro_dqn.finder.goals import Hints
     from retro_dqn.tools.new import found_report
     from retro_dqn.tools.new.create import create_game, parse_variables
 
-    goal = goal or (Goal.boss if boss or boss_hp or player_hp else Goal.auto if var else None)
+    goal = goal or (
+        Goal.boss if boss or boss_hp or player_hp else Goal.auto if var or cheats else None
+    )
     hints = Hints(goal.value, boss_hp, player_hp, parse_variables(var or [])) if goal else None
     with redirect_stdout(sys.stderr):  # progress, so that the verdict comes first
-        game = create_game(folder.expanduser(), rom, [state] if state else [], hints)
+        game = create_game(
+            folder.expanduser(), rom, [state] if state else [], hints, cheats or [], save
+        )
     report, found = found_report.as_json(game), game.found
     name = found_report.as_argument(game.folder)
     if not found:

@@ -68,6 +68,10 @@ Save = Annotated[
     Path | None,
     Option("--save", metavar="FILE.sav|FILE.srm", help="Boot with this battery save."),
 ]
+CheatFiles = Annotated[
+    list[Path] | None,
+    Option("--cheats", metavar="FILE", help="Known addresses: a .cht, .wch, .mlb or .sym file."),
+]
 Seed = Annotated[
     int | None, Option("--seed", min=0, metavar="S", help="Default: a fresh one, which is printed.")
 ]

@@ -17,6 +17,8 @@ _FORMATS = {
     "d": (np.where((_TENS < 10) & (_UNITS < 10), 10 * _TENS + _UNITS, INVALID), 100),
     # Many games keep a leading blank as 10, which stable-retro also reads as 0.
     "n": (np.where(_BYTES <= BLANK, _BYTES % 10, INVALID), 10),
+    # The offset of a digit's picture, of 8 bytes. The top bit points to a blank one.
+    "p": (np.where((_BYTES % 8 == 0) & (_BYTES % 128 < 80), _BYTES % 128 // 8, INVALID), 10),
     "h": (np.where(_BYTES < 100, _BYTES, INVALID), 100),
 }
 
@@ -25,11 +27,11 @@ _FORMATS = {
 class NumberType:
     """Binary ("u"), BCD ("d") or a digit to a byte ("n"), as in stable-retro's type names.
 
-    stable-retro has no name for 0 to 99 in each byte ("h"), for bytes that lie `stride` apart, or
-    for digits that are tile numbers from `zero` on.
+    stable-retro has no name for 0 to 99 in each byte ("h"), for digits times 8 ("p"), for bytes
+    that lie `stride` apart, or for digits that are tile numbers from `zero` on.
     """
 
-    format: Literal["u", "d", "n", "h"]
+    format: Literal["u", "d", "n", "h", "p"]
     width: int
     big_endian: bool = False
     stride: int = 1
@@ -42,7 +44,7 @@ class NumberType:
     @property
     def is_named(self) -> bool:
         """stable-retro's "n" reads only the low four bits of each byte."""
-        return self.stride == 1 and self.format != "h" and self.zero % 16 == 0
+        return self.stride == 1 and self.format not in "hp" and self.zero % 16 == 0
 
     @property
     def base(self) -> int:
@@ -85,10 +87,11 @@ class NumberType:
         digits = [value // self.base**power % self.base for power in self.powers]
         if self.format == "d":
             return [digit // 10 * 16 + digit % 10 for digit in digits]
-        return [(digit + self.zero) % 256 for digit in digits]
+        return [(digit * (8 if self.format == "p" else 1) + self.zero) % 256 for digit in digits]
 
 
-BYTE, DIGIT = NumberType("u", 1), NumberType("n", 1)
+BYTE = NumberType("u", 1)
+BLANKS = {BLANK: NumberType("n", 1), 128: NumberType("p", 1)}  # what each value may be a blank of
 NUMBER_TYPES = [
     BYTE,
     NumberType("d", 1),
@@ -104,6 +107,7 @@ def score_types(zero: int) -> list[NumberType]:
     pairs = [type_ for type_ in NUMBER_TYPES if type_.format == "d" and type_.width > 1]
     decimal = digits + pairs + [replace(type_, format="h") for type_ in pairs]
     decimal += [replace(type_, zero=zero) for type_ in digits if zero]
+    decimal += [replace(type_, format="p") for type_ in digits]
     spread = [replace(type_, stride=stride) for stride in (1, 2, 4) for type_ in decimal]
     return list(dict.fromkeys(NUMBER_TYPES + spread))
 
@@ -151,16 +155,17 @@ class Place:
         """Another reading with the same lowest byte."""
         return Place(self.lowest_address - Place(0, type_).lowest_address, type_)
 
-    def terms(self, name: str) -> dict[str, tuple[dict[str, Any], int]]:
+    def terms(self, name: str) -> dict[str, tuple[dict[str, Any], float]]:
         """Entries for data.json, each with its weight: a byte each, where the type has no name."""
         type_ = self.type
         if type_.is_named:
             return {name: (self.entry, 1)}
-        each, weights = (
-            "|d1" if type_.format == "d" else "|u1",
-            (type_.base**p for p in type_.powers),
-        )
+        each = {"type": "|d1" if type_.format == "d" else "|u1"}
+        mask, unit = ({"mask": 120}, 8) if type_.format == "p" else ({}, 1)
         return {
-            f"{name}_{weight}": ({"address": address, "type": each}, weight)
-            for address, weight in zip(self.span, weights, strict=True)
+            f"{name}_{worth}": (
+                {"address": address, **each, **mask},
+                worth / unit if mask else worth,
+            )
+            for address, worth in zip(self.span, (type_.base**p for p in type_.powers), strict=True)
         }

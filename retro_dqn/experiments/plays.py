@@ -19,6 +19,7 @@ class Plays:
     traces: Sequence[RamTrace]
     peaceful: int
     addresses: np.ndarray
+    hinted: Sequence[int] = ()  # addresses to look at before all others
 
     def series(self, place: Place) -> list[np.ndarray]:
         offsets = place.offsets_in(self.addresses)

@@ -1,36 +1,54 @@
 """Choose a goal, and put its reward and ending together from the suspects."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from retro_dqn.experiments.inputs import active_inputs
-from retro_dqn.experiments.numbers import Place
+from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE, active_inputs
+from retro_dqn.experiments.numbers import BYTE, Place
 from retro_dqn.experiments.plays import Plays, record_plays
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.finder import rank
+from retro_dqn.finder.earnings import PACING, compare
 from retro_dqn.finder.evidence import endings
 from retro_dqn.finder.evidence.counters import Counter
 from retro_dqn.finder.evidence.health import Ending, Health, falling_counters, health_evidence
+from retro_dqn.finder.evidence.levels import level_end
 from retro_dqn.finder.evidence.progress import Progress, Scrolling, scrolling_evidence
-from retro_dqn.finder.evidence.rooms import room_evidence
+from retro_dqn.finder.evidence.rooms import Room, room_evidence
 from retro_dqn.finder.evidence.score import Flaw, Score, score_evidence
 from retro_dqn.finder.evidence.suspect import Suspect
 from retro_dqn.finder.losses import LossFinder
-from retro_dqn.finder.proof import NO_ENDING, NO_LOSS, NO_WIN, Proof, play_by
+from retro_dqn.finder.proof import (
+    FALSE_WIN,
+    NO_ENDING,
+    NO_LOSS,
+    NO_REWARD,
+    NO_WIN,
+    End,
+    Proof,
+    play_by,
+)
 from retro_dqn.finder.rank import Ranking
 from retro_dqn.finder.rules import Entries, Rule, Rules
-from retro_dqn.finder.traces.actions import Pad
+from retro_dqn.finder.traces.actions import Pad, with_later_buttons
+from retro_dqn.integration.cheats.files import Cheat
 from retro_dqn.integration.written import Verdict
+from retro_dqn.search.novelty import PLACE_PIXELS, explore, known_values, position_offsets
 
 log = logging.getLogger("retro_dqn")
+# From rules, actions and a number of steps, to the inputs of the best play that is found.
+Search = Callable[[Rules, Sequence[str], int], np.ndarray]
 S = TypeVar("S", bound=Suspect)
 
 PLAY_FRAMES = 2400  # of each recorded play: long enough to score and to be hit in most games
+# For each of those frames: what each of two searches for novelty plays, and a search for reward.
+_EXPLORED_FRAMES, _SEARCHED_STEPS, _WIN_SEARCH_STEPS = 12, 2.5, 25
+_SLOW_CONSOLES = ("GbAdvance", "Genesis", "Snes")  # get half as much
 _FEW_HITS = 5  # a boss that takes no more gives too sparse a reward by itself
 
 
@@ -42,6 +60,11 @@ class Hints:
     boss_health: int | None = None
     player_health: int | None = None
     variables: Entries = field(default_factory=dict)
+    cheats: Sequence[Cheat] = ()
+
+    def named(self, role: str) -> dict[int, str]:
+        cheats = [cheat for cheat in self.cheats if cheat.role == role]
+        return {c.address + byte: c.name for c in cheats[::-1] for byte in range(c.width)}
 
 
 @dataclass(frozen=True)
@@ -53,11 +76,13 @@ class Found:
     suspects: Mapping[str, Ranking[Suspect]]
     proof: Proof
     warnings: Sequence[str]
+    actions: Sequence[str]
 
     @property
     def verdict(self) -> Verdict:
         """What the trials never came to see is no failure."""
-        unseen = {NO_ENDING, NO_LOSS, NO_WIN}
+        earnings = self.proof.earnings
+        unseen = {NO_ENDING, NO_LOSS, NO_WIN, *(earnings.warnings if earnings else ())} - {PACING}
         # An unusable folder is written with no reward, so only its ending can be wrong.
         warnings = self.proof.warnings if self.is_usable else [self.proof.ending_warning]
         failures = [warning for warning in warnings if warning and warning not in unseen]
@@ -72,13 +97,34 @@ class Found:
 class Finder:
     """Each kind of suspect is looked for once, and only if a goal needs it."""
 
-    def __init__(self, pool: TracerPool, pad: Pad, hints: Hints) -> None:
-        self._pool, self._pad, self._hints = pool, pad, hints
+    def __init__(self, pool: TracerPool, pad: Pad, hints: Hints, search: Search) -> None:
+        self._pool, self._pad, self._hints, self._search = pool, pad, hints, search
+        self._effort = PLAY_FRAMES // (1 + (pool.console.name in _SLOW_CONSOLES))
+
+    @cached_property
+    def _random_plays(self) -> Plays:
+        log.info("Playing in several ways, and recording RAM.")
+        hinted = [a for role in ("player", "boss", "score") for a in self._hints.named(role)]
+        return replace(record_plays(self._pool, self._pad.buttons, PLAY_FRAMES), hinted=hinted)
+
+    @cached_property
+    def _positions(self) -> list[int]:
+        return position_offsets(self._random_plays, self._pad.moved)
+
+    @cached_property
+    def _paths(self) -> list[np.ndarray]:
+        pad, lives = self._pad, [player.place for player in self._players.sure[:1]]
+        log.info("Searching for places and values that are new.")
+        how = _EXPLORED_FRAMES * self._effort, (pad.buttons, pad.unused), pad.control
+        known = self._positions, known_values(self._random_plays), lives
+        found = self._pool.map(explore, [(seed, *how, *known) for seed in (0, 1)])
+        return [path for paths in zip(*found, strict=False) for path in paths]
 
     @cached_property
     def _plays(self) -> Plays:
-        log.info("Playing in several ways, and recording RAM.")
-        return record_plays(self._pool, self._pad.buttons, PLAY_FRAMES)
+        """A fight is near at hand, and needs no exploring."""
+        is_a_fight = self._hints.goal == "boss" or "boss" in self._hints.variables
+        return self._random_plays.with_more(self._pool, [] if is_a_fight else self._paths, {})
 
     def _with_longer_plays(self, plays: Plays) -> Plays:
         log.info("Playing on for longer, with the player kept alive.")
@@ -98,23 +144,25 @@ class Finder:
 
     @cached_property
     def _players(self) -> Ranking[Health]:
-        plays, start = self._plays, self._hints.player_health
+        plays, start = self._random_plays, self._hints.player_health
         log.info("Looking for the player's lives or health.")
         if given := self._given(Health, "player", plays):
             return given
         counters = falling_counters(plays, start)
         if self._hints.goal == "boss":  # what falls only under attack is the boss's
             counters = [counter for counter in counters if counter.idle_share]
-        return rank.rank_players(self._test_health(plays, counters), start)
+        players = rank.rank_players(self._test_health(plays, counters), start)
+        return players.with_hints(self._hints.named("player"), lambda s: s.ending)
 
     @cached_property
     def _alive(self) -> Plays:
         """Up to the first death, after which RAM may be cleared or used for something else."""
-        lengths = [
-            [np.count_nonzero(run > player.last - player.step) for run in player.counter.runs]
-            for player in self._players.sure[:2]
-        ]
-        return self._plays.cut((np.min(lengths, axis=0) - 1).tolist()) if lengths else self._plays
+        lengths = [trace.length for trace in self._plays.traces]
+        for player in self._players.sure[:2]:
+            runs = Counter.of(self._plays, player.place, -1).runs
+            lived = [np.count_nonzero(run > player.last - player.step) - 1 for run in runs]
+            lengths = np.minimum(lengths, lived).tolist()
+        return self._plays.cut(lengths)
 
     @cached_property
     def _bosses(self) -> tuple[Ranking[Health], Plays]:
@@ -122,9 +170,14 @@ class Finder:
         log.info("Looking for a boss's health.")
 
         def look() -> Ranking[Health]:
-            return self._given(Health, "boss", plays) or rank.rank_bosses(
-                self._test_health(plays, falling_counters(plays, start, plays.peaceful)), start
-            )
+            if given := self._given(Health, "boss", plays):
+                return given
+            tried = self._test_health(plays, falling_counters(plays, start, plays.peaceful))
+            bosses = rank.rank_bosses(tried, start)
+            if start is None and (parts := rank.parts_of_a_boss(bosses)):
+                return Ranking(parts, [s for s in bosses.all if s not in parts])
+            hinted = bosses.with_hints(self._hints.named("boss"), lambda s: s.ending)
+            return hinted.with_first_sure(bool(hinted.best))
 
         bosses = look()
         twin = rank.twin_of(players[0], players[1:]) if players and start is None else None
@@ -144,13 +197,9 @@ class Finder:
         is_passive = any(s.is_number and s.flaw is Flaw.PASSIVE for s in scores.all[:1])
         if is_passive and self._players.best:  # a game with lives has no opponent who scores
             return scores.with_first_sure()
-        if not scores.best and (
-            self._hints.goal == "score" or any(s.is_number for s in scores.all)
-        ):
-            return rank.rank_scores(
-                score_evidence(self._pool, self._with_longer_plays(self._plays))
-            )
-        return scores
+        return scores.with_hints(
+            self._hints.named("score"), lambda s: s.keeps_writes and not s.flaw
+        )
 
     @property
     def _true_score(self) -> Score | None:
@@ -160,7 +209,11 @@ class Finder:
 
     @cached_property
     def _scrolling(self) -> Ranking[Scrolling]:
-        return rank.rank_scrolling(scrolling_evidence(self._alive))
+        return rank.rank_scrolling(scrolling_evidence(self._pool, self._alive, self._pad))
+
+    @cached_property
+    def _rooms(self) -> list[Room]:
+        return room_evidence(self._pool, self._alive, self._pad.control)
 
     @cached_property
     def _progress(self) -> Ranking[Progress]:
@@ -168,26 +221,26 @@ class Finder:
             return given
         if self._scrolling.best:
             return self._scrolling
-        rooms = room_evidence(self._pool, self._alive, self._pad.control)
-        return Ranking(rooms, self._scrolling.others)
+        return Ranking(self._rooms, self._scrolling.others)
 
-    def _choose_goal(self) -> tuple[str, str]:
-        if self._hints.goal != "auto":
-            return self._hints.goal, "as asked"
-        if given := [g for g in ("boss", "score", "progress") if g in self._hints.variables]:
-            return given[0], "as --var gives its variable"
+    def _goals(self) -> Iterator[tuple[str, str]]:
+        """The likeliest first, each with its reason."""
         progress = next((s for s in self._progress.sure[:1] if s.needs_play), None)
         if progress and progress.is_one_way:
-            return "progress", "as input scrolls the picture, and only one way"
+            yield "progress", "as input scrolls the picture, and only one way"
         if self._true_score:
-            return "score", "as a number on the screen rises with play"
-        if progress:
-            return "progress", "as play leads on to other places, and no score was found"
-        if (boss := self._bosses[0].best) and boss.ending > Ending.OTHER_COURSE:
-            return "boss", "as something falls under attack, and play ends when it runs out"
-        if self._scores.best:
-            return "score", "as something on the screen counts up with play"
-        return "survive", "as no score, scrolling or boss was found"
+            yield "score", "as a number on the screen rises with play"
+        if progress and not progress.is_one_way and not rank.roams(self._scrolling):
+            yield "progress", "as play leads on to other places, and no score was found"
+        if (boss := self._bosses[0].best) and (
+            boss.ending > Ending.OTHER_COURSE or self._bosses[0].sure[1:]
+        ):
+            yield "boss", "as something falls under attack, and play ends when it runs out"
+        if self._scores.best and not self._true_score:
+            yield "score", "as something on the screen counts up with play"
+        if progress and rank.roams(self._scrolling):
+            yield "places", "as the view moves every way, and no score was found"
+        yield "survive", "as no score, level or boss was found"
 
     def _damage(self, boss: Health, plays: Plays) -> Rule:
         """A number on the screen that attacks raise, and that each fall of the boss clears."""
@@ -207,17 +260,34 @@ class Finder:
                 return suspect.reward("damage", round(boss.step / most, 4))
         return Rule()
 
-    def _boss_rules(self, boss: Health, plays: Plays) -> Rules:
-        reward = Rule({"boss": boss.entry}, {"boss": {"penalty": -1}})
-        if boss.start <= _FEW_HITS * boss.step:
-            reward |= self._damage(boss, plays)
-        victory = endings.running_out(self._pool, plays, "boss", boss)
-        return Rules(reward, victory=victory or endings.at_its_last("boss", boss))
+    def _boss_rules(self, parts: Sequence[Health], plays: Plays) -> Rules:
+        reward, victory = Rule(), Rule()
+        for number, part in enumerate(parts, 1):
+            name = f"boss{number}".removesuffix("1")
+            reward |= Rule({name: part.entry}, {name: {"penalty": -1}})
+            victory |= endings.running_out(self._pool, plays, name, part) or endings.at_its_last(
+                name, part
+            )
+        if not parts[1:] and parts[0].start <= _FEW_HITS * parts[0].step:
+            reward |= self._damage(parts[0], plays)
+        return Rules(reward, victory=victory)
+
+    def _places(self) -> Rules:
+        """A place is a square of the screen, in a room or a stretch of a level."""
+        places = [Place(int(self._pool.addresses[offset]), BYTE) for offset in self._positions]
+        sized = dict(zip("xy", [(place, PLACE_PIXELS) for place in places], strict=False))
+        views = {f"view_{'yx'[s.is_sideways]}": s for s in self._scrolling.sure[::-1]}
+        sized |= {name: (s.place, max(round(64 / s.pixels), 1)) for name, s in views.items()}
+        sized |= {"room": (self._rooms[0].place, 1)} if self._rooms else {}
+        entries = {name: place.entry for name, (place, _) in sized.items()}
+        return Rules(Rule(entries) if sized else None, places={n: s for n, (_, s) in sized.items()})
 
     def _rules(self, goal: str) -> tuple[Rules, list[str]]:
         """Without an ending, and with the warnings on the reward."""
-        if goal == "boss" and (boss := self._bosses[0].best):
-            return self._boss_rules(boss, self._bosses[1]), []
+        if goal == "boss" and self._bosses[0].best:
+            return self._boss_rules(self._bosses[0].sure, self._bosses[1]), []
+        if goal == "places" and (places := self._places()).reward:
+            return places, []
         if goal == "score" and (score := self._scores.best):
             opponent = rank.opponent_of(score, self._scores.all)
             reward = score.reward(goal, 1) | (
@@ -231,9 +301,25 @@ class Finder:
             return Rules(progress.reward(goal)), [guess] * is_a_guess
         return Rules(None), [f"no suspect for '{goal}' is sure"] * (goal != "survive")
 
-    def find(self, search_for_win: Callable[[Rules], np.ndarray]) -> Found:
-        """`search_for_win` gives the inputs of the best play that it finds."""
-        goal, reason = self._choose_goal()
+    def _searched(self, goal: str, proof: Proof, paces: bool) -> Proof:
+        """With what a search finds: a win, and more reward than unskilled play does."""
+        pool, pad, rules = self._pool, self._pad, proof.rules
+        if goal == "boss" and proof.wins:
+            return proof
+        log.info("Searching for the best play by these rules.")
+        steps = _WIN_SEARCH_STEPS * PLAY_FRAMES if self._hints.goal == "boss" else 0
+        steps = int(steps or _SEARCHED_STEPS * self._effort * (1 + (goal != "score")))
+        best = self._paths[0] if rules.places else self._search(rules, pad.actions, steps)
+        if goal == "progress" and len(best) >= FRAMES_PER_SAMPLE:
+            plays = self._random_plays.with_more(pool, [best[: len(best) // 4 * 4]], {})
+            rules = replace(rules, victory=level_end(pool, plays, pad.control))
+        if rules.victory:
+            won = pool.call(play_by, rules, best, pad.control)
+            if goal == "boss" or (won.end is End.WON and won.broke_off):
+                return replace(proof, rules=rules, trials=[*proof.trials, won])
+        return replace(proof, earnings=compare(pool, proof.rules, pad, best, paces))
+
+    def _try(self, goal: str, reason: str) -> Found:
         rules, warnings = self._rules(goal)
         suspects: dict[str, Ranking[Suspect]] = {}
         players = self._players.sure
@@ -245,14 +331,32 @@ class Finder:
         elif goal == "score" or self._hints.goal == "auto":
             suspects["score"] = self._scores
         score = self._true_score if goal == "score" else None
+        opponent = score and rank.opponent_of(score, self._scores.all)
         ranking = Ranking(players, self._players.others)
-        losses = LossFinder(self._pool, self._pad, self._plays, goal, ranking, score)
+        losses = LossFinder(self._pool, self._pad, self._plays, goal, ranking, score, opponent)
         proof, player = losses.find(replace(rules, watched=self._hints.variables))
         suspects["player"] = replace(ranking, sure=sorted(players, key=lambda s: s is not player))
-        if rules.victory and not proof.wins:
-            log.info("Searching for a win.")
-            won = self._pool.call(
-                play_by, proof.rules, search_for_win(proof.rules), self._pad.control
+        is_auto = goal == "survive" and self._hints.goal == "auto"
+        if is_auto and proof.is_idling_safe and (places := self._places()).reward:
+            goal, reason = "places", f"{reason}, and doing nothing is safe"
+            proof = replace(
+                proof, rules=replace(proof.rules, reward=places.reward, places=places.places)
             )
-            proof = replace(proof, trials=[*proof.trials, won])
-        return Found(goal, reason, suspects, proof, warnings + proof.warnings)
+        if proof.rules.reward:
+            proof = self._searched(goal, proof, paces=not score)
+        return Found(goal, reason, suspects, proof, warnings + proof.warnings, self._pad.actions)
+
+    def find(self) -> Found:
+        """`auto` goes on to its next goal where search cannot win by one, or pacing can."""
+        searched = self._plays.traces[len(self._random_plays.traces) :]
+        self._pad = with_later_buttons(self._pool, self._pad, searched[:2])
+        if self._hints.goal != "auto":
+            return self._try(self._hints.goal, "as asked")
+        if given := [g for g in ("boss", "score", "progress") if g in self._hints.variables]:
+            return self._try(given[0], "as --var gives its variable")
+        for goal, reason in self._goals():
+            if {NO_WIN, NO_REWARD, FALSE_WIN, PACING}.isdisjoint(
+                (found := self._try(goal, reason)).warnings
+            ):
+                break
+        return found

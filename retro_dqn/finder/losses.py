@@ -32,6 +32,7 @@ class LossFinder:
     goal: str
     players: Ranking[Health]
     score: Score | None
+    opponent: Score | None = None
 
     def _candidates(self) -> Iterator[tuple[Health | None, list[Rule]]]:
         """The likeliest first. A fight or a level ends with a life, and a score with the game."""
@@ -44,7 +45,8 @@ class LossFinder:
                 more = [endings.first_fall("lives", lives.entry)] if lives and player is bar else []
                 yield player, [loss, *more]
         log.info("Playing whole games, to see how they end.")
-        kept = [s.place.lowest_address for s in self.players.all if s.keeps_writes]
+        ending_at_a_value = filter(None, [*self.players.all, self.opponent])
+        kept = [s.place.lowest_address for s in ending_at_a_value if s.keeps_writes]
         # Where no game was seen to end, a life may.
         for place in [score.place, *[None] * (not sure)] if score else [None]:
             for over in game_over_tests(ended_games(pool, self.pad, place), pool.addresses, kept):

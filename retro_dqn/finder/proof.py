@@ -7,13 +7,13 @@ from itertools import accumulate, islice
 
 import numpy as np
 
-from retro_dqn.emulation.scoring import LiveScorer
 from retro_dqn.experiments import screens
 from retro_dqn.experiments.control import Control
 from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE, active_inputs, pressing
 from retro_dqn.experiments.numbers import Place
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
+from retro_dqn.finder.earnings import Earnings
 from retro_dqn.finder.rules import Rules
 from retro_dqn.finder.traces.actions import Pad
 from retro_dqn.finder.traces.whole_games import (
@@ -21,10 +21,10 @@ from retro_dqn.finder.traces.whole_games import (
     LONGEST_GAME_FRAMES,
     RESUMING_LOOKS,
     ScoreWatch,
-    stays_stopped,
+    is_over,
 )
 from retro_dqn.integration.rules import holds
-from retro_dqn.integration.schema import Condition, Scenario, Variable
+from retro_dqn.integration.schema import Condition
 
 _SEEDS = range(100, 104)  # not those that the rules were found with
 # No pause between lives or levels lasts for this many checks of control, this many frames apart.
@@ -35,6 +35,8 @@ _SHORTEST_GAME_FRAMES = 30  # an ending that comes sooner held from the start
 
 NO_ENDING = "no sign of a lost game was found, so only a time limit ends an episode"
 NO_LOSS = "no trial was lost, so the ending has not been seen in real play"
+NO_REWARD = "no reward came in fresh trials"
+FALSE_WIN = "the fight seemed to go on after what counts as a win"
 NO_WIN = "a search reached no win; 'retro-dqn solve' can look for longer"
 
 
@@ -86,20 +88,20 @@ def play_by(
     tracer: Tracer, rules: Rules, inputs: np.ndarray, control: Control, place: Place | None = None
 ) -> Trial:
     """With a score's `place`, a loss must end the game."""
-    emulator, pictures = tracer.emulator, dict[str, np.ndarray]()
-    tracer.begin()
-    emulator.define({name: Variable(**entry) for name, entry in rules.variables.items()})
-    scorer, start = LiveScorer(emulator, Scenario(**rules.scenario)), emulator.read_all()
-    score, frame, rewards, ignored_checks, uncleared_at = ScoreWatch(tracer, place), 0, 0, 0, 0
+    emulator, pictures, score_frame = tracer.emulator, dict[str, np.ndarray](), rules.scorer(tracer)
+    start = emulator.read_all()
+    score = ScoreWatch(tracer, place)
+    frame = rewards = rewarded_at = ignored_checks = uncleared_at = 0
 
     def trial(end: End, *after: bool) -> Trial:
         values = {name: start[name] for name in rules.variables}
         return Trial(end, frame, bool(rewards), values, pictures, *after)
 
     for frame in tracer.frames(inputs):
-        reward, is_done = scorer.score_frame()
-        if reward > 0 and rules.reward and (rewards := rewards + 1) <= 3:
-            pictures["a reward"] = emulator.screen()
+        reward, is_done = score_frame()
+        if reward > 0 and rules.reward:
+            rewards, rewarded_at = rewards + 1, frame
+            pictures |= {"a reward": emulator.screen()} if rewards <= 3 else {}
         if is_done:
             break
         if frame % 16 == 0:  # often enough, as a new game takes longer to score again
@@ -107,8 +109,9 @@ def play_by(
             if frame - uncleared_at > _EARLY_CLEAR_FRAMES and rules.losses:
                 return trial(End.BEGAN_AGAIN)
         if control.axes and frame % _CHECK_FRAMES == 0:
-            ignored_checks = 0 if control.responds(tracer) else ignored_checks + 1
-            if ignored_checks >= _PAUSE_CHECKS and stays_stopped(tracer, control):
+            is_alive = frame - rewarded_at < _CHECK_FRAMES or control.responds(tracer)
+            ignored_checks = 0 if is_alive else ignored_checks + 1
+            if ignored_checks >= _PAUSE_CHECKS and is_over(tracer, control, inputs, score):
                 return trial(End.STUCK)
     else:
         return trial(End.OUTLASTED)
@@ -127,6 +130,7 @@ class Proof:
     rules: Rules
     # With nothing pressed, where time is rewarded.
     idle: Trial | None = None
+    earnings: Earnings | None = None
 
     def _ended(self, *ends: End) -> list[Trial]:
         return [trial for trial in self.trials if trial.end in ends]
@@ -179,25 +183,25 @@ class Proof:
         return None
 
     @property
-    def _time_warning(self) -> str | None:
-        if self.idle and self.idle.end not in (End.WON, End.LOST):
-            return "doing nothing is never punished, so a reward for time may teach only that"
-        if len({trial.frames for trial in self.trials}) == 1:
-            return "every trial was lost at the same moment, whatever was pressed"
-        return None
+    def is_idling_safe(self) -> bool:
+        """Or as safe as anything else, where a clock ends the game."""
+        frames = sorted(trial.frames for trial in self.trials)[len(self.trials) // 2]
+        return not self.idle or self.idle.end is not End.LOST or self.idle.frames >= frames
 
     @property
     def warnings(self) -> list[str]:
-        warnings = [self.ending_warning]
-        if self.rules.reward and not any(trial.is_rewarded for trial in self.trials):
-            warnings.append("no reward came in fresh trials")
-        if not self.rules.reward and self.losses:
-            warnings.append(self._time_warning)
+        warnings, has_earned = [self.ending_warning], self.earnings and self.earnings.searched > 0
+        if self.rules.reward and not (has_earned or any(t.is_rewarded for t in self.trials)):
+            warnings.append(NO_REWARD)
+        if not self.rules.reward and self.losses and self.is_idling_safe:
+            warnings.append(
+                "doing nothing is never punished, so a reward for time may teach only that"
+            )
         if self.rules.victory and not self.wins:
             warnings.append(NO_WIN)
         if not all(trial.broke_off for trial in self.wins):
-            warnings.append("the fight seemed to go on after what counts as a win")
-        return [*filter(None, warnings)]
+            warnings.append(FALSE_WIN)
+        return [*filter(None, warnings), *(self.earnings.warnings if self.earnings else ())]
 
     @property
     def pictures(self) -> dict[str, np.ndarray]:
@@ -210,4 +214,4 @@ def prove(pool: TracerPool, rules: Rules, pad: Pad, score: Place | None) -> Proo
     if rules.losses and not rules.reward:
         tapes.append(pressing(pool.console, "NOOP", frames // 2))
     trials = pool.map(play_by, [(rules, tape, pad.control, score) for tape in tapes])
-    return Proof(trials[: len(_SEEDS)], rules, *trials[len(_SEEDS) :])
+    return Proof(trials[: len(_SEEDS)], rules, trials[-1] if trials[len(_SEEDS) :] else None)

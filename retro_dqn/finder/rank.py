@@ -1,7 +1,7 @@
 """Order the suspects for each variable by their evidence. Nothing here runs an emulator."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from retro_dqn.finder.evidence.health import Ending, Health
@@ -30,6 +30,19 @@ class Ranking(Generic[S]):
     @property
     def all(self) -> list[S]:
         return [*self.sure, *self.others]
+
+    def with_hints(self, names: Mapping[int, str], fits: Callable[[Any], object]) -> "Ranking[S]":
+        """One that a user's file names leads, where its own evidence `fits` that name."""
+        named = [
+            replace(s, hint=next(names[a] for a in s.place.span if a in names))
+            for s in self.all
+            if not names.keys().isdisjoint(s.place.span) and fits(s)
+        ]
+        sure, others = (
+            [s for s in part if s.place not in {n.place for n in named}]
+            for part in (self.sure, self.others)
+        )
+        return Ranking([*named, *sure], others)
 
     def with_first_sure(self, is_sure: bool = True) -> "Ranking[S]":
         return Ranking(self.all[:is_sure], self.all[is_sure:])
@@ -87,6 +100,15 @@ def rank_bosses(suspects: Sequence[Health], start: int | None = None) -> Ranking
     return ranking.with_first_sure(bool(weight >= max(2 * rival, 4)))
 
 
+def parts_of_a_boss(bosses: Ranking[Health]) -> list[Health]:
+    """Several enemies that stay down, none of which ends the fight by itself."""
+    parts = [
+        s for s in bosses.all if _boss_weight(s) and 2 * s.counter.resets < len(s.counter.runs)
+    ]
+    is_one = len(parts) < 2 or any(s.ending > Ending.OTHER_COURSE for s in parts)
+    return [] if is_one else parts
+
+
 def twin_of(player: Health, others: Sequence[Health]) -> Health | None:
     """An opponent who is built as the player is may come to harm by itself, but far less."""
     for other in others:
@@ -99,7 +121,15 @@ def twin_of(player: Health, others: Sequence[Health]) -> Health | None:
 def rank_scores(suspects: Sequence[Score]) -> Ranking[Score]:
     def key(s: Score) -> tuple[object, ...]:
         seen = s.is_number, bool(s.box), bool(s.keeps_writes), s.counter.follows_play
-        return *seen, s.start == 0, s.place.type.capacity > 256, s.counter.gains.sum()
+        gains = s.counter.gains
+        return (
+            *seen,
+            s.counter.moves.sum() >= 3,
+            s.start == 0,
+            s.place.type.capacity > 256,
+            not gains[0],
+            gains.sum(),
+        )
 
     counts = [s for s in suspects if s.is_number or (s.place.type.is_named and not s.start)]
     return _rank(suspects, [s for s in counts if s.box and not s.flaw], key)

@@ -1,10 +1,25 @@
 """What was found, in the terms of data.json, scenario.json and retro-dqn.yaml."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from retro_dqn.emulation.scoring import LiveScorer
+from retro_dqn.experiments.tracer import Tracer
+from retro_dqn.integration.schema import Scenario, Variable
+
 Entries = dict[str, dict[str, Any]]
+PLACES_SCRIPT = "places.lua"
+_PLACES_LUA = """-- 1 for each place that is new in this episode.
+local seen, is_first = {{}}, true
+
+function new_place()
+  local place = table.concat({{{}}}, " ")
+  local reward = (seen[place] or is_first) and 0 or 1
+  seen[place], is_first = true, false
+  return reward
+end
+"""
 
 
 @dataclass(frozen=True)
@@ -42,13 +57,17 @@ def _unless(loss: Rule) -> Entries:
 
 @dataclass(frozen=True)
 class Rules:
-    """A `reward` of None rewards time. `watched` are variables that no rule uses."""
+    """A `reward` of None rewards time. `watched` are variables that no rule uses.
+
+    With `places`, which are variables and the size of a place in each, it rewards new places.
+    """
 
     reward: Rule | None
     losses: Sequence[Rule] = ()
     victory: Rule | None = None
     life: str | None = None
     watched: Entries = field(default_factory=dict)
+    places: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def variables(self) -> Entries:
@@ -62,7 +81,28 @@ class Rules:
         # A point for each second, so that returns are easy to read.
         time = {"time": {"reward": round(1 / 60, 5)}}
         reward = {"variables": self.reward.terms} if self.reward else time
-        return {"reward": reward, "done": _any_of(endings)}
+        script = {"reward": {"script": "lua:new_place"}, "scripts": [PLACES_SCRIPT]}
+        return {"reward": reward, "done": _any_of(endings)} | (script if self.places else {})
+
+    @property
+    def script(self) -> str:
+        parts = (f"math.floor(data.{name} / {size})" for name, size in self.places.items())
+        return _PLACES_LUA.format(", ".join(parts))
+
+    def scorer(self, tracer: Tracer) -> Callable[[], tuple[float, bool]]:
+        """Begin an episode. It does what the script does, as an emulator holds only one."""
+        emulator = tracer.emulator
+        tracer.begin()
+        emulator.define({name: Variable(**entry) for name, entry in self.variables.items()})
+        scorer, seen = LiveScorer(emulator, Scenario(**self.scenario)), set[tuple[int, ...]]()
+
+        def new_place() -> tuple[float, bool]:
+            count = len(seen)
+            seen.add(tuple(emulator.read(name) // size for name, size in self.places.items()))
+            return len(seen) - count, scorer.score_frame()[1]
+
+        new_place()
+        return new_place if self.places else scorer.score_frame
 
     @property
     def win(self) -> dict[str, Any] | None:

@@ -10,6 +10,7 @@ from retro_dqn.envs.games.midgame import Context
 from retro_dqn.system.opencv import cv2
 
 _COARSE_SIZE, _SHADES = (11, 8), 8
+_SAME_SCENE_SHADES = 4  # the mean difference of two coarse screens
 _CELL_OVERHEAD_BYTES = 1_000
 
 
@@ -17,6 +18,22 @@ def coarse_screen(screen: np.ndarray) -> np.ndarray:
     """In colour, since in grey a hero can vanish into the sky."""
     halved = cv2.resize(screen, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
     return cv2.resize(halved, _COARSE_SIZE, interpolation=cv2.INTER_AREA)
+
+
+class Scenes:
+    """Numbers screens, and gives those that differ only by a few sprites the same number."""
+
+    def __init__(self) -> None:
+        self._known = np.zeros((0, *_COARSE_SIZE[::-1], 3), np.int16)
+
+    def find(self, screen: np.ndarray) -> int | None:
+        shades = np.abs(self._known - coarse_screen(screen)).mean(axis=(1, 2, 3))
+        return next(iter(np.flatnonzero(shades < _SAME_SCENE_SHADES).tolist()), None)
+
+    def number(self, screen: np.ndarray) -> int:
+        if (number := self.find(screen)) is None:
+            self._known = np.append(self._known, [coarse_screen(screen)], axis=0)
+        return len(self._known) - 1 if number is None else number
 
 
 def screen_key(screen: np.ndarray) -> int:

@@ -66,7 +66,7 @@ def episode(folder, action):
 def test_both_health_values_are_found_among_decoys(cli, monkeypatch, number, boss, player):
     can_be_won = number != 5  # three points do not last for twenty shots
     if not can_be_won:
-        monkeypatch.setattr("retro_dqn.tools.new.create._WIN_SEARCH_STEPS", 500)
+        monkeypatch.setattr("retro_dqn.finder.goals._WIN_SEARCH_STEPS", 0.5)
     result = find_boss(cli, number)
     assert (result.status, result.json["proven"]) == (0, can_be_won), result.err
     assert all("no win" in doubt for doubt in result.json["doubts"])
@@ -97,7 +97,7 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     assert "reward: is always 0" in cli("check", "fight", "--steps", 0, *NO_AUTO).out
     record.rename("fight/.retro-dqn-new.json")
 
-    monkeypatch.setattr("retro_dqn.tools.new.create._WIN_SEARCH_STEPS", 500)
+    monkeypatch.setattr("retro_dqn.finder.goals._WIN_SEARCH_STEPS", 0.5)
     told = cli(
         "new", "fight", "--var", "boss=0x2001000:<u2", "--var", "lives=33558530:<u2", "--json"
     )

@@ -73,7 +73,7 @@ def test_a_state_that_the_core_passes_over_or_would_misread_is_refused(cli, name
 def test_any_state_is_converted_or_refused(name):
     rng, state, path = random.Random(0), core_state(name), Path("a.state")
     results = [
-        for_our_version(name.partition(".")[0], damaged + b"\0", state)
+        for_our_version(name.partition(".")[0], damaged + bytes(5), state)
         for damaged in mutations(state, rng, 40, within=400)
     ]
     assert any(results)

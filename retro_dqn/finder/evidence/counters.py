@@ -11,9 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from retro_dqn.experiments.numbers import (
-    BLANK,
+    BLANKS,
     BYTE,
-    DIGIT,
     INVALID,
     NUMBER_TYPES,
     Place,
@@ -98,7 +97,9 @@ class Counter:
 def _byte_counts(trace: RamTrace, direction: int) -> np.ndarray:
     """[count, offset]: moves before the first wrong one; of those, by 1; all; wrong; in a row."""
     offsets, samples, size = trace.offsets, trace.samples, len(trace.start)
-    was_blank = (trace.olds == BLANK) & (trace.start[offsets] == BLANK) & (direction > 0)
+    was_blank = (
+        np.isin(trace.olds, [*BLANKS]) & (trace.start[offsets] == trace.olds) & (direction > 0)
+    )
     steps = (trace.news.astype(np.int16) - np.where(was_blank, 0, trace.olds)) * direction
     is_wrong, first_wrong = steps < 0, np.full(size, trace.length)
     first_wrong[offsets[is_wrong][::-1]] = samples[is_wrong][::-1]
@@ -126,7 +127,7 @@ def rank_bytes(plays: Plays, direction: int, quiet: int = 0) -> np.ndarray:
     points -= 1.5 * np.log2(1 + wrong / len(traces)) + 4 * wrong / changes.clip(min=1)
     points -= 5 * in_a_row / changes.clip(min=1)
     if direction > 0:
-        points += 2 * np.isin(start, (0, BLANK))
+        points += 2 * np.isin(start, (0, *BLANKS))
     else:
         points += by_one / early.clip(min=1) * np.where((start > 1) & (start < 10), 3, 0.5)
     likely = np.flatnonzero((early > 0) & ~is_out)
@@ -162,14 +163,20 @@ def _with_lower_bytes(plays: Plays, top: Counter, direction: int) -> list[Counte
     return [found[width] for width in widths[:1] + widths[1:][-1:] * (direction < 0)]
 
 
+def likely_bytes(plays: Plays, direction: int, quiet: int = 0) -> list[Place]:
+    offsets, start = rank_bytes(plays, direction, quiet), plays.traces[0].start
+    is_hinted = np.isin(plays.addresses[offsets], plays.hinted)
+    offsets = offsets[is_hinted | (np.arange(len(offsets)) < _BYTES_EXAMINED)]
+    types = BLANKS if direction > 0 else {}
+    return [Place(int(plays.addresses[o]), types.get(start[o], BYTE)) for o in offsets]
+
+
 def find_counters(plays: Plays, direction: int, count: int, quiet: int = 0) -> list[Counter]:
     """The likeliest first. Those that move the same whatever is played come last."""
-    offsets = rank_bytes(plays, direction, quiet)[:_BYTES_EXAMINED]
-    is_blank = (plays.traces[0].start == BLANK) & (direction > 0)
-    places = [Place(int(plays.addresses[o]), DIGIT if is_blank[o] else BYTE) for o in offsets]
-    tops = [Counter.of(plays, place, direction) for place in places]
+    tops = [Counter.of(plays, place, direction) for place in likely_bytes(plays, direction, quiet)]
+    tops.sort(key=lambda top: (not top.follows_play, top.place.address not in plays.hinted))
     found: dict[Place, Counter] = {}
-    for top in sorted(tops, key=lambda top: not top.follows_play)[:count]:
+    for top in tops[:count]:
         for counter in (*_with_lower_bytes(plays, top, direction), top):
             found.setdefault(counter.place, counter)
     return list(found.values())

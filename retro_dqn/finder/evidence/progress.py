@@ -1,19 +1,24 @@
 """Find progress through a level: a byte that moves as the picture scrolls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from retro_dqn.experiments.inputs import random_inputs
 from retro_dqn.experiments.numbers import BYTE, Place
 from retro_dqn.experiments.plays import Plays
+from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.trace import RamTrace
+from retro_dqn.experiments.tracer import Moment, Tracer
 from retro_dqn.finder.evidence.counters import Counter
 from retro_dqn.finder.evidence.suspect import Suspect
 from retro_dqn.finder.rules import Rule
+from retro_dqn.finder.traces.actions import Pad
 
 _LEAST_PIXELS = 96  # of scrolling; less may be a camera that sways
 _EXAMINED = 300  # bytes that are fitted to the scrolling
 _WINDOW_SAMPLES = 12  # moves are summed over these, since a count of columns moves seldom
+_MOMENTS, _BACK_FRAMES = 8, 160  # at which a suspect is tried, and of the way back from each
 _MOST_STEP = 40  # a byte that moves further in one sample has been reset
 
 
@@ -104,5 +109,30 @@ def _along(plays: Plays, axis: int) -> list[Scrolling]:
     return suspects
 
 
-def scrolling_evidence(plays: Plays) -> list[Scrolling]:
-    return _along(plays, 0) + _along(plays, 1)
+def _try(tracer: Tracer, moment: Moment, suspect: Scrolling, pad: Pad) -> tuple[bool, bool]:
+    """Whether the game responds as it scrolls, and whether it also scrolls back."""
+    snapshot = tracer.seek(moment)
+    back = {"left": "RIGHT", "right": "LEFT", "up": "DOWN", "down": "UP"}[suspect.onward]
+    inputs = random_inputs(tracer.console, _BACK_FRAMES, 0, pad.buttons, back)
+    responds = not pad.control.axes or pad.control.responds(tracer)
+    values = tracer.run(
+        snapshot, inputs, lambda: tracer.read(suspect.place), range(4, _BACK_FRAMES, 4)
+    )
+    steps = np.diff(np.array(values, np.uint8)).view(np.int8).astype(int) * suspect.direction
+    return responds, bool(((steps < 0) & (steps * suspect.pixels > -_MOST_STEP)).sum() >= 4)
+
+
+def scrolling_evidence(pool: TracerPool, plays: Plays, pad: Pad) -> list[Scrolling]:
+    """A picture that scrolls only from one screen to the next is no level."""
+    found: list[Scrolling] = []
+    for axis, suspects in enumerate(_along(plays, axis) for axis in (0, 1)):
+        scrolls = [
+            (t, s) for t in plays.traces for s in np.flatnonzero(t.scrolls[:, axis]).tolist()
+        ]
+        if best := max(suspects, key=lambda suspect: suspect.fit, default=None):
+            chosen = scrolls[:: max(len(scrolls) // _MOMENTS, 1)][1:]
+            tried = pool.map(_try, [(trace.moment(sample), best, pad) for trace, sample in chosen])
+            responds, goes_back = np.sum([(0, 0), *tried], axis=0)
+            suspects = suspects * bool(3 * responds >= len(tried))
+            found += [replace(s, is_one_way=s.is_one_way and not goes_back) for s in suspects]
+    return found

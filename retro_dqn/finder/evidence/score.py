@@ -9,17 +9,17 @@ import numpy as np
 
 from retro_dqn.experiments import screens
 from retro_dqn.experiments.inputs import repeated
-from retro_dqn.experiments.numbers import BYTE, score_types
+from retro_dqn.experiments.numbers import BYTE, Place, score_types
 from retro_dqn.experiments.plays import Plays
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.screens import Box
 from retro_dqn.experiments.tracer import Moment, Tracer
-from retro_dqn.finder.evidence.counters import Counter, find_counters
+from retro_dqn.finder.evidence.counters import Counter, find_counters, likely_bytes
 from retro_dqn.finder.evidence.suspect import IS_A_COPY, Suspect
 from retro_dqn.finder.evidence.width import CHANGE_FRAMES, true_place
 from retro_dqn.finder.rules import Rule
 
-_WRITTEN = 30  # rising counters, as each costs up to 1,000 frames
+_WRITTEN, _ALWAYS_WRITTEN = 30, 12  # rising counters, as each costs up to 1,000 frames
 _LOOKS = (8, 20, 40, 96)  # frames after a write; some games count up slowly to a new score
 _DIGITS_APART = 24  # pixels, or three tiles, at most
 
@@ -52,7 +52,7 @@ class Score(Suspect):
             return Flaw.PASSIVE
         if counter.steps.max() <= 2 and moves.sum() > 0.08 * sum(lengths):
             return Flaw.BUSY
-        if moves.sum() < 3 or moves.max() < 2 <= counter.resets:
+        if not self.is_number and (moves.sum() < 3 or moves.max() < 2 <= counter.resets):
             return Flaw.RARE
         return Flaw.UNSTEADY if counter.resets > moves.sum() else None
 
@@ -100,9 +100,9 @@ def _units(base: np.ndarray, one_more: np.ndarray, ten_more: np.ndarray) -> list
 
 def _units_box(look: Callable[[int], Sequence[np.ndarray]], value: int, most: int) -> Box | None:
     """`look` writes a value, and gives the screens that follow. A last 0 may go undrawn."""
-    for unit in (1, 10):
-        if value + 21 * unit <= most:
-            films = [look(value + more * unit) for more in (11, 12, 21)]
+    for unit, first in ((1, 11), (10, 11), (1, 1)):  # the last, for a game that is played to 21
+        if value + (first + 10) * unit <= most:
+            films = [look(value + (first + more) * unit) for more in (0, 1, 10)]
             boxes = [box for pictures in zip(*films, strict=True) for box in _units(*pictures)]
             if steady := [box for box in boxes if boxes.count(box) > 1]:
                 return steady[0]
@@ -145,6 +145,18 @@ def _try(tracer: Tracer, moment: Moment, suspect: Score) -> Score:
     return replace(suspect, place=place, keeps_writes=True, box=box, is_number=is_number)
 
 
+def _draws_a_digit(tracer: Tracer, moment: Moment, place: Place) -> int | None:
+    """Its address, if one more in this byte changes one spot of the screen. This is cheap."""
+    snapshot, inputs = tracer.seek(moment), repeated(moment.inputs, _LOOKS[1])
+    value = tracer.read(place)
+    true, written = (
+        tracer.run(snapshot, inputs, tracer.screen, (12, _LOOKS[1]), {place: value + more})
+        for more in (0, 1)
+    )
+    first, second = map(screens.display_boxes, true, written)
+    return place.address if any(box in first and box.width < 48 for box in second) else None
+
+
 def _drawn_as_its_part(whole: Score, others: Sequence[Score]) -> Score:
     """A score may have been hidden during its own trial."""
     for part in others if whole.keeps_writes and not whole.box else ():
@@ -169,9 +181,16 @@ def _without_neighbours(plays: Plays, suspect: Score) -> Score:
 
 def score_evidence(pool: TracerPool, plays: Plays, quiet: int = 0) -> list[Score]:
     """They may not move in the first `quiet` plays."""
+    places = likely_bytes(plays, 1, quiet)
+    quick = [
+        (moment, p) for p in places[_ALWAYS_WRITTEN:] for moment in plays.first_moves(p, 1)[:1]
+    ]
+    drawn = pool.surviving(_draws_a_digit, quick)
+    chosen = [*plays.hinted, *(p.address for p in places[:_ALWAYS_WRITTEN]), *drawn]
+    count = min(len({*chosen} & {place.address for place in places}) + 4, _WRITTEN)
     jobs = [
         (moment, Score(counter.place, counter))
-        for counter in find_counters(plays, 1, _WRITTEN, quiet)
+        for counter in find_counters(replace(plays, hinted=chosen), 1, count, quiet)
         for moment in plays.first_moves(counter.place, 1)[:1]
     ]
     tried = pool.surviving(_try, jobs)

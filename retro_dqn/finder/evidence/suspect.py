@@ -17,6 +17,7 @@ class Suspect:
     counter: Counter
     # The user's own entry of data.json for it.
     given: dict[str, Any] | None = None
+    hint: str = ""  # its name in a file of cheats
 
     @property
     def start(self) -> int:

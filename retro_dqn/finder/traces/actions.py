@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from retro_dqn.experiments.control import (
     Axis,
@@ -21,6 +21,7 @@ from retro_dqn.experiments.inputs import (
     random_inputs,
 )
 from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.experiments.trace import SAMPLES_PER_SNAPSHOT, RamTrace
 from retro_dqn.experiments.tracer import Tracer
 
 # Samples of random play, and its direction. A wall may hide an action at any one moment.
@@ -40,6 +41,8 @@ class Pad:
     actions: Sequence[str]
     buttons: Sequence[str]
     control: Control
+    unused: Sequence[str] = ()  # did nothing at the start
+    moved: Sequence[int] = ()  # offsets in RAM that a direction or a jump moves steadily
 
 
 def _moment(tracer: Tracer, samples: int, towards: str | None) -> bytes:
@@ -131,4 +134,39 @@ def find_pad(pool: TracerPool) -> Pad:
     # A button may wait for an item or a serve, which these moments did not have.
     unseen = [] if buttons else [f"tap {everything[0]}"]
     actions = ["NOOP", *directions, *presses, *unseen, *useful][:_MOST_ACTIONS]
-    return Pad(actions, buttons or everything, control)
+    idle = effects["NOOP"], effects["RIGHT"]
+    unused = [b for b in everything if buttons and (effects[b], effects[f"RIGHT+{b}"]) == idle]
+    moved = set(control.positions)
+    for axis in (axis_of(pool.console, "NOOP", button) for button in buttons[:2]):
+        if moves := [*filter(None, pool.map(movement, [(s, axis) for s in snapshots]))]:
+            moved |= usual_positions(moves)
+    return Pad(actions, buttons or everything, control, unused, sorted(moved))
+
+
+def _needed(tracer: Tracer, trace: RamTrace, buttons: Sequence[str]) -> set[str]:
+    """Those without which some stretch of this play ends otherwise."""
+
+    def screen_without(sample: int, dropped: Sequence[str]) -> bytes:
+        moment = trace.moment(sample)
+        inputs = moment.inputs[: SAMPLES_PER_SNAPSHOT * FRAMES_PER_SAMPLE].copy()
+        inputs[:, [*map(tracer.console.buttons.index, dropped)]] = 0
+        return tracer.run(tracer.seek(moment), inputs, tracer.screen)[0].tobytes()
+
+    left = [*buttons]
+    for sample in range(0, trace.length - 1, SAMPLES_PER_SNAPSHOT):
+        if left and (true := screen_without(sample, [])) != screen_without(sample, left):
+            left = [button for button in left if screen_without(sample, [button]) == true]
+    return {*buttons} - {*left}
+
+
+def with_later_buttons(pool: TracerPool, pad: Pad, traces: Sequence[RamTrace]) -> Pad:
+    """Some do nothing until a ladder, a door or an item is reached."""
+    missing = [*(way for way in DIRECTIONS if way not in pad.actions), *pad.unused]
+    needed = set[str]().union(*pool.map(_needed, [(trace, missing) for trace in traces]))
+    more = [b if b in DIRECTIONS else f"tap {b}" for b in missing if b in needed]
+    # They take the place of the last pairs, and never of a single button.
+    singles, pairs = ([a for a in pad.actions if ("+" in a) == is_pair] for is_pair in (0, 1))
+    actions = [*singles, *more, *pairs[: max(_MOST_ACTIONS - len(singles) - len(more), 0)]]
+    return replace(
+        pad, actions=actions, buttons=[*pad.buttons, *(b for b in pad.unused if b in needed)]
+    )

@@ -1,6 +1,6 @@
 """From power-on, through titles and menus, to where input moves the player."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -13,7 +13,7 @@ from retro_dqn.experiments.inputs import action_buttons, confirming_buttons, pre
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.integration.consoles import ATARI
-from retro_dqn.search.cells import coarse_screen
+from retro_dqn.search.cells import Scenes
 
 # A round is a press and a wait, in which a menu answers or a level loads.
 _PRESS_FRAMES, _WAIT_FRAMES = 8, 64
@@ -23,7 +23,6 @@ _ROUNDS_PAST_A_MENU, _ROUNDS_PAST_STEPS = 8, 14
 _SETTLING_FRAMES = 12  # from the first response to the start
 _QUICK_GAME_FRAMES = 100  # a game that is lost within these must start sooner
 _MENU_ITEMS = 4  # the item that starts a game is among the first
-_SAME_SCENE_SHADES = 4  # the mean difference of two coarse screens
 _LEAST_BYTES_CHANGED = 8  # fewer only hold the buttons themselves
 _WAIT = "NOOP"
 _IN_STEPS = "input moves something only in steps, as in a menu"
@@ -107,19 +106,7 @@ class _Menus:
         self._pool = pool
         self._buttons = confirming_buttons(pool.console)
         self._moves = tuple(b for b in ("DOWN", "SELECT", "RIGHT") if b in pool.console.buttons)
-        self._scenes: list[tuple[np.ndarray, Counter[str]]] = []
-
-    def _known(self, screen: np.ndarray) -> Counter[str] | None:
-        coarse = coarse_screen(screen).astype(int)
-        for known, tried in self._scenes:
-            if np.abs(known - coarse).mean() < _SAME_SCENE_SHADES:
-                return tried
-        return None
-
-    def _tried_at(self, screen: np.ndarray) -> Counter[str]:
-        if (tried := self._known(screen)) is None:
-            self._scenes.append((coarse_screen(screen).astype(int), tried := Counter()))
-        return tried
+        self._scenes, self._tried = Scenes(), defaultdict[int, Counter[str]](Counter)
 
     def _by_another_item(self, point: _Point) -> _Point | None:
         """Go down a menu, and confirm each item, until one leads somewhere new."""
@@ -132,7 +119,7 @@ class _Menus:
                 waited, *pressed = self.outcomes(item)
                 for other in pressed:
                     has_led_on = screens.changed_share(other.screen, waited.screen)
-                    if has_led_on and self._known(other.screen) is None:
+                    if has_led_on and self._scenes.find(other.screen) is None:
                         return other
         return None
 
@@ -143,7 +130,7 @@ class _Menus:
     def walk(self, point: _Point) -> Iterator[_Point]:
         while True:
             yield point
-            tried, recent = self._tried_at(point.screen), point.presses[-4:]
+            tried, recent = self._tried[self._scenes.number(point.screen)], point.presses[-4:]
             is_stuck = tried.total() >= 2 * len(self._buttons)
             if tried.total() == 2 * len(self._buttons) and (other := self._by_another_item(point)):
                 tried[_WAIT] += 1

@@ -33,16 +33,16 @@ class ScoreWatch:
     """A score that returns to its start shows that another game began."""
 
     def __init__(self, tracer: Tracer, place: Place | None) -> None:
-        self._tracer, self._place = tracer, place
+        self._tracer, self.place = tracer, place
         self._start, self._most = self._read(), 0
 
     def _read(self) -> int:
-        return self._tracer.read(self._place) if self._place else 0
+        return self._tracer.read(self.place) if self.place else 0
 
     def mark(self) -> None:
         """Give it some points if it has none, or else clearing it would not show."""
-        if self._place and self._read() <= self._start:
-            self._tracer.write({self._place: self._start + 5})
+        if self.place and self._read() <= self._start:
+            self._tracer.write({self.place: self._start + 5})
         self.was_cleared()
 
     def was_cleared(self) -> bool:
@@ -55,20 +55,17 @@ class ScoreWatch:
         return takewhile(lambda _: not self.was_cleared(), responses)
 
 
-def stays_stopped(tracer: Tracer, control: Control) -> bool:
-    """When left alone, since a button may start another game. It leaves the tracer as it was."""
+def is_over(tracer: Tracer, control: Control, inputs: np.ndarray, score: ScoreWatch) -> bool:
+    """It stays stopped when left alone, and no button brings back the same game, as one does where
+    each life waits for a press. Only a score shows which game it is. The tracer stays as it was.
+    """
     snapshot, looks = tracer.snapshot(), AFTERMATH_LOOKS[1:]
-    responds = any(control.responses(tracer, tracer.idle(looks[-1]), looks))
+    goes_on = any(control.responses(tracer, tracer.idle(looks[-1]), looks))
     tracer.restore(snapshot)
-    return not responds
-
-
-def _resumes(tracer: Tracer, control: Control, inputs: np.ndarray, score: ScoreWatch) -> bool:
-    """Whether buttons bring back the same game, as where each life waits for a press."""
-    snapshot = tracer.snapshot()
-    resumes = any(score.same_game(control.responses(tracer, inputs, RESUMING_LOOKS)))
-    tracer.restore(snapshot)
-    return resumes
+    if score.place and not goes_on:
+        goes_on = any(score.same_game(control.responses(tracer, inputs, RESUMING_LOOKS)))
+        tracer.restore(snapshot)
+    return not goes_on
 
 
 @dataclass(frozen=True)
@@ -99,16 +96,14 @@ def _play_to_the_end(
     score, start = ScoreWatch(tracer, place), tracer.ram()
     score.mark()
 
-    def is_over(sample: int) -> bool:
+    def has_ended(sample: int) -> bool:
         if score.was_cleared():
             return True
         if not sample or (sample > _QUICK_GAME_SAMPLES and sample % _CHECK_SAMPLES):
             return False
-        if control.responds(tracer) or not stays_stopped(tracer, control):
-            return False
-        return not (place and _resumes(tracer, control, inputs, score))
+        return not control.responds(tracer) and is_over(tracer, control, inputs, score)
 
-    trace = record_on(tracer, inputs, is_over)
+    trace = record_on(tracer, inputs, has_ended)
     if trace.length > len(inputs) // FRAMES_PER_SAMPLE or len(trace.snapshots) < 2:
         return None
     packed, end = trace.snapshots, tracer.snapshot()

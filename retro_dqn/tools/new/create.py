@@ -19,10 +19,12 @@ from retro_dqn.finder.goals import Finder, Found, Hints
 from retro_dqn.finder.rules import Entries, Rules
 from retro_dqn.finder.traces.actions import find_pad
 from retro_dqn.finder.traces.start import find_start
+from retro_dqn.integration.cheats.files import Cheats, read_cheats
 from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.loader import read_settings
 from retro_dqn.integration.rom import Rom, read_rom
+from retro_dqn.integration.saves import split_save
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
 from retro_dqn.integration.written import Written
@@ -31,13 +33,13 @@ from retro_dqn.setup.request import Request
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new import scaffold
 from retro_dqn.tools.solving import best_buttons
+from retro_dqn.tools.states.battery import boot_with_save
 from retro_dqn.tools.states.saving import POWER_ON, POWER_ON_INPUTS, WAY_SUFFIX
 
 log = logging.getLogger("retro_dqn")
 
 MOMENTS_PICTURE = "moments.png"
 _START = "Start"
-_WIN_SEARCH_STEPS = 60_000
 _ROLES = {"lives": "player", "health": "player"}
 
 
@@ -49,8 +51,8 @@ class NewGame:
     files: list[str]
     state: str
     found: Found | None = None
-    actions: Sequence[str] = ()
     script: str = ""
+    cheats: Cheats = field(default_factory=Cheats)
 
 
 @dataclass(frozen=True)
@@ -98,15 +100,18 @@ def _given_start(game_files: GameFiles) -> _Start | None:
     )
 
 
-def _scripted_start(rom: Rom, name: str, script: str) -> _Start:
-    made = make_state(rom, None, parse_inputs(script, rom.console))
+def _scripted_start(rom: Rom, name: str, script: str, booted: State | None) -> _Start:
+    """A script that needs a save cannot stand in for its state, and is not kept."""
+    made = make_state(rom, booted, parse_inputs(script, rom.console))
     way = {name + WAY_SUFFIX: png_bytes(contact_sheet(made.script_screens))}
-    return _Start(State(Path(f"{name}.state"), made.data), made.screen, script, files=way)
+    return _Start(
+        State(Path(f"{name}.state"), made.data), made.screen, "" if booted else script, files=way
+    )
 
 
-def _found_start(rom: Rom) -> _Start:
+def _found_start(rom: Rom, booted: State | None) -> _Start:
     log.info("Looking for the inputs that lead from power-on into play.")
-    with TracerPool(rom, None) as pool:
+    with TracerPool(rom, booted) as pool:
         found = find_start(pool)
     if found.is_blank:
         raise FileError(
@@ -114,18 +119,18 @@ def _found_start(rom: Rom) -> _Start:
             f"showed nothing for a minute, so stable-retro's {rom.console.name} emulator cannot "
             "run it. Try another copy or version of the game.",
         )
-    return replace(_scripted_start(rom, _START, found.script), warning=found.warning)
+    return replace(_scripted_start(rom, _START, found.script, booted), warning=found.warning)
 
 
-def _search_for_win(rom: Rom, state: State, rules: Rules, actions: Sequence[str]) -> np.ndarray:
+def _search(rom: Rom, state: State, rules: Rules, actions: Sequence[str], steps: int) -> np.ndarray:
     with tempfile.TemporaryDirectory(prefix="retro-dqn-") as scratch:
         folder = Path(scratch, "fight")
         files = scaffold.rom_files(rom) | scaffold.state_files(folder, state)
         scaffold.write_files(folder, rom, files | scaffold.found_rules(rom, rules, actions, {}))
-        return best_buttons(Request(str(folder)), _WIN_SEARCH_STEPS)
+        return best_buttons(Request(str(folder)), steps)
 
 
-def _find(rom: Rom, state: State, hints: Hints) -> tuple[Found, Sequence[str]]:
+def _find(rom: Rom, state: State, hints: Hints) -> Found:
     with TracerPool(rom, state) as pool:
         for name, entry in hints.variables.items():
             if Place.of(entry).offsets_in(pool.addresses) is None:
@@ -134,18 +139,26 @@ def _find(rom: Rom, state: State, hints: Hints) -> tuple[Found, Sequence[str]]:
                     f"0x{pool.addresses[0]:X} to 0x{pool.addresses[-1]:X}. Hexadecimal needs 0x."
                 )
         log.info("Trying the buttons.")
-        pad = find_pad(pool)
-        search = partial(_search_for_win, rom, state, actions=pad.actions)
-        return Finder(pool, pad, hints).find(search), pad.actions
+        return Finder(pool, find_pad(pool), hints, partial(_search, rom, state)).find()
 
 
 def create_game(
-    folder: Path, rom: str | None, states: Sequence[str], hints: Hints | None
+    folder: Path,
+    rom: str | None,
+    states: Sequence[str],
+    hints: Hints | None,
+    cheat_files: Sequence[Path] = (),
+    save: Path | None = None,
 ) -> NewGame:
     game_files = _game_files(folder, rom, states)
-    files, start = scaffold.rom_files(game_files.rom), _given_start(game_files)
+    files, cheats = (
+        scaffold.rom_files(game_files.rom),
+        read_cheats(cheat_files, game_files.rom.console),
+    )
+    booted = boot_with_save(game_files.rom, save.expanduser()) if save else None
+    start = None if booted else _given_start(game_files)
     if hints is None:
-        start = start or _scripted_start(game_files.rom, POWER_ON, POWER_ON_INPUTS)
+        start = start or _scripted_start(game_files.rom, POWER_ON, POWER_ON_INPUTS, booted)
         files |= scaffold.state_files(folder, start.state) | scaffold.blank_rules(game_files.rom)
         scaffold.write_files(folder, game_files.rom, files)
         return NewGame(folder, sorted(files), start.state.path.stem)
@@ -156,11 +169,13 @@ def create_game(
     )
     scaffold.refuse_overwriting(folder, game_files.rom, files | to_come, is_correction)
     if start is None or start.state.path.stem == POWER_ON:
-        start = _found_start(game_files.rom)
+        # The state that a blank folder has at power-on may carry a save.
+        booted = booted or (start.state if start and split_save(start.state.data)[1] else None)
+        start = _found_start(game_files.rom, booted)
     files |= scaffold.state_files(folder, start.state) | start.files
     scaffold.refuse_overwriting(folder, game_files.rom, dict(files), is_correction)
 
-    found, actions = _find(game_files.rom, start.state, hints)
+    found = _find(game_files.rom, start.state, replace(hints, cheats=cheats.entries))
     # A reward and a loss in fresh trials show that the start is in play.
     if start.warning and found.warnings:
         found = replace(
@@ -169,10 +184,10 @@ def create_game(
     name = start.state.path.stem
     starts = {name: start.script} if start.script else {}
     files |= scaffold.found_rules(
-        game_files.rom, found.proof.rules, actions, starts, found.is_usable
+        game_files.rom, found.proof.rules, found.actions, starts, found.is_usable
     )
     pictures = {"the start": start.screen} | found.proof.pictures
     files[MOMENTS_PICTURE] = png_bytes(contact_sheet(pictures))
     record = Written.of(files, found.is_usable, found.verdict)
     scaffold.write_files(folder, game_files.rom, files, is_correction, record)
-    return NewGame(folder, sorted(files), name, found, actions, start.script)
+    return NewGame(folder, sorted(files), name, found, start.script, cheats)

@@ -33,6 +33,10 @@ def _place(suspect: Suspect) -> str:
     return f"0x{entry['address']:X}:{entry['type']}" if is_named else str(suspect.place)
 
 
+def _evidence_on(suspect: Suspect) -> list[str]:
+    return [f"is named '{suspect.hint}' in --cheats"] * bool(suspect.hint) + suspect.describe()
+
+
 def _others(ranking: Ranking[Suspect]) -> list[Suspect]:
     return ranking.all[bool(ranking.best) :][:_RUNNERS_UP]
 
@@ -53,10 +57,12 @@ def rules(game: NewGame, found: Found) -> list[str]:
     explained = explain_scenario(Scenario(**chosen.scenario), win)
     if not (found.is_usable or chosen.reward):
         explained[0] = "has no reward"
+    if chosen.places:
+        explained[0] = f"+1 for each new place, by {', '.join(f'`{n}`' for n in chosen.places)}"
     return [
         f"Goal: {found.goal}, {found.reason}.",
         *(f"  {line}" for line in explained),
-        f"Actions: {', '.join(game.actions)}",
+        f"Actions: {', '.join(found.actions)}",
         f"See that {game.folder / MOMENTS_PICTURE} shows what its labels say.",
     ]
 
@@ -64,12 +70,15 @@ def rules(game: NewGame, found: Found) -> list[str]:
 def evidence(game: NewGame, found: Found) -> Iterator[str]:
     yield f"Files: {', '.join(game.files)}"
     yield from [f"Start: {game.script}"] * bool(game.script)
+    if earnings := found.proof.earnings:
+        name, most = max(earnings.unskilled.items(), key=lambda item: item[1])
+        yield f"A search earned {earnings.searched:g}, and {name} {most:g}."
     for role, ranking in found.suspects.items():
         best = ranking.best
         yield f"\n{_TITLES[role]}: " + (
             f"{_place(best)}, starting at {best.start:,}" if best else "unsure"
         )
-        yield from (f"  - {line}" for line in (best.describe() if best else []))
+        yield from (f"  - {line}" for line in (_evidence_on(best) if best else []))
         for other in _others(ranking):
             label = f"{'Runner-up' if best else 'Suspect'} {_place(other)}"
             yield f"  {label}, starting at {other.start:,}: {other.describe()[-1]}"
@@ -79,6 +88,8 @@ def what_to_do(game: NewGame, found: Found) -> str:
     """For a folder that has no usable reward, or that failed its proof."""
     if found.is_usable:
         return str(failed_proof(found.verdict, game.folder))
+    if found.goal == "places":
+        return f"Found no position of the player, so no places. The rest is in {game.folder}."
     role = "player" if found.goal == "survive" else found.goal
     place = next(
         (_place(s) for s in found.suspects[role].all if s.place.type.is_named), "ADDRESS:TYPE"
@@ -93,7 +104,7 @@ def what_to_do(game: NewGame, found: Found) -> str:
 
 
 def _suspect_json(suspect: Suspect) -> dict[str, Any]:
-    return suspect.entry | {"start": suspect.start, "evidence": suspect.describe()}
+    return suspect.entry | {"start": suspect.start, "evidence": _evidence_on(suspect)}
 
 
 def as_json(game: NewGame) -> dict[str, Any]:
@@ -106,7 +117,9 @@ def as_json(game: NewGame) -> dict[str, Any]:
         "proven": not found.warnings,
         "doubts": found.warnings,
         "failures": found.verdict.failures,
-        "actions": game.actions,
+        "actions": found.actions,
+        "earnings": found.proof.earnings and vars(found.proof.earnings),
+        "cheats": {"addresses": len(game.cheats.entries), "skipped": game.cheats.skipped},
     }
     for role, ranking in found.suspects.items():
         report[role] = ranking.best and _suspect_json(ranking.best)

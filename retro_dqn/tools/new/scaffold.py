@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from retro_dqn.errors import FileError
-from retro_dqn.finder.rules import Rules
+from retro_dqn.finder.rules import PLACES_SCRIPT, Rules
 from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
@@ -42,7 +42,8 @@ def found_rules(
         json_bytes(rules.scenario | ({} if has_reward else {"reward": {"variables": {}}})),
         _settings(rom, more),
     )
-    return dict(zip(RULE_FILES, contents, strict=True))
+    script = {PLACES_SCRIPT: rules.script.encode()} if rules.places else {}
+    return dict(zip(RULE_FILES, contents, strict=True)) | script
 
 
 def rom_files(rom: Rom) -> dict[str, bytes]:

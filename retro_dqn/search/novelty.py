@@ -1,0 +1,158 @@
+"""Explore a game that has no rules yet, toward places and RAM that have not been seen.
+
+It is Go-Explore with novelty for a reward. A byte that has had few values counts most when it takes
+another, as when a gem is collected or a door is opened.
+"""
+
+import random
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from retro_dqn.experiments.control import Control
+from retro_dqn.experiments.inputs import DIRECTIONS, random_inputs
+from retro_dqn.experiments.numbers import Place
+from retro_dqn.experiments.plays import Plays
+from retro_dqn.experiments.tracer import Tracer
+from retro_dqn.search.cells import Scenes
+
+PLACE_PIXELS = 24
+_SEGMENT_FRAMES, _MOST_SEGMENTS, _PATIENT_SEGMENTS = 16, 12, 3  # of a rollout
+_LONGEST_FRAMES, _PATHS = 3200, 3
+_MOST_RAM_NOVELTY, _LEAST_NOVELTY, _PLACE_NOVELTY = 4.0, 0.5, 0.2
+_HIT_COST = 2  # in visits, for the cells just before it
+
+
+@dataclass(eq=False)
+class _Cell:
+    snapshot: bytes
+    parent: "_Cell | None"
+    inputs: np.ndarray  # from its parent
+    frames: int
+    novelty: float
+    scene: int
+    visits: float = 0
+    is_checked: bool = False
+
+    def path(self) -> list["_Cell"]:
+        cells = [self]
+        while parent := cells[-1].parent:
+            cells.append(parent)
+        return cells[::-1]
+
+
+def position_offsets(plays: Plays, moved: Sequence[int]) -> list[int]:
+    """Of the bytes that input moves, the smooth one with most values, and another unlike it."""
+    offsets = np.array(moved, int)
+    table = np.concatenate([trace.columns(offsets) for trace in plays.traces])
+    steps = np.diff(table, axis=0).view(np.int8).astype(float)
+    is_small = np.abs(steps) <= PLACE_PIXELS
+    is_smooth = (steps != 0).sum(axis=0) < 1.15 * (is_small & (steps != 0)).sum(axis=0)
+    counts = np.array([len(np.unique(column)) for column in table.T]) * is_smooth
+    moves = steps * is_small / (np.linalg.norm(steps * is_small, axis=0) + 1e-9)
+    chosen: list[int] = []
+    for column in np.argsort(-counts, kind="stable"):
+        is_new = all(abs(moves[:, column] @ moves[:, other]) < 0.3 for other in chosen)
+        chosen += [column] * bool(counts[column] > PLACE_PIXELS and is_new and len(chosen) < 2)
+    return offsets[chosen].tolist()
+
+
+def known_values(plays: Plays) -> np.ndarray:
+    """256 * offset + value, for each that these plays have seen. It takes sound and sprites out."""
+    pairs = [trace.offsets.astype(np.int64) << 8 | trace.news for trace in plays.traces]
+    pairs += [(t.dropped[:, None] << 8 | np.arange(256)).ravel() for t in plays.traces]
+    return np.unique(np.concatenate(pairs))
+
+
+class _Novelty:
+    def __init__(self, tracer: Tracer, positions: Sequence[int], known: np.ndarray) -> None:
+        self._tracer, self._positions, self._start = tracer, [*positions], tracer.ram()
+        self._seen = np.zeros((len(self._start), 256), bool)  # most pages are never touched
+        self._seen.ravel()[known] = True
+        self._values = 1.0 + np.bincount(known >> 8, minlength=len(self._start))
+        self._scenes, self._places = Scenes(), set[tuple[int, ...]]()
+
+    def __call__(self) -> tuple[float, bool, int]:
+        """That of RAM, whether the place is new, and its scene."""
+        ram = self._tracer.ram()
+        offsets = np.flatnonzero(ram != self._start)
+        offsets = offsets[~self._seen[offsets, ram[offsets]]]
+        self._seen[offsets, ram[offsets]] = True
+        in_ram = min(float((self._values[offsets] ** -2).sum()), _MOST_RAM_NOVELTY)
+        self._values[offsets] += 1
+        place = self._scenes.number(self._tracer.screen()), *ram[self._positions] // PLACE_PIXELS
+        is_new = place not in self._places
+        self._places.add(place)
+        return in_ram, is_new, place[0]
+
+
+def _best_paths(cells: list[_Cell]) -> list[np.ndarray]:
+    """Each passes the most novelty that no earlier one does."""
+    paths, taken = [], set[_Cell]()
+    for _ in range(_PATHS):
+        worth = {cells[0]: 0.0}
+        for cell in cells[1:]:
+            worth[cell] = worth[cell.parent or cells[0]] + cell.novelty * (cell not in taken)
+        if path := max(cells, key=worth.__getitem__).path()[1:]:
+            taken.update(path)
+            paths.append(np.concatenate([cell.inputs for cell in path]))
+    return paths
+
+
+def explore(
+    tracer: Tracer,
+    seed: int,
+    frames: int,
+    buttons: tuple[Sequence[str], Sequence[str]],
+    control: Control,
+    positions: Sequence[int],
+    known: np.ndarray,
+    lives: Sequence[Place],
+) -> list[np.ndarray]:
+    """Inputs from the start, in which none of `lives` falls.
+
+    `buttons` are those that are known to work, and those that are only tried now and then.
+    """
+    tracer.begin()
+    rng, novelty, console = random.Random(seed), _Novelty(tracer, positions, known), tracer.console
+    cells = [
+        _Cell(zlib.compress(tracer.snapshot(), 1), None, tracer.idle(0), 0, 1, 0, is_checked=True)
+    ]
+    scene_visits = Counter[int]()
+
+    def cost(cell: _Cell) -> float:
+        return (1 + cell.visits) * (4 + scene_visits[cell.scene]) ** 0.5 * (1 + rng.random())
+
+    while frames > 0:
+        cell = min(cells, key=cost)
+        scene_visits[cell.scene] += 1
+        tracer.restore(zlib.decompress(cell.snapshot))
+        if control.axes and not cell.is_checked and not control.responds(tracer):
+            cell.visits += _HIT_COST  # a death or a game over changes much, and leads nowhere
+        cell.visits, cell.is_checked, frames = cell.visits + 1, True, frames - _SEGMENT_FRAMES
+        length, towards = _SEGMENT_FRAMES * _MOST_SEGMENTS, rng.choice([*DIRECTIONS, "RIGHT", None])
+        pressed = rng.sample(buttons[0], rng.randint(1, len(buttons[0])))
+        pressed += [button for button in buttons[1] if rng.random() < 0.2]
+        inputs = random_inputs(console, length, rng.getrandbits(32), pressed, towards)
+        before, begun = [*map(tracer.read, lives)], 0
+        for played in range(_SEGMENT_FRAMES, length + 1, _SEGMENT_FRAMES):
+            tracer.play(inputs[played - _SEGMENT_FRAMES : played])
+            frames, total = frames - _SEGMENT_FRAMES, cell.frames + played - begun
+            if any(tracer.read(place) < value for place, value in zip(lives, before, strict=True)):
+                for doomed in cell.path()[-6:]:
+                    doomed.visits += _HIT_COST * (total - doomed.frames <= 96)
+                break
+            in_ram, is_new_place, scene = novelty()
+            if (is_new_place or in_ram >= _LEAST_NOVELTY) and total <= _LONGEST_FRAMES:
+                snapshot, new = (
+                    zlib.compress(tracer.snapshot(), 1),
+                    in_ram + _PLACE_NOVELTY * is_new_place,
+                )
+                cells.append(cell := _Cell(snapshot, cell, inputs[begun:played], total, new, scene))
+                begun = played
+            elif played - begun >= _SEGMENT_FRAMES * (_PATIENT_SEGMENTS + cell.visits):
+                break
+    return _best_paths(cells)
