@@ -72,10 +72,13 @@ rom:
 
 # The small games that `new --goal` is tested on.
 test-roms: $(addprefix duel-,1 2 3 4 5 6) $(addprefix arcade-,1 2 3 4) \
-    $(addprefix game-,tower rooms flap gallery combo quest)
+    $(addprefix game-,tower rooms flap gallery combo quest twins) $(addprefix cave-,0 1)
 
 game-%:
 	$(call build_rom,$(ARCADES)/$*.gba,-I$(GAME)/source $(ARCADES)/$*.c)
+
+cave-%:
+	$(call build_rom,$(ARCADES)/cave$*.gba,-DGEMS=$* -I$(GAME)/source $(ARCADES)/cave.c)
 
 arcade-%:
 	$(call build_rom,$(ARCADES)/arcade$*.gba,-DVARIANT=$* -I$(GAME)/source $(ARCADES)/arcade.c)

@@ -6,6 +6,7 @@ from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
+from retro_dqn.errors import UserError
 from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ def _print_candidates(candidates: "dict[str, Candidate]") -> None:
     width = max(map(len, entries.values()))
     for name, candidate in candidates.items():
         values = ", ".join(map(str, candidate.values))
-        print(f"  {entries[name]:{width}}   read {values}{notes[candidate.confirmed]}")
+        note = notes[candidate.confirmed] + f"  {candidate.name}".rstrip()
+        print(f"  {entries[name]:{width}}   read {values}{note}")
 
 
 @options.takes_request(game=options.GameOrRom, default=DEFAULT_GAME)
@@ -43,6 +45,7 @@ def ram(
     moves: Annotated[
         Direction | None, Option(case_sensitive=False, help="The only direction in which it moves.")
     ] = None,
+    cheats: options.CheatFiles = None,
     watch: Annotated[
         bool, Option("--watch", help="Show the candidates live; alone, the game's variables.")
     ] = False,
@@ -54,6 +57,7 @@ def ram(
     """Search RAM for a variable, over automatic play or several --state in order."""
     if len(value or []) > max(len(request.states), 1):
         raise BadParameter("give one --value for each --state.")
+    from retro_dqn.integration.cheats.files import read_cheats
     from retro_dqn.integration.schema import Variable
     from retro_dqn.tools.game_files import GameFiles
     from retro_dqn.tools.ram import watching
@@ -63,22 +67,25 @@ def ram(
     states = game_files.states()
     states = states if request.states else states[:1]
     found: dict[str, Candidate] = {}
-    if watch and not (value or moves):
+    known = read_cheats(cheats or [], game_files.rom.console)
+    if cheats and not known.entries:
+        raise UserError("--cheats: no entry is an address in this console's RAM. Give other codes.")
+    if watch and not (value or moves or cheats):
         variables = game_files.variables(states)
     else:
         direction = {Direction.up: 1, Direction.down: -1, None: 0}[moves]
-        query = Query(value or [], direction, seconds, limit)
+        query = Query(value or [], direction, seconds, limit, known.entries)
         found = {
             f"{c.place.type.format}{c.place.type.width}_at_{c.place.address:X}": c
             for c in search_ram(game_files.rom, states, query)
         }
         _print_candidates(found)
         variables = {name: Variable(**c.place.entry) for name, c in found.items()}
-    report = {
-        "candidates": [
-            c.place.entry | {"values": c.values, "confirmed": c.confirmed} for c in found.values()
-        ]
-    }
+    listed = [
+        c.place.entry | {"values": c.values, "confirmed": c.confirmed, "name": c.name or None}
+        for c in found.values()
+    ]
+    report = {"candidates": listed, "cheats": known.as_json()}
     if not watch:
         return Outcome(report)
     return Outcome(

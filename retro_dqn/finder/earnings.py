@@ -1,5 +1,6 @@
 """Whether a reward takes skill: what search earns by it, against play that needs none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,27 +37,29 @@ class Earnings:
     searched: float
     unskilled: dict[str, float]
     paced: float
+    inputs: np.ndarray  # of the search
 
     @property
     def warnings(self) -> list[str]:
         name, most = max(self.unskilled.items(), key=lambda item: item[1])
         if self.paced > max(_PACING_SHARE * self.searched, 2):
             return [PACING]
-        is_clear = self.searched > max(_CLEAR_LEAD * most, 0) or self.searched <= 0
-        return [f"a search earned {self.searched:g}, and {name} {most:g}"] * (not is_clear)
+        is_clear = self.searched > _CLEAR_LEAD * most or self.searched <= 0
+        doubt = (
+            f"the reward may take no skill: a search earned {self.searched:g}, and {name} {most:g}"
+        )
+        return [] if is_clear else [doubt]
 
 
 def compare(
-    pool: TracerPool, rules: Rules, pad: Pad, searched: np.ndarray, paces: bool
+    pool: TracerPool, rules: Rules, pad: Pad, plays: Sequence[np.ndarray], paces: bool
 ) -> Earnings:
-    """`paces` is for a reward that moving about could farm."""
-    console, returns = pool.console, pool.call(_earned, rules, searched)
-    frames = (
-        min(len(searched) // 4 * 4, _MOST_FRAMES)
-        if returns[:_MOST_FRAMES].max() > 0
-        else len(searched) // 4 * 4
-    )
-    tapes = [(active_inputs(console, frames, seed, pad.buttons), np.inf) for seed in (101, 103)]
+    """By the best of these searched `plays`. `paces` is for a reward that moving could farm."""
+    earned = zip(pool.map(_earned, [(rules, play) for play in plays]), plays, strict=True)
+    returns, searched = max(earned, key=lambda pair: pair[0].max())
+    console, is_early = pool.console, returns[:_MOST_FRAMES].max() > 0
+    frames = min(len(searched), _MOST_FRAMES) if is_early else len(searched)
+    tapes = [(active_inputs(console, frames + 3, seed, pad.buttons), np.inf) for seed in (101, 103)]
     tapes += [(pressing(console, action, frames), _PATIENCE_FRAMES) for action in pad.actions]
     halfway = searched[: int(np.argmax(returns >= returns[:frames].max() / 2)) + 1]
     for there, back in (("LEFT", "RIGHT"), ("DOWN", "UP")) * paces:
@@ -66,4 +69,6 @@ def compare(
     unskilled = {f"holding {a}": float(r[-1]) for a, r in zip(pad.actions, others, strict=False)}
     unskilled["random play"] = float(first[-1] + second[-1]) / 2
     paced = [r[-1] - r[-_PACING_FRAMES] for r in others[len(pad.actions) :]]
-    return Earnings(float(returns[:frames].max()), unskilled, float(max(paced, default=0)))
+    return Earnings(
+        float(returns[:frames].max()), unskilled, float(max(paced, default=0)), searched[:frames]
+    )

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE, active_inputs
+from retro_dqn.experiments.inputs import active_inputs
 from retro_dqn.experiments.numbers import BYTE, Place
 from retro_dqn.experiments.plays import Plays, record_plays
 from retro_dqn.experiments.pool import TracerPool
@@ -99,6 +99,7 @@ class Finder:
 
     def __init__(self, pool: TracerPool, pad: Pad, hints: Hints, search: Search) -> None:
         self._pool, self._pad, self._hints, self._search = pool, pad, hints, search
+        self._is_a_fight = hints.goal == "boss" or "boss" in hints.variables
         self._effort = PLAY_FRAMES // (1 + (pool.console.name in _SLOW_CONSOLES))
 
     @cached_property
@@ -116,15 +117,14 @@ class Finder:
         pad, lives = self._pad, [player.place for player in self._players.sure[:1]]
         log.info("Searching for places and values that are new.")
         how = _EXPLORED_FRAMES * self._effort, (pad.buttons, pad.unused), pad.control
-        known = self._positions, known_values(self._random_plays), lives
+        known = self._positions, known_values(self._random_plays.traces), lives
         found = self._pool.map(explore, [(seed, *how, *known) for seed in (0, 1)])
         return [path for paths in zip(*found, strict=False) for path in paths]
 
     @cached_property
     def _plays(self) -> Plays:
         """A fight is near at hand, and needs no exploring."""
-        is_a_fight = self._hints.goal == "boss" or "boss" in self._hints.variables
-        return self._random_plays.with_more(self._pool, [] if is_a_fight else self._paths, {})
+        return self._random_plays.with_more(self._pool, [] if self._is_a_fight else self._paths, {})
 
     def _with_longer_plays(self, plays: Plays) -> Plays:
         log.info("Playing on for longer, with the player kept alive.")
@@ -306,18 +306,22 @@ class Finder:
         pool, pad, rules = self._pool, self._pad, proof.rules
         if goal == "boss" and proof.wins:
             return proof
+        if goal in ("score", "places") and self._paths:  # exploring may have shown enough
+            earnings = compare(pool, rules, pad, self._paths, paces and goal == "score")
+            if goal == "places" or (earnings.searched > 0 and not earnings.warnings):
+                return replace(proof, earnings=earnings)
         log.info("Searching for the best play by these rules.")
-        steps = _WIN_SEARCH_STEPS * PLAY_FRAMES if self._hints.goal == "boss" else 0
-        steps = int(steps or _SEARCHED_STEPS * self._effort * (1 + (goal != "score")))
-        best = self._paths[0] if rules.places else self._search(rules, pad.actions, steps)
-        if goal == "progress" and len(best) >= FRAMES_PER_SAMPLE:
-            plays = self._random_plays.with_more(pool, [best[: len(best) // 4 * 4]], {})
+        steps = _SEARCHED_STEPS * self._effort * (1 + (goal != "score"))
+        steps = _WIN_SEARCH_STEPS * PLAY_FRAMES if self._is_a_fight else steps
+        best = self._search(rules, pad.actions, int(steps))
+        if goal == "progress":
+            plays = self._random_plays.with_more(pool, [best], {})
             rules = replace(rules, victory=level_end(pool, plays, pad.control))
         if rules.victory:
             won = pool.call(play_by, rules, best, pad.control)
             if goal == "boss" or (won.end is End.WON and won.broke_off):
                 return replace(proof, rules=rules, trials=[*proof.trials, won])
-        return replace(proof, earnings=compare(pool, proof.rules, pad, best, paces))
+        return replace(proof, earnings=compare(pool, proof.rules, pad, [best, *self._paths], paces))
 
     def _try(self, goal: str, reason: str) -> Found:
         rules, warnings = self._rules(goal)
@@ -342,14 +346,19 @@ class Finder:
             proof = replace(
                 proof, rules=replace(proof.rules, reward=places.reward, places=places.places)
             )
+        warnings += ["new places are no reward of the game's own"] * bool(proof.rules.places)
         if proof.rules.reward:
             proof = self._searched(goal, proof, paces=not score)
+        if proof.earnings and "a reward" not in proof.pictures:
+            shown = self._pool.call(play_by, proof.rules, proof.earnings.inputs, self._pad.control)
+            proof = replace(proof, trials=[*proof.trials, *[shown] * shown.is_rewarded])
         return Found(goal, reason, suspects, proof, warnings + proof.warnings, self._pad.actions)
 
     def find(self) -> Found:
         """`auto` goes on to its next goal where search cannot win by one, or pacing can."""
-        searched = self._plays.traces[len(self._random_plays.traces) :]
-        self._pad = with_later_buttons(self._pool, self._pad, searched[:2])
+        furthest = sorted(self._plays.traces, key=lambda trace: -len(known_values([trace])))[:2]
+        searched = self._plays.traces[len(self._random_plays.traces) :][:2]
+        self._pad = with_later_buttons(self._pool, self._pad, [*searched, *furthest])
         if self._hints.goal != "auto":
             return self._try(self._hints.goal, "as asked")
         if given := [g for g in ("boss", "score", "progress") if g in self._hints.variables]:

@@ -16,6 +16,7 @@ from retro_dqn.experiments.control import Control
 from retro_dqn.experiments.inputs import DIRECTIONS, random_inputs
 from retro_dqn.experiments.numbers import Place
 from retro_dqn.experiments.plays import Plays
+from retro_dqn.experiments.trace import RamTrace
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.search.cells import Scenes
 
@@ -60,10 +61,10 @@ def position_offsets(plays: Plays, moved: Sequence[int]) -> list[int]:
     return offsets[chosen].tolist()
 
 
-def known_values(plays: Plays) -> np.ndarray:
+def known_values(traces: Sequence[RamTrace]) -> np.ndarray:
     """256 * offset + value, for each that these plays have seen. It takes sound and sprites out."""
-    pairs = [trace.offsets.astype(np.int64) << 8 | trace.news for trace in plays.traces]
-    pairs += [(t.dropped[:, None] << 8 | np.arange(256)).ravel() for t in plays.traces]
+    pairs = [trace.offsets.astype(np.int64) << 8 | trace.news for trace in traces]
+    pairs += [(t.dropped[:, None] << 8 | np.arange(256)).ravel() for t in traces]
     return np.unique(np.concatenate(pairs))
 
 
@@ -80,16 +81,18 @@ class _Novelty:
         ram = self._tracer.ram()
         offsets = np.flatnonzero(ram != self._start)
         offsets = offsets[~self._seen[offsets, ram[offsets]]]
+        # A position that no test at the start showed, as on a ladder, is new every 16 values.
+        is_far = ~self._seen.reshape(-1, 16, 16)[offsets, ram[offsets] >> 4].any(axis=1)
         self._seen[offsets, ram[offsets]] = True
-        in_ram = min(float((self._values[offsets] ** -2).sum()), _MOST_RAM_NOVELTY)
+        in_ram = (self._values[offsets] ** -2 + _LEAST_NOVELTY * is_far).sum()
         self._values[offsets] += 1
         place = self._scenes.number(self._tracer.screen()), *ram[self._positions] // PLACE_PIXELS
         is_new = place not in self._places
         self._places.add(place)
-        return in_ram, is_new, place[0]
+        return min(float(in_ram), _MOST_RAM_NOVELTY), is_new, place[0]
 
 
-def _best_paths(cells: list[_Cell]) -> list[np.ndarray]:
+def _best_paths(cells: list[_Cell], rest: np.ndarray) -> list[np.ndarray]:
     """Each passes the most novelty that no earlier one does."""
     paths, taken = [], set[_Cell]()
     for _ in range(_PATHS):
@@ -98,7 +101,7 @@ def _best_paths(cells: list[_Cell]) -> list[np.ndarray]:
             worth[cell] = worth[cell.parent or cells[0]] + cell.novelty * (cell not in taken)
         if path := max(cells, key=worth.__getitem__).path()[1:]:
             taken.update(path)
-            paths.append(np.concatenate([cell.inputs for cell in path]))
+            paths.append(np.concatenate([*(cell.inputs for cell in path), rest]))
     return paths
 
 
@@ -155,4 +158,4 @@ def explore(
                 begun = played
             elif played - begun >= _SEGMENT_FRAMES * (_PATIENT_SEGMENTS + cell.visits):
                 break
-    return _best_paths(cells)
+    return _best_paths(cells, tracer.idle(_SEGMENT_FRAMES))

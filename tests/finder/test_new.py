@@ -7,11 +7,13 @@ import yaml
 
 import retro_dqn
 from retro_dqn.config.documents import read_json
+from retro_dqn.finder.rules import Rule
 from retro_dqn.tools.new import found_report
 from tests.support import FIXTURES, NO_AUTO, QUICK_SETS
 
 pytestmark = pytest.mark.usefixtures("short_plays")
 
+NO_SKILL = "the reward may take no skill"
 STEADY = {"env.sticky": 0, "env.idle_frames": 0, "env.backend": "serial"}
 
 
@@ -34,8 +36,10 @@ def find_boss(cli, number, *hints):
 
 
 def find_arcade(cli, name, *options):
+    """Most of these games are won by one held action, and that is their only doubt."""
     result = cli("new", "g", "--rom", FIXTURES / f"arcade/{name}.gba", *options, "--json")
-    assert result.status == 0 and result.json["proven"], result.err
+    doubts = [doubt for doubt in result.json["doubts"] if "the start may not" not in doubt]
+    assert result.status == 0 and all(NO_SKILL in doubt for doubt in doubts), result.err
     return result.json
 
 
@@ -136,7 +140,7 @@ def test_train_takes_a_bare_rom_with_a_score_in_tile_numbers(cli):
     Path("my game.gba").write_bytes((FIXTURES / "arcade/arcade1.gba").read_bytes())
     train = ("train", "--game", "my game.gba", "--steps", 150, *QUICK_SETS)
     result, folder = cli(*train), Path("integrations/MyGame-GbAdvance")
-    assert result.status == 0 and "Goal: score" in result.out and "Proven" in result.out
+    assert result.status == 0 and "Goal: score" in result.out and "holding tap B" in result.err
     assert str(folder) in result.out and (folder / "moments.png").is_file()
     settings = yaml.safe_load((folder / "retro-dqn.yaml").read_text())
     assert settings["actions"] == ["NOOP", "LEFT", "RIGHT", "tap B", "LEFT+tap B", "RIGHT+tap B"]
@@ -151,7 +155,7 @@ def test_train_takes_a_bare_rom_with_a_score_in_tile_numbers(cli):
 def test_progress_is_paid_across_wraps_in_a_folder_that_new_left_blank(cli):
     cli("new", "g", "--rom", FIXTURES / "arcade/arcade2.gba")
     said = cli("new", "g", "--goal", "auto").out
-    assert said.startswith("Wrote g. Proven") and "Goal: progress" in said
+    assert NO_SKILL in said and "Goal: progress" in said
     assert "0x2000090" not in said  # evidence is for --verbose
     found = read_json(Path("g/data.json"))["info"]
     assert (found["progress"]["address"], found["player"]["address"]) == (0x2000090, 0x2000050)
@@ -208,3 +212,85 @@ def test_a_rom_that_draws_nothing_is_refused_on_a_console_with_no_select(cli):
     Path("dark.sms").write_bytes(b"\xf3\x18\xfe".ljust(0x8000, b"\0"))  # di, and jump to itself
     result = cli("new", "g", "--rom", "dark.sms", "--goal", "auto")
     assert result.status == 1 and "showed nothing" in result.err and not Path("g").exists()
+
+
+def test_gems_are_found_above_a_ladder_and_up_is_kept_for_it(cli, monkeypatch):
+    monkeypatch.setattr("retro_dqn.finder.goals._EXPLORED_FRAMES", 28)  # as with whole plays
+    found = cli("new", "g", "--rom", FIXTURES / "arcade/cave1.gba", "--goal", "auto", "--json").json
+    assert (found["goal"], found["score"]["address"], found["failures"]) == ("score", 0x2000070, [])
+    assert found["earnings"].pop("search") > max(found["earnings"].values())
+    assert "UP" in found["actions"] and "DOWN" not in found["actions"]
+
+
+def test_new_places_are_rewarded_where_there_is_no_score_and_nothing_hurts(cli):
+    found = cli("new", "g", "--rom", FIXTURES / "arcade/cave0.gba", "--goal", "auto", "--json").json
+    assert (found["goal"], found["proven"], found["failures"]) == ("places", False, [])
+    with retro_dqn.make_env("g", settings=STEADY | {"env.backend": "subprocess"}) as env:
+        env.reset(seed=0)
+        ways = [env.action_names.index(way) for way in ("RIGHT", "LEFT", "RIGHT")]
+        earned = [sum(env.step(way)[1] for _ in range(30)) for way in ways]
+    assert earned == [found["earnings"]["holding RIGHT"], 0, 0] and earned[0] == 9
+
+
+def test_a_boss_in_two_parts_is_won_when_both_are_down(cli):
+    find_arcade(cli, "twins", "--goal", "boss")
+    info = read_json(Path("g/data.json"))["info"]
+    assert {info[name]["address"] for name in ("boss", "boss2")} == {0x2000060, 0x2000070}
+    total, _, last = episode("g", "LEFT+tap B")
+    assert (total, last["is_success"]) == (12, False)
+
+
+def test_a_level_is_won_at_its_end_and_begins_from_a_save(cli, monkeypatch):
+    monkeypatch.setattr("retro_dqn.finder.goals._SEARCHED_STEPS", 6)  # as with whole plays
+    Path("mine.sav").write_bytes(b"Q!\x05\0".ljust(32 << 10, b"\xff"))
+    found = find_arcade(cli, "quest", "--goal", "auto", "--save", "mine.sav")
+    assert (found["goal"], found["variables"]["level"]) == ("progress", 5) and found["proven"]
+    assert "starts" not in Path("g/retro-dqn.yaml").read_text()
+    assert cli("solve", "g", "--seed", 0, "--save-state", "Next", "--json").json["won"]
+    with retro_dqn.make_env("g", state="Next") as env:
+        assert env.reset(seed=0)[1]["level"] == 6
+
+
+def test_a_reward_that_pacing_farms_fails_its_proof(cli, monkeypatch):
+    one_way = lambda self, name: Rule({name: self.entry}, {name: {"op": "sign", "reward": 1}})  # noqa: E731
+    monkeypatch.setattr("retro_dqn.finder.evidence.progress.Progress.reward", one_way)
+    found = cli(
+        "new",
+        "g",
+        "--rom",
+        FIXTURES / "arcade/cave0.gba",
+        "--var",
+        "progress=0x2000010:|u1",
+        "--json",
+    ).json
+    assert found["failures"] == ["pacing to and fro earns a reward"]
+
+
+def test_a_boss_that_search_cannot_beat_is_not_chosen(cli, monkeypatch):
+    monkeypatch.setattr("retro_dqn.finder.goals._SEARCHED_STEPS", 0.01)
+    Path("duel.gba").write_bytes((FIXTURES / "duel/duel1.gba").read_bytes())
+    cli("state", "duel.gba", "S", "--inputs", "wait 10")
+    result = cli("new", "g", "--rom", "duel.gba", "--state", "S.state", "--goal", "auto", "--json")
+    found = result.json
+    assert "Searching for the best play" in result.err, result.err
+    assert found["goal"] != "boss" and "boss" not in found["variables"]
+
+
+def test_cheats_are_hints_and_the_evidence_decides(cli):
+    codes = {
+        "Infinite Lives": "32000050+0009",
+        "Max Score": "32000000+0063",
+        "Hard": "A1B2C3D4 E5F60718",
+    }
+    lines = [
+        f'cheat{n}_{key} = "{text}"'
+        for n, pair in enumerate(codes.items())
+        for key, text in zip(("desc", "code"), pair, strict=True)
+    ]
+    Path("game.cht").write_text("\n".join(lines))
+    found = find_arcade(cli, "arcade1", "--cheats", "game.cht")
+    assert found["cheats"] == {"addresses": 2, "skipped": 1}
+    assert "'Infinite Lives'" in found["player"]["evidence"][0]
+    assert not any("Max Score" in line for line in found["score"]["evidence"])
+    listed = cli("ram", "g", "--cheats", "game.cht", "--seconds", 15, "--json").json["candidates"]
+    assert [c["name"] for c in listed] == ["Infinite Lives", "Max Score"] and listed[0]["confirmed"]

@@ -48,7 +48,7 @@ class Score(Suspect):
         idle_rate, *rates = counter.gains / lengths
         if not counter.follows_play:
             return Flaw.CLOCK
-        if idle_rate >= 0.8 * np.sort(rates)[-3:].mean():
+        if idle_rate >= 0.8 * np.sort(rates)[-3:].mean() or counter.gains.argmax() == 0:
             return Flaw.PASSIVE
         if counter.steps.max() <= 2 and moves.sum() > 0.08 * sum(lengths):
             return Flaw.BUSY

@@ -13,11 +13,11 @@ from retro_dqn.experiments.inputs import action_buttons, confirming_buttons, pre
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.integration.consoles import ATARI
-from retro_dqn.search.cells import Scenes
+from retro_dqn.search.cells import Scenes, screen_key
 
 # A round is a press and a wait, in which a menu answers or a level loads.
 _PRESS_FRAMES, _WAIT_FRAMES = 8, 64
-_MOST_ROUNDS = 45  # about a minute
+_MOST_ROUNDS, _ROUNDS_OF_NOTHING_NEW = 100, 24  # two minutes of story, or half of one of menus
 # What moves may be a menu's cursor, so look on for this many rounds if it glides, or if it steps.
 _ROUNDS_PAST_A_MENU, _ROUNDS_PAST_STEPS = 8, 14
 _SETTLING_FRAMES = 12  # from the first response to the start
@@ -199,7 +199,7 @@ def find_start(pool: TracerPool) -> Start:
     point = pool.call(_press, None, _WAIT)
     if pool.console.name == ATARI:  # some respond to the joystick before a game has begun
         point = pool.call(_press, point, "RESET")
-    stepping: list[int] = []
+    stepping, first_seen = list[int](), dict[int, int]()
     for point in islice(menus.walk(point), _MOST_ROUNDS):  # noqa: B020
         moves = _moves(pool, point)
         if positions := _gliding(moves):
@@ -208,7 +208,9 @@ def find_start(pool: TracerPool) -> Start:
             return Start(_script(pool.call(_in_good_time, point, control)))
         stepping += [len(path)] * bool(moves)
         path.append(point)
-        if stepping and len(path) > stepping[0] + _ROUNDS_PAST_STEPS:
+        first_seen.setdefault(screen_key(point.screen), len(path))
+        is_stuck = len(path) > max(first_seen.values()) + _ROUNDS_OF_NOTHING_NEW
+        if is_stuck or (stepping and stepping[-1] >= stepping[0] + _ROUNDS_PAST_STEPS):
             break
     if stepping:
         return Start(_script(path[stepping[0]]), _IN_STEPS)

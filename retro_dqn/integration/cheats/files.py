@@ -49,6 +49,9 @@ class Cheats:
     entries: Sequence[Cheat] = ()
     skipped: int = 0
 
+    def as_json(self) -> dict[str, int]:
+        return {"addresses": len(self.entries), "skipped": self.skipped}
+
 
 # For each entry of a file, its name and its places. An address of None is not in RAM.
 _Entries = Iterator[tuple[str, Sequence[tuple[int | None, int]]]]

@@ -29,6 +29,7 @@ from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
 from retro_dqn.integration.written import Written
 from retro_dqn.playback.pictures import contact_sheet, png_bytes
+from retro_dqn.playback.stages import stage_display
 from retro_dqn.setup.request import Request
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new import scaffold
@@ -116,7 +117,7 @@ def _found_start(rom: Rom, booted: State | None) -> _Start:
     if found.is_blank:
         raise FileError(
             rom.path,
-            f"showed nothing for a minute, so stable-retro's {rom.console.name} emulator cannot "
+            f"showed nothing, so stable-retro's {rom.console.name} emulator cannot "
             "run it. Try another copy or version of the game.",
         )
     return replace(_scripted_start(rom, _START, found.script, booted), warning=found.warning)
@@ -142,6 +143,7 @@ def _find(rom: Rom, state: State, hints: Hints) -> Found:
         return Finder(pool, find_pad(pool), hints, partial(_search, rom, state)).find()
 
 
+@stage_display()
 def create_game(
     folder: Path,
     rom: str | None,

@@ -111,15 +111,16 @@ def as_json(game: NewGame) -> dict[str, Any]:
     report: dict[str, Any] = {"folder": str(game.folder), "files": game.files, "state": game.state}
     if not (found := game.found):
         return report | {"goal": None, "variables": {}, "proven": False}
+    earnings = found.proof.earnings
     report |= {
         "goal": found.goal,
-        "variables": found.proof.trials[0].start_values,
+        "variables": found.proof.trials[-1].start_values,
         "proven": not found.warnings,
         "doubts": found.warnings,
         "failures": found.verdict.failures,
         "actions": found.actions,
-        "earnings": found.proof.earnings and vars(found.proof.earnings),
-        "cheats": {"addresses": len(game.cheats.entries), "skipped": game.cheats.skipped},
+        "earnings": earnings and {"search": earnings.searched, **earnings.unskilled},
+        "cheats": game.cheats.as_json(),
     }
     for role, ranking in found.suspects.items():
         report[role] = ranking.best and _suspect_json(ranking.best)

@@ -19,11 +19,12 @@ from retro_dqn.finder.evidence.suspect import Suspect
 from retro_dqn.finder.evidence.width import CHANGE_FRAMES, true_place
 from retro_dqn.finder.rank import rank_players, rank_scores
 from retro_dqn.finder.traces.actions import find_pad
+from retro_dqn.integration.cheats.files import Cheat
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import State
 
 _LEAST_EXAMINED = 20  # a copy may stand before the true place, and then falls behind it
-_LISTED_VALUES = 8
+_LISTED_VALUES, _MOST_CHEATS = 8, 4096
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Query:
     direction: int = 0
     play_seconds: float = 40
     limit: int = 20
+    cheats: Sequence[Cheat] = ()  # to list in place of a search
 
     @property
     def directions(self) -> list[int]:
@@ -56,6 +58,7 @@ class Candidate:
     values: list[int]
     # Whether the game went on from a value that we wrote; None where that was not tried.
     confirmed: bool | None = None
+    name: str = ""
 
 
 def _by_turns(rankings: Sequence[Iterable]) -> Iterator:
@@ -105,10 +108,10 @@ def _carrying(tracer: Tracer, moment: Moment, place: Place) -> tuple[Place, Plac
     return place, true_place(tracer, tracer.seek(moment), moment.inputs[:CHANGE_FRAMES], place)
 
 
-def _examined(pool: TracerPool, plays: Plays, query: Query) -> list[Candidate]:
+def _examined(
+    pool: TracerPool, plays: Plays, query: Query, places: Sequence[Place]
+) -> list[Candidate]:
     """With the true type of each, where play gives a change to try it on."""
-    count = max(query.limit, _LEAST_EXAMINED)
-    places = [*islice(likely_places(plays, query, count), count)]
     jobs = [
         (moment, place)
         for place in (places if plays.traces[0].snapshots else [])
@@ -123,7 +126,7 @@ def _examined(pool: TracerPool, plays: Plays, query: Query) -> list[Candidate]:
         # A game that caps the value defeats the wider trials, so never narrow a reading.
         is_wider = proven and proven.type.width >= place.type.width and query.fits(plays, proven)
         examined.append(_candidate(plays, proven if proven and is_wider else place, confirmed))
-    return sorted(examined, key=lambda found: found.confirmed is False)
+    return examined
 
 
 def _scores_or_lives(pool: TracerPool, plays: Plays, query: Query) -> list[Candidate]:
@@ -155,15 +158,35 @@ def _forms(plays: Plays, found: Candidate) -> list[Candidate]:
     return [found, replace(found, place=padded)] if reads_the_same else [found]
 
 
+def _of_cheats(pool: TracerPool, plays: Plays, query: Query) -> list[Candidate]:
+    """Those whose names suggest a use come first, and of each kind those that moved."""
+    by_place: dict[Place, Cheat] = {}
+    for cheat in sorted(query.cheats, key=lambda cheat: not cheat.role)[:_MOST_CHEATS]:
+        width = cheat.width if cheat.width <= 4 else 1
+        place = Place(cheat.address, NumberType("u", width, pool.console.swaps_bytes and width > 1))
+        if place.offsets_in(pool.addresses) is not None and query.fits(plays, place):
+            by_place.setdefault(place, cheat)
+
+    def order(place: Place) -> tuple[bool, bool]:
+        return not by_place[place].role, not any(map(np.ptp, plays.series(place)))
+
+    places = sorted(by_place, key=order)[: query.limit]
+    examined = zip(places, _examined(pool, plays, query, places), strict=True)
+    return [replace(found, name=by_place[place].name) for place, found in examined]
+
+
 def search_ram(rom: Rom, states: Sequence[State], query: Query) -> list[Candidate]:
     with TracerPool(rom, states[0]) as pool:
-        found = []
         if len(states) > 1:
             plays = Plays([pool.call(record_states, states)], 0, pool.addresses)
         else:
             plays = record_plays(pool, action_buttons(rom.console), int(60 * query.play_seconds))
-            found = _scores_or_lives(pool, plays, query) if query.direction else []
-        found += _examined(pool, plays, query)
+        if query.cheats:
+            return _of_cheats(pool, plays, query)
+        found = _scores_or_lives(pool, plays, query) if query.direction and plays.peaceful else []
+        count = max(query.limit, _LEAST_EXAMINED)
+        places = [*islice(likely_places(plays, query, count), count)]
+        found += sorted(_examined(pool, plays, query, places), key=lambda c: c.confirmed is False)
     found = [form for candidate in found for form in _forms(plays, candidate)]
     first_of_each = {candidate.place: candidate for candidate in found[::-1]}
     return [first_of_each[place] for place in dict.fromkeys(c.place for c in found)][: query.limit]
