@@ -24,6 +24,7 @@ PLACE_PIXELS = 24
 _SEGMENT_FRAMES, _MOST_SEGMENTS, _PATIENT_SEGMENTS = 16, 12, 3  # of a rollout
 _LONGEST_FRAMES, _PATHS = 3200, 3
 _MOST_RAM_NOVELTY, _LEAST_NOVELTY, _PLACE_NOVELTY = 4.0, 0.5, 0.2
+_FAR_VALUES_OF_A_POSITION = 3
 _HIT_COST = 2  # in visits, for the cells just before it
 
 
@@ -74,6 +75,7 @@ class _Novelty:
         self._seen = np.zeros((len(self._start), 256), bool)  # most pages are never touched
         self._seen.ravel()[known] = True
         self._values = 1.0 + np.bincount(known >> 8, minlength=len(self._start))
+        self._far_values = Counter[int]()
         self._scenes, self._places = Scenes(), set[tuple[int, ...]]()
 
     def __call__(self) -> tuple[float, bool, int]:
@@ -84,6 +86,9 @@ class _Novelty:
         # A position that no test at the start showed, as on a ladder, is new every 16 values.
         is_far = ~self._seen.reshape(-1, 16, 16)[offsets, ram[offsets] >> 4].any(axis=1)
         self._seen[offsets, ram[offsets]] = True
+        self._far_values.update(offsets[is_far].tolist())
+        for offset, count in self._far_values.most_common(1) * (len(self._positions) < 2):
+            self._positions += [offset] * (count >= _FAR_VALUES_OF_A_POSITION)
         in_ram = (self._values[offsets] ** -2 + _LEAST_NOVELTY * is_far).sum()
         self._values[offsets] += 1
         place = self._scenes.number(self._tracer.screen()), *ram[self._positions] // PLACE_PIXELS
