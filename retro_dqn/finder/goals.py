@@ -117,8 +117,9 @@ class Finder:
         pad, lives = self._pad, [player.place for player in self._players.sure[:1]]
         log.info("Searching for places and values that are new.")
         how = _EXPLORED_FRAMES * self._effort, (pad.buttons, pad.unused), pad.control
-        known = self._positions, known_values(self._random_plays.traces), lives
-        found = self._pool.map(explore, [(seed, *how, *known) for seed in (0, 1)])
+        known = [known_values(self._random_plays.traces, share) for share in (0, 0.7)]
+        jobs = [(seed, *how, self._positions, known[seed], lives) for seed in (0, 1)]
+        found = self._pool.map(explore, jobs)
         return [path for paths in zip(*found, strict=False) for path in paths]
 
     @cached_property

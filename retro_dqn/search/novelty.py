@@ -62,9 +62,14 @@ def position_offsets(plays: Plays, moved: Sequence[int]) -> list[int]:
     return offsets[chosen].tolist()
 
 
-def known_values(traces: Sequence[RamTrace]) -> np.ndarray:
-    """256 * offset + value, for each that these plays have seen. It takes sound and sprites out."""
-    pairs = [trace.offsets.astype(np.int64) << 8 | trace.news for trace in traces]
+def known_values(traces: Sequence[RamTrace], share: float = 0) -> np.ndarray:
+    """256 * offset + value, of the bytes that change in more than this share of the plays.
+
+    With 0 a search wastes nothing on what random play reaches. With more it passes over only what
+    always changes, such as sound, and can build on what random play began, such as a climb.
+    """
+    is_busy = np.mean([trace.count() > 0 for trace in traces], axis=0) > share
+    pairs = [(t.offsets.astype(np.int64) << 8 | t.news)[is_busy[t.offsets]] for t in traces]
     pairs += [(t.dropped[:, None] << 8 | np.arange(256)).ravel() for t in traces]
     return np.unique(np.concatenate(pairs))
 
