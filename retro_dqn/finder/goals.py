@@ -47,8 +47,10 @@ S = TypeVar("S", bound=Suspect)
 
 PLAY_FRAMES = 2400  # of each recorded play: long enough to score and to be hit in most games
 # For each of those frames: what each of two searches for novelty plays, and a search for reward.
-_EXPLORED_FRAMES, _SEARCHED_STEPS, _WIN_SEARCH_STEPS = 12, 2.5, 25
+_EXPLORED_FRAMES, _SEARCHED_STEPS, _WIN_SEARCH_STEPS = 28, 2.5, 25
+_SHARE_WITH_A_SCORE = 0.2  # of that exploring, where random play has found the score
 _SLOW_CONSOLES = ("GbAdvance", "Genesis", "Snes")  # get half as much
+_A_GUESS = "the score is not drawn as tens and units, so it may be something else"
 _FEW_HITS = 5  # a boss that takes no more gives too sparse a reward by itself
 
 
@@ -113,10 +115,19 @@ class Finder:
         return position_offsets(self._random_plays, self._pad.moved)
 
     @cached_property
+    def _easy_scores(self) -> Ranking[Score] | None:
+        """Where random play alone shows a number that often rises."""
+        log.info("Looking for a score.")
+        scores = rank.rank_scores(score_evidence(self._pool, self._random_plays))
+        best = scores.best
+        return scores if best and best.is_number and best.counter.moves.sum() > 2 else None
+
+    @cached_property
     def _paths(self) -> list[np.ndarray]:
         pad, lives = self._pad, [player.place for player in self._players.sure[:1]]
+        share = _SHARE_WITH_A_SCORE if self._easy_scores else 1
         log.info("Searching for places and values that are new.")
-        how = _EXPLORED_FRAMES * self._effort, (pad.buttons, pad.unused), pad.control
+        how = int(share * _EXPLORED_FRAMES * self._effort), (pad.buttons, pad.unused), pad.control
         known = [known_values(self._random_plays.traces, share) for share in (0, 0.7)]
         jobs = [(seed, *how, self._positions, known[seed], lives) for seed in (0, 1)]
         found = self._pool.map(explore, jobs)
@@ -193,8 +204,7 @@ class Finder:
     def _scores(self) -> Ranking[Score]:
         if given := self._given(Score, "score", self._plays):
             return given
-        log.info("Looking for a score.")
-        scores = rank.rank_scores(score_evidence(self._pool, self._plays))
+        scores = self._easy_scores or rank.rank_scores(score_evidence(self._pool, self._plays))
         is_passive = any(s.is_number and s.flaw is Flaw.PASSIVE for s in scores.all[:1])
         if is_passive and self._players.best:  # a game with lives has no opponent who scores
             return scores.with_first_sure()
@@ -294,8 +304,7 @@ class Finder:
             reward = score.reward(goal, 1) | (
                 opponent.reward("opponent", -1) if opponent else Rule()
             )
-            guess = "the score is not drawn as tens and units, so it may be something else"
-            return Rules(reward), [] if self._true_score else [guess]
+            return Rules(reward), [] if self._true_score else [_A_GUESS]
         if goal == "progress" and (progress := self._progress.best):
             is_a_guess = isinstance(progress, Scrolling) and rank.roams(self._scrolling)
             guess = "the view moves every way, so which way is onward is a guess"
@@ -365,8 +374,12 @@ class Finder:
         if given := [g for g in ("boss", "score", "progress") if g in self._hints.variables]:
             return self._try(given[0], "as --var gives its variable")
         for goal, reason in self._goals():
-            if {NO_WIN, NO_REWARD, FALSE_WIN, PACING}.isdisjoint(
-                (found := self._try(goal, reason)).warnings
-            ):
+            found = self._try(goal, reason)
+            is_weak = (
+                _A_GUESS in found.warnings
+                and found.proof.earnings
+                and found.proof.earnings.warnings
+            )
+            if not is_weak and {NO_WIN, NO_REWARD, FALSE_WIN, PACING}.isdisjoint(found.warnings):
                 break
         return found

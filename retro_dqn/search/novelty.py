@@ -22,7 +22,7 @@ from retro_dqn.search.cells import Scenes
 
 PLACE_PIXELS = 24
 _SEGMENT_FRAMES, _MOST_SEGMENTS, _PATIENT_SEGMENTS = 16, 12, 3  # of a rollout
-_LONGEST_FRAMES, _PATHS = 3200, 3
+_LONGEST_FRAMES, _PATHS = 3200, 5
 _MOST_RAM_NOVELTY, _LEAST_NOVELTY, _PLACE_NOVELTY = 4.0, 0.5, 0.2
 _FAR_VALUES_OF_A_POSITION = 3
 _HIT_COST = 2  # in visits, for the cells just before it
