@@ -18,7 +18,7 @@ import numpy as np
 import retro_dqn
 from benchmarks.common import Result
 from retro_dqn.errors import UserError
-from retro_dqn.finder.goals import Hints
+from retro_dqn.finder.suspects import Hints
 from retro_dqn.setup.request import Request
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.listing import list_games

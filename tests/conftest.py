@@ -64,7 +64,7 @@ def reports(monkeypatch):
 def short_plays(monkeypatch):
     """Our own games are over within seconds."""
     monkeypatch.setattr("retro_dqn.finder.goals.PLAY_FRAMES", 1000)
-    monkeypatch.setattr("retro_dqn.finder.goals._EXPLORED_FRAMES", 6)
+    monkeypatch.setattr("retro_dqn.finder.suspects._EXPLORED_FRAMES", 6)
 
 
 @pytest.fixture

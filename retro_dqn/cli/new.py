@@ -57,7 +57,7 @@ def new(
         raise BadParameter("--boss and --boss-hp mean --goal boss.", param_hint="--goal")
     if save and state:
         raise BadParameter("begins at power-on, so drop --state.", param_hint="--save")
-    from retro_dqn.finder.goals import Hints
+    from retro_dqn.finder.suspects import Hints
     from retro_dqn.tools.new import found_report
     from retro_dqn.tools.new.create import create_game, parse_variables
 

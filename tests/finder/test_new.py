@@ -215,7 +215,7 @@ def test_a_rom_that_draws_nothing_is_refused_on_a_console_with_no_select(cli):
 
 
 def test_gems_are_found_above_a_ladder_and_up_is_kept_for_it(cli, monkeypatch):
-    monkeypatch.setattr("retro_dqn.finder.goals._EXPLORED_FRAMES", 28)
+    monkeypatch.setattr("retro_dqn.finder.suspects._EXPLORED_FRAMES", 28)
     found = cli("new", "g", "--rom", FIXTURES / "arcade/cave1.gba", "--goal", "auto", "--json").json
     assert (found["goal"], found["score"]["address"], found["failures"]) == ("score", 0x2000070, [])
     assert found["earnings"].pop("search") > max(found["earnings"].values())

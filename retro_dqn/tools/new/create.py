@@ -15,8 +15,9 @@ from retro_dqn.emulation.state_maker import make_state
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.experiments.numbers import Place
 from retro_dqn.experiments.pool import TracerPool
-from retro_dqn.finder.goals import Finder, Found, Hints
+from retro_dqn.finder.goals import Finder, Found
 from retro_dqn.finder.rules import Entries, Rules
+from retro_dqn.finder.suspects import Hints
 from retro_dqn.finder.traces.actions import find_pad
 from retro_dqn.finder.traces.start import find_start
 from retro_dqn.integration.cheats.files import Cheats, read_cheats

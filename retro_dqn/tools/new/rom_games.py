@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from retro_dqn.errors import UserError
-from retro_dqn.finder.goals import Hints
+from retro_dqn.finder.suspects import Hints
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.setup.choose.by_rom import folder_to_make
 from retro_dqn.setup.request import Request

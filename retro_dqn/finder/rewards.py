@@ -1,0 +1,77 @@
+"""Each goal's reward and win, from its suspects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from retro_dqn.experiments.numbers import BYTE, Place
+from retro_dqn.experiments.plays import Plays
+from retro_dqn.finder import rank
+from retro_dqn.finder.evidence import endings
+from retro_dqn.finder.evidence.health import Health
+from retro_dqn.finder.evidence.progress import Scrolling
+from retro_dqn.finder.evidence.score import score_evidence
+from retro_dqn.finder.rules import Rule, Rules
+from retro_dqn.finder.suspects import Suspects
+from retro_dqn.search.novelty import PLACE_PIXELS
+
+A_GUESS = "the score is not drawn as tens and units, so it may be something else"
+_FEW_HITS = 5  # a boss that takes no more gives too sparse a reward by itself
+
+
+def _damage(suspects: Suspects, boss: Health, plays: Plays) -> Rule:
+    """A number on the screen that attacks raise, and that each fall of the boss clears."""
+    falls = [np.flatnonzero(np.diff(values) < 0).tolist() for values in plays.series(boss.place)]
+    for suspect in rank.rank_scores(score_evidence(suspects.pool, plays, plays.peaceful)).all:
+        series = plays.series(suspect.place)
+        cleared = [
+            (np.diff(values[max(sample - 2, 0) : sample + 8]) < 0).any()
+            for values, samples in zip(series, falls, strict=True)
+            for sample in samples
+            if values[max(sample - 2, 0)]
+        ]
+        if suspect.box and suspect.place.type.is_named and cleared and all(cleared):
+            most = max(int(values.max()) for values in series)
+            return suspect.reward("damage", round(boss.step / most, 4))
+    return Rule()
+
+
+def _boss_rules(suspects: Suspects, parts: Sequence[Health], plays: Plays) -> Rules:
+    reward, victory = Rule(), Rule()
+    for number, part in enumerate(parts, 1):
+        name = f"boss{number}".removesuffix("1")
+        reward |= Rule({name: part.entry}, {name: {"penalty": -1}})
+        victory |= endings.running_out(suspects.pool, plays, name, part) or endings.at_its_last(
+            name, part
+        )
+    if not parts[1:] and parts[0].start <= _FEW_HITS * parts[0].step:
+        reward |= _damage(suspects, parts[0], plays)
+    return Rules(reward, victory=victory)
+
+
+def new_places(suspects: Suspects) -> Rules:
+    """A place is a square of the screen, in a room or a stretch of a level."""
+    places = [Place(int(suspects.pool.addresses[offset]), BYTE) for offset in suspects.positions]
+    sized = dict(zip("xy", [(place, PLACE_PIXELS) for place in places], strict=False))
+    views = {f"view_{'yx'[s.is_sideways]}": s for s in suspects.scrolling.sure[::-1]}
+    sized |= {name: (s.place, max(round(64 / s.pixels), 1)) for name, s in views.items()}
+    sized |= {"room": (suspects.rooms[0].place, 1)} if suspects.rooms else {}
+    entries = {name: place.entry for name, (place, _) in sized.items()}
+    return Rules(Rule(entries) if sized else None, places={n: s for n, (_, s) in sized.items()})
+
+
+def rules_for(suspects: Suspects, goal: str) -> tuple[Rules, list[str]]:
+    """Without an ending, and with the warnings on the reward."""
+    if goal == "boss" and suspects.bosses[0].best:
+        return _boss_rules(suspects, suspects.bosses[0].sure, suspects.bosses[1]), []
+    if goal == "places" and (places := new_places(suspects)).reward:
+        return places, []
+    if goal == "score" and (score := suspects.scores.best):
+        opponent = rank.opponent_of(score, suspects.scores.all)
+        reward = score.reward(goal, 1) | (opponent.reward("opponent", -1) if opponent else Rule())
+        return Rules(reward), [] if suspects.true_score else [A_GUESS]
+    if goal == "progress" and (progress := suspects.progress.best):
+        is_a_guess = isinstance(progress, Scrolling) and rank.roams(suspects.scrolling)
+        guess = "the view moves every way, so which way is onward is a guess"
+        return Rules(progress.reward(goal)), [guess] * is_a_guess
+    return Rules(None), [f"no suspect for '{goal}' is sure"] * (goal != "survive")
