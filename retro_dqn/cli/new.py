@@ -38,7 +38,7 @@ def new(
         list[str] | None,
         Option(
             metavar="NAME=ADDRESS:TYPE",
-            help="Take this as boss, score, progress or player. Other names are only added.",
+            help="Take this as boss, score, progress, player or level. Others are only added.",
         ),
     ] = None,
     boss: Annotated[bool, Option("--boss", help="The same as --goal boss.")] = False,

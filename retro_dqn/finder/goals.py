@@ -10,7 +10,7 @@ from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.finder import rank
 from retro_dqn.finder.earnings import PACING, compare
 from retro_dqn.finder.evidence.health import Ending
-from retro_dqn.finder.evidence.levels import level_end
+from retro_dqn.finder.evidence.levels import level_end, next_level
 from retro_dqn.finder.evidence.suspect import Suspect
 from retro_dqn.finder.losses import LossFinder
 from retro_dqn.finder.proof import (
@@ -80,7 +80,8 @@ class Finder:
             yield "score", "as a number on the screen rises with play"
         if progress and not progress.is_one_way and not rank.roams(self._suspects.scrolling):
             yield "progress", "as play leads on to other places, and no score was found"
-        if (boss := self._suspects.bosses[0].best) and (
+        # With no other health in sight, what falls far from the start may be the player's own.
+        if (boss := self._suspects.players.best and self._suspects.bosses[0].best) and (
             boss.ending > Ending.OTHER_COURSE or self._suspects.bosses[0].sure[1:]
         ):
             yield "boss", "as something falls under attack, and play ends when it runs out"
@@ -95,7 +96,9 @@ class Finder:
         pool, pad, rules = self._pool, self._pad, proof.rules
         if goal == "boss" and proof.wins:
             return proof
-        if goal in ("score", "places") and self._suspects.paths:  # exploring may have shown enough
+        if (
+            goal in ("score", "places") and self._suspects.paths and not rules.victory
+        ):  # exploring may have shown enough
             earnings = compare(pool, rules, pad, self._suspects.paths, paces and goal == "score")
             if goal == "places" or (earnings.searched > 0 and not earnings.warnings):
                 return replace(proof, earnings=earnings)
@@ -103,12 +106,12 @@ class Finder:
         steps = _SEARCHED_STEPS * self._suspects.effort * (1 + (goal != "score"))
         steps = _WIN_SEARCH_STEPS * PLAY_FRAMES if self._suspects.is_a_fight else steps
         best = self._search(rules, pad.actions, int(steps))
-        if goal == "progress":
+        if goal == "progress" and not rules.victory:
             plays = self._suspects.random_plays.with_more(pool, [best], {})
             rules = replace(rules, victory=level_end(pool, plays, pad.control))
         if rules.victory:
             won = pool.call(play_by, rules, best, pad.control)
-            if goal == "boss" or (won.end is End.WON and won.broke_off):
+            if proof.rules.victory or (won.end is End.WON and won.broke_off):
                 return replace(proof, rules=rules, trials=[*proof.trials, won])
         return replace(
             proof, earnings=compare(pool, proof.rules, pad, [best, *self._suspects.paths], paces)
@@ -139,7 +142,12 @@ class Finder:
             proof = replace(
                 proof, rules=replace(proof.rules, reward=places.reward, places=places.places)
             )
-        warnings += ["new places are no reward of the game's own"] * bool(proof.rules.places)
+        if goal == "places" or is_auto:
+            warnings.append(f"'{goal}' is no reward of the game's own")
+        if goal == "boss" and proof.rules.reward and not player:
+            warnings.append("the player's health was not found, so the boss's may be that")
+        if level := self._hints.variables.get("level"):
+            proof = replace(proof, rules=replace(proof.rules, victory=next_level(level)))
         if proof.rules.reward:
             proof = self._searched(goal, proof, paces=not score)
         if proof.earnings and "a reward" not in proof.pictures:
@@ -158,6 +166,7 @@ class Finder:
             found = self._try(goal, reason)
             earnings = found.proof.earnings
             is_weak = A_GUESS in found.warnings and earnings and earnings.warnings
-            if not is_weak and {NO_WIN, NO_REWARD, FALSE_WIN, PACING}.isdisjoint(found.warnings):
+            disproofs = {NO_REWARD, PACING, *(NO_WIN, FALSE_WIN) * (goal == "boss")}
+            if not is_weak and disproofs.isdisjoint(found.warnings):
                 break
         return found

@@ -36,12 +36,14 @@ _NO_TIME = (
 )
 
 
-def _findings(history: History, request: Request, seconds: float) -> tuple[Findings, str]:
+def _findings(
+    history: History, request: Request, seconds: float, is_own: bool
+) -> tuple[Findings, str]:
     """And why there are no videos. The error itself names paths, so it stays off the page."""
     if not seconds:
         return stored_findings(history), _NO_TIME
     try:
-        opened = open_player(history.path, request, is_announced=False)
+        opened = open_player(history.path, request, is_own=is_own)
         findings = played_findings(history, opened, seconds)
     except UserError as error:
         log.warning("The page has no videos, as the model cannot play here: %s", error)
@@ -65,12 +67,15 @@ def _by_state(findings: Findings) -> list[dict]:
 
 
 def html_report(
-    groups: Sequence[Group], request: Request, seconds: float = MOST_REPORT_SECONDS
+    groups: Sequence[Group],
+    request: Request,
+    seconds: float = MOST_REPORT_SECONDS,
+    is_own: bool = False,
 ) -> bytes:
     """It looks closely at one run: the best of the first game. That plays for about `seconds`."""
     best = max((run for g in groups if g.game == groups[0].game for run in g.runs), key=_merit)
     groups = sorted(groups, key=lambda group: max(map(_merit, group.runs)), reverse=True)
-    findings, why_no_videos = _findings(best, request, seconds)
+    findings, why_no_videos = _findings(best, request, seconds, is_own)
     spec, score = findings.spec, findings.score
     rate = spec.frames_per_second / spec.env.frame_skip if spec else 1
     actions = spec.action_space.choices if spec else []
@@ -115,7 +120,9 @@ def write_run_report(run_dir: Path, request: Request, seconds: float) -> Path | 
         integrations=request.integrations, env_id=env_id, hooks=request.hooks, trusts_lua=True
     )
     try:
-        write_file(path, html_report(group_by_settings([read_any_history(run_dir)]), own, seconds))
+        write_file(
+            path, html_report(group_by_settings([read_any_history(run_dir)]), own, seconds, True)
+        )
     except (Exception, KeyboardInterrupt) as error:
         why = str(error) or "it was interrupted"
         log.warning("The run is saved, but %s was not written: %s", path, why)

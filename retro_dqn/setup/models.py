@@ -32,13 +32,11 @@ class OpenPlayer(NamedTuple):
     other_rules: Sequence[str] = ()
 
 
-def _open_weights(
-    model: str | Path | None, request: Request, is_announced: bool = True
-) -> "Weights":
+def _open_weights(model: str | Path | None, request: Request, is_own: bool = False) -> "Weights":
     from retro_dqn.runs.weights import load_weights  # a simple policy needs no torch
 
     path = find_weights(model, game_name(request))
-    if is_announced:
+    if not is_own:
         log.info("Model: %s", path)
     if (weights := load_weights(path)).is_original and not request.game:
         game = weights.config.game
@@ -78,14 +76,14 @@ def model_spec(model: str | Path, request: Request) -> Spec:
 
 
 def _open_model(
-    model: str | Path | None, request: Request, device: str, is_announced: bool
+    model: str | Path | None, request: Request, device: str, is_own: bool
 ) -> OpenPlayer:
     from retro_dqn.agents.device import choose_device, torch_threads
     from retro_dqn.setup.parts.agents import load_policy
 
-    weights = _open_weights(model, request, is_announced)
+    weights = _open_weights(model, request, is_own)
     request.hooks.require([name for name in weights.config.hooks if name != "reward"], weights.path)
-    policy = load_policy(weights, choose_device(device), request.hooks)
+    policy = load_policy(weights, choose_device(device), request.hooks, is_own)
     config, spec, other_rules = _resolve_for(weights, request)
     player = policy_player(policy, config.evaluation)
     player = replace(player, decide=torch_threads(1)(player.decide))  # the emulators need the cores
@@ -98,13 +96,13 @@ def open_player(
     policy: str | None = None,
     device: str = "cpu",
     epsilon: float | None = None,
-    is_announced: bool = True,
+    is_own: bool = False,
 ) -> OpenPlayer:
     warn_of_training_cut(request.layers)
     if policy:
         spec = resolve(request)[1]
         opened = OpenPlayer(spec, simple_player(policy, spec.action_space), None)
     else:
-        opened = _open_model(model, request, device, is_announced)
+        opened = _open_model(model, request, device, is_own)
     player = opened.player if epsilon is None else replace(opened.player, epsilon=epsilon)
     return opened._replace(player=player)

@@ -11,11 +11,15 @@ from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.progress import report_seconds
 from retro_dqn.training.result import Interrupted, TrainResult
 
+_SHARE_TO_PLAY = 0.7  # of the report's time; starting the game and the page take the rest
+
 
 def _with_report(result: TrainResult, request: Request, seconds: float) -> TrainResult:
     from retro_dqn.report.write import write_run_report
 
-    return replace(result, report=write_run_report(result.run_dir, request, seconds))
+    began = time.monotonic()
+    report = write_run_report(result.run_dir, request, _SHARE_TO_PLAY * seconds)
+    return replace(result, report=report, seconds=result.seconds + time.monotonic() - began)
 
 
 def train(

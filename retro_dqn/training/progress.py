@@ -16,7 +16,7 @@ RECENT_EPISODES = 100
 _SAVED_COUNTS = ("steps", "frames", "episodes", "evaluated_at")
 # A limit in minutes is kept to 3%: one for evaluations, one for the last save, and one to exit.
 _SPARE_SHARE = 0.01
-# The report that follows a run plays for this share of the run's time, within these bounds.
+# The report that follows a run takes this share of the run's time, within these bounds.
 _REPORT_SHARE, _LEAST_REPORT_SECONDS, MOST_REPORT_SECONDS = 0.06, 1, 16
 _SHORTEST_CUT_SECONDS = 10  # starting up can outlast a smaller limit
 

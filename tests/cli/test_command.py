@@ -99,7 +99,7 @@ def test_an_installed_wheel_trains_and_plays_with_no_other_file(tmp_path):
 
 
 def test_the_walk_through_leads_from_a_bare_rom_to_training(cli, monkeypatch, short_plays):
-    monkeypatch.setattr("retro_dqn.tools.new.create._WIN_SEARCH_STEPS", 500)
+    monkeypatch.setattr("retro_dqn.finder.goals._WIN_SEARCH_STEPS", 0.5)
     page = (ROOT / "docs/adding-a-game.md").read_text()
     commands = [
         shlex.split(line)[1:]

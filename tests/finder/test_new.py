@@ -7,6 +7,7 @@ import yaml
 
 import retro_dqn
 from retro_dqn.config.documents import read_json
+from retro_dqn.finder.rank import Ranking
 from retro_dqn.finder.rules import Rule
 from retro_dqn.tools.new import found_report
 from tests.support import FIXTURES, NO_AUTO, QUICK_SETS
@@ -276,9 +277,15 @@ def test_a_boss_that_search_cannot_beat_is_not_chosen(cli, monkeypatch):
     assert found["goal"] != "boss" and "boss" not in found["variables"]
 
 
+def test_what_falls_with_no_other_health_in_sight_is_no_boss(cli, monkeypatch):
+    monkeypatch.setattr("retro_dqn.finder.suspects.Suspects.players", Ranking())
+    found = cli("new", "g", "--rom", FIXTURES / "arcade/twins.gba", "--goal", "auto", "--json").json
+    assert found["goal"] != "boss" and "no reward of the game's own" in found["doubts"][0]
+
+
 def test_cheats_are_hints_and_the_evidence_decides(cli):
     codes = {
-        "Infinite Lives": "32000050+0009",
+        "Infinite Lives": "32000041+0009",
         "Max Score": "32000000+0063",
         "Hard": "A1B2C3D4 E5F60718",
     }

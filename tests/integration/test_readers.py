@@ -15,6 +15,7 @@ import pytest
 from retro_dqn.errors import FileError
 from retro_dqn.integration.consoles import consoles
 from retro_dqn.integration.rom import read_rom
+from retro_dqn.integration.saves import split_save
 from retro_dqn.integration.state import read_state
 from retro_dqn.tools.states.foreign import read_foreign_state
 from tests.integration.test_loading import ROM, STATE, zipped
@@ -58,7 +59,8 @@ def test_a_damaged_foreign_state_is_refused_or_has_the_right_size(path):
     refused = 0
     for damaged in mutations(path.read_bytes(), random.Random(2), 200, within=60):
         try:
-            assert len(read_foreign(saved("a.ss1", damaged)).data) == len(warden_state())
+            state = split_save(read_foreign(saved("a.ss1", damaged)).data)[0]
+            assert len(state) == len(warden_state())
         except FileError:
             refused += 1
     assert refused > 40

@@ -37,7 +37,7 @@ def test_a_win_on_our_game_replays_in_stable_retro_itself(solved):
     assert (total, -(-frames // 4)) == (WEAK_BOSS, solved.length)
 
 
-def test_the_command_films_its_win_and_keeps_where_it_ended(cli):
+def test_the_command_films_its_win_and_keeps_what_follows(cli):
     game = short_fight()
     result = cli("solve", game, "--seed", 1, "--video", "a.mp4", "--save-state", "End", "--json")
     report = result.json
@@ -49,7 +49,7 @@ def test_the_command_films_its_win_and_keeps_where_it_ended(cli):
         cli("check", game, "--state", "End", "--steps", 0, *NO_AUTO, "--json").json["variables"][
             "boss"
         ]
-        == 0
+        == 320  # START begins the next fight
     )
     assert cli("play", report["movie"], "--json").json["win_rate"] == 1
     assert "exists" in cli("solve", game, "--save-state", "End").err

@@ -127,6 +127,9 @@ def test_a_run_that_died_before_it_saved_any_learning_starts_again(left):
 
 
 def test_a_limit_in_minutes_holds_however_long_an_evaluation_would_take(monkeypatch):
+    monkeypatch.setattr(
+        "retro_dqn.training.progress.report_seconds", lambda _: 0
+    )  # none is written
     monkeypatch.setattr("retro_dqn.training.progress._SHORTEST_CUT_SECONDS", 0)
     game = game_copy("endless", {"scenario.json": {"reward": {"time": {"reward": 1}}}})
     settings = QUICK | {"env.max_steps": 10**9}

@@ -1,6 +1,7 @@
 """Find a level's end: play pauses as a number rises by 1, and that number picks what comes next."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,10 @@ from retro_dqn.experiments.tracer import Moment, Tracer
 from retro_dqn.finder.rules import Rule
 
 _WRITTEN, _LOOKS = 12, range(8, 608, 50)
+
+
+def next_level(entry: dict[str, Any]) -> Rule:
+    return Rule({"level": entry}, {"level": {"measurement": "delta", "op": "positive"}})
 
 
 def _try(
@@ -54,5 +59,4 @@ def level_end(pool: TracerPool, plays: Plays, control: Control) -> Rule | None:
     ]
     if not (found := pool.surviving(_try, jobs)):
         return None
-    entry = max(found, key=lambda pair: pair[0])[1].entry
-    return Rule({"level": entry}, {"level": {"measurement": "delta", "op": "positive"}})
+    return next_level(max(found, key=lambda pair: pair[0])[1].entry)

@@ -80,11 +80,14 @@ def require_fit(weights: Weights, spec: Spec, may_change_actions: bool = False) 
         )
 
 
-def load_policy(weights: Weights, device: torch.device, hooks: Hooks = NO_HOOKS) -> Policy:
+def load_policy(
+    weights: Weights, device: torch.device, hooks: Hooks = NO_HOOKS, is_own: bool = False
+) -> Policy:
+    """A model that this process has just saved `is_own`, and is spared a check that takes 2 s."""
     config, path = weights.config, weights.path
     hooks.require({"network"} & set(config.hooks), path)
     inputs = _inputs(config, weights.observation_shape, hooks)
-    if not inputs.network:  # which runs, to tell its width
+    if not (inputs.network or is_own):  # which runs, to tell its width
         with torch.device("meta") as meta:  # no memory is taken for what a file merely claims
             load_state(_policy(config, inputs, meta).network, weights.online, path)
     with torch.random.fork_rng([]):

@@ -76,7 +76,11 @@ def parse_variables(texts: Sequence[str]) -> Entries:
         name, address, type_ = match.groups()
         entry = {"address": int(address) if address.isdigit() else address, "type": type_}
         variable = validate(Variable, entry, f"--var {name}")
-        name = name.lower() if name.lower() in ("boss", "score", "progress", "player") else name
+        name = (
+            name.lower()
+            if name.lower() in ("boss", "score", "progress", "player", "level")
+            else name
+        )
         entries[_ROLES.get(name.lower(), name)] = variable.model_dump(exclude_none=True)
     return entries
 

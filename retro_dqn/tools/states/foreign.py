@@ -162,8 +162,8 @@ def _name_format(data: bytes, program: str | None) -> str | None:
 
 def other_core_fix(console: Console) -> str:
     return (
-        f"stable-retro runs {console.core}. Save in the game itself, and give its .srm or .sav "
-        "as --save FILE. Or reach the moment with 'retro-dqn record'."
+        f"stable-retro runs RetroArch's {console.core} core. Save in the game itself, and give its "
+        ".srm or .sav as --save FILE. Or reach the moment with 'retro-dqn record'."
     )
 
 
