@@ -50,9 +50,9 @@ def _to_show(games: Sequence[Game], challenge: str | None) -> dict[str, Game]:
 def played_findings(history: History, opened: OpenPlayer, seconds: float) -> Findings:
     spec, stored = opened.spec, history.scores
     score, games = play_games(spec, opened.player, _MODEL_SHARE * seconds)
-    if stored.model and len(score.episodes) < (
-        len(stored.model.episodes) if stored.is_fresh else 2
-    ):
+    is_cut = "no_progress" in score.endings
+    enough = len(stored.model.episodes) if stored.model and stored.is_fresh else 2
+    if stored.model and (is_cut or len(score.episodes) < enough):
         score = stored.model
     places = group_failures(find_failures(games, spec.reward.delay_steps), games)
     shown = _to_show(games, spec.challenge) if spec.screen_shape and games else {}

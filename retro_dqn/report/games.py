@@ -17,6 +17,7 @@ from retro_dqn.system.opencv import cv2
 from retro_dqn.training.evaluation import Rollout, episode_start, play_episodes
 
 SEED = 2**31  # no run draws it
+_PATIENCE_STEPS = 500  # with no reward. One stuck game would take all the time
 _ENVS, _MOST_EPISODES, _THUMBNAIL_SIZE = 4, 30, (24, 24)
 
 
@@ -42,7 +43,7 @@ class Game:
 
 
 def play_games(spec: Spec, player: Player, seconds: float) -> tuple[Score, list[Game]]:
-    """The score is of whole episodes only."""
+    """The score is of the episodes that ended, or were cut off as stuck."""
     games: dict[int, Game] = {}
     terms = spec.integration.scenario.player_reward.terms if isinstance(spec, GameSpec) else {}
     rewarded = [spec.variable_names.index(name) for name in terms]
@@ -64,6 +65,7 @@ def play_games(spec: Spec, player: Player, seconds: float) -> tuple[Score, list[
                 )
 
     with VectorEnv(spec, _ENVS, with_variables=True) as envs:
+        envs.cut_after(_PATIENCE_STEPS)
         score = play_episodes(
             *(envs, player, _MOST_EPISODES, SEED), step_budget=10**9, seconds=seconds, on_steps=note
         )

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from retro_dqn.records.scores import Score
+from retro_dqn.records.steps import TRUNCATIONS
 from retro_dqn.report.baselines import Baseline
 from retro_dqn.report.findings import Findings
 from retro_dqn.runs.history import History
@@ -61,6 +62,8 @@ def verdict(findings: Findings) -> str:
         count = len(score.episodes)
         text = f"Over {count} game{'s' * (count != 1)} the model scores {return_text(score)}"
         text += f" and wins {wins}" if (wins := wins_text(score)) else ""
+        if cut := sum(episode.ending in TRUNCATIONS for episode in score.episodes):
+            text += f", with {cut} cut off as stuck or too long"
     if findings.baselines:
         text += f", against {' and '.join(map(_against, findings.baselines))}"
     return f"{text}, {_TRENDS[trend(findings.history)]}."
