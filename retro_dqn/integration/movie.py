@@ -44,6 +44,7 @@ class Movie:
     note: Note | None
     content: bytes = field(repr=False)
     folder: Path | None = None  # where its game may be
+    most_frames: int = MOST_FRAMES
 
 
 def is_movie(name: object) -> bool:
@@ -91,13 +92,13 @@ def movie_from_bytes(path: Path, content: bytes) -> Movie:
     game = re.search(r"^GameName (.+?)\r?$", header, re.M)
     if not game or not members.get(_STATE):
         raise FileError(path, "has no start state of stable-retro's. Record it with ours.")
-    if members[_INPUTS].count(b"\n") > MOST_FRAMES:
+    if (lines := members[_INPUTS].count(b"\n")) > MOST_FRAMES:
         raise FileError(path, f"is longer than the limit of {MOST_FRAMES:,} frames.")
     if b"P2 " in members[_INPUTS][:4096]:
         raise FileError(path, "has two players, and an agent is one. Record it with one.")
     note, folder = _read_note(path, members[_NOTE]) if _NOTE in members else (None, None)
     state = State(path, with_save(members[_STATE], members.get(_SAVE, b"")))
-    return Movie(path, game[1], state, note, content, folder)
+    return Movie(path, game[1], state, note, content, folder, lines)
 
 
 def check_movie_fits(movie: Movie, rom: Rom, game: str) -> None:

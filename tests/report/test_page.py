@@ -108,7 +108,15 @@ def test_with_no_rom_the_page_leaves_out_the_videos_and_says_so(tmp_path, cli):
 def test_runs_of_earlier_releases_get_a_page(cli, version):
     shutil.copytree(FIXTURES / "formats" / version / "run", "run")
     assert cli("report", "run", "--html", "page.html").status == 0
+    kept = read_evaluations(RunFolder(Path("run")))
+    assert [each.takes_states_in_turn for each in kept] == [False] * len(kept)
     assert 'id="verdict"' in Path("page.html").read_text()
+
+
+@pytest.mark.parametrize(("env", "preset"), [("CartPole-v1", "cpu"), ("Pendulum-v1", "ppo")])
+def test_a_run_of_a_few_steps_in_any_environment_gets_a_page(env, preset):
+    run = retro_dqn.train(env=env, config=preset, steps=8, settings={"evaluation.episodes": 1})
+    assert "too few episodes" in run.report.read_text()
 
 
 def test_a_failure_to_write_the_page_costs_nothing(cli, monkeypatch):

@@ -14,7 +14,7 @@ import retro_dqn
 from retro_dqn.errors import UserError
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.saves import split_save, with_save
-from retro_dqn.integration.state import pack_state, unpack_state
+from retro_dqn.integration.state import pack_state, read_state, unpack_state
 from retro_dqn.records.steps import Episode
 from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.starts.hard_states import state_weights
@@ -56,7 +56,7 @@ win: {variables: {stage: {op: positive, measurement: delta}}}
 config: {env: {view: screen}, reward: {clip: 1, life_loss_delay: 0}}
 """,
 }
-INTO_PLAY = "wait 10, START, wait 10"
+INTO_PLAY = "wait 10, DOWN, wait 4, START, wait 10"
 
 
 @pytest.fixture
@@ -168,6 +168,17 @@ def test_ram_is_laid_out_as_stable_retros_which_opens_a_state_with_a_save(quest)
     assert np.array_equal(ours[before_save_memory], theirs[before_save_memory])
     with retro_dqn.make_env(env="CartPole-v1") as env, pytest.raises(UserError, match="console"):
         env.unwrapped.get_ram()
+
+
+def test_the_first_version_of_a_state_with_a_save_opens():
+    state, save = split_save(read_state(FIXTURES / "formats/with-save-1.state").data)
+    assert (len(state), save[:4]) == (0x61000, AT_STAGE_5[:4])
+
+
+def test_a_state_from_elsewhere_is_given_its_save(quest, cli):
+    Path("mine.sav").write_bytes(AT_STAGE_5)
+    made = cli("state", quest, "Both", "--state", "Start", "--save", "mine.sav", "--inputs", "B")
+    assert made.status == 0 and variables(state="Both")["notes"] == 8
 
 
 def test_any_state_with_a_save_is_read_back_or_refused():

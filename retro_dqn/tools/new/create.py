@@ -36,6 +36,7 @@ from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new import scaffold
 from retro_dqn.tools.solving import best_buttons
 from retro_dqn.tools.states.battery import boot_with_save
+from retro_dqn.tools.states.continuing import continued
 from retro_dqn.tools.states.saving import POWER_ON, POWER_ON_INPUTS, WAY_SUFFIX
 
 log = logging.getLogger("retro_dqn")
@@ -117,6 +118,7 @@ def _scripted_start(rom: Rom, name: str, script: str, booted: State | None) -> _
 
 def _found_start(rom: Rom, booted: State | None) -> _Start:
     log.info("Looking for the inputs that lead from power-on into play.")
+    booted = booted and continued(rom, booted)
     with TracerPool(rom, booted) as pool:
         found = find_start(pool)
     if found.is_blank:

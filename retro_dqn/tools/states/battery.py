@@ -84,7 +84,8 @@ def _boot(emulator: Emulator, path: Path, save: bytes) -> tuple[bytes, bool]:
         emulator.boot_with(memory)
         starts.append(Snapshot(path, emulator.zeroed_snapshot()))
     first, second, *_ = confirming_buttons(emulator.console) * 2
-    for buttons in ([first, second], ["DOWN", second, first], ["NOOP"]):
+    by_other_items = (["NOOP", move, first, move, second] for move in ("DOWN", "RIGHT"))
+    for buttons in ([first, second], *by_other_items, ["NOOP"]):
         if _screens(emulator, starts[0], buttons) != _screens(emulator, starts[1], buttons):
             return starts[1].data, True
     if emulator.save_memory()[: len(save)] != save:
@@ -106,7 +107,7 @@ def _read(path: Path) -> bytes:
 
 
 def boot_with_save(rom: Rom, path: Path) -> State:
-    save, seconds = _read(path), seconds_for(6 * _ROUNDS * _ROUND_FRAMES)
+    save, seconds = _read(path), seconds_for(8 * _ROUNDS * _ROUND_FRAMES)
     try:
         data, is_used = run_in_worker(Emulator, rom, _boot, path, save, seconds=seconds)
     except WorkerLost as lost:
@@ -122,5 +123,8 @@ def boot_with_save(rom: Rom, path: Path) -> State:
 
 def add_save(state: State, rom: Rom, path: Path) -> State:
     """For a state that was made elsewhere, and needs the save that went with it."""
-    save = split_save(boot_with_save(rom, path).data)[1]
+    if not (save := split_save(boot_with_save(rom, path).data)[1]):
+        raise FileError(
+            path, f"is not needed: a {rom.console.name} state holds its own save. Give only one."
+        )
     return State(state.path, with_save(split_save(state.data)[0], save))

@@ -1,12 +1,10 @@
 """The state at a moment of a .bk2 movie."""
 
-from pathlib import Path
-
 from retro_dqn.emulation.emulator import Emulator, read_movie_buttons
 from retro_dqn.emulation.movie_log import check_frames
 from retro_dqn.emulation.probe import seconds_for
 from retro_dqn.errors import FileError
-from retro_dqn.integration.movie import MOST_FRAMES, Movie
+from retro_dqn.integration.movie import Movie
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import Snapshot
 from retro_dqn.workers.pool import run_in_worker
@@ -30,8 +28,10 @@ def _play(emulator: Emulator, movie: Movie, seconds: float | None) -> bytes:
 def state_in_movie(rom: Rom, movie: Movie, seconds: float | None = None) -> Snapshot:
     """By default at its end."""
     try:
-        data = run_in_worker(Emulator, rom, _play, movie, seconds, seconds=seconds_for(MOST_FRAMES))
+        data = run_in_worker(
+            Emulator, rom, _play, movie, seconds, seconds=seconds_for(movie.most_frames)
+        )
     except WorkerLost as lost:
         fix = "Is it of this console and game?"
         raise lost.blamed_on(movie.path, "when it played this", fix) from None
-    return Snapshot(Path(movie.path), data)
+    return Snapshot(movie.path, data)
