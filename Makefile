@@ -31,9 +31,8 @@ train: $(INSTALLED)
 play: $(INSTALLED)
 	$(BIN)/retro-dqn play --render $(ARGS)
 
-# One more than the cores of a small machine, as many tests wait on other processes.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 quick: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m quick $(ARGS)
