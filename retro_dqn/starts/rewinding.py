@@ -14,7 +14,7 @@ from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.start_chooser import StartChooser
 from retro_dqn.envs.views.player import read_position
-from retro_dqn.starts.frontier import Frontier
+from retro_dqn.starts.frontier import TRUE_START, Frontier, Point
 
 _STEPS_BETWEEN_SNAPSHOTS = 4
 # Counted from the last moment at which the player had control.
@@ -22,6 +22,7 @@ _FEWEST_SNAPSHOTS_BACK, _MOST_SNAPSHOTS_BACK = 2, 8
 # The other losses stand, so that no env stays at one that it cannot avoid.
 _REWIND_PROBABILITY = 0.9
 _PLACE_PIXELS = 24  # about a ledge
+_DECIMALS = 6  # of progress, so that sums in another order are equal
 
 
 def _roaming_player(spec: Spec) -> PlayerPosition | None:
@@ -48,28 +49,36 @@ class Rewinder(StartChooser):
         self.share, self._delay_steps = share, delay_steps
         self._rng = random.Random(f"rewinding {seed}")
         self._delay = math.ceil(delay_steps / _STEPS_BETWEEN_SNAPSHOTS)
-        self._starts: deque[Start] = deque(maxlen=self._delay + 3 * _MOST_SNAPSHOTS_BACK)
+        self._points: deque[Point] = deque(maxlen=self._delay + 3 * _MOST_SNAPSHOTS_BACK)
+        self._began = TRUE_START
         self._frontier = Frontier(self._rng)
 
     def start(self, env: int, seed: int) -> Start:
         return Start(seed, chooser=Rewinder(self.share, self._delay_steps, seed))
 
     def after_step(self, env: Env, reward: float, life_lost: bool, has_ended: bool) -> Start | None:
-        if life_lost and self._starts and self._rng.random() < _REWIND_PROBABILITY:
+        point = self._next_point(env, life_lost, has_ended)
+        self._began = point or (TRUE_START if has_ended else self._began)
+        return point.start if point else None
+
+    def _next_point(self, env: Env, life_lost: bool, has_ended: bool) -> Point | None:
+        if life_lost and self._points and self._rng.random() < _REWIND_PROBABILITY:
             back = self._delay + self._rng.randint(_FEWEST_SNAPSHOTS_BACK, _MOST_SNAPSHOTS_BACK)
-            for _ in range(min(back, len(self._starts)) - 1):
-                self._starts.pop()
-            return self._starts[-1]
-        if life_lost or has_ended:  # going back would undo a loss that stands
-            self._frontier.clear()
+            for _ in range(min(back, len(self._points)) - 1):
+                self._points.pop()
+            return self._points[-1]
+        spec, stats = env.spec, env.stats
+        gained = stats.raw_return - min(spec.reward_per_frame, 0) * stats.frames
+        progress = round(self._began.progress + gained, _DECIMALS)
         if has_ended:
-            self._starts.clear()
-        elif start := self._frontier.after_step(reward):
-            self._starts.clear()
-            return start
-        elif env.stats.steps % _STEPS_BETWEEN_SNAPSHOTS == 0:
-            self._starts.append(Start(state=env.midgame(), earned=env.earned))
-            if player := _roaming_player(env.spec):
-                x, y = read_position(player, env.retro_game.memory)
-                self._frontier.note((x // _PLACE_PIXELS, y // _PLACE_PIXELS), self._starts[-1])
+            self._frontier.clear()
+            self._points.clear()
+        elif point := self._frontier.after_step(progress):
+            self._points.clear()
+            return point
+        elif stats.steps % _STEPS_BETWEEN_SNAPSHOTS == 0:
+            self._points.append(Point(progress, Start(state=env.midgame(), earned=env.earned)))
+            if player := _roaming_player(spec):
+                x, y = read_position(player, env.retro_game.memory, spec.screen_shape)
+                self._frontier.note((x // _PLACE_PIXELS, y // _PLACE_PIXELS), self._points[-1])
         return None

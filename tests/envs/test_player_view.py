@@ -7,8 +7,9 @@ import pytest
 
 import retro_dqn
 from retro_dqn import UserError
+from retro_dqn.config.schema import PlayerPosition
 from retro_dqn.envs.views.contrast import high_contrast
-from retro_dqn.envs.views.player import PlayerView
+from retro_dqn.envs.views.player import PlayerView, read_position
 from retro_dqn.envs.views.view import Memory
 from tests.support import FIXTURES, GAME, ROOT, config_with, spec_of
 from tests.toys import TICK, X, nes_rom, toy
@@ -35,6 +36,17 @@ def test_every_corner_of_the_screen_shows_from_anywhere(player):
     empty = seen(*player).astype(int)
     for corner in ((0, 0), (236, 0), (0, 220), (236, 220)):
         assert (seen(*player, corner) - empty).max() > 12, corner
+
+
+@pytest.mark.parametrize("offset", [0, 9])
+def test_a_jump_out_at_the_top_stays_there_although_its_byte_wraps(offset):
+    player = PlayerPosition(x={"address": 0, "offset": offset}, y={"address": 1, "offset": offset})
+
+    def at(x, y):
+        return read_position(player, Memory(byte=[x, y].__getitem__), (224, 256, 3))
+
+    assert [at(0, y % 256)[1] for y in range(-12, 3)] == [max(y + offset, 0) for y in range(-12, 3)]
+    assert at(255, 230) == (min(255 + offset, 256), 224)  # just past the other edges
 
 
 def test_a_crop_moves_the_position_with_it():

@@ -16,7 +16,7 @@ from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
 from retro_dqn.setup.settings.rewards import describe_reward, settle_reward
-from retro_dqn.starts.frontier import Frontier
+from retro_dqn.starts.frontier import TRUE_START, Frontier, Point
 from retro_dqn.starts.rewinding import Rewinder
 from retro_dqn.starts.shares import assign_choosers
 from tests.support import FIXTURES, GAME, HERO_HEALTH, QUICK, game_copy, layers_of, spec_of
@@ -139,18 +139,52 @@ def test_a_stalled_env_searches_on_from_the_places_it_reached_and_finds_a_far_re
     rng, found = np.random.default_rng(0), np.zeros(2)
     with VectorEnv(spec, 2, choosers=[StartChooser(), Rewinder(0.5, 0)]) as envs:
         envs.start(0)
-        for _ in range(2500):
+        for _ in range(4000):  # the median is about 900
             found += envs.step([0, 1], rng.integers(9)).results["reward"]
+            if found.any():
+                break
     assert found[0] == 0 < found[1]
 
 
 def test_the_frontier_leaves_play_alone_while_rewards_come_and_gives_up_in_the_end():
-    frontier, starts = Frontier(random.Random(0)), []
+    frontier, points, progress = Frontier(random.Random(0)), [], 0
     for step in range(5000):
-        frontier.note(step % 100, Start(earned=step))
-        starts.append(frontier.after_step(float(step < 500 and step % 50 == 0)))
-    assert not any(starts[:550]) and all(start.earned > 450 for start in starts[:4000] if start)
-    assert starts.count(Start()) == 1 and len(frontier._starts) <= 64
+        frontier.note(step % 100, Point(progress, Start(earned=step)))
+        progress += step < 500 and step % 60 == 40
+        points.append(point := frontier.after_step(progress))
+        progress = point.progress if point else progress
+    assert not any(points[:550]) and any(points[550:700])
+    assert points.count(TRUE_START) == 1 and len(frontier._starts) <= 64
+
+
+def forked_road(time_reward):
+    """X runs up to 60 by itself, and on to 250 only if A was down at 40."""
+    runs = when(X, 60, add(X, 1), holds=False) + when(X, 60, when(Y, 1, add(X, 1)))
+    road = when(X, 40, pressing("A", store(Y, 1))) + when(X, 250, runs, holds=False)
+    rom = nes_rom(TICK + when(CLOCK, 0, road, mask=3))
+    reward = {"variables": {"x": {"reward": 1}}, "time": {"reward": time_reward}}
+    game = toy(rom, {"x": X}, reward, {"x": at_least(250)}, actions=["NOOP", "A"])
+    player = {"x": {"address": X}, "y": {"address": Z}}
+    return spec_of(game, {"env.view": "player", "env.player": player, "env.sticky": 0})
+
+
+@pytest.mark.parametrize("time_reward", [0, -0.01])
+def test_a_dead_end_is_left_from_before_its_rewards_and_the_way_past_is_repeated(time_reward):
+    seen = []
+    spec = forked_road(time_reward)
+    with VectorEnv(spec, 1, with_variables=True, choosers=[Rewinder(1, 0)]) as envs:
+        envs.start(0)
+        while len(seen) < 3000 and max(seen, default=0) < 240:
+            envs.step([0], [len(seen) > 70])  # it misses the turn the first time
+            seen.append(envs.values[0, 0])
+    passes = np.count_nonzero(np.diff(np.greater(seen, 65).astype(int)) == 1)
+    assert seen[70] == 60 and seen[-1] >= 240 and passes == 5
+
+
+def test_a_reward_for_staying_alive_is_no_stall():
+    with VectorEnv(forked_road(0.01), 1, choosers=[Rewinder(1, 0)]) as envs:
+        envs.start(0)
+        assert not any(envs.step([0], [0]).started for _ in range(300))
 
 
 class AtTheBest(StartChooser):

@@ -20,6 +20,7 @@ _EVEN_WITHIN_PIXELS = 24
 _NARROWER_BY = 4
 # These show the last action, or the agent could not tell that it still holds a jump's button.
 _ACTION_ROWS = 2
+_SPRITE_PIXELS = 16  # a player that leaves the screen goes about this far past its edge
 
 
 def _number(memory: Memory, address: int, type_: str) -> int:
@@ -41,9 +42,20 @@ def _pixels(coordinate: Coordinate, memory: Memory) -> int:
     return round(coordinate.scale * value + coordinate.offset)
 
 
-def read_position(player: PlayerPosition, memory: Memory) -> tuple[int, int]:
-    """(x, y), which can lie off the screen."""
-    return _pixels(player.x, memory), _pixels(player.y, memory)
+def _on_screen(coordinate: Coordinate, memory: Memory, side: int) -> int:
+    """A number wraps when the player jumps out at the top, and would put it below the bottom."""
+    pixels = _pixels(coordinate, memory)
+    span = abs(coordinate.scale) * 256 ** int(coordinate.type[-1])
+    has_wrapped = pixels - side > max(_SPRITE_PIXELS, span - pixels) and span >= side
+    return min(max(round(pixels - span * has_wrapped), 0), side)
+
+
+def read_position(
+    player: PlayerPosition, memory: Memory, screen_shape: tuple[int, ...]
+) -> tuple[int, int]:
+    """(x, y), within the screen."""
+    height, width = screen_shape[:2]
+    return _on_screen(player.x, memory, width), _on_screen(player.y, memory, height)
 
 
 def _cells(cells: int, start: int, side: int, coordinate: Coordinate) -> tuple[np.ndarray, ...]:
@@ -85,7 +97,7 @@ class PlayerView(PixelView):
         return np.sqrt((right - left).transpose(2, 0, 1) * self._weights).astype(np.uint8)
 
     def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
-        position = read_position(self._player, memory)
+        position = read_position(self._player, memory, screens[-1].shape)
         images = [*map(self._cropped, self._pooled_screens(screens))]
         if self._colour != "rgb":
             images = high_contrast(images)
