@@ -2,6 +2,8 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from retro_dqn.emulation.probe import seconds_for
@@ -12,17 +14,29 @@ from retro_dqn.experiments.control import Axis
 from retro_dqn.integration.actions import button_cycle
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Step
-from retro_dqn.workers.pool import run_in_worker
+from retro_dqn.workers.pool import Job, WorkerPool
 
 T = TypeVar("T")
 
 _SPARE_SECONDS = 300  # a few thousand steps of a slow env
 
 
-def run_on_env(spec: Spec, experiment: Callable[..., T], *args: object, steps: int = 0) -> T:
-    """`experiment(an Env, *args)` in a worker. Its time limit allows for these steps and more."""
+@contextmanager
+def begun_on_env(
+    spec: Spec, experiment: Callable[..., T], *args: object, steps: int = 0
+) -> Iterator[Callable[[], T]]:
+    """Begin `experiment(an Env, *args)` in a worker, and give a function that waits for its result.
+
+    Its time limit allows for these steps and more.
+    """
     seconds = _SPARE_SECONDS + seconds_for(steps * spec.env.frame_skip)
-    return run_in_worker(Env, spec, experiment, *args, seconds=seconds)
+    with WorkerPool(1, Env, spec) as pool:
+        yield partial(pool.result, pool.submit(Job(experiment, args, seconds)))
+
+
+def run_on_env(spec: Spec, experiment: Callable[..., T], *args: object, steps: int = 0) -> T:
+    with begun_on_env(spec, experiment, *args, steps=steps) as result:
+        return result()
 
 
 def random_actions(spec: Spec, steps: int, steps_each: int = 1) -> Iterator[Action]:

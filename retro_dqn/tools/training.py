@@ -10,6 +10,7 @@ from retro_dqn.tools.new.rom_games import with_a_folder
 from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.progress import report_seconds
 from retro_dqn.training.result import Interrupted, TrainResult
+from retro_dqn.workers import fork_server
 
 _SHARE_TO_PLAY = 0.7  # of the report's time; starting the game and the page take the rest
 
@@ -30,6 +31,7 @@ def train(
     callbacks: Sequence[Callback],
     started: float,
 ) -> TrainResult:
+    fork_server.start_early()
     request = with_a_folder(request)
     from retro_dqn.training.trainer import train_request  # torch, once the folder is sound
 

@@ -73,11 +73,23 @@ _server: _ForkServer | None = None
 _server_lock = threading.Lock()
 
 
+def _usable_server() -> _ForkServer:
+    global _server
+    if not (_server and _server.is_usable):
+        _server = _ForkServer()
+    return _server
+
+
+def start_early() -> None:
+    """So that its imports run beside the caller's own."""
+    with _server_lock:
+        _usable_server()
+
+
 class Fork:
     """A new process, which is handed these file descriptors."""
 
     def __init__(self, fds: Sequence[int]) -> None:
-        global _server
         self._owner = os.getpid()
         # On this the server writes the process's id, and once told to end it, its exit status.
         self._control, theirs = socket.socketpair()
@@ -86,11 +98,10 @@ class Fork:
         self._reports: list[int] = []
         # The server's death shows as the worker's.
         with theirs, _server_lock, suppress(ConnectionError, TimeoutError):
-            if not (_server and _server.is_usable):
-                _server = _ForkServer()
-            self._server: _ForkServer | None = _server  # whose end would be its workers'
-            socket.send_fds(_server.orders, [b"f"], [theirs.fileno(), *fds])
-            _server.orders.recv(1)  # macOS can lose a socket that is closed while in transit
+            server = _usable_server()
+            self._server: _ForkServer | None = server  # whose end would be its workers'
+            socket.send_fds(server.orders, [b"f"], [theirs.fileno(), *fds])
+            server.orders.recv(1)  # macOS can lose a socket that is closed while in transit
 
     def _report(self, index: int) -> int | None:
         with suppress(OSError, ValueError):  # the server is gone

@@ -3,6 +3,7 @@
 import logging
 import statistics
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,7 +12,7 @@ from retro_dqn.config.schema import Config, RewardConfig
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.experiments.life_delay import life_delay_steps
 from retro_dqn.experiments.rewards import RewardCounts, Term, farmed_rewards, terms_of
-from retro_dqn.experiments.rollouts import run_on_env
+from retro_dqn.experiments.rollouts import begun_on_env, run_on_env
 from retro_dqn.experiments.trials import Trial, random_trial
 from retro_dqn.setup.settings.challenges import describe_challenge
 from retro_dqn.starts.rewinding import why_no_rewinding
@@ -66,8 +67,7 @@ def _is_life_loss_terminal(config: Config, spec: Spec, play: Callable[[], Trial]
     return sum(reward for reward, _, life_lost in played.steps if not life_lost) >= 0
 
 
-def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Config, Spec]:
-    """With each "auto" as a value, so that a resume and a model keep it."""
+def _from_random_play(config: Config, spec: Spec, warns: bool) -> dict[str, Any]:
     chosen: dict[str, Any] = {}
     play = cache(lambda: _random_play(spec))
     if config.reward.clip == "auto":
@@ -80,11 +80,20 @@ def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Confi
                     log.warning("%s: %s", spec.reward_source, problem)
     if config.reward.life_loss_ends_return == "auto":
         chosen["life_loss_ends_return"] = _is_life_loss_terminal(config, spec, play)
-    if config.reward.life_loss_delay == "auto":
-        ends_return = chosen.get("life_loss_ends_return", config.reward.ends_return)
-        is_used = ends_return or (spec.env.rewind_share and not why_no_rewinding(spec))
-        is_used = is_used and isinstance(spec, GameSpec) and spec.life_name
-        chosen["life_loss_delay"] = run_on_env(spec.bare, life_delay_steps) if is_used else 0
+    return chosen
+
+
+def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Config, Spec]:
+    """With each "auto" as a value, so that a resume and a model keep it."""
+    needs_delay = config.reward.life_loss_delay == "auto"
+    has_delay = needs_delay and isinstance(spec, GameSpec) and spec.life_name
+    # Both experiments take seconds, so they run side by side.
+    with begun_on_env(spec.bare, life_delay_steps) if has_delay else nullcontext() as delay:
+        chosen = _from_random_play(config, spec, warns)
+        if needs_delay:
+            ends_return = chosen.get("life_loss_ends_return", config.reward.ends_return)
+            is_used = ends_return or (spec.env.rewind_share and not why_no_rewinding(spec))
+            chosen["life_loss_delay"] = delay() if delay and is_used else 0
     if chosen:
         chosen["measured"] = (config.reward.measured or {}) | chosen
     reward = config.reward.but(**chosen)
