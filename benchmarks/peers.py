@@ -114,7 +114,7 @@ def make_env(spec: GameSpec) -> gymnasium.Env:
 class Referee(BaseCallback):
     def __init__(self, race: Race, spec: GameSpec) -> None:
         super().__init__()
-        self._race, self._spec = race, spec
+        self._race, self._spec = race, race.mark.for_scoring(spec)
         self.rounds: list[tuple[float, int]] = []  # of playing and learning: when each began
 
     def play(self, episodes: int, seed: int) -> Sequence[Episode]:

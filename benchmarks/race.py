@@ -4,8 +4,13 @@ import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from retro_dqn.envs.spec import Spec
+
+_MOST_STEPS_TO_WIN = 1_000
 
 
 class Mark(NamedTuple):
@@ -20,6 +25,11 @@ class Mark(NamedTuple):
         if not self.is_win_rate:
             return episode.raw_return
         return bool(episode.won) if self.won_at is None else episode.raw_return >= self.won_at
+
+    def for_scoring(self, spec: Spec) -> Spec:
+        """A game that is not won soon counts as lost, so that a stuck one is quick to score."""
+        limit = _MOST_STEPS_TO_WIN if self.is_win_rate else spec.env.max_steps
+        return replace(spec, env=spec.env.but(max_steps=limit))
 
     def __str__(self) -> str:
         return f"{self.value:.0%} won" if self.is_win_rate else f"{self.value:,g}"

@@ -23,7 +23,8 @@ class _Referee(retro_dqn.Callback):
 
     def play(self, episodes: int, seed: int) -> Sequence[Episode]:
         player = policy_player(self._run.agent.policy, self._run.config.evaluation)
-        return score_player(self._run.spec, player, episodes, seed).episodes
+        spec = self._race.mark.for_scoring(self._run.spec)
+        return score_player(spec, player, episodes, seed).episodes
 
     def on_episode(self, progress: Progress, episode: Episode) -> None:
         self._race.note(progress.steps, [episode.raw_return])
