@@ -19,6 +19,7 @@ class StartChooser:
     share = 0.0
     is_scored = True  # only episodes from a true start are logged
     chooses_every_start = False  # otherwise an env resets itself, which saves a round trip
+    once_stuck: "StartChooser | None" = None  # takes over an env that was cut for no progress
 
     def start(self, env: int, seed: int) -> Start:
         return Start(seed)

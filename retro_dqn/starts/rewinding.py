@@ -25,7 +25,7 @@ _PLACE_PIXELS = 24  # about a ledge
 _DECIMALS = 6  # of progress, so that sums in another order are equal
 
 
-def _roaming_player(spec: Spec) -> PlayerPosition | None:
+def roaming_player(spec: Spec) -> PlayerPosition | None:
     """One that moves only along a line has no way to search for, and time must go on."""
     player = spec.env.player
     return player if player and None not in (player.x.address, player.y.address) else None
@@ -34,7 +34,7 @@ def _roaming_player(spec: Spec) -> PlayerPosition | None:
 def why_no_rewinding(spec: Spec) -> str | None:
     if not isinstance(spec, GameSpec):
         return f"{spec.name} has no snapshots"
-    if not (spec.life_name or _roaming_player(spec)):
+    if not (spec.life_name or roaming_player(spec)):
         return f"{spec.name} names no 'life' variable, and has no player that is known to roam"
     if spec.integration.scenario.uses_lua:
         return "no snapshot holds the state of a Lua script"
@@ -78,7 +78,7 @@ class Rewinder(StartChooser):
             return point
         elif stats.steps % _STEPS_BETWEEN_SNAPSHOTS == 0:
             self._points.append(Point(progress, Start(state=env.midgame(), earned=env.earned)))
-            if player := _roaming_player(spec):
+            if player := roaming_player(spec):
                 x, y = read_position(player, env.retro_game.memory, spec.screen_shape)
                 self._frontier.note((x // _PLACE_PIXELS, y // _PLACE_PIXELS), self._points[-1])
         return None

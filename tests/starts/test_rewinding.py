@@ -1,6 +1,7 @@
 """Going back after a lost life, and finding when that life was really lost."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -179,6 +180,17 @@ def test_a_dead_end_is_left_from_before_its_rewards_and_the_way_past_is_repeated
             seen.append(envs.values[0, 0])
     passes = np.count_nonzero(np.diff(np.greater(seen, 65).astype(int)) == 1)
     assert seen[70] == 60 and seen[-1] >= 240 and passes == 5
+
+
+@pytest.mark.parametrize(("share", "still_logged"), [(0.5, {0}), (0, {0, 1, 2, 3})])
+def test_an_env_that_was_stuck_joins_the_search_and_the_first_never_does(share, still_logged):
+    spec = forked_road(0)
+    spec = replace(spec, env=spec.env.but(rewind_share=share))
+    with VectorEnv(spec, 4, choosers=assign_choosers(spec, 4, StartChooser())) as envs:
+        envs.cut_after(60)
+        envs.start(0)
+        logged = [{*envs.step(range(4), 0).episodes} for _ in range(260)]
+    assert set().union(*logged[:130]) >= {0, 2} and set().union(*logged[130:]) == still_logged
 
 
 def test_a_reward_for_staying_alive_is_no_stall():

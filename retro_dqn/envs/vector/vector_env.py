@@ -67,7 +67,7 @@ class VectorEnv:
         self._sent: deque[Sequence[int]] = deque()
         self._episodes = [0] * count  # since each env was made
         self._seed = self._steps = 0
-        self._choosers, self._is_started = choosers or [StartChooser()] * count, False
+        self._choosers, self._is_started = [*choosers] or [StartChooser()] * count, False
         self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
         self.values = self._rows["values"].copy()
         self.state_weights: Sequence[float] = ()  # for the episodes that envs begin by themselves
@@ -139,11 +139,10 @@ class VectorEnv:
         results = self._rows["result"][envs]
         ended = np.flatnonzero(results["terminated"] | results["truncated"]).tolist()
         episodes = {row: pickle.loads(self._rows["episode"][envs[row]]) for row in ended}
+        scored = {row: e for row, e in episodes.items() if self._choosers[envs[row]].is_scored}
         started = self._begin_next(envs.tolist(), episodes) if self._is_started else []
         self._steps += len(envs)
-        steps = self._collect(envs, episodes, [*lost, *started])
-        scored = {row: e for row, e in episodes.items() if self._choosers[envs[row]].is_scored}
-        return steps._replace(episodes=scored)
+        return self._collect(envs, episodes, [*lost, *started])._replace(episodes=scored)
 
     def _begin_next(self, envs: list[int], episodes: Mapping[int, Episode]) -> list[int]:
         """After these episodes, by row. Most envs have already reset themselves."""
@@ -153,7 +152,9 @@ class VectorEnv:
             chooser.on_episode(env, episode)
             if not chooser.chooses_every_start:
                 self._episodes[env] += episode.ending != "rewound"
-            if chooser.chooses_every_start or self._has_leaked(env):
+            if successor := chooser.once_stuck if episode.ending == "no_progress" else None:
+                self._choosers[env] = successor
+            if successor or chooser.chooses_every_start or self._has_leaked(env):
                 starts[env] = self._fresh_start(env, row + 1)
         self._reset(starts)
         return [envs[row] for row in episodes]
