@@ -1,5 +1,6 @@
 """Read users' JSON and YAML within limits, and word what is wrong with them."""
 
+import codecs
 import json
 import re
 from collections.abc import Sequence
@@ -40,6 +41,13 @@ def read_limited(path: Path, limit_bytes: int) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise FileError(path, f"cannot be read: {error.strerror}.") from None
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    """As editors and spreadsheets save it: UTF-8, or UTF-16 with its byte order mark."""
+    content = read_limited(path, limit_bytes)
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
 
 
 def _depth_within_limit(document: object) -> bool:

@@ -88,6 +88,11 @@ class Spec:
         return False
 
     @property
+    def steps_per_second(self) -> float:
+        """Of the game's own time."""
+        return self.frames_per_second / self.env.frame_skip
+
+    @property
     def is_all_in_ram(self) -> bool:
         """Whether RAM holds all that the rules go by."""
         return False

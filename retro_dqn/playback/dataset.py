@@ -93,7 +93,7 @@ def write_dataset(
         "epsilon": player.epsilon,
         "actions": spec.action_names,
         "frame_shape": spec.screen_shape,
-        "steps_per_second": spec.frames_per_second / spec.env.frame_skip,
+        "steps_per_second": spec.steps_per_second,
         "env": spec.env.model_dump(mode="json", exclude={"workers"}),
         "episodes": entries,
     }

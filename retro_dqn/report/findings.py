@@ -1,7 +1,7 @@
 """All that a report knows of one run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.spec import Spec
@@ -56,7 +56,7 @@ def played_findings(history: History, opened: OpenPlayer, seconds: float) -> Fin
         score = stored.model
     places = group_failures(find_failures(games, spec.reward.delay_steps), games)
     shown = _to_show(games, spec.challenge) if spec.screen_shape and games else {}
-    rate = spec.frames_per_second / spec.env.frame_skip
+    rate = spec.steps_per_second
     with WorkerPool(2, Env, spec) as pool:
         baselines = play_baselines(pool, spec, stored.random_play, _BASELINES_SHARE * seconds)
         filming = [pool.submit(replays.video_job(g, _VIDEO_BYTES)) for g in shown.values()]
@@ -64,8 +64,11 @@ def played_findings(history: History, opened: OpenPlayer, seconds: float) -> Fin
         pictures = pool.results(replays.last_second_job(p.failures[0], rate) for p in pictured)
         films = zip(shown.values(), map(pool.result, filming), strict=True)
         videos = dict(zip(shown, films, strict=True))
-    return replace(
-        Findings(history, score if score.episodes else None, baselines, spec),
+    return Findings(
+        history,
+        score if score.episodes else None,
+        baselines,
+        spec,
         value_kind=opened.player.value_kind,
         games=games,
         places=places,

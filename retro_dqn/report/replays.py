@@ -45,7 +45,7 @@ def speed_of(game: Game) -> int:
 
 def _film(env: Env, start: Start, actions: Sequence[Action], speed: int, most_bytes: int) -> bytes:
     spec = env.spec
-    rate = spec.frames_per_second / spec.env.frame_skip
+    rate = spec.steps_per_second
     bit_rate = int(8 * most_bytes * rate / _MOST_FRAMES)
     with tempfile.TemporaryFile() as file:
         with closing(Mp4Writer(file, rate, 0, spec.pixel_ratio, bit_rate)) as writer:

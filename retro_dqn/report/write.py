@@ -77,7 +77,7 @@ def html_report(
     groups = sorted(groups, key=lambda group: max(map(_merit, group.runs)), reverse=True)
     findings, why_no_videos = _findings(best, request, seconds, is_own)
     spec, score = findings.spec, findings.score
-    rate = spec.frames_per_second / spec.env.frame_skip if spec else 1
+    rate = spec.steps_per_second if spec else 1
     actions = spec.action_space.choices if spec else []
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("retro_dqn.report", "page"),

@@ -1,6 +1,5 @@
 """episodes.csv, as a run writes it or as a spreadsheet has saved it again."""
 
-import codecs
 import csv
 import math
 import re
@@ -9,7 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-from retro_dqn.config.documents import read_limited
+from retro_dqn.config.documents import read_text
 from retro_dqn.errors import FileError
 
 MAX_BYTES = 256 << 20
@@ -81,9 +80,7 @@ def _variables(cells: list[str], columns: Mapping[str, int]) -> dict[str, int]:
 
 def read_rows(path: Path) -> list[Row]:
     """In the order of the episodes, whatever the order of the rows and columns."""
-    content = read_limited(path, MAX_BYTES)
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+    text = read_text(path, MAX_BYTES)
     lines = [line for line in text.splitlines() if line.strip("\0,;\t ") and line[:4] != "sep="]
     if not lines:
         return []

@@ -246,16 +246,11 @@ def test_a_game_is_walked_stage_by_stage_and_one_model_is_scored_on_each(quest, 
         assert [env.step(action)[4] for action in (NOTE, NOOP)][-1]["notes"] == 8
 
 
+TO_NEAR_THE_END = "RIGHT 50, (RIGHT+A 4, RIGHT 60)*2, RIGHT+A 4, RIGHT 14"
+
+
 def test_a_model_that_wins_saves_the_next_stage(quest, cli):
-    cli(
-        "state",
-        quest,
-        "Near",
-        "--state",
-        "Start",
-        "--inputs",
-        "RIGHT 50, (RIGHT+A 4, RIGHT 60)*2, RIGHT+A 4, RIGHT 14",
-    )
+    cli("state", quest, "Near", "--state", "Start", "--inputs", TO_NEAR_THE_END)
     settings = QUICK | {"env.actions": ["RIGHT"], "evaluation.episodes": 1}
     run = retro_dqn.train(quest, state="Near", steps=10, settings=settings).run_dir
     assert cli("play", run, "--save-state", "Next").status == 0
@@ -264,15 +259,7 @@ def test_a_model_that_wins_saves_the_next_stage(quest, cli):
 
 
 def test_states_that_are_lost_get_more_episodes(quest, cli):
-    cli(
-        "state",
-        quest,
-        "Near",
-        "--state",
-        "Start",
-        "--inputs",
-        "RIGHT 50, (RIGHT+A 4, RIGHT 60)*2, RIGHT+A 4, RIGHT 14",
-    )
+    cli("state", quest, "Near", "--state", "Start", "--inputs", TO_NEAR_THE_END)
     cli("state", quest, "Pit", "--state", "Start", "--inputs", "RIGHT 50")
     settings = QUICK | {"env.actions": ["RIGHT"], "warmup_steps": 1000}
     run = retro_dqn.train(quest, state=["Near", "Pit"], episodes=150, seed=1, settings=settings)

@@ -37,7 +37,7 @@ class _Adapter:
             )
         if render_mode:
             game.require_screen("render_mode")
-        fps = game.frames_per_second / game.env.frame_skip
+        fps = game.steps_per_second
         self.metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": fps}
         self.render_mode, self.action_names = render_mode, game.action_names
         self._packing = game.packed_variables, game.env.frame_stack

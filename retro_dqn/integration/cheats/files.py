@@ -1,6 +1,5 @@
 """Read RetroArch's .cht, BizHawk's .wch, Mesen's .mlb and a linker's .sym."""
 
-import codecs
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from retro_dqn.config.documents import read_limited
+from retro_dqn.config.documents import read_text
 from retro_dqn.errors import FileError
 from retro_dqn.integration.cheats.addresses import in_memory, in_retroarch, on_the_bus
 from retro_dqn.integration.cheats.codes import encrypts_the_rest, ram_writes
@@ -128,9 +127,7 @@ _READERS: dict[str, Callable[[list[str], Console], _Entries]] = {
 def _read(path: Path, console: Console) -> Cheats:
     if not (reader := _READERS.get(path.suffix.lower())):
         raise FileError(path, f"is no file of addresses. Give one of: {', '.join(_READERS)}.")
-    content = read_limited(path, MAX_BYTES)
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    lines = content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace").splitlines()
+    lines = read_text(path, MAX_BYTES).splitlines()
     found, skipped = list[Cheat](), 0
     for name, places in reader([line.strip()[:_LONGEST_LINE] for line in lines], console):
         name = name.strip()[:_LONGEST_NAME]
