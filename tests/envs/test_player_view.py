@@ -60,13 +60,14 @@ def test_the_last_action_shows_and_hides_nothing_near_the_player():
 
 
 def test_a_sprite_stands_out_when_it_is_the_walls_shade_or_that_of_a_border():
-    screen = np.full((200, 200, 3), WALL, np.uint8)
-    screen[90:110, 90:100] = HERO
-    (grey,) = high_contrast([screen])
-    assert grey[0, 0] == 0 and grey[100, 95] > 100
-    screen[:] = 130
-    screen[:, :24] = screen[90:110, 90:100] = 0  # as Boxing's black boxer
-    assert high_contrast([screen])[0][100, 95] > 60
+    wall, hero = (np.dot(colour, [0.299, 0.587, 0.114]).round() for colour in (WALL, HERO))
+    grey = np.full((200, 200), wall, np.uint8)
+    grey[90:110, 90:100] = hero
+    shades = high_contrast(grey)[grey]
+    assert shades[0, 0] == 0 and shades[100, 95] > 100
+    grey[:] = 130
+    grey[:, :24] = grey[90:110, 90:100] = 0  # as Boxing's black boxer
+    assert high_contrast(grey)[0] > 60
 
 
 def test_the_readmes_env_fits_a_default_model_and_refuses_one_of_the_other_view(quick_run):

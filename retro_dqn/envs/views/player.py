@@ -21,6 +21,7 @@ _NARROWER_BY = 4
 # These show the last action, or the agent could not tell that it still holds a jump's button.
 _ACTION_ROWS = 2
 _SPRITE_PIXELS = 16  # a player that leaves the screen goes about this far past its edge
+_SQUARES = np.round(np.arange(256) ** 2 / 255).astype(np.uint8)
 
 
 def _number(memory: Memory, address: int, type_: str) -> int:
@@ -85,11 +86,17 @@ class PlayerView(PixelView):
         owners = np.arange(self.shape[2]) * count // self.shape[2]
         self._marks = 255 * (owners == np.arange(count)[:, None])
 
-    def _centred(self, image: np.ndarray, x: int, y: int) -> np.ndarray:
+    def _squared(self, images: Screens) -> Screens:
+        if self._colour == "rgb":
+            return [cv2.LUT(image, _SQUARES) for image in images]
+        greys = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images]
+        table = _SQUARES[high_contrast(greys[-1])]
+        return [cv2.LUT(grey, table) for grey in greys]
+
+    def _centred(self, squares: np.ndarray, x: int, y: int) -> np.ndarray:
         """Each cell is a root mean square, in which a small, far sprite still shows."""
-        height, width = image.shape[:2]
+        height, width = squares.shape[:2]
         x, y = min(max(x - self._left, 0), width), min(max(y - self._top, 0), height)
-        squares = cv2.multiply(image, image, scale=1 / 255)
         sums = cv2.integral(squares).reshape(height + 1, width + 1, -1)
         above, below = (sums.take(edges + y, 0, mode="clip") for edges in self._rows)
         bands = below - above
@@ -98,9 +105,7 @@ class PlayerView(PixelView):
 
     def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
         position = read_position(self._player, memory, screens[-1].shape)
-        images = [*map(self._cropped, self._pooled_screens(screens))]
-        if self._colour != "rgb":
-            images = high_contrast(images)
+        images = self._squared([*map(self._cropped, self._pooled_screens(screens))])
         if self._pooling == "max":
             images = [np.maximum(*images)]
         frame = np.concatenate([self._centred(image, *position) for image in images])
