@@ -1,12 +1,20 @@
 """A grey in which sprites stand out from the scenery, whatever their colours."""
 
 import math
+from functools import cache
 
 import numpy as np
 
 # Of the screen. Scenery has few shades over large areas, and a sprite's shades are rare.
 _COMMON_SHARE, _RARE_SHARE = 0.1, 0.004
-_SHADES = np.arange(256)
+_HALF_DISTANCES = np.abs(np.arange(-255, 256)) / 2
+
+
+@cache
+def _rarities(pixels: int) -> np.ndarray:
+    """From 0 to 127, by how many of the pixels have a shade."""
+    shares = (np.arange(pixels + 1) / pixels).clip(_RARE_SHARE, _COMMON_SHARE)
+    return 127 * (np.log(_COMMON_SHARE / shares) / math.log(_COMMON_SHARE / _RARE_SHARE))
 
 
 def high_contrast(grey: np.ndarray) -> np.ndarray:
@@ -14,9 +22,8 @@ def high_contrast(grey: np.ndarray) -> np.ndarray:
 
     It goes by this screen alone, so it holds in levels that nothing was measured on.
     """
-    sample = grey[::3, ::3]  # an odd stride meets both shades of a dither
-    shares = np.bincount(sample.ravel(), minlength=256) / sample.size
-    rarity = np.log(_COMMON_SHARE / shares.clip(_RARE_SHARE, _COMMON_SHARE))
-    rarity /= math.log(_COMMON_SHARE / _RARE_SHARE)
-    distance = np.abs(_SHADES - shares.cumsum().searchsorted(0.5))
-    return (127 * rarity + distance / 2).astype(np.uint8)
+    sample = grey[::3, ::3].ravel()  # an odd stride meets both shades of a dither
+    counts = np.bincount(sample, minlength=256)
+    median = int(counts.cumsum().searchsorted((sample.size + 1) // 2))
+    distances = _HALF_DISTANCES[255 - median : 511 - median]
+    return (_rarities(sample.size).take(counts) + distances).astype(np.uint8)

@@ -59,7 +59,7 @@ def read_position(
     return _on_screen(player.x, memory, width), _on_screen(player.y, memory, height)
 
 
-def _cells(cells: int, start: int, side: int, coordinate: Coordinate) -> tuple[np.ndarray, ...]:
+def _cells(cells: int, start: int, side: int, coordinate: Coordinate) -> np.ndarray:
     """Their starts and ends, in pixels from the player. From anywhere, they span the screen."""
     reach = np.array([-side, side])
     if coordinate.address is None:
@@ -67,7 +67,7 @@ def _cells(cells: int, start: int, side: int, coordinate: Coordinate) -> tuple[n
     first, last = np.arcsinh(reach / _EVEN_WITHIN_PIXELS)
     edges = np.round(_EVEN_WITHIN_PIXELS * np.sinh(np.linspace(first, last, cells + 1))).astype(int)
     # In a large frame, the cells near the player are under a pixel wide, and so repeat one.
-    return edges[:-1], np.maximum(edges[1:], edges[:-1] + 1)
+    return np.stack([edges[:-1], np.maximum(edges[1:], edges[:-1] + 1)])
 
 
 class PlayerView(PixelView):
@@ -98,10 +98,9 @@ class PlayerView(PixelView):
         height, width = squares.shape[:2]
         x, y = min(max(x - self._left, 0), width), min(max(y - self._top, 0), height)
         sums = cv2.integral(squares).reshape(height + 1, width + 1, -1)
-        above, below = (sums.take(edges + y, 0, mode="clip") for edges in self._rows)
-        bands = below - above
-        left, right = (bands.take(edges + x, 1, mode="clip") for edges in self._columns)
-        return np.sqrt((right - left).transpose(2, 0, 1) * self._weights).astype(np.uint8)
+        above, below = sums.take(self._rows + y, 0, mode="clip")
+        left, right = (below - above).T.take(self._columns + x, 1, mode="clip").swapaxes(0, 1)
+        return np.sqrt((right - left).swapaxes(1, 2) * self._weights).astype(np.uint8)
 
     def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
         position = read_position(self._player, memory, screens[-1].shape)
