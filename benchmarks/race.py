@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 
 from retro_dqn.envs.spec import Spec
 
-_MOST_STEPS_TO_WIN = 1_000
-
 
 class Mark(NamedTuple):
     game: str
@@ -20,6 +18,7 @@ class Mark(NamedTuple):
     most_minutes: float
     scenario: str | None = None
     won_at: float | None = None  # the return that counts as a win, where the game has none
+    most_steps: int | None = None  # where play can get stuck, a longer game counts as lost
 
     def score(self, episode: Any) -> float:
         if not self.is_win_rate:
@@ -27,9 +26,7 @@ class Mark(NamedTuple):
         return bool(episode.won) if self.won_at is None else episode.raw_return >= self.won_at
 
     def for_scoring(self, spec: Spec) -> Spec:
-        """A game that is not won soon counts as lost, so that a stuck one is quick to score."""
-        limit = _MOST_STEPS_TO_WIN if self.is_win_rate else spec.env.max_steps
-        return replace(spec, env=spec.env.but(max_steps=limit))
+        return replace(spec, env=spec.env.but(max_steps=self.most_steps or spec.env.max_steps))
 
     def __str__(self) -> str:
         return f"{self.value:.0%} won" if self.is_win_rate else f"{self.value:,g}"
@@ -38,14 +35,14 @@ class Mark(NamedTuple):
 # stable-retro's own scenario charges a knockout to the winner.
 _KNOCKOUT = Path(__file__).parent.parent / "integrations/Boxing-Atari2600/knockout/scenario.json"
 SUITE = {
-    "ninja": Mark("VigilanteNinjaBoss-Nes", 0.9, True, 10),
-    "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 10),
-    "astro": Mark("AstroForce-Sms", 0.5, True, 10),
+    "ninja": Mark("VigilanteNinjaBoss-Nes", 0.9, True, 10, most_steps=1_000),
+    "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 10),  # a win can take 2,000 steps
+    "astro": Mark("AstroForce-Sms", 0.5, True, 10, most_steps=1_000),
     "airstriker": Mark("Airstriker-Genesis", 1000, False, 10),
     "boxing": Mark("Boxing-Atari2600", 80, False, 10, str(_KNOCKOUT)),
     "pong": Mark("Pong-Atari2600", 18, False, 15),
-    "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 10),
-    "level": Mark("VigilanteNinja-Nes", 0.5, True, 15, won_at=255),
+    "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 10, most_steps=1_000),
+    "level": Mark("VigilanteNinja-Nes", 0.5, True, 15, won_at=255, most_steps=1_000),
 }
 EPISODES, CURVE_SECONDS = 100, 15
 SCORING_SEED = 10**9  # no training run uses it

@@ -37,10 +37,16 @@ class _Referee(retro_dqn.Callback):
         return self._race.is_over
 
 
-def run(game: str, seed: int, device: str = "cpu", minutes: float | None = None) -> Result:
+def run(
+    game: str,
+    seed: int,
+    device: str = "cpu",
+    minutes: float | None = None,
+    demos: Sequence[str] = (),
+) -> Result:
     race = Race(SUITE[game], minutes)
     settings = {"steps": 10**9, "seed": seed, "device": device, "evaluation.every_steps": None}
-    layers = [dotted_keys_layer("the benchmark", settings)]
+    layers = [dotted_keys_layer("the benchmark", settings | {"demos": [*demos]})]
     with new_run(Request(race.mark.game, scenario=race.mark.scenario, layers=layers)) as begun:
         referee = _Referee(race, begun)
         trained = train_run(begun, [referee], time.monotonic())

@@ -58,7 +58,8 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
     rows["level-with-demo"] = partial(solving.with_a_demo, "level", 10, 2)
     rows["montezuma-with-demo"] = partial(solving.with_a_demo, "montezuma", 10, 2, goal=400)
     for game in ("boss", "ninja", "tilt"):
-        rows[f"demo-{game}"] = partial(solving.boss_fight, game, 40_000)
+        for seed in SEEDS:
+            rows[f"demo-{game}-{seed}"] = partial(solving.race_with_a_demo, game, seed)
     rows |= {f"bare-{name}": partial(bare_roms.run, name) for name in bare_roms.ROMS}
     rows["sweep-learner"] = partial(sweeps.isolated, "learner")
     rows["kills"] = survival.kills

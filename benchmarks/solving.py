@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 
 import retro_dqn
-from benchmarks import ours
+from benchmarks import ours, racing
 from benchmarks.common import GAMES, Result, spec_of
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
@@ -84,16 +84,8 @@ def with_a_demo(
     return ours.train(game, left, settings={"demos": [str(movie)]})
 
 
-def boss_fight(game: str, steps: int) -> Result:
-    """The run's last evaluation, with and without a demonstration from the same seed."""
-    scores: Result = {"with": [], "without": []}
-    for seed in SEEDS:
-        with tempfile.TemporaryDirectory() as folder:
-            movie = retro_dqn.solve(GAMES[game], seed=seed, out=Path(folder, "a.bk2")).movie
-            for kind, demo in (("with", [movie]), ("without", [])):
-                run = retro_dqn.train(
-                    GAMES[game], steps=steps, seed=seed, demo=demo, run_dir=Path(folder, kind)
-                )
-                score = run.best_evaluation.as_json()
-                scores[kind].append({key: score[key] for key in ("mean_return", "win_rate")})
-    return scores | {"trained_steps": steps}
+def race_with_a_demo(game: str, seed: int) -> Result:
+    """To compare with the suite's row of this seed. The search is not on the clock."""
+    with tempfile.TemporaryDirectory() as folder:
+        movie = retro_dqn.solve(GAMES[game], seed=seed, out=Path(folder, "a.bk2")).movie
+        return racing.run(game, seed, demos=[str(movie)])
