@@ -1,6 +1,7 @@
 """Named actions, such as "UP+tap B", as a console's multi-hot button arrays."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from retro_dqn.errors import suggestion
 from retro_dqn.integration.consoles import Console
 
 _TURBO_FRAMES = 8
+_TURBO_WITH_FRAMES = re.compile(r"TURBO([2-9]|[1-9][0-9]) ")
 _MOVES = ("UP", "DOWN", "LEFT", "RIGHT")
 
 
@@ -21,6 +23,7 @@ class ButtonCombo:
     held: frozenset[int]
     tapped: frozenset[int]
     turbo: frozenset[int]
+    turbo_frames: int = _TURBO_FRAMES
     # In their place, an input script's buttons on each frame: uint8 [frame, button].
     sequence: np.ndarray | None = field(default=None, compare=False)
 
@@ -28,7 +31,12 @@ class ButtonCombo:
 def parse_action(name: str, buttons: str, console: Console) -> ButtonCombo:
     """Raises ValueError, with the valid buttons, for one that the console lacks."""
     slots: dict[str, set[int]] = {"": set(), "TAP ": set(), "TURBO ": set()}
+    periods = set()
     for part in map(str.strip, buttons.upper().split("+")):
+        if given := _TURBO_WITH_FRAMES.match(part):
+            part = f"TURBO {part[given.end() :]}"
+        if part.startswith("TURBO "):
+            periods.add(int(given[1]) if given else _TURBO_FRAMES)
         manner = max(filter(part.startswith, slots))
         button = part.removeprefix(manner).strip()
         if button == "NOOP":
@@ -39,8 +47,10 @@ def parse_action(name: str, buttons: str, console: Console) -> ButtonCombo:
                 f"'{button}' is not a button of the {console.name}. {suggestion(button, valid)}"
             )
         slots[manner].add(console.buttons.index(button))
+    if len(periods) > 1:
+        raise ValueError(f"'{buttons}' has turbo at two rates. Give its buttons the same one.")
     held, tapped, turbo = map(frozenset, slots.values())
-    return ButtonCombo(name, held, tapped, turbo)
+    return ButtonCombo(name, held, tapped, turbo, min(periods, default=_TURBO_FRAMES))
 
 
 def allowed_actions(console: Console, groups: Sequence[Sequence[Sequence[str]]]) -> dict[str, str]:
@@ -65,9 +75,9 @@ def button_cycle(
     if action.sequence is not None:
         return np.pad(action.sequence, ((0, -len(action.sequence) % frame_skip), (0, 0)))
     tap_frames = max(frame_skip, 4)
-    frames = np.arange(math.lcm(tap_frames, _TURBO_FRAMES if action.turbo else 1))[:, None]
+    frames = np.arange(math.lcm(tap_frames, action.turbo_frames if action.turbo else 1))[:, None]
     cycle = np.zeros((len(frames), len(console.buttons)), np.uint8)
-    for slots, period in ((action.tapped, tap_frames), (action.turbo, _TURBO_FRAMES)):
+    for slots, period in ((action.tapped, tap_frames), (action.turbo, action.turbo_frames)):
         cycle[:, list(slots)] = frames % period < (period // 2 if tap else period)
     cycle[:, list(action.held)] = 1
     return cycle

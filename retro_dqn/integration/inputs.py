@@ -88,7 +88,7 @@ def _parse_sequence(name: str, script: str, console: Console) -> ButtonCombo:
     frames, none = parse_inputs(script, console, f"actions.{name}"), frozenset[int]()
     if not 0 < len(frames) <= MAX_SEQUENCE_FRAMES:
         raise ValueError(f"lasts {len(frames):,} frames. Give it 1 to {MAX_SEQUENCE_FRAMES}.")
-    return ButtonCombo(name, none, none, none, frames)
+    return ButtonCombo(name, none, none, none, sequence=frames)
 
 
 def parse_actions(

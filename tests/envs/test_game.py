@@ -68,6 +68,15 @@ def test_a_new_action_taps_at_once_and_turbo_keeps_its_beat():
     assert presses("3332222222233222") == "0001100110000110"
 
 
+def test_turbo_takes_a_rate():
+    gba = consoles()[GBA]
+    cycle = button_cycle(parse_action("", "UP+Turbo6 B", gba), gba, 4)
+    assert "".join(map(str, cycle[:, gba.buttons.index("B")])) == "111000111000"
+    for keys, words in (("turbo6 A+turbo B", "two rates"), ("turbo0 B", "not a button")):
+        with pytest.raises(ValueError, match=words):
+            parse_action("", keys, gba)
+
+
 @pytest.mark.parametrize("frame_skip", [1, 2, 4])
 @pytest.mark.parametrize("tap", [True, False])
 def test_airstriker_scores_with_the_defaults_and_not_with_fire_held(tap, frame_skip):

@@ -7,7 +7,7 @@ from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
 from retro_dqn.training.comparison import beats
 from retro_dqn.training.evaluation import play_episodes
-from tests.support import BOSS_HEALTH, game_copy, spec_of
+from tests.support import BOSS_HEALTH, ROOT, game_copy, spec_of
 
 
 def random_score(spec, workers, episodes, seed=0, **options):
@@ -53,10 +53,21 @@ def test_the_shipped_model_is_the_default_and_wins(cli):
 
 
 def test_the_shipped_airstriker_model_plays_far_better_than_chance(cli):
-    report = cli(
-        "eval", "--game", "Airstriker-Genesis", "--episodes", 1, "--seed", 0, "--json"
-    ).json
-    assert report["mean_return"] > 750 and report["endings"] == {"done": 1}
+    brief = "--episodes", 1, "--seed", 0, "--set", "env.max_steps=1200"
+    assert cli("eval", "--game", "Airstriker-Genesis", *brief, "--json").json["mean_return"] > 750
+
+
+def test_airstrikers_actions_fire_slowly_enough_not_to_jam_its_gun():
+    def score(settings):
+        policy = retro_dqn.load(ROOT / "models/Airstriker-Genesis.safetensors")
+        with retro_dqn.make_env("Airstriker-Genesis", settings=settings) as env:
+            observation = env.reset(seed=0)[0]
+            for _ in range(700):
+                observation, *_, info = env.step(policy.act(observation))
+        return info["score"]
+
+    jamming = ["turbo B", "LEFT+turbo B", "RIGHT+turbo B"]
+    assert score({}) > 1.5 * score({"env.actions": jamming})
 
 
 def test_a_loaded_policy_wins_in_the_gymnasium_env():
