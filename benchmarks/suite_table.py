@@ -93,7 +93,7 @@ def draw_curves(results: Mapping[str, Result], picture: Path) -> None:
         for trainer, colour in _COLOURS.items():
             for run in _runs(results, game, trainer):
                 minutes, means = ([p[0] / 60 for p in run["curve"]], [p[2] for p in run["curve"]])
-                axes.plot(minutes, means, color=colour)
+                axes.plot(minutes, means, ".-", color=colour)  # a quick run has one point
         axes.set(title=SUITE[game].game, xlabel="minutes", ylabel="mean of 10 training episodes")
         axes.grid(alpha=0.3)
     key = [Line2D([], [], color=_COLOURS[name], label=label) for name, label in TRAINERS.items()]
