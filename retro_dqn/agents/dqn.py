@@ -198,6 +198,8 @@ class DqnAgent(BaseAgent):
         self, stacks: Tensor, actions: Tensor, returns: Tensor, discounts: Tensor, weights: Tensor
     ) -> None:
         obs, next_obs = (self.online.scaler(half.movedim(-1, 1)) for half in stacks)
+        if self._bf16 and self.online.convolutions:  # or autocast converts them for each pass
+            obs, next_obs = obs.bfloat16(), next_obs.bfloat16()
         if self._shift:
             obs = shifted(obs, self._offsets, self._shift, self._sides[0])
         actions, returns, discounts = map(self._for_each_head, (actions, returns, discounts))

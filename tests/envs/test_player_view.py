@@ -70,6 +70,22 @@ def test_a_sprite_stands_out_when_it_is_the_walls_shade_or_that_of_a_border():
     assert high_contrast(grey)[0] > 60
 
 
+def test_a_moving_ball_of_the_walls_colour_stands_out_and_scrolling_scenery_does_not():
+    env = config_with({"env.player": IN_RAM, "env.actions": ["A"]}).env
+
+    def frame(*screens):
+        return PlayerView(env, screens[0].shape)(screens, Memory(byte=lambda _: 100), None)[0]
+
+    before, after = np.full((2, 224, 240, 3), 90, np.uint8)
+    before[:30] = after[:30] = before[100:104, 90:94] = after[100:104, 94:98] = 236
+    still, moving = frame(after, after), frame(before, after)
+    assert moving[20:28].max() > 2 * still[20:28].max() > 0
+    assert np.array_equal(moving[:12], still[:12])
+    before[:] = after[:] = 90
+    before[:, ::4] = after[:, 1::4] = 110
+    assert frame(before, after).max() < 20
+
+
 def test_the_readmes_env_fits_a_default_model_and_refuses_one_of_the_other_view(quick_run):
     with retro_dqn.make_env(GAME) as env, retro_dqn.make_env(model=quick_run.run_dir) as its_own:
         observation = env.reset(seed=0)[0]

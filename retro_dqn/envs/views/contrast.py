@@ -5,9 +5,12 @@ from functools import cache
 
 import numpy as np
 
+from retro_dqn.system.opencv import cv2
+
 # Of the screen. Scenery has few shades over large areas, and a sprite's shades are rare.
 _COMMON_SHARE, _RARE_SHARE = 0.1, 0.004
 _HALF_DISTANCES = np.abs(np.arange(-255, 256)) / 2
+_MOTION_GAIN = 1.5  # a change has no distance from the median, so its rarity counts for more
 
 
 @cache
@@ -27,3 +30,12 @@ def high_contrast(grey: np.ndarray) -> np.ndarray:
     median = int(counts.cumsum().searchsorted((sample.size + 1) // 2))
     distances = _HALF_DISTANCES[255 - median : 511 - median]
     return (_rarities(sample.size).take(counts) + distances).astype(np.uint8)
+
+
+def motion(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, int]:
+    """A mask that is 255 where two grey screens differ, and a shade for it by its rarity.
+
+    So a ball of the wall's colour stands out, and scenery that scrolls does not.
+    """
+    mask = cv2.compare(before, after, cv2.CMP_NE)
+    return mask, int(_MOTION_GAIN * _rarities(mask.size)[cv2.countNonZero(mask)])

@@ -7,7 +7,7 @@ A second, fixed view of the screen beside this one slows learning down.
 import numpy as np
 
 from retro_dqn.config.schema import Coordinate, EnvConfig, PlayerPosition
-from retro_dqn.envs.views.contrast import high_contrast
+from retro_dqn.envs.views.contrast import high_contrast, motion
 from retro_dqn.envs.views.pixels import PixelView
 from retro_dqn.envs.views.view import Memory, Screens
 from retro_dqn.errors import UserError
@@ -91,7 +91,12 @@ class PlayerView(PixelView):
             return [cv2.LUT(image, _SQUARES) for image in images]
         greys = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images]
         table = _SQUARES[high_contrast(greys[-1])]
-        return [cv2.LUT(grey, table) for grey in greys]
+        moved, shade = motion(greys[0], greys[-1])
+        # In place: each emulator's process comes back to a cold cache.
+        squares = [cv2.LUT(grey, table, grey) for grey in greys]
+        moved &= _SQUARES[shade]
+        np.maximum(squares[-1], moved, out=squares[-1])
+        return squares
 
     def _centred(self, squares: np.ndarray, x: int, y: int) -> np.ndarray:
         """Each cell is a root mean square, in which a small, far sprite still shows."""
@@ -106,7 +111,7 @@ class PlayerView(PixelView):
         position = read_position(self._player, memory, screens[-1].shape)
         images = self._squared([*map(self._cropped, self._pooled_screens(screens))])
         if self._pooling == "max":
-            images = [np.maximum(*images)]
+            images = [np.maximum(*images, out=images[0])]
         frame = np.concatenate([self._centred(image, *position) for image in images])
         if action is not None:
             frame[:, -_ACTION_ROWS:] = self._marks[int(action)]
