@@ -48,6 +48,7 @@ EPISODES, CURVE_SECONDS = 100, 15
 SCORING_SEED = 10**9  # no training run uses it
 _RECENT_EPISODES = 10
 _STAGES = (4, 12, 32, EPISODES - 48)
+_LEAST_LAST_EPISODES = 16  # for a clear miss: 100 games of Pong take as long as its training
 # Weights are scored every 5,000 steps, and from 50,000 on each time that the steps grow by a fifth.
 _STEPS_BETWEEN_CHECKS, _EVEN_UNTIL_STEPS, _GROWTH = 5_000, 50_000, 1.2
 
@@ -89,20 +90,20 @@ class Race:
         while (at := self._check_at) <= steps:
             is_early = at < _EVEN_UNTIL_STEPS
             self._check_at = at + _STEPS_BETWEEN_CHECKS if is_early else round(at * _GROWTH)
-        scored = self._score(steps, play, may_give_up=True)
+        scored = self._score(steps, play)
         self.result = scored if scored["reached"] else None
 
     def finish(self, steps: int, play: Play) -> dict[str, Any]:
-        return self.result or self._score(steps, play, may_give_up=False)
+        return self.result or self._score(steps, play, _LEAST_LAST_EPISODES)
 
-    def _score(self, steps: int, play: Play, may_give_up: bool) -> dict[str, Any]:
+    def _score(self, steps: int, play: Play, least_episodes: int = 0) -> dict[str, Any]:
         seconds, mark, episodes = self.seconds, self.mark, list[Any]()
         for count in _STAGES:
             self._seeds_used += 1
             episodes += play(count, SCORING_SEED + self._seeds_used)
             values = [*map(mark.score, episodes)]
             mean, error = statistics.fmean(values), statistics.stdev(values) / len(values) ** 0.5
-            if may_give_up and mean + error < mark.value:
+            if len(episodes) >= least_episodes and mean + error < mark.value:
                 break
         self._began = time.monotonic() - seconds
         mean_return = statistics.fmean(episode.raw_return for episode in episodes)

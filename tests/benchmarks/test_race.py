@@ -34,6 +34,18 @@ def test_only_a_hundred_fresh_episodes_reach_a_mark_and_scoring_takes_no_time(mo
     assert ninja.result.items() >= {"reached": True, "steps": 10_000, "minutes": 1.5}.items()
 
 
+@pytest.mark.parametrize(("score", "episodes"), [(17, 16), (18, 100)])
+def test_the_last_weights_play_a_hundred_episodes_unless_they_clearly_miss(score, episodes):
+    played = []
+
+    def play(count, seed):
+        played.append(count)
+        return [SimpleNamespace(raw_return=score)] * count
+
+    assert race.Race(race.SUITE["pong"]).finish(1, play)["reached"] == (score == 18)
+    assert sum(played) == episodes
+
+
 def test_a_level_is_won_by_its_return():
     level = race.SUITE["level"]
     assert [level.score(SimpleNamespace(raw_return=n, won=None)) for n in (254, 255)] == [0, 1]
