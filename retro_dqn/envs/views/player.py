@@ -111,7 +111,7 @@ class PlayerView(PixelView):
         position = read_position(self._player, memory, screens[-1].shape)
         images = self._squared([*map(self._cropped, self._pooled_screens(screens))])
         if self._pooling == "max":
-            images = [np.maximum(*images, out=images[0])]
+            images = [np.maximum(images[0], images[1], out=images[0])]
         frame = np.concatenate([self._centred(image, *position) for image in images])
         if action is not None:
             frame[:, -_ACTION_ROWS:] = self._marks[int(action)]
