@@ -7,7 +7,6 @@ from typer import Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
-from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
     from retro_dqn.envs.spec import Spec
@@ -66,9 +65,7 @@ def _print_evidence(report: "CheckReport") -> None:
     _section("Never moved", report.never_moved)
 
 
-@options.takes_request(
-    "config", "sets", "hooks", "challenge", game=options.GameArgument, default=DEFAULT_GAME
-)
+@options.takes_request("config", "sets", "hooks", "challenge", game=options.GameArgument)
 def check(
     request: "Request",
     steps: Annotated[
@@ -82,8 +79,10 @@ def check(
     ] = False,
 ) -> Outcome:
     """Find what is wrong with a game's folder, and try it out."""
+    from retro_dqn.setup.choose.by_name import with_game_named
     from retro_dqn.tools.check.run import check_game
 
+    request = with_game_named(request)
     report = check_game(request, steps, png)
     _print_verdict(report, request)
     if verbose:

@@ -22,7 +22,10 @@ Env = Annotated[
 SimplePolicy = Annotated[
     str | None, Option("--policy", metavar="random|hold:ACTION", help="Play this, and no model.")
 ]
-GameArgument = Annotated[str, Argument(metavar="G", help=_GAME_HELP)]
+GameArgument = Annotated[
+    str | None,
+    Argument(metavar="[G]", help=f"{_GAME_HELP} Default: that of --config, else Crypt Warden."),
+]
 GameOrRom = Annotated[str, Argument(metavar="G", help="A game's name or folder, or a bare ROM.")]
 Rom = Annotated[str | None, Option("--rom", metavar="FILE", help="Use this ROM.")]
 States = Annotated[

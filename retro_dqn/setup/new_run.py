@@ -1,6 +1,5 @@
 """From a request to a new run."""
 
-import logging
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +9,8 @@ from retro_dqn.config.hooks import NAMES
 from retro_dqn.config.layers import Layer, file_layer, last_value, measured_afresh
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import fresh_seed
-from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.envs.spec import Spec
 from retro_dqn.integration.movie import read_movie
-from retro_dqn.integration.written import require_proof
 from retro_dqn.records.spaces import is_vector
 from retro_dqn.runs.folder import find_weights, refuse_used_folder
 from retro_dqn.runs.weights import load_weights
@@ -20,22 +18,12 @@ from retro_dqn.setup.choose.by_model import with_game_found
 from retro_dqn.setup.choose.by_movie import game_of_movie
 from retro_dqn.setup.parts.fine_tuning import added_actions, inherited_layers
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.resolve import open_requested, resolve
+from retro_dqn.setup.resolve import open_requested, require_trainable, resolve
 from retro_dqn.setup.run import Run, begin_run
 from retro_dqn.setup.settings.challenges import challenge_settings
 from retro_dqn.setup.settings.ignored import warn_of_ignored
 from retro_dqn.setup.settings.rewards import settle_reward
 from retro_dqn.system.machine import usable_cores
-
-log = logging.getLogger("retro_dqn")
-
-
-def require_trainable(spec: Spec) -> None:
-    """Not on rules that `new` found, and then saw to be wrong."""
-    if isinstance(spec, GameSpec):
-        require_proof(spec.integration.proof, spec.integration.folder.path)
-        for warning in spec.integration.proof.doubts:
-            log.warning("%s is not proven: %s.", spec.name, warning)
 
 
 def _game_of_the_demos(request: Request) -> list[Layer]:
@@ -73,12 +61,12 @@ def new_run(
     model = model and with_game_found(model, request, as_trained=False)
     below = inherited_layers(model) if model else _game_of_the_demos(request)
     game = open_requested(request, below)
+    require_trainable(game)
     if model:
         below = inherited_layers(model, game) + added_actions(model, game, request.layers)
     below += challenge_settings(request.layers)
     defaults = file_layer("gpu" if device.type == "cuda" else "cpu")
     config, spec = resolve(request, below, defaults, NAMES, game)
-    require_trainable(spec)
     warn_of_ignored(request.layers, config, spec)
     config, spec = settle_reward(config, spec)
     config = with_choices_made(config, spec, usable_cores())

@@ -1,5 +1,6 @@
 """Open the chosen game, and merge the config around what it says. Imports no torch."""
 
+import logging
 from collections.abc import Collection, Sequence
 
 from retro_dqn.config.combinations import require_sensible
@@ -8,12 +9,15 @@ from retro_dqn.config.layers import Layer, file_layer, last_value, merge_layers
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
+from retro_dqn.integration.written import require_proof
 from retro_dqn.setup.choose.by_name import Chosen, choose_game
 from retro_dqn.setup.games.console import OpenGame, open_console_game
 from retro_dqn.setup.games.gym import OpenGymEnv, open_gym_env
 from retro_dqn.setup.games.observations import with_wrappers
 from retro_dqn.setup.request import Request
 from retro_dqn.system.machine import usable_cores
+
+log = logging.getLogger("retro_dqn")
 
 Opened = OpenGame | OpenGymEnv
 
@@ -57,6 +61,19 @@ def open_requested(request: Request, below: Sequence[Layer]) -> Opened:
     return open_game(choose_game(request, below), layers, request.hooks, bool(request.env_id))
 
 
+def merged_config(game: Opened, layers: Sequence[Layer], defaults: Layer | None = None) -> Config:
+    """The game's own settings go between the defaults and the layers."""
+    return merge_layers([defaults or file_layer("cpu"), game.settings(), *layers], game.case)
+
+
+def require_trainable(game: Opened) -> None:
+    """Refuse rules that `new` found and then saw to be wrong, and warn of those that it doubts."""
+    if isinstance(game, OpenGame):
+        require_proof(game.integration.proof, game.integration.folder.path)
+        for warning in game.integration.proof.doubts:
+            log.warning("%s is not proven: %s.", game.name, warning)
+
+
 def configure(
     game: Opened,
     layers: Sequence[Layer],
@@ -64,11 +81,11 @@ def configure(
     hooks: Hooks = NO_HOOKS,
     uses: Collection[str] = NAMES,
 ) -> tuple[Config, Spec]:
-    """The game's own settings go between the defaults and the layers.
+    """Merge the config, and settle it on a game that has passed its load checks.
 
     Of the hooks that the layers name, those that the caller `uses` must be given.
     """
-    merged = merge_layers([defaults or file_layer("cpu"), game.settings(), *layers], game.case)
+    merged = merged_config(game, layers, defaults)
     if missing := [name for name in merged.hooks if name in uses]:
         hooks.require(missing, next(la.source for la in layers[::-1] if last_value([la], "hooks")))
     env = merged.env.but(workers=merged.env.workers or _workers_for(merged))

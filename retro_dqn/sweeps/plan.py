@@ -31,9 +31,16 @@ from retro_dqn.runs.folder import folder_name
 from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.choose.by_name import choose_game
 from retro_dqn.setup.games.console import OpenGame
-from retro_dqn.setup.new_run import require_trainable, with_choices_made
+from retro_dqn.setup.new_run import with_choices_made
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.resolve import Opened, configure, default_workers, needs_reward, open_game
+from retro_dqn.setup.resolve import (
+    Opened,
+    configure,
+    default_workers,
+    needs_reward,
+    open_game,
+    require_trainable,
+)
 from retro_dqn.setup.settings.challenges import challenge_settings
 from retro_dqn.setup.settings.ignored import warn_of_ignored
 from retro_dqn.setup.settings.rewards import settle_reward
@@ -142,11 +149,11 @@ class _Planner:
         )
         if key not in self._games:
             game = open_game(chosen, layers)
+            require_trainable(game)
             hashes = game_hashes(game.integration) if isinstance(game, OpenGame) else {}
             self._games[key] = game, hashes
         game, hashes = self._games[key]
         config, spec = configure(game, [*challenge_settings(layers), *layers], self._defaults)
-        require_trainable(spec)
         warn_of_ignored(layers, config, spec)
         # Variants with the same env share the random play that measures their reward.
         alike = key[0], config.env.model_dump_json(), config.reward.model_dump_json()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from retro_dqn.config.documents import validate
@@ -19,6 +20,17 @@ class Chosen(NamedTuple):
 
 def game_name(request: Request) -> str | None:
     return find_game(request.game, request.integrations).name if request.game else request.env_id
+
+
+def with_game_named(request: Request) -> Request:
+    """With the game and the files that its configs choose, as if flags had named them."""
+    if request.game:
+        return request
+    files, folder = choose_game(request)
+    if not folder:
+        raise UserError(f"The config names {files.env_id}. Give a console's game.")
+    request = replace(request, game=folder.as_game, rom=files.rom, states=files.states)
+    return replace(request, scenario=files.scenario, data=files.data)
 
 
 def _with_flags(files: GameChoice, request: Request) -> GameChoice:

@@ -65,8 +65,8 @@ class OpenGame:
             raise FileError(source, f"{min(chosen)}: is the user's to choose. Remove it.")
         return Layer(source, overrides)
 
-    def settle(self, config: Config) -> tuple[Config, GameSpec]:
-        """With what the game decides written out, so that a model knows it."""
+    def plain_spec(self, config: Config) -> GameSpec:
+        """The game with its screen as it is. This checks the config, and plays nothing."""
         integration, probed, folder = self.integration, self.probed, self.integration.folder
         require_challenge_fits(config.challenge, integration)
         for path in (folder.path, *(state.path for state in integration.states)):
@@ -83,7 +83,7 @@ class OpenGame:
         except ValueError as error:
             source = "env" if config.env.crop else integration.scenario_path
             raise FileError(source, str(error)) from None
-        spec = GameSpec(
+        return GameSpec(
             *(integration.name, env, config.reward),
             *(probed.screen_shape, pixels, probed.frames_per_second),
             integration,
@@ -92,12 +92,19 @@ class OpenGame:
             sound_rate=probed.sound_rate,
             aspect_ratio=probed.aspect_ratio,
         )
+
+    def settle(self, config: Config) -> tuple[Config, GameSpec]:
+        """With what the game decides written out, so that a model knows it.
+
+        That takes experiments, so the game must have passed its load checks.
+        """
+        integration, spec = self.integration, self.plain_spec(config)
         spec = replace(spec, env=_observation(spec))
         env = settle_view(spec, self.settings(), "wrappers" in config.hooks)
         spec = replace(spec, env=env, view=make_view(env, spec.screen_shape, spec.variable_names))
         return config.but(
             env=env,
-            game=folder.as_game,
+            game=integration.folder.as_game,
             rom=_lasting(config.rom, integration.rom.path),
             scenario=_lasting(config.scenario, integration.scenario_path),
             data=_lasting(config.data, integration.data_path),

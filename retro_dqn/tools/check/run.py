@@ -19,7 +19,7 @@ from retro_dqn.records.spaces import is_vector
 from retro_dqn.setup.choose.by_name import choose_game
 from retro_dqn.setup.games.console import OpenGame, probe_game
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.resolve import configure, needs_reward
+from retro_dqn.setup.resolve import configure, merged_config, needs_reward
 from retro_dqn.setup.settings.challenges import challenge_settings
 from retro_dqn.setup.settings.ignored import warn_of_ignored
 from retro_dqn.setup.settings.rewards import describe_reward, describe_terms, settle_reward
@@ -74,13 +74,16 @@ def _load(request: Request, report: CheckReport) -> None:
     report.integration = integration
     with findings.catching():
         require_proof(integration.proof, integration.folder.path)
-    report.variables = probed.variables if probed else {}
+    if not probed:
+        return
+    report.variables, game = probed.variables, OpenGame(integration, probed, files)
     with findings.catching():
-        if probed:
-            game = OpenGame(integration, probed, files)
-            config, spec = configure(game, layers, None, request.hooks, ())
-            warn_of_ignored(request.layers, config, spec)
-            report.config, report.spec = config, cast(GameSpec, spec)
+        if findings.errors:  # the config's mistakes are listed too, but no experiment may run
+            game.plain_spec(merged_config(game, layers))
+            return
+        config, spec = configure(game, layers, None, request.hooks, ())
+        warn_of_ignored(request.layers, config, spec)
+        report.config, report.spec = config, cast(GameSpec, spec)
 
 
 def _play(report: CheckReport, config: Config, spec: GameSpec, steps: int) -> None:
