@@ -74,7 +74,9 @@ _COMMANDS: dict[str, Callable[..., Outcome]] = {
     "export": export.export,
 }
 for name, command in _COMMANDS.items():
-    app.command(name)(reporting_failures(command))
+    # Given as such, a summary is wrapped. One that is taken from the docstring is cut at the edge.
+    summary = (command.__doc__ or "").partition("\n")[0]
+    app.command(name, short_help=summary)(reporting_failures(command))
 
 
 def main() -> None:

@@ -78,15 +78,13 @@ def new(
         print(f'  retro-dqn state {name} Start --inputs "wait 120, START, wait 60"   (or: record)')
         print(f"  retro-dqn ram {name} --moves up\nThen:\n  retro-dqn check {name}")
         return Outcome(report)
-    if not found.is_usable:
+    if not found.is_trainable:
         report["error"] = found_report.what_to_do(game, found)
         print(f"Error: {report['error']}", file=sys.stderr)
-    elif found.verdict.failures:
-        print(f"Wrote {folder}, but train will refuse it.\n{found_report.what_to_do(game, found)}")
     else:
         print(f"{found_report.verdict(game, found)}\nNext: retro-dqn train --game {name}")
     # With no reward found, the user needs the suspects to choose from.
     is_wanted = verbose or not found.is_usable
     details = found_report.evidence(game, found) if is_wanted else ["--verbose shows the evidence."]
     print("", *found_report.rules(game, found), *details, sep="\n")
-    return Outcome(report, 0 if found.is_usable else 1)
+    return Outcome(report, 0 if found.is_trainable else 1)

@@ -11,6 +11,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from retro_dqn.config.forms import allowed_by, as_number
+from retro_dqn.config.other_names import KEY_BY_OTHER_NAME
 from retro_dqn.errors import FileError, nearest, suggestion
 
 MAX_JSON_BYTES = 1 << 20
@@ -212,11 +213,15 @@ def _unknown_key(model: type[BaseModel], location: Sequence[int | str]) -> str:
     *parents, key = location
     keys = _keys_at(model, parents)
     here = [key for key in keys if "." not in key]
+    everywhere = _keys_at(model, ())
+    if (ours := KEY_BY_OTHER_NAME.get(str(key).lower())) in everywhere:
+        return f"unknown key. Did you mean '{ours}'?"
     # A key in the wrong section is as common as a misspelt one.
-    elsewhere = {key.rpartition(".")[2]: key for key in _keys_at(model, ())}
+    elsewhere = {key.rpartition(".")[2]: key for key in everywhere}
     if not nearest(key, here, 0.8) and (match := nearest(key, elsewhere, 0.8)):
         return f"unknown key. Did you mean '{elsewhere[match]}'?"
-    return f"unknown key. {suggestion(key, here)}".rstrip()
+    advice = suggestion(key, here) or f"Choose from: {', '.join(here)}."
+    return f"unknown key. {advice}"
 
 
 def _describe(model: type[BaseModel], error: Any) -> str:

@@ -61,6 +61,10 @@ class Found:
         return Verdict(failures, [warning for warning in self.warnings if warning not in failures])
 
     @property
+    def is_trainable(self) -> bool:
+        return self.is_usable and not self.verdict.failures
+
+    @property
     def is_usable(self) -> bool:
         rules = self.proof.rules
         return bool(rules.losses if self.goal == "survive" else rules.reward)

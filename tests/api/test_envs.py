@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium
@@ -157,3 +158,22 @@ def test_check_says_what_is_seen(cli, kind, words):
     options = ("check", "--steps", 0, "--png", "seen.png", "--set", f"env.observation={kind}")
     assert words in cli(*options).out
     assert "Did you mean 'hero'" in cli(*options, "--set", "env.variables=[heor]").out
+
+
+def test_gymnasiums_own_keywords_work_on_our_id(monkeypatch):
+    name = "retro_dqn.api:RetroDQN-v0"
+    with closing(gymnasium.make_vec(name, 2, game=GAME, max_episode_steps=3)) as envs:
+        envs.reset(seed=0)
+        assert [envs.step([0, 0])[3].all() for _ in range(3)] == [False, False, True]
+    with pytest.raises(UserError, match="max_episode_steps"):
+        gymnasium.make_vec(name, 2, game=GAME, max_episode_steps=0)
+    with gymnasium.make(name, game=GAME, render_mode="rgb_array_list") as env:
+        env.reset(seed=0)
+        env.step(0)
+        assert [screen.shape for screen in env.render()] == [(160, 240, 3)] * 2
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    with pytest.warns(UserWarning, match="HumanRendering"):
+        env = gymnasium.make(name, game=GAME, render_mode="human")
+    with env:
+        env.reset(seed=0)
+        assert env.get_wrapper_attr("screen_size") == (240, 160)

@@ -14,6 +14,8 @@ from retro_dqn.config.layers import (
     merge_layers,
     preset_names,
 )
+from retro_dqn.config.other_names import KEY_BY_OTHER_NAME
+from retro_dqn.config.presets import by_dotted_key
 from retro_dqn.errors import UserError
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
@@ -152,6 +154,9 @@ def test_another_game_drops_the_files_chosen_for_the_last():
         ("agent.bach_size=3", ["agent.bach_size", "Did you mean 'batch_size'"]),
         ("learning_rate=0.1", ["Did you mean 'agent.learning_rate'"]),
         ("env.batch_size=3", ["Did you mean 'agent.batch_size'"]),
+        ("agent.lr=0.1", ["Did you mean 'agent.learning_rate'"]),
+        ("gamma=0.9", ["Did you mean 'agent.discount'"]),
+        ("agent.xyz=1", ["Choose from: algorithm, discount"]),
         ("warmup=3", ["Did you mean 'warmup_steps'"]),
         ("agent.batch_size=many", ["agent.batch_size", "integer", "'many'"]),
         ("agent.batch_size=true", ["agent.batch_size", "cannot be true"]),
@@ -192,3 +197,8 @@ def test_a_word_in_any_case_and_a_number_in_any_form_read_as_the_clean_ones():
 def test_the_papers_presets_cut_no_episode_for_lack_of_reward(preset):
     env = merge_layers([file_layer("cpu"), file_layer(preset)], "atari_env").env
     assert (env.no_progress_steps, env.max_steps * env.frame_skip) == (None, 108_000)
+
+
+def test_each_key_that_is_suggested_for_another_librarys_name_exists():
+    keys = by_dotted_key(config_with({}).model_dump(), ())
+    assert set(KEY_BY_OTHER_NAME.values()) <= keys.keys()

@@ -106,9 +106,9 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     told = cli(
         "new", "fight", "--var", "boss=0x2001000:<u2", "--var", "lives=33558530:<u2", "--json"
     )
-    assert (told.status, told.json["goal"], told.json["proven"]) == (0, "boss", False)
+    assert (told.status, told.json["goal"], told.json["proven"]) == (1, "boss", False)
     assert told.json["variables"] == {"boss": 100, "player": 100}
-    assert "no reward came" in told.err
+    assert "failed its proof: no reward came" in told.json["error"]
     assert "failed its proof: no reward came" in cli("train", "--game", "fight").err
 
     Path("fight/scenario.json").write_text("{}")

@@ -17,6 +17,8 @@ from retro_dqn.integration.state import Snapshot
 from retro_dqn.records.spaces import unpack
 from retro_dqn.records.steps import Episode
 
+RENDER_MODES = ["rgb_array"]
+
 
 def _start(envs: VectorEnv, rng: np.random.Generator, options: Mapping[str, Any] | None) -> Start:
     start = Start(int(rng.integers(2**63)))
@@ -31,14 +33,15 @@ class _Adapter:
     """What the env and the vector env share. Each game has a process of its own."""
 
     def _open(self, game: Spec, count: int, render_mode: str | None, cut_after: int | None) -> None:
-        if render_mode not in (None, "rgb_array"):
+        if render_mode not in (None, *RENDER_MODES):
             raise UserError(
-                "render_mode is None or 'rgb_array'. For a window: retro-dqn play --render"
+                "render_mode is None or 'rgb_array'. gymnasium.make adds 'rgb_array_list' and "
+                "'human' to a single env."
             )
         if render_mode:
             game.require_screen("render_mode")
         fps = game.steps_per_second
-        self.metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": fps}
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": fps}
         self.render_mode, self.action_names = render_mode, game.action_names
         self._packing = game.packed_variables, game.env.frame_stack
         self._spaces = (

@@ -22,7 +22,7 @@ def with_a_folder(request: Request) -> Request:
     game = create_game(folder, str(rom.path), request.states, Hints())
     found = game.found
     assert found
-    if found.verdict.failures or not found.is_usable:
+    if not found.is_trainable:
         # The advice is to correct these rules, or to accept one of these suspects.
         details = *found_report.rules(game, found), *found_report.evidence(game, found)
         log.info("%s\n", "\n".join(details))
