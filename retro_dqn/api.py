@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import retro_dqn.envs.gym.registration  # noqa: F401
 from retro_dqn.config.hooks import NetworkHook, RewardHook, Wrapper, checked_hooks
 from retro_dqn.config.layers import dotted_layer, last_value
-from retro_dqn.envs.gym.env import GameEnv, GameVectorEnv
+from retro_dqn.envs.gym.env import RENDER_MODES, GameEnv, GameVectorEnv
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import UserError
 from retro_dqn.runs.folder import find_weights
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
     from retro_dqn.envs.views.model_view import ModelView
     from retro_dqn.tools.solving import SolveResult
     from retro_dqn.training.result import TrainResult
+
+log = logging.getLogger("retro_dqn")
 
 
 def _request(
@@ -81,16 +86,30 @@ def make_env(
     return GameEnv(spec, render_mode, patience)
 
 
+# By this, gymnasium.make adds its wrappers for the modes "rgb_array_list" and "human".
+make_env.metadata = {"render_modes": RENDER_MODES}  # type: ignore[attr-defined]
+
+
 def make_vec_env(
     game: Name | None = None,
     num_envs: int = 1,
     *,
     model: Name | None = None,
     render_mode: str | None = None,
+    max_episode_steps: int | None = None,
     **options: Any,
 ) -> GameVectorEnv:
-    """A Gymnasium vector env of `num_envs` worker processes. It takes `make_env`'s keywords."""
+    """A Gymnasium vector env of `num_envs` worker processes. It takes `make_env`'s keywords.
+
+    `max_episode_steps` truncates as Gymnasium's TimeLimit does, and -1 sets no such limit.
+    """
+    if max_episode_steps not in (None, -1) and not (
+        isinstance(max_episode_steps, Integral) and max_episode_steps > 0
+    ):
+        raise UserError(f"max_episode_steps: should be 1 or more, not {max_episode_steps!r}.")
     spec, patience = _for_env(_request(game, **options), model)
+    if max_episode_steps and 0 < max_episode_steps < spec.env.max_steps:
+        spec = replace(spec, env=spec.env.but(max_steps=int(max_episode_steps)))
     return GameVectorEnv(spec, num_envs, render_mode, patience)
 
 
@@ -143,7 +162,10 @@ def train(
     request = with_train_flags(request, demo, videos, **limits, seed=seed, device=device)
     callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
-    return training.train(request, folder, init_from, resumed, callbacks, started)
+    result = training.train(request, folder, init_from, resumed, callbacks, started)
+    if warning := result.warning():
+        log.warning("%s", warning)
+    return result
 
 
 def evaluate(

@@ -7,16 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from retro_dqn.agents.loops import LoopBreaker
-from retro_dqn.config.schema import EvaluationConfig
+from retro_dqn.config.schema import EnvConfig, EvaluationConfig
 from retro_dqn.errors import UserError, suggestion
 from retro_dqn.records.spaces import Action, ActionSpace
 
 if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
-
-# From an observation, its greedy action and its values, to the action that is taken.
-Chooser = Callable[[Any, Action, np.ndarray], Action]
 
 
 @dataclass(frozen=True)
@@ -27,44 +23,49 @@ class Player:
     value_kind: str = "Q-values"
     samples: bool = False
     holds_one_action: bool = False
-    breaks_loops: bool = False
 
     def repeats_itself(self, sticky: float) -> bool:
         """Whether the same game always gets the same buttons."""
-        is_random = self.epsilon or self.samples or self.breaks_loops
+        is_random = self.epsilon or self.samples
         return not is_random and (self.holds_one_action or not sticky)
 
-    def chooser(self, space: ActionSpace, rng: random.Random) -> Chooser:
-        """For one episode."""
-        loops = LoopBreaker(len(space.names), rng)
-
-        def choose(observation: Any, greedy: Action, values: np.ndarray) -> Action:
-            if rng.random() < self.epsilon:
-                return space.sample(rng)
-            action = rng.choices(range(len(values)), values.tolist())[0] if self.samples else greedy
-            return loops(observation, action) if self.breaks_loops else action
-
-        return choose
+    def choose(
+        self, greedy: Action, values: np.ndarray, space: ActionSpace, rng: random.Random
+    ) -> Action:
+        """The action to take, given what `decide` made of one observation."""
+        if rng.random() < self.epsilon:
+            return space.sample(rng)
+        if self.samples:
+            return rng.choices(range(len(values)), values.tolist())[0]
+        return greedy
 
 
 def policy_player(policy: "Policy", config: EvaluationConfig) -> Player:
     samples = config.sample and policy.value_kind == "Probabilities"
-    return Player(
-        policy.decide, config.epsilon, policy.value_kind, samples, breaks_loops=policy.breaks_loops
-    )
+    return Player(policy.decide, config.epsilon, policy.value_kind, samples)
 
 
-def simple_player(policy: str, space: ActionSpace) -> Player:
+def _held_action(wanted: str, env: EnvConfig) -> int:
+    """An action's number, from its name or from its buttons as a folder lists them."""
+
+    def plain(text: str) -> str:
+        return "".join(text.lower().split())
+
+    names = env.action_space.choices
+    buttons = list(env.actions.values()) if env.actions and names else []
+    for labels in (names, buttons):
+        for number, label in enumerate(labels):
+            if plain(label) == plain(wanted):
+                return number
+    raise UserError(f"--policy: '{wanted}' is not an action. {suggestion(wanted, names)}")
+
+
+def simple_player(policy: str, env: EnvConfig) -> Player:
     """From "random" or "hold:ACTION"."""
     kind, _, held = policy.partition(":")
-    action_names, values = space.choices, np.zeros(len(space.names), np.float32)
+    values = np.zeros(len(env.action_space.names), np.float32)
     if kind.lower() == "hold":
-        names = [name.lower() for name in action_names]
-        if held.lower() not in names:
-            raise UserError(
-                f"--policy: '{held}' is not an action. {suggestion(held, action_names)}"
-            )
-        values[names.index(held.lower())] = 1
+        values[_held_action(held, env)] = 1
     elif policy.lower() != "random":
         raise UserError(f"--policy: '{policy}' is not known. Write random or hold:ACTION.")
 

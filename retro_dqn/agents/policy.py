@@ -1,6 +1,5 @@
 """A trained network, ready to act."""
 
-import random
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from retro_dqn.agents.loops import LoopBreaker
 from retro_dqn.networks.actor_critic import ActorCritic
 from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype, is_vector, pack
@@ -23,10 +21,8 @@ class Policy(ABC):
         observation_shape: tuple[int, ...],
         actions: ActionSpace,
         variables: int = 0,
-        breaks_loops: bool = False,
     ) -> None:
-        self._variables, self.breaks_loops = variables, breaks_loops
-        self._loops = LoopBreaker(len(actions.names), random.Random(0))
+        self._variables = variables
         self.network, self.observation_shape = network, observation_shape
         self.actions, self.action_names = actions, actions.names
         self.device = next(network.parameters()).device
@@ -72,10 +68,9 @@ class Policy(ABC):
         )
 
     def act(self, observation: np.ndarray) -> Action:
-        """The best action for one game's next observation, or another to get out of a loop."""
-        batch = self._checked(np.asarray(self._packed(observation))[None])  # channels first
-        action = self.actions.unbatch(self.decide(batch)[0])[0]
-        return self._loops(batch[0], action) if self.breaks_loops else action
+        """The best action for one observation."""
+        batch = np.asarray(self._packed(observation))[None]
+        return self.actions.unbatch(self.decide(batch)[0])[0]
 
 
 class QPolicy(Policy):

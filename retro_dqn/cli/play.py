@@ -88,12 +88,12 @@ def play(
             raise BadParameter(
                 "a movie plays once, as it is: drop --bk2, --episodes, --best-of and --epsilon."
             )
-        movies = [movie := read_movie(Path(model).expanduser())]
+        movie = read_movie(Path(model).expanduser())
         spec = _game_of_movie(movie, request)
         stage = stage_path(spec, save_state) if save_state else None
         print(f"Movie: {movie.path}, on {spec.name}")
         with MoviePlayer(spec, movie) as player:
-            score = show_movie(player, outputs)
+            score, movies = show_movie(player, outputs), [player.played]
         report = {"game": spec.name, "movie": str(movie.path)}
     else:
         opened = open_player(model, request, None, device, epsilon)

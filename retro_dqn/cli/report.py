@@ -21,18 +21,23 @@ def _print_table(groups: "list[Group]") -> None:
         for run in (history.as_json() for history in group.runs):
             counts = str(run["seed"]), f"{run['steps']:,}", f"{run['minutes']:.1f}"
             scores = cell(run["model_return"], ".1f"), cell(run["model_win_rate"], ".0%")
-            training = f"{run['mean_return']:.1f}", cell(run["win_rate"], ".0%")
+            training = cell(run["mean_return"], ".1f"), cell(run["win_rate"], ".0%")
             rows.append([group.name, group.preset, run["run_dir"], *counts, *scores, *training])
     figures = "Seed", "Steps", "Minutes", "Model", "Wins", "Training", "Wins"
     print_table(("Group", "Preset", "Run"), figures, rows)
-    print("\nReturns are raw means: of the best weights, and of the last 100 training episodes.")
+    print(
+        "\nReturns are raw means: of the best weights, and of the last 100 training episodes, "
+        "which explore and are of earlier weights."
+    )
     for group in groups:
         summary, count = group.as_json(), len(group.runs)
         has_models = all(run.scores.model for run in group.runs)
         mean, ends = ("model_return", "model_ci95") if has_models else ("mean_return", "ci95")
-        interval = " (95% interval {:.1f} to {:.1f})".format(*summary[ends]) if count > 1 else ""
+        score = cell(summary[mean], ".1f") or "no score"
+        if summary[ends]:
+            score += " (95% interval {:.1f} to {:.1f})".format(*summary[ends])
         runs = f"{count} run{'s' * (count > 1)}" + ", in training" * (not has_models)
-        print(f"{group.label}: {summary[mean]:.1f}{interval} over {runs}")
+        print(f"{group.label}: {score} over {runs}")
 
 
 def _film(folders: list[Path], video: Path, request: Request) -> dict[str, Any]:
@@ -86,6 +91,8 @@ def report(
         if not histories:
             raise UserError(f"No episode has ended yet in {empty}. Train for longer.")
         log.warning("No episode has ended yet in %s, which is left out.", empty)
+    if request.chooses_files:
+        log.warning("The table and the picture are of the files that each run was trained on.")
     groups = group_by_settings(histories)
     _print_table(groups)
     write_output(out, curves_png(groups, measures))

@@ -7,7 +7,6 @@ from typer import Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
-from retro_dqn.system.locations import DEFAULT_GAME
 
 if TYPE_CHECKING:
     from retro_dqn.setup.request import Request
@@ -28,9 +27,7 @@ def _print_result(result: "SolveResult", game_flags: str) -> None:
     print(f"Learn from it: retro-dqn train --demo {movie} {game_flags}")
 
 
-@options.takes_request(
-    "config", "sets", "challenge", game=options.GameArgument, default=DEFAULT_GAME
-)
+@options.takes_request("config", "sets", "challenge", game=options.GameArgument)
 def solve(
     request: "Request",
     minutes: Annotated[
@@ -48,14 +45,18 @@ def solve(
     ] = None,
     video: options.Video = None,
     save_state: Annotated[
-        str | None, Option(metavar="NAME", help="Keep the start of what follows as a state.")
+        str | None, Option(metavar="NAME", help="After a win, keep the next stage's start.")
     ] = None,
 ) -> Outcome:
     """Search for a win by going back in time, and save it as a movie."""
     from retro_dqn.playback.progress import SearchProgress
+    from retro_dqn.setup.choose.by_name import with_game_named
     from retro_dqn.tools import solving
 
+    request = with_game_named(request)
     with closing(SearchProgress()) as show:
         result = solving.solve(request, minutes, steps, stop_at, seed, out, video, save_state, show)
     _print_result(result, request.game_flags)
-    return Outcome(result.as_json(), 128 + result.signal if result.signal else 0)
+    if result.signal:
+        return Outcome(result.as_json(), 128 + result.signal)
+    return Outcome(result.as_json(), 1 if save_state and not result.state else 0)

@@ -1,3 +1,4 @@
+import logging
 import shlex
 import time
 from pathlib import Path
@@ -11,6 +12,8 @@ from retro_dqn.setup.request import Request
 
 if TYPE_CHECKING:
     from retro_dqn.training.result import TrainResult
+
+log = logging.getLogger("retro_dqn")
 
 
 def _print_result(result: "TrainResult", again: str) -> None:
@@ -30,6 +33,8 @@ def _print_result(result: "TrainResult", again: str) -> None:
     if result.report:
         print(f"Report:       {result.report}")
     print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render{again}")
+    if warning := result.warning(again):
+        log.warning("%s", warning)
 
 
 @options.takes_request("env", "config", "sets", "hooks", "challenge", "trust_lua")

@@ -308,10 +308,11 @@ class Emulator:
 
 
 def read_movie_buttons(movie: Movie, slots: int) -> np.ndarray:
-    """uint8 [frame, button]."""
+    """Every frame from the movie's state on: uint8 [frame, button]."""
+    frames = [[False] * slots] if movie.lacks_reset_frame else []
     try:
         with _temporary_file(movie.content, ".bk2") as path:
-            reader, frames = stable_retro.Movie(path), []
+            reader = stable_retro.Movie(path)
             while reader.step():
                 frames.append([reader.get_key(slot, 0) for slot in range(slots)])
     except (RuntimeError, ValueError, IndexError):

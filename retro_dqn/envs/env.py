@@ -30,8 +30,13 @@ class EpisodeStats:
     steps: int = 0
     steps_waited: int = 0  # since the last positive reward
     raw_return: float = 0.0
+    correction: float = 0.0
     frames: int = 0
     hits: int = 0
+
+    @property
+    def corrected_return(self) -> float:
+        return self.raw_return + self.correction
 
 
 def open_game(spec: Spec, emulator: Emulator | None = None) -> Game:
@@ -82,8 +87,8 @@ class Env:
 
     @property
     def earned(self) -> float:
-        """The return since the true start, through any snapshot that this episode began from."""
-        return self._earned_before + self.stats.raw_return
+        """The corrected return since the true start, through any snapshot that it began from."""
+        return self._earned_before + self.stats.corrected_return
 
     def midgame(self) -> Midgame:
         return self.retro_game.midgame(self.earlier_frames)
@@ -106,6 +111,7 @@ class Env:
         stats.frames += step.frame_count
         stats.hits += step.life_lost
         stats.raw_return += step.reward
+        stats.correction += step.correction
         reward = step.reward if step.wrapped_reward is None else step.wrapped_reward
         self._frames.append(step.frame)
         waited, corrected = stats.steps_waited + 1, reward + step.correction
@@ -127,6 +133,7 @@ class Env:
             life_lost=step.life_lost,
             frame_count=step.frame_count,
             return_so_far=stats.raw_return,
+            corrected_so_far=stats.corrected_return,
             waited=waited * is_gain,
             episode=episode,
         )
@@ -173,6 +180,5 @@ class Env:
         seconds = stats.frames / spec.frames_per_second
         values = self.game.variables()
         final = {name: int(values[name]) for name in spec.variable_names}
-        return Episode(
-            float(stats.raw_return), stats.steps, ending, won, hits, state, seconds, final
-        )
+        how = stats.steps, ending, won, hits, state, seconds, final
+        return Episode(float(stats.raw_return), *how, float(stats.correction))

@@ -9,6 +9,7 @@ import numpy as np
 from retro_dqn.config.hooks import RewardHook
 from retro_dqn.emulation.emulator import read_movie_buttons
 from retro_dqn.emulation.movie_log import check_frames
+from retro_dqn.emulation.movie_timing import with_timing
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.games.midgame import Midgame
@@ -39,11 +40,11 @@ class MoviePlayer(VectorEnv):
         if not isinstance(spec, GameSpec):
             raise UserError(f"{movie.path} is a console's movie, and not for {spec.name}.")
         check_movie_fits(movie, spec.integration.rom, spec.integration.name)
+        self.played = movie = with_timing(movie, spec.integration.rom, spec.integration)
         super().__init__(spec.without_randomness(movie.state, max_steps=math.inf), 1, reward=reward)
-        self._movie = movie
         try:
             buttons = self.call(0, _buttons, movie)
-            # The first line is the reset's frame, unless the recording began after that.
+            # The first frame is the reset's, unless the state itself was saved in play.
             skipped = 0 if buttons[:1].any() else 1
             state = None if skipped else Midgame(movie.path, movie.state.data)
             self.first, self._buttons = self.reset({0: Start(0, state)}), buttons[skipped:]
@@ -65,7 +66,7 @@ class MoviePlayer(VectorEnv):
     def play(self, film: bool = False) -> Iterator[tuple[Steps, bool]]:
         """Each step until the episode or the movie ends, and whether its action is exact.
 
-        The game gets the movie's own buttons, and a step's action is the nearest to those.
+        The game gets the movie's own buttons. A step's action is the nearest, or NO_ACTION.
         """
         frames, length = 0, len(self._buttons)
         while frames < length:
@@ -75,9 +76,9 @@ class MoviePlayer(VectorEnv):
             yield steps, self._exact[index]
             if steps.episodes:
                 break
-        if frames < length and not self._movie.note:
+        if frames < length and not self.played.note:
             log.warning(
                 "%s: the episode ends at frame %s of %s. Unless the movie plays on past the "
                 "scenario's ending, it has fallen out of step.",
-                *(self._movie.path, f"{frames:,}", f"{length:,}"),
+                *(self.played.path, f"{frames:,}", f"{length:,}"),
             )

@@ -9,6 +9,7 @@ import numpy as np
 
 from retro_dqn.errors import suggestion
 from retro_dqn.integration.consoles import Console
+from retro_dqn.records.spaces import NO_ACTION
 
 _TURBO_FRAMES = 8
 _TURBO_WITH_FRAMES = re.compile(r"TURBO([2-9]|[1-9][0-9]) ")
@@ -86,20 +87,32 @@ def button_cycle(
 def nearest_actions(
     buttons: np.ndarray, actions: Sequence[ButtonCombo], frame_skip: int
 ) -> tuple[list[int], list[bool]]:
-    """For each step of these frames [frame, button], the nearest action and whether it is exact."""
+    """For each step of these frames [frame, button], the nearest action and whether it is exact.
+
+    An action is near if it shares as many buttons as it gets wrong. Where none is, the step has
+    NO_ACTION.
+    """
     starts = np.arange(0, len(buttons), frame_skip)
     down = np.maximum.reduceat(buttons, starts).astype(bool)
     slots = np.arange(buttons.shape[1])
     held = np.array([np.isin(slots, [*action.held]) for action in actions])
     pulsed = np.array([np.isin(slots, [*action.tapped, *action.turbo]) for action in actions])
-    patterns, index = np.unique(down, axis=0, return_inverse=True)
+    period = max(action.turbo_frames for action in actions)
+    presses = np.pad(buttons.cumsum(axis=0), ((1, 0), (0, 0)))
+    ends = np.minimum(starts + frame_skip + period, len(buttons))
+    down_nearby = presses[ends] > presses[np.maximum(starts - period, 0)]
+    distinct, index = np.unique(np.hstack([down, down_nearby]), axis=0, return_inverse=True)
+    patterns, nearby = np.hsplit(distinct, 2)
     wrong = (patterns[:, None] != (held | pulsed)).sum(axis=2)
-    # A tap can fall wholly outside a short step, and turbo outside any.
+    # A tap can fall wholly outside a short step, and turbo outside any, between two presses.
     can_rest = pulsed if frame_skip < 4 else np.array([np.isin(slots, [*a.turbo]) for a in actions])
-    excused = (~patterns[:, None] & can_rest).sum(axis=2)
-    wrong[:, [action.sequence is not None for action in actions]] = len(slots) + 1
-    nearest = (wrong - 0.9 * excused).argmin(axis=1)
-    is_exact = (wrong == excused)[np.arange(len(patterns)), nearest]
+    excused = ((nearby & ~patterns)[:, None] & can_rest).sum(axis=2)
+    shared = (patterns[:, None] & (held | pulsed)).sum(axis=2)
+    is_near = shared >= wrong - excused
+    is_near[:, [action.sequence is not None for action in actions]] = False
+    nearest = np.where(is_near, wrong - 0.9 * excused, np.inf).argmin(axis=1)
+    is_exact = (is_near & (wrong == excused)).any(axis=1)
+    nearest[~is_near.any(axis=1)] = NO_ACTION
     chosen, exact = nearest[index.ravel()].tolist(), is_exact[index.ravel()].tolist()
     for number, action in enumerate(actions):
         if (sequence := action.sequence) is None:

@@ -45,6 +45,7 @@ class Movie:
     content: bytes = field(repr=False)
     folder: Path | None = None  # where its game may be
     most_frames: int = MOST_FRAMES
+    lacks_reset_frame: bool = False
 
 
 def is_movie(name: object) -> bool:

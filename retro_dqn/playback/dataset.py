@@ -55,14 +55,14 @@ class _Writer:
 
     def episode(self, folder: Path, seed: int) -> Episode:
         env, player, space = self._env, self._player, self._spec.action_space
-        choose = player.chooser(space, random.Random(derive_seed(seed, "dice")))
+        rng = random.Random(derive_seed(seed, "dice"))
         observation = env.reset(seed=seed)[0]
         self._save_screen(folder / f"{0:06}.png")
         batch: Any = create_empty_array(env.observation_space)
         rows: list[tuple[Any, ...]] = []
         while env.episode is None:
             best, values = player.decide(concatenate(env.observation_space, [observation], batch))
-            action = choose(observation, space.unbatch(best)[0], values[0])
+            action = player.choose(space.unbatch(best)[0], values[0], space, rng)
             observation, *outcome, _ = env.step(action)
             rows.append((action, *outcome))
             self._save_screen(folder / f"{len(rows):06}.png")

@@ -72,14 +72,18 @@ def _record(envs: VectorEnv, video: VideoRecorder, chapter: _Chapter, is_last: b
 
 
 def write_learning_video(run_dir: Path, path: Path, request: Request) -> list[str]:
-    """Returns its captions. A run with no stored evaluations gets only random play and its best."""
+    """Returns its captions.
+
+    With no stored evaluations, or on other rules than theirs, it has only random play and the best.
+    """
     require_video_name(path)
     run, opened = RunFolder(run_dir), open_player(run_dir, request)
     spec, best_step = opened.spec, load_weights(find_weights(run_dir, None)).steps
-    kept = {evaluation.step: evaluation for evaluation in read_evaluations(run)}
+    evaluations = read_evaluations(run) if opened.is_as_trained else []
+    kept = {evaluation.step: evaluation for evaluation in evaluations}
     earlier = [step for step in kept if step < best_step]
     chosen = np.linspace(0, len(earlier) - 1, min(len(earlier), _MOST_BETWEEN)).round()
-    chapters = [_Chapter("Random play", simple_player("random", spec.action_space))]
+    chapters = [_Chapter("Random play", simple_player("random", spec.env))]
     chapters += [_replayed(kept[earlier[int(index)]], spec, run) for index in chosen]
     if best_step in kept:
         chapters.append(_replayed(kept[best_step], spec, run, "Best, at "))

@@ -25,7 +25,7 @@ def show_movie(player: MoviePlayer, outputs: Outputs) -> Score:
         for steps, _ in player.play(film=bool(viewers)):
             action, so_far = int(steps.actions[0]), float(steps.results["return_so_far"][0])
             counts[action] += 1
-            pressed = np.eye(len(names))[action]
+            pressed = (np.arange(len(names)) == action).astype(float)
             view = StepView([], action, pressed, so_far, steps.episodes.get(0), "Pressed")
             if viewers:
                 show_step(player, view, viewers, has_quit)

@@ -10,11 +10,16 @@ from retro_dqn.system.opencv import cv2, enlarged
 _LABEL_HEIGHT, _GAP = 16, 4
 
 
-def side_by_side(*images: np.ndarray, scale: int = 2) -> bytes:
-    """A PNG of RGB images, enlarged to one height."""
+def in_a_row(*images: np.ndarray, scale: int = 1) -> np.ndarray:
+    """RGB images, enlarged to one height."""
     height = scale * images[0].shape[0]
     sizes = [(max(round(i.shape[1] * height / i.shape[0]), 1), height) for i in images]
-    return png_bytes(np.hstack([*map(enlarged, images, sizes)]))
+    return np.hstack([*map(enlarged, images, sizes)])
+
+
+def side_by_side(*images: np.ndarray) -> bytes:
+    """A PNG of RGB images, at twice the height of the first."""
+    return png_bytes(in_a_row(*images, scale=2))
 
 
 def contact_sheet(screens: Mapping[str, np.ndarray], columns: int = 4) -> np.ndarray:

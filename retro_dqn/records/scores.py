@@ -42,6 +42,10 @@ def mean_return(episodes: Iterable[Episode]) -> float | None:
     return _mean(episode.raw_return for episode in episodes)
 
 
+def mean_correction(episodes: Iterable[Episode]) -> float:
+    return _mean(episode.correction for episode in episodes) or 0.0
+
+
 def mean_variables(episodes: Sequence[Episode]) -> dict[str, float]:
     """At their ends."""
     names = {name for episode in episodes for name in episode.variables}
@@ -53,7 +57,7 @@ def rank(episode: Episode, challenge: str | None) -> tuple[float, ...]:
     is_won, haste, care = bool(episode.won), -(episode.seconds or 0), -(episode.hits or 0)
     if is_won and challenge == "fastest":
         return is_won, haste, care
-    return is_won, episode.raw_return, care, haste if is_won else -haste
+    return is_won, episode.corrected_return, care, haste if is_won else -haste
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,14 @@ class Score:
     @property
     def mean_return(self) -> float | None:
         return mean_return(self.episodes)
+
+    @property
+    def corrected_returns(self) -> list[float]:
+        return [episode.corrected_return for episode in self.episodes]
+
+    @property
+    def mean_correction(self) -> float:
+        return mean_correction(self.episodes)
 
     @property
     def win_rate(self) -> float | None:
@@ -103,6 +115,7 @@ class Score:
         rows = self.by_state().items()
         return self._means() | {
             "returns": self.returns,
+            "mean_correction": self.mean_correction,
             "lengths": [episode.steps for episode in self.episodes],
             "states": [episode.state for episode in self.episodes],
             "hits_taken": [episode.hits for episode in self.episodes],
@@ -130,4 +143,7 @@ class Score:
             # A Gymnasium environment can have a lower cap of its own.
             cap = max((e.steps for e in capped if e.ending == "step_cap"), default=self.max_steps)
             text += f", {len(capped)} cut off at the cap" + (f" of {cap:,} steps" if cap else "")
+        if self.mean_correction:
+            corrected = statistics.fmean(self.corrected_returns)
+            text += f"; {corrected:.1f} without counters that wrapped and bars that were reset"
         return text

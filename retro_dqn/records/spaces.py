@@ -14,6 +14,8 @@ import numpy as np
 
 # The number of a choice, or float32 [dimension] for continuous control.
 Action = int | np.ndarray
+# Of a movie's step whose buttons no action comes near.
+NO_ACTION = -1
 
 
 def is_vector(shape: tuple[int, ...]) -> bool:

@@ -30,6 +30,13 @@ class Episode:
     state: str | None = None
     seconds: float | None = None
     variables: dict[str, int] = field(default_factory=dict, compare=False)  # at its end
+    # What undoes the reward for a counter that wrapped, or for a bar that was reset.
+    correction: float = 0.0
+
+    @property
+    def corrected_return(self) -> float:
+        """What play is compared by. The raw return is the one that is reported."""
+        return self.raw_return + self.correction
 
     def __str__(self) -> str:
         hits = f", {self.hits} hit{'s' * (self.hits != 1)} taken" * (self.hits is not None)
@@ -49,6 +56,7 @@ class Step(NamedTuple):
     frame_count: int
     waited: int  # on a step with a gain, the steps since the last one
     return_so_far: float
+    corrected_so_far: float
     episode: Episode | None
 
 

@@ -172,6 +172,14 @@ class FrameReplay:
         self._steps.index_fill_(0, dropped, 0)
         self.priorities.values.index_fill_(0, dropped, 0)
 
+    def exclude(self, env: int, positions: Sequence[int]) -> None:
+        """Never draw the steps from these frames, counted from the env's first.
+
+        Each must already have its n steps after it, or those would admit it again.
+        """
+        slots = to_device(self._slots(env, np.array(positions, np.int64)), self.device)
+        self.priorities.values.index_fill_(0, slots, 0)
+
     def latest_slots(self, envs: Sequence[int]) -> Tensor:
         """Of these consecutive envs' current observations, for `stack`."""
         return self._latest[envs[0] : envs[-1] + 1]

@@ -1,5 +1,6 @@
 """One HTML page on why runs do well or badly.
 
-`games` plays the model, `failures` groups where it goes wrong, `replays` films that, `advice` reads
-the numbers, and `write` puts it all on the page.
+It draws a `Recording` of the model's games: that of a run's final scoring, or one that `playing`
+makes. `failures` groups where they go wrong, `replays` films that, `advice` reads the numbers, and
+`write` puts it all on the page.
 """

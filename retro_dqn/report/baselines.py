@@ -1,6 +1,7 @@
 """What random play and the best held action score, in the time that a report has."""
 
 import random
+import statistics
 import time
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from retro_dqn.envs.env import Env
 from retro_dqn.envs.spec import Spec
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
-from retro_dqn.report.games import SEED
+from retro_dqn.report.playing import SEED
 from retro_dqn.training.evaluation import episode_start, played_to_the_cap
 from retro_dqn.workers.pool import Job, WorkerPool
 
@@ -24,8 +25,9 @@ class Baseline:
     unfinished: Episode | None = None
 
     @property
-    def mean_return(self) -> float:
-        return self.unfinished.raw_return if self.unfinished else self.score.mean_return or 0
+    def corrected_return(self) -> float:
+        episodes = [self.unfinished] if self.unfinished else self.score.episodes
+        return statistics.fmean(episode.corrected_return for episode in episodes)
 
 
 def _play(env: Env, held: int | None, numbers: range, seconds: float) -> Baseline:
@@ -55,7 +57,7 @@ def play_baselines(
 
     count = len(spec.action_space.choices)
     tries = pool.results(job(action, range(1), 1 / count) for action in range(count))
-    best = sorted(range(count), key=lambda action: -tries[action].mean_return)[:1]
+    best = sorted(range(count), key=lambda action: -tries[action].corrected_return)[:1]
     others = [*[None] * (not random_play), *best]
     played = pool.results(job(held, range(1, _EPISODES + 1), 0.5) for held in others)
     return [Baseline("random play", random_play), *played] if random_play else played

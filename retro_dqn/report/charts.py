@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from retro_dqn.report.findings import Findings
-from retro_dqn.report.games import Game
-from retro_dqn.report.replays import speed_of
+from retro_dqn.report.replays import speed_of, steps_shown
 from retro_dqn.runs.groups import Group, band
 from retro_dqn.runs.history import MEASURES, SMOOTHED_OVER_EPISODES, History
+from retro_dqn.training.recording import RecordedGame
 
 _POINTS, _PERIODS, _MOST_STATES = 200, 20, 64
 
@@ -28,7 +28,7 @@ def _line(group: Group, measure: str, against: str) -> dict[str, Any]:
 def curves(groups: Sequence[Group]) -> list[dict[str, Any]]:
     """For each group, by what it is drawn against and then by measure."""
     return [
-        {"label": group.label, "game": group.game}
+        {"name": group.name, "label": group.label, "game": group.game, "runs": len(group.runs)}
         | {x: {m: _line(group, m, x) for m in MEASURES} for x in ("steps", "minutes")}
         for group in groups
     ]
@@ -36,7 +36,7 @@ def curves(groups: Sequence[Group]) -> list[dict[str, Any]]:
 
 def endings(history: History) -> list[dict[str, Any]]:
     """Counts in each period of training, from all start states and then from each."""
-    edges = np.linspace(0, history.steps.max(initial=1), _PERIODS + 1)
+    edges = np.linspace(0, max(history.total_steps, 1), _PERIODS + 1)
     kinds, states = np.array(history.endings), np.array(history.states)
     names = sorted(set(history.states) - {""})[:_MOST_STATES]
     chosen = [("All start states", np.ones(len(kinds), bool))]
@@ -56,15 +56,20 @@ def endings(history: History) -> list[dict[str, Any]]:
 
 def returns(findings: Findings) -> dict[str, list[float]]:
     return {
-        "The last training episodes": _listed(findings.history.returns[-SMOOTHED_OVER_EPISODES:]),
+        "The last training episodes, which explore": _listed(
+            findings.history.returns[-SMOOTHED_OVER_EPISODES:]
+        ),
         "The model": _listed(findings.score.returns[:1000] if findings.score else []),
     }
 
 
-def time_line(game: Game, steps_per_second: float, actions: Sequence[str]) -> dict[str, Any]:
+def time_line(
+    game: RecordedGame, steps_per_second: float, actions: Sequence[str]
+) -> dict[str, Any]:
     """Against the seconds of its video."""
-    steps = np.unique([*range(0, game.length, speed_of(game)), game.length - 1])
-    lost = np.flatnonzero(game.lives_lost)[:_POINTS]
+    length = steps_shown(game)
+    steps = np.unique([*range(0, length, speed_of(game)), length - 1])
+    lost = np.flatnonzero(game.lives_lost[:length])[:_POINTS]
     rate = steps_per_second * speed_of(game)
     return {
         "x": _listed(steps / rate),

@@ -9,28 +9,36 @@ from retro_dqn.records.scores import Score, rank
 from retro_dqn.report import replays
 from retro_dqn.report.baselines import Baseline, play_baselines
 from retro_dqn.report.failures import Place, find_failures, group_failures
-from retro_dqn.report.games import Game, play_games
 from retro_dqn.runs.history import History
+from retro_dqn.runs.stored_scores import StoredScores
 from retro_dqn.setup.models import OpenPlayer
+from retro_dqn.training.comparison import Standing, standing
+from retro_dqn.training.recording import RecordedGame, Recording
 from retro_dqn.workers.pool import WorkerPool
 
-_MODEL_SHARE, _BASELINES_SHARE = 0.5, 0.25  # of the time; replays take the rest
-_MOST_PLACES, _VIDEO_BYTES = 4, 1_400_000
+_MOST_PLACES = 4
 
 
 @dataclass(frozen=True)
 class Findings:
-    """With no `spec`, the game was not played, and the scores are those that the run stored."""
+    """With no `spec`, the game was not opened, and the scores are those that the run stored."""
 
     history: History
     score: Score | None
-    baselines: Sequence[Baseline]
+    baselines: Sequence[Baseline]  # random play comes first
     spec: Spec | None = None
+    is_as_trained: bool = True  # or the score is of other files than the history
     value_kind: str = ""
-    games: Sequence[Game] = ()
+    games: Sequence[RecordedGame] = ()
     places: Sequence[Place] = ()
-    last_seconds: Sequence[list[bytes]] = ()  # of the first places
-    videos: dict[str, tuple[Game, bytes]] = field(default_factory=dict)
+    clips: Sequence[tuple[Place, replays.Clip]] = ()  # of the first places
+    videos: dict[str, tuple[RecordedGame, bytes]] = field(default_factory=dict)
+
+    @property
+    def against_random_play(self) -> Standing | None:
+        if not (self.score and self.baselines and self.baselines[0].score.episodes):
+            return None
+        return standing(self.score, self.baselines[0].score)
 
 
 def stored_findings(history: History) -> Findings:
@@ -39,39 +47,53 @@ def stored_findings(history: History) -> Findings:
     return Findings(history, history.scores.model, baselines)
 
 
-def _to_show(games: Sequence[Game], challenge: str | None) -> dict[str, Game]:
-    whole = {rank(episode, challenge): g for g in games if (episode := g.rollout.episode)}
-    ranked = [whole[key] for key in sorted(whole)] or sorted(games, key=lambda g: g.returns[-1])
-    shown = {"The best game": ranked[-1]}
-    shown |= {"A typical game": ranked[len(ranked) // 2]} if len(ranked) > 2 else {}
-    return shown | ({"The worst game": ranked[0]} if len(ranked) > 1 else {})
+def _to_show(recording: Recording, challenge: str | None) -> dict[str, RecordedGame]:
+    """Games of the score. An unfinished one is shown only where there are none."""
+    if not recording.scored_games:
+        return {"An unfinished game": recording.games[0]}
+    ranks = [rank(episode, challenge) for episode in recording.score.episodes]
+    order = sorted(range(len(ranks)), key=ranks.__getitem__)
+    worst, typical, best = order[0], order[len(order) // 2], order[-1]
+    if ranks[worst] == ranks[best]:
+        chosen = {"A typical game": typical}
+    elif len(order) == 2:
+        chosen = {"The best game": best, "The worst game": worst}
+    else:
+        chosen = {"The best game": best, "A typical game": typical, "The worst game": worst}
+    return {title: recording.games[number] for title, number in chosen.items()}
 
 
-def played_findings(history: History, opened: OpenPlayer, seconds: float) -> Findings:
-    spec, stored = opened.spec, history.scores
-    score, games = play_games(spec, opened.player, _MODEL_SHARE * seconds)
-    is_cut = "no_progress" in score.endings
-    enough = len(stored.model.episodes) if stored.model and stored.is_fresh else 2
-    if stored.model and (is_cut or len(score.episodes) < enough):
-        score = stored.model
+def _score(recording: Recording, stored: Score | None) -> Score | None:
+    """A stored score stands in where the recorded games were not played to their ends."""
+    played = recording.score if recording.score.episodes else None
+    if played and "no_progress" not in played.endings:
+        return played
+    return stored or played
+
+
+def recorded_findings(
+    history: History, opened: OpenPlayer, recording: Recording, baseline_seconds: float
+) -> Findings:
+    spec, games = opened.spec, recording.games
+    stored = history.scores if opened.is_as_trained else StoredScores()
     places = group_failures(find_failures(games, spec.reward.delay_steps), games)
-    shown = _to_show(games, spec.challenge) if spec.screen_shape and games else {}
-    rate = spec.steps_per_second
+    shown = _to_show(recording, spec.challenge) if spec.screen_shape else {}
+    clipped = places[:_MOST_PLACES] if shown else []
     with WorkerPool(2, Env, spec) as pool:
-        baselines = play_baselines(pool, spec, stored.random_play, _BASELINES_SHARE * seconds)
-        filming = [pool.submit(replays.video_job(g, _VIDEO_BYTES)) for g in shown.values()]
-        pictured = places[:_MOST_PLACES] if shown else []
-        pictures = pool.results(replays.last_second_job(p.failures[0], rate) for p in pictured)
+        baselines = play_baselines(pool, spec, stored.random_play, baseline_seconds)
+        filming = [pool.submit(replays.video_job(game)) for game in shown.values()]
+        clips = pool.results(replays.clip_job(place.failures[0]) for place in clipped)
         films = zip(shown.values(), map(pool.result, filming), strict=True)
         videos = dict(zip(shown, films, strict=True))
     return Findings(
         history,
-        score if score.episodes else None,
+        _score(recording, stored.model),
         baselines,
         spec,
-        value_kind=opened.player.value_kind,
-        games=games,
-        places=places,
-        last_seconds=pictures,
-        videos=videos,
+        opened.is_as_trained,
+        opened.player.value_kind,
+        games,
+        places,
+        [(place, clip) for place, clip in zip(clipped, clips, strict=True) if clip],
+        videos,
     )

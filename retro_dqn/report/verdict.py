@@ -1,6 +1,7 @@
-"""A run's result in a sentence."""
+"""A run's result in words."""
 
 import math
+import statistics
 from typing import Literal
 
 import numpy as np
@@ -9,14 +10,15 @@ from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import TRUNCATIONS
 from retro_dqn.report.baselines import Baseline
 from retro_dqn.report.findings import Findings
-from retro_dqn.runs.history import History
+from retro_dqn.runs.history import SMOOTHED_OVER_EPISODES, History
+from retro_dqn.training.comparison import STANDING_WORDS
 
 _FEWEST_EPISODES = 5
 _TRENDS = {
-    "rising": "and its training return is still rising",
-    "falling": "and its training return is falling",
-    "flat": "and its training return is no longer clearly rising",
-    None: "and too few episodes have ended to tell whether it is still rising",
+    "rising": "Their return is still rising.",
+    "falling": "Their return is falling.",
+    "flat": "Their return is no longer clearly rising.",
+    None: "Too few have ended to tell whether their return is still rising.",
 }
 
 
@@ -56,14 +58,43 @@ def _against(baseline: Baseline) -> str:
     return f"{return_text(baseline.score)} for {baseline.name}"
 
 
+def _score_text(score: Score) -> str:
+    count = len(score.episodes)
+    text = f"Over {count} game{'s' * (count != 1)} the model scores {return_text(score)}"
+    if wins := wins_text(score):
+        text += f" and wins {wins}"
+    if cut := sum(episode.ending in TRUNCATIONS for episode in score.episodes):
+        text += f", with {cut} cut off as stuck or too long"
+    return text
+
+
 def verdict(findings: Findings) -> str:
-    score, text = findings.score, "The model has finished no game yet"
-    if score:
-        count = len(score.episodes)
-        text = f"Over {count} game{'s' * (count != 1)} the model scores {return_text(score)}"
-        text += f" and wins {wins}" if (wins := wins_text(score)) else ""
-        if cut := sum(episode.ending in TRUNCATIONS for episode in score.episodes):
-            text += f", with {cut} cut off as stuck or too long"
+    score, spec = findings.score, findings.spec
+    text = _score_text(score) if score else "The model has finished no game"
     if findings.baselines:
         text += f", against {' and '.join(map(_against, findings.baselines))}"
-    return f"{text}, {_TRENDS[trend(findings.history)]}."
+    sentences = [f"{text}."]
+    if score and score.mean_correction:
+        corrected = statistics.fmean(score.corrected_returns)
+        sentences.append(
+            f"Without counters that wrapped and bars that were reset, it scores {corrected:,.1f}."
+        )
+    if (standing := findings.against_random_play) and standing != "better":
+        sentences.append(f"It is {STANDING_WORDS[standing]} random play.")
+    if spec and not findings.is_as_trained:
+        starts = f", from {', '.join(spec.state_names)}" if spec.state_names else ""
+        sentences.append(f"All of that is on other files than it was trained on{starts}.")
+    return " ".join(sentences)
+
+
+def training_text(history: History) -> str:
+    """What training scored, and why that is not the model's score."""
+    if history.training_return is None:
+        return "No training episode has ended, so there is no curve of them."
+    count = min(len(history.returns), SMOOTHED_OVER_EPISODES)
+    return (
+        f"Training averaged {history.training_return:,.1f} over its last {count} "
+        f"episode{'s' * (count != 1)}, which ended from step {history.steps[-count]:,.0f} on. That "
+        "is not the model's score: those were played by earlier weights, which also explore. "
+        f"{_TRENDS[trend(history)]}"
+    )

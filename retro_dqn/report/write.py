@@ -2,6 +2,8 @@
 
 import base64
 import logging
+import math
+import statistics
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -13,8 +15,10 @@ from retro_dqn.errors import UserError
 from retro_dqn.records.scores import mean_variables
 from retro_dqn.report import charts, verdict
 from retro_dqn.report.advice import advise
-from retro_dqn.report.findings import Findings, played_findings, stored_findings
-from retro_dqn.report.replays import speed_of
+from retro_dqn.report.commands import Commands
+from retro_dqn.report.findings import Findings, recorded_findings, stored_findings
+from retro_dqn.report.playing import record_games
+from retro_dqn.report.replays import speed_of, steps_shown
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.groups import Group, group_by_settings
 from retro_dqn.runs.history import SMOOTHED_OVER_EPISODES, History, read_any_history
@@ -22,6 +26,7 @@ from retro_dqn.setup.models import open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.system.atomic import write_file
 from retro_dqn.training.progress import MOST_REPORT_SECONDS
+from retro_dqn.training.recording import Recording
 
 log = logging.getLogger("retro_dqn")
 
@@ -30,30 +35,36 @@ _NO_GAME = (
     "There are no videos or pictures, as the ROM, or something else that the model needs to "
     "play, was not at hand when this page was written."
 )
-_NO_TIME = (
-    "There are no videos or pictures, as the run was interrupted. For those: "
-    "retro-dqn report RUN --html FILE.html"
-)
+_INTERRUPTED = "There are no videos or pictures, as the run was interrupted."
+_NO_TIME = "There are no videos or pictures, as the run's minutes left no time to play."
+_NO_SCREEN = "There are no videos or pictures, as the game draws none."
+_BASELINES_SHARE = 0.25  # of a report's time; starting the game and the replays take the rest
 
 
 def _findings(
-    history: History, request: Request, seconds: float, is_own: bool
+    history: History, request: Request, recording: Recording | None, seconds: float
 ) -> tuple[Findings, str]:
-    """And why there are no videos. The error itself names paths, so it stays off the page."""
+    """And why there may be no videos. The error itself names paths, so it stays off the page."""
     if not seconds:
+        return stored_findings(history), _INTERRUPTED
+    if recording and not recording.games:
         return stored_findings(history), _NO_TIME
     try:
-        opened = open_player(history.path, request, is_own=is_own)
-        findings = played_findings(history, opened, seconds)
+        opened = open_player(history.path, request, is_own=bool(recording))
+        recording = recording or record_games(opened.spec, opened.player)
+        findings = recorded_findings(history, opened, recording, _BASELINES_SHARE * seconds)
     except UserError as error:
+        if request.game or request.chooses_files:  # the stored scores are not what was asked for
+            raise
         log.warning("The page has no videos, as the model cannot play here: %s", error)
         return stored_findings(history), _NO_GAME
-    return findings, "" if findings.videos else "There are no videos, as the game draws no picture."
+    return findings, _NO_SCREEN
 
 
 def _merit(history: History) -> tuple[bool, float]:
-    score = history.scores.model
-    return bool(score), (score.mean_return or 0) if score else history.smoothed[-1:].sum()
+    if score := history.scores.model:
+        return True, statistics.fmean(score.corrected_returns)
+    return False, -math.inf if history.training_return is None else history.training_return
 
 
 def _by_state(findings: Findings) -> list[dict]:
@@ -69,13 +80,13 @@ def _by_state(findings: Findings) -> list[dict]:
 def html_report(
     groups: Sequence[Group],
     request: Request,
+    recording: Recording | None = None,
     seconds: float = MOST_REPORT_SECONDS,
-    is_own: bool = False,
 ) -> bytes:
-    """It looks closely at one run: the best of the first game. That plays for about `seconds`."""
+    """It looks closely at the best run of the first game, which plays if it has no recording."""
     best = max((run for g in groups if g.game == groups[0].game for run in g.runs), key=_merit)
     groups = sorted(groups, key=lambda group: max(map(_merit, group.runs)), reverse=True)
-    findings, why_no_videos = _findings(best, request, seconds, is_own)
+    findings, why_no_videos = _findings(best, request, recording, seconds)
     spec, score = findings.spec, findings.score
     rate = spec.steps_per_second if spec else 1
     actions = spec.action_space.choices if spec else []
@@ -87,7 +98,8 @@ def html_report(
         lstrip_blocks=True,
     )
     pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    pages.filters |= {"returns": verdict.return_text, "wins": verdict.wins_text, "speed": speed_of}
+    pages.filters |= {"returns": verdict.return_text, "wins": verdict.wins_text}
+    pages.filters |= {"speed": speed_of, "steps_shown": steps_shown}
     page = pages.get_template("page.html").render(
         findings=findings,
         run=best,
@@ -95,7 +107,8 @@ def html_report(
         groups=groups[:_MOST_GROUPS],
         run_count=sum(len(group.runs) for group in groups),
         verdict=verdict.verdict(findings),
-        advice=advise(findings),
+        training=verdict.training_text(best),
+        advice=advise(findings, Commands(best.config, request)),
         why_no_videos=why_no_videos,
         states=_by_state(findings),
         variables=[*mean_variables(score.episodes if score else []).items()][:_MOST_VARIABLES],
@@ -112,7 +125,9 @@ def html_report(
     return page.encode(errors="replace")
 
 
-def write_run_report(run_dir: Path, request: Request, seconds: float) -> Path | None:
+def write_run_report(
+    run_dir: Path, request: Request, recording: Recording, seconds: float
+) -> Path | None:
     """At the end of training, which has saved all else. So no failure here may end the command."""
     path = RunFolder(run_dir).report
     env_id = request.env_id if ":" in (request.env_id or "") else None
@@ -120,9 +135,8 @@ def write_run_report(run_dir: Path, request: Request, seconds: float) -> Path | 
         integrations=request.integrations, env_id=env_id, hooks=request.hooks, trusts_lua=True
     )
     try:
-        write_file(
-            path, html_report(group_by_settings([read_any_history(run_dir)]), own, seconds, True)
-        )
+        groups = group_by_settings([read_any_history(run_dir)])
+        write_file(path, html_report(groups, own, recording, seconds))
     except (Exception, KeyboardInterrupt) as error:
         why = str(error) or "it was interrupted"
         log.warning("The run is saved, but %s was not written: %s", path, why)

@@ -1,40 +1,39 @@
-"""Group runs that differ only in their seeds, and label each group by what sets it apart."""
+"""Group runs that differ only in their seeds, and say how each group differs from its preset."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from retro_dqn.config.presets import learning_settings, nearest_preset
+from retro_dqn.config.schema import Config
 from retro_dqn.records.scores import interval_95
+from retro_dqn.runs import migrations
 from retro_dqn.runs.history import History
 
-# The keys that best tell one method from another come first in a label.
-_TELLING = (
-    *("scenario hash", "agent.algorithm", "curiosity.features", "env.observation"),
-    *("network.heads", "network.value"),
-)
-_FEWEST_LABEL_KEYS = 2
 _RULES = {name: name for name in ("rom", "states", "data", "scenario", "scripts", "hooks")}
 _RULES["settings"] = "win and life"
+# The game or the machine settles these, so they tell a group only from the others of its game.
+_LEFT_OPEN = {
+    *("game", "env_id", "rom", "states", "scenario", "data", "device"),
+    *("env.actions", "env.action_bounds", "env.crop", "env.view", "env.player", "env.workers"),
+    *("env.ram_addresses", "env.variables", "env.flatten"),
+    *(f"{name} hash" for name in _RULES.values()),
+}
+_UNSET = ("null", "[]", "none")
+
+Settings = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Group:
     name: str
     runs: list[History]
-    differences: dict[str, str]  # from the first group of the same game
-    label_keys: tuple[str, ...] = ()
+    differences: Settings  # from its preset. Those that tell it from the other groups come first
     preset: str = ""
-    # The differences that come with its preset, which its label need not list.
-    by_preset: frozenset[str] = frozenset()
-
-    @property
-    def own_differences(self) -> dict[str, str]:
-        return {key: value for key, value in self.differences.items() if key not in self.by_preset}
 
     @property
     def game(self) -> str:
@@ -42,13 +41,11 @@ class Group:
 
     @property
     def label(self) -> str:
-        listed = [f"{k}={v:.24}" for k, v in self.differences.items() if k in self.label_keys]
-        more = len(self.own_differences) - len(listed)
-        label = ", ".join([f"{self.name}: {self.game}", *filter(None, [self.preset]), *listed])
-        return f"{label} and {more} more" if more else label
+        parts = [self.game, self.preset, *(f"{k}={v}" for k, v in self.differences.items())]
+        return f"{self.name}: {', '.join(filter(None, parts))}"
 
     def as_json(self) -> dict[str, Any]:
-        finals = [float(run.smoothed[-1]) for run in self.runs]
+        finals = [mean for run in self.runs if (mean := run.training_return) is not None]
         models = [s.mean_return or 0 for run in self.runs if (s := run.scores.model)]
         return {
             "name": self.name,
@@ -56,7 +53,7 @@ class Group:
             "preset": self.preset,
             "differences": self.differences,
             "runs": [str(run.path) for run in self.runs],
-            "mean_return": float(np.mean(finals)),
+            "mean_return": float(np.mean(finals)) if finals else None,
             "ci95": interval_95(finals),
             "model_return": float(np.mean(models)) if models else None,
             "model_ci95": interval_95(models),
@@ -77,55 +74,49 @@ def band(
     return grid, np.array([np.interp(grid, *curve) for curve in known])
 
 
-def _telling_keys(own: Mapping[str, str], others: Sequence[Mapping[str, str]]) -> tuple[str, ...]:
-    # One that has all of these differences and more is told apart by its own label.
-    alike = [other for other in others if not own.items() <= other.items()]
-    keys: list[str] = []
-    while alike:
-        sharing = {key: [o for o in alike if o.get(key) == value] for key, value in own.items()}
-        key, alike = min(sharing.items(), key=lambda item: len(item[1]))
-        keys.append(key)
-    return tuple(dict.fromkeys([*keys, *own]))[: max(len(keys), _FEWEST_LABEL_KEYS)]
+def _short_hash(text: str) -> str:
+    return hashlib.sha1(text.encode()).hexdigest()[:6]
 
 
-def told_apart(groups: Sequence[Group]) -> list[Group]:
-    """With enough keys in each label that no two of one game read the same."""
-    alike: dict[tuple[str, str], list[dict[str, str]]] = {}
-    for group in groups:
-        alike.setdefault((group.game, group.preset), []).append(group.own_differences)
-    return [
-        replace(g, label_keys=_telling_keys(g.own_differences, alike[g.game, g.preset]))
-        for g in groups
-    ]
-
-
-def _settings_and_rules(history: History) -> dict[str, str]:
+def _settings_and_rules(history: History) -> Settings:
     """Hashes stand for the game's files, wherever those lie and whatever they hold by now."""
     config = history.config
     settings = learning_settings(config) | {"game": Path(config.game).name}
     for key in ("rom", "states", "scenario", "data", "demos"):
         paths = [value] if isinstance(value := getattr(config, key), str) else value or []
-        settings[key] = ", ".join(Path(path).name for path in paths) or "default"
+        settings[key] = ", ".join(Path(path).name for path in paths) or settings[key]
     for key, name in _RULES.items():
-        digests = dict.fromkeys(
-            hashlib.sha1(h[key].encode()).hexdigest()[:6] for h in history.hashes if key in h
-        )
+        digests = dict.fromkeys(_short_hash(h[key]) for h in history.hashes if key in h)
         settings[f"{name} hash"] = ", ".join(digests) or "none"
     return settings
+
+
+def _differences(config: Config, settings: Settings, others: Sequence[Settings]) -> Settings:
+    """`others` are the settings of all groups of the same game."""
+    preset, measured = nearest_preset(config)[1], config.reward.measured
+    by_experiment = migrations.measured_keys(config) if measured is None else measured
+    left_out = {f"reward.{key}" for key in by_experiment}
+    if len({other["env.player"] for other in others} - {"null"}) == 1:
+        left_out.add("env.player")  # env.view says whether it is used
+    telling, shared = Settings(), Settings()
+    for key, value in settings.items():
+        varies = any(other[key] != value for other in others)
+        is_different = varies and value not in _UNSET if key in _LEFT_OPEN else value != preset[key]
+        if is_different and key not in left_out:
+            (telling if varies else shared)[key] = value
+    return telling | shared
 
 
 def group_by_settings(histories: Sequence[History]) -> list[Group]:
     by_settings: dict[tuple[tuple[str, str], ...], list[History]] = {}
     for history in histories:
-        settings = tuple(_settings_and_rules(history).items())
-        by_settings.setdefault(settings, []).append(history)
-    groups: list[Group] = []
-    firsts: dict[str, tuple[dict[str, str], str]] = {}
+        by_settings.setdefault(tuple(_settings_and_rules(history).items()), []).append(history)
+    by_game: dict[str, list[Settings]] = {}
     for settings, runs in by_settings.items():
-        preset, given = nearest_preset(runs[0].config)
-        first, first_preset = firsts.setdefault(runs[0].config.played, (dict(settings), preset))
-        changed = [(key, value) for key, value in settings if first[key] != value]
-        changed.sort(key=lambda change: (*_TELLING, change[0]).index(change[0]))
-        by_preset = frozenset(k for k, v in changed if preset != first_preset and given.get(k) == v)
-        groups.append(Group(str(len(groups) + 1), runs, dict(changed), (), preset, by_preset))
-    return told_apart(groups)
+        by_game.setdefault(runs[0].config.played, []).append(dict(settings))
+    groups = []
+    for number, (settings, runs) in enumerate(by_settings.items(), 1):
+        config = runs[0].config
+        differences = _differences(config, dict(settings), by_game[config.played])
+        groups.append(Group(str(number), runs, differences, nearest_preset(config)[0]))
+    return groups

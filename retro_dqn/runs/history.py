@@ -13,7 +13,7 @@ from retro_dqn.config.schema import Config
 from retro_dqn.errors import FileError
 from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.runs.folder import RunFolder
-from retro_dqn.runs.journal import hashes_of
+from retro_dqn.runs.journal import Totals, hashes_of, totals_of
 from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, read_scalars
 from retro_dqn.runs.migrations import read_config
 from retro_dqn.runs.stored_scores import StoredScores, read_scores
@@ -46,7 +46,22 @@ class History:
     lengths: np.ndarray
     endings: list[str]
     states: list[str]
-    hashes: Sequence[dict[str, str]] = ()  # of its rules
+    hashes: Sequence[dict[str, str]]  # of its rules
+    saved: Totals
+
+    @property
+    def total_steps(self) -> int:
+        """A live run's episodes can be ahead of its last checkpoint."""
+        return int(self.steps.max(initial=self.saved.steps))
+
+    @property
+    def total_minutes(self) -> float:
+        return float(self.minutes.max(initial=self.saved.seconds / 60))
+
+    @property
+    def training_return(self) -> float | None:
+        """The mean of the last 100 episodes."""
+        return float(self.smoothed[-1]) if self.endings else None
 
     @cached_property
     def scores(self) -> StoredScores:
@@ -66,9 +81,10 @@ class History:
         places = getattr(self, against)
         if measure in _EVALUATED:
             steps, values = self._evaluations[measure]
-            if against == "minutes" and not len(places):
-                return places, places
-            return steps if against == "steps" else np.interp(steps, self.steps, places), values
+            if against == "steps":
+                return steps, values
+            known_steps = [0, *self.steps, self.total_steps]
+            return np.interp(steps, known_steps, [0, *self.minutes, self.total_minutes]), values
         if measure == "return":
             return places, self.smoothed
         count = len(places) * bool({"won", "lost"} & set(self.endings))
@@ -82,10 +98,10 @@ class History:
             "run_dir": str(self.path),
             "game": self.config.played,
             "seed": self.config.seed,
-            "steps": int(self.steps[-1]),
-            "minutes": float(self.minutes[-1]),
+            "steps": self.total_steps,
+            "minutes": self.total_minutes,
             "episodes": len(self.returns),
-            "mean_return": float(self.smoothed[-1]),
+            "mean_return": self.training_return,
             "win_rate": recent.count("won") / len(recent) if has_wins else None,
             "model_return": model and model.mean_return,
             "model_win_rate": model and model.win_rate,
@@ -113,9 +129,11 @@ def read_any_history(path: Path) -> History:
     table = np.array([(r.step, r.seconds / 60, r.raw_return, r.length) for r in rows], float)
     steps, minutes, returns, lengths = table.reshape(-1, 4).T
     how = [row.ending for row in rows], [row.state for row in rows]
-    return History(path, config, steps, minutes, returns, lengths, *how, hashes_of(run))
+    journal = hashes_of(run), totals_of(run)
+    return History(path, config, steps, minutes, returns, lengths, *how, *journal)
 
 
 def read_history(path: Path) -> History | None:
+    """None for a run that has nothing to show yet: no episode, and no weights."""
     history = read_any_history(path)
-    return history if history.endings else None
+    return history if history.endings or RunFolder(path).weights() else None

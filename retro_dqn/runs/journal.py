@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
@@ -29,3 +30,24 @@ def hashes_of(run: RunFolder) -> list[dict[str, str]]:
             hashes |= {"hooks": str(entry["hooks"])} if entry.get("hooks") else {}
             found += [hashes] * (hashes not in found)
     return found
+
+
+class Totals(NamedTuple):
+    steps: int = 0
+    seconds: float = 0.0
+    updates: int | None = None
+
+
+def totals_of(run: RunFolder) -> Totals:
+    """How far the run had come at its last checkpoint."""
+    totals, previous_time = Totals(), None
+    for entry in entries(run, "start", "resume", "checkpoint"):
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            time = datetime.fromisoformat(entry["time"])
+            if entry["event"] == "checkpoint":
+                # An entry with no run_seconds has at least its time of day.
+                by_the_clock = totals.seconds + (time - (previous_time or time)).total_seconds()
+                seconds = float(entry.get("run_seconds", by_the_clock))
+                totals = Totals(int(entry["step"]), seconds, entry.get("updates"))
+            previous_time = time
+    return totals

@@ -70,7 +70,7 @@ class DeltaCoder:
 
 @dataclass(eq=False)
 class Cell:
-    """`progress` is the return without its reward for time, which no action earns."""
+    """`progress` is the corrected return without its reward for time, which no action earns."""
 
     actions: bytes = field(default=b"", repr=False)
     raw_return: float = 0.0

@@ -53,7 +53,8 @@ def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> I
         step = game.advance(action)
         taken.append(action)
         raw_return, hits = raw_return + step.reward, hits + step.life_lost
-        progress = round(progress + step.reward - for_time * step.frame_count, 6)
+        gain = step.reward + step.correction - for_time * step.frame_count
+        progress = round(progress + gain, 6)
         ended = step.terminated or len(taken) >= env.spec.env.max_steps
         has_gained = progress > last.progress
         is_new_level = (progress, hits) != (last.progress, last.hits)

@@ -107,12 +107,18 @@ class Search:
         if self._rank(self._checked) >= self._rank(best) or not self._snapshots:
             self.state.best = self._checked
             return self._narrow()
-        log.warning(
-            "This game plays on differently from a snapshot, so the search replays from the "
-            "start instead, which is far slower."
-        )
+        self._say_why_no_snapshots()
         self._snapshots = False
         self._begin_archive(cells)
+
+    def _say_why_no_snapshots(self) -> None:
+        game = self._spec.integration
+        so = "so the search replays from the start instead, which is far slower."
+        if game.scenario.uses_lua:
+            scripts = ", ".join(path.name for path in game.scripts)
+            log.info("No snapshot holds what the script %s remembers, %s", scripts, so)
+        else:
+            log.warning("This game plays on differently from a snapshot, %s", so)
 
     def run(self, keep_going: Callable[[SearchState], bool]) -> SearchState:
         try:

@@ -30,6 +30,7 @@ class OpenPlayer(NamedTuple):
     player: Player
     weights: Path | None
     other_rules: Sequence[str] = ()
+    is_as_trained: bool = False  # so that what its run stored is of this game too
 
 
 def _open_weights(model: str | Path | None, request: Request, is_own: bool = False) -> "Weights":
@@ -87,7 +88,9 @@ def _open_model(
     config, spec, other_rules = _resolve_for(weights, request)
     player = policy_player(policy, config.evaluation)
     player = replace(player, decide=torch_threads(1)(player.decide))  # the emulators need the cores
-    return OpenPlayer(spec, player, weights.path, other_rules)
+    may_differ = request.chooses_files and not weights.game_hashes
+    is_as_trained = config.env_id == weights.config.env_id and not (other_rules or may_differ)
+    return OpenPlayer(spec, player, weights.path, other_rules, is_as_trained)
 
 
 def open_player(
@@ -101,7 +104,7 @@ def open_player(
     warn_of_training_cut(request.layers)
     if policy:
         spec = resolve(request)[1]
-        opened = OpenPlayer(spec, simple_player(policy, spec.action_space), None)
+        opened = OpenPlayer(spec, simple_player(policy, spec.env), None)
     else:
         opened = _open_model(model, request, device, is_own)
     player = opened.player if epsilon is None else replace(opened.player, epsilon=epsilon)

@@ -48,6 +48,11 @@ class Request:
         return path if path.is_file() else None
 
     @property
+    def chooses_files(self) -> bool:
+        """Whether it replaces any of a game's own."""
+        return bool(self.rom or self.states or self.scenario or self.data)
+
+    @property
     def code_flags(self) -> str:
         """Those that run code, which no stored file may ask for, so later commands need them."""
         flags = ["--hooks", str(self.hooks.file)] if self.hooks.file else []

@@ -68,7 +68,7 @@ class Curriculum(StartChooser):
 
     def on_episode(self, env: int, episode: Episode) -> None:
         index = self._playing[env]
-        has_reached = episode.raw_return >= self._points[index].goal - 1e-6
+        has_reached = episode.corrected_return >= self._points[index].goal - 1e-6
         self._success[index] += (1 - _SUCCESS_RATE_MEMORY) * (has_reached - self._success[index])
 
     def metrics(self) -> dict[str, float]:

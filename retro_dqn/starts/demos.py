@@ -12,6 +12,7 @@ from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError
 from retro_dqn.integration.movie import read_movie
 from retro_dqn.integration.state import Snapshot
+from retro_dqn.records.spaces import NO_ACTION
 from retro_dqn.records.steps import Steps
 
 log = logging.getLogger("retro_dqn")
@@ -22,7 +23,7 @@ _LEAST_STEPS_BETWEEN_SNAPSHOTS = 4
 
 @dataclass(frozen=True)
 class Demo:
-    """`steps` begins with the reset. `returns` and `snapshots` are by the steps taken so far."""
+    """`steps` begins with the reset. The corrected `returns` and `snapshots` are by steps taken."""
 
     steps: list[Steps]
     returns: list[float]
@@ -32,6 +33,11 @@ class Demo:
     def longest_wait(self) -> int:
         """In steps, for a positive reward."""
         return max(int(steps.results["waited"].max(initial=0)) for steps in self.steps)
+
+    @property
+    def unmatched_steps(self) -> list[int]:
+        """Those whose buttons no action comes near, counted from 0."""
+        return [n for n, steps in enumerate(self.steps[1:]) if steps.actions[0] == NO_ACTION]
 
     @property
     def mean_wait(self) -> float:
@@ -48,13 +54,15 @@ def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes:
         demo, inexact = Demo([player.first], [0.0], {0: player.call(0, Env.midgame)}), 0
         for taken, (steps, is_exact) in enumerate(player.play(), 1):
             demo.steps.append(steps)
-            demo.returns.append(float(steps.results["return_so_far"][0]))
+            demo.returns.append(float(steps.results["corrected_so_far"][0]))
             inexact += not is_exact
             if taken % spacing == 0 and taken < player.length and not steps.episodes:
                 demo.snapshots[taken] = player.call(0, Env.midgame)
-    mapped = f"; in {inexact:,}, buttons that match no action are taken as the nearest"
-    log.info(
-        "Demonstration %s: a return of %g in %s steps%s",
-        *(path, demo.returns[-1], f"{taken:,}", mapped * bool(inexact)),
-    )
+    raw_return, unmatched = steps.results["return_so_far"][0], len(demo.unmatched_steps)
+    text = f"a return of {raw_return:g} in {taken:,} steps"
+    if near := inexact - unmatched:
+        text += f"; in {near:,}, buttons that match no action are taken as the nearest"
+    if unmatched:
+        text += f"; {unmatched:,} come near no action, and teach nothing"
+    log.info("Demonstration %s: %s", path, text)
     return demo

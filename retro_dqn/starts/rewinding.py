@@ -68,7 +68,7 @@ class Rewinder(StartChooser):
                 self._points.pop()
             return self._points[-1]
         spec, stats = env.spec, env.stats
-        gained = stats.raw_return - min(spec.reward_per_frame, 0) * stats.frames
+        gained = stats.corrected_return - min(spec.reward_per_frame, 0) * stats.frames
         progress = round(self._began.progress + gained, _DECIMALS)
         if has_ended:
             self._frontier.clear()

@@ -22,6 +22,7 @@ class GameScore:
     seeds: int
     stopped: int
     failed: int
+    mean_correction: float = 0.0
 
 
 # Each variant with its score on each game, best first.
@@ -41,11 +42,12 @@ def _score(game: str, variant: Variant, records: Mapping[str, Record]) -> GameSc
         seeds=len(scored),
         stopped=sum(record.status == "stopped" for record in scored),
         failed=len(seeds) - len(scored),
+        mean_correction=fmean(record.mean_correction for record in scored) if scored else 0.0,
     )
 
 
 def _best_first(score: GameScore) -> float:
-    return math.inf if score.mean_return is None else -score.mean_return
+    return math.inf if score.mean_return is None else -(score.mean_return + score.mean_correction)
 
 
 def rank(variants: Sequence[Variant], records: Mapping[str, Record]) -> Ranking:

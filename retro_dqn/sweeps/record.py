@@ -19,11 +19,12 @@ class Record(BaseModel):
     version: int = 1
     status: Literal["unfinished", "finished", "stopped", "failed"] = "unfinished"
     mean_return: float | None = None
+    mean_correction: float = 0.0  # which the ranking adds to that
     win_rate: float | None = None
     score_episodes: int | None = None
     steps: int = 0
     steps_per_second: float | None = None
-    rungs: dict[int, float] = {}  # the mean return at each step where ASHA compared it
+    rungs: dict[int, float] = {}  # the mean corrected return at each step where ASHA compared it
     nodes: list[str] = []  # Ray's node ID for each start or restart
     error: str | None = None
 

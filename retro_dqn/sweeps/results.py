@@ -10,7 +10,7 @@ from typing import Any
 
 from retro_dqn.playback.curves import curves_png
 from retro_dqn.runs.folder import write_settings
-from retro_dqn.runs.groups import Group, told_apart
+from retro_dqn.runs.groups import Group
 from retro_dqn.runs.history import read_history
 from retro_dqn.sweeps.folders import SweepFolders
 from retro_dqn.sweeps.plan import Variant
@@ -74,7 +74,7 @@ def _groups(ranking: Ranking, folders: SweepFolders) -> list[Group]:
             if drawn := list(filter(None, runs)):
                 name = f"{place}{game.removeprefix(trials[0].config.played)}"
                 groups.append(Group(name, drawn, texts))
-    return told_apart(groups)
+    return groups
 
 
 def write_results(

@@ -14,7 +14,6 @@ from retro_dqn.config.layers import last_value
 from retro_dqn.config.seeds import fresh_seed
 from retro_dqn.emulation.movie_files import save_movie
 from retro_dqn.emulation.movie_log import Recorded
-from retro_dqn.emulation.state_maker import MadeState
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.movie_player import MoviePlayer
@@ -27,23 +26,20 @@ from retro_dqn.integration.movie import read_movie, require_movie_name
 from retro_dqn.playback.movies import show_movie
 from retro_dqn.playback.show import Outputs
 from retro_dqn.search.diagnosis import why_no_win
-from retro_dqn.search.last_state import last_playable
 from retro_dqn.search.search import Search, SearchState
 from retro_dqn.setup.games.player_view import NO_AGENT
 from retro_dqn.setup.request import Request
-from retro_dqn.setup.resolve import resolve
+from retro_dqn.setup.resolve import open_requested, require_trainable, resolve
 from retro_dqn.setup.settings.challenges import challenge_flag, require_challenge_fits
 from retro_dqn.system import locations
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.tools.explain import explain_condition
-from retro_dqn.tools.states.next_stage import save_next_stage
-from retro_dqn.tools.states.saving import free_state_path, save_state
+from retro_dqn.tools.states.next_stage import save_next_stage, stage_path
 
 log = logging.getLogger("retro_dqn")
 
 DEFAULT_MINUTES = 10
-_STEPS_TO_GO_BACK = 25_000  # what last_playable may take
 
 
 @dataclass(frozen=True)
@@ -74,7 +70,9 @@ def _searched_game(request: Request) -> tuple[GameSpec, str | None]:
     chosen = last_value(request.layers, "challenge")
     (flag,) = challenge_flag(str(chosen or "none"))
     layers = [*request.layers, *challenge_flag("none"), NO_AGENT]
-    spec = resolve(replace(request, layers=layers))[1]
+    request = replace(request, layers=layers)
+    require_trainable(opened := open_requested(request, ()))
+    spec = resolve(request, game=opened)[1]
     if not isinstance(spec, GameSpec):
         raise UserError(f"solve needs a console's snapshots, which {spec.name} lacks.")
     game, start = spec.integration, spec.integration.states[0]
@@ -110,21 +108,6 @@ def _write_movie(spec: GameSpec, actions: bytes, out: Path | None) -> Path:
     return save_movie(recorded, game.rom, game.folder, out or locations.RUNS, is_folder=not out)
 
 
-def _save_unwon(spec: GameSpec, actions: bytes, path: Path) -> tuple[Path | None, list[str]]:
-    """The state, and what there is to say of it. A lost game is no place to start from."""
-    found = run_on_env(spec, last_playable, actions, steps=len(actions) + _STEPS_TO_GO_BACK)
-    if not found:
-        return None, [
-            "No state was saved, as the game soon ends from every late moment of that try."
-        ]
-    steps, data, screen = found
-    save_state(path, MadeState(data, screen))
-    earlier = (
-        f"The state is from {len(actions) - steps:,} steps earlier, as the game then soon ends."
-    )
-    return path, [earlier] * (steps < len(actions))
-
-
 def solve(
     request: Request,
     minutes: float | None = None,
@@ -142,7 +125,7 @@ def solve(
     settings, seed = spec.integration.settings, fresh_seed() if seed is None else seed
     if out:
         require_movie_name(out)
-    state = free_state_path(spec.integration.folder, save_as) if save_as else None
+    state = stage_path(spec, save_as) if save_as else None
     for path in filter(None, (out or locations.RUNS / "a movie", video)):
         require_writable(path)
     seconds = 60 * (DEFAULT_MINUTES if minutes is None and steps is None else minutes or math.inf)
@@ -167,8 +150,8 @@ def solve(
     if state and won:
         advice += save_next_stage(spec.integration, read_movie(movie), state)
     elif state:
-        state, remarks = _save_unwon(spec, best.actions, state)
-        advice += remarks
+        state = None
+        advice.append("No state was saved, as no win was found.")
     return SolveResult(
         game=spec.name,
         seed=seed,

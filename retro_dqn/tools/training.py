@@ -9,18 +9,18 @@ from retro_dqn.setup.request import Request
 from retro_dqn.tools.new.rom_games import with_a_folder
 from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.progress import report_seconds
+from retro_dqn.training.recording import NOTHING_RECORDED
 from retro_dqn.training.result import Interrupted, TrainResult
 from retro_dqn.workers import fork_server
-
-_SHARE_TO_PLAY = 0.7  # of the report's time; starting the game and the page take the rest
 
 
 def _with_report(result: TrainResult, request: Request, seconds: float) -> TrainResult:
     from retro_dqn.report.write import write_run_report
 
     began = time.monotonic()
-    report = write_run_report(result.run_dir, request, _SHARE_TO_PLAY * seconds)
-    return replace(result, report=report, seconds=result.seconds + time.monotonic() - began)
+    report = write_run_report(result.run_dir, request, result.recording, seconds)
+    seconds = result.seconds + time.monotonic() - began
+    return replace(result, report=report, seconds=seconds, recording=NOTHING_RECORDED)
 
 
 def train(

@@ -1,13 +1,39 @@
-"""Whether an evaluation beats the best so far."""
+"""Whether a score beats the best so far, or a baseline. All go by corrected returns."""
 
+import math
 import statistics
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from retro_dqn.envs.spec import Spec
-from retro_dqn.records.scores import Score
+from retro_dqn.records.scores import Score, interval_95
 from retro_dqn.records.steps import Episode
 
+Standing = Literal["better", "unclear", "worse"]
+STANDING_WORDS = {
+    "better": "better than",
+    "unclear": "not clearly better than",
+    "worse": "worse than",
+}
+
 _WINS_A_LOSS_COSTS = 2
+
+
+def standing(score: Score, baseline: Score) -> Standing:
+    """By the 95% intervals of the two means. Those of a few games are wide, so it is also enough
+    that every game of one side beats every game of the other.
+    """
+    ours, theirs = score.corrected_returns, baseline.corrected_returns
+    if len(ours) == len(theirs) == 1:
+        return "unclear"
+    lead = statistics.fmean(ours) - statistics.fmean(theirs)
+    intervals = filter(None, map(interval_95, (ours, theirs)))
+    margin = math.hypot(*((high - low) / 2 for low, high in intervals))
+    if lead > margin or min(ours) > max(theirs):
+        return "better"
+    if lead < -margin or max(ours) < min(theirs):
+        return "worse"
+    return "unclear"
 
 
 def _time_spent(episodes: Sequence[Episode], slowest: float) -> float:
@@ -21,10 +47,12 @@ def beats(score: Score, best: Score, challenge: str | None = None) -> bool:
     wins = [episode.seconds or 0 for episodes in played for episode in episodes if episode.won]
     if challenge == "fastest" and wins:
         return _time_spent(played[0], max(wins)) <= _time_spent(played[1], max(wins))
-    return statistics.fmean(score.returns[:shared]) >= statistics.fmean(best.returns[:shared])
+    ours, theirs = score.corrected_returns[:shared], best.corrected_returns[:shared]
+    return statistics.fmean(ours) >= statistics.fmean(theirs)
 
 
 def is_surely_ahead(returns: Mapping[int, float], best: Score, spec: Spec) -> bool:
     """Where a return never falls, unfinished episodes, by number, can already have beaten it."""
-    leads = [returns[n] - theirs for n, theirs in enumerate(best.returns) if n in returns]
+    theirs = dict(enumerate(best.corrected_returns))
+    leads = [returns[number] - theirs[number] for number in returns.keys() & theirs.keys()]
     return spec.never_costs and not spec.challenge and bool(leads) and sum(leads) >= 0

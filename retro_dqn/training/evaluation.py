@@ -11,7 +11,7 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
-from retro_dqn.agents.players import Chooser, Player
+from retro_dqn.agents.players import Player
 from retro_dqn.config.seeds import derive_seed, fresh_seed
 from retro_dqn.emulation.movie_log import Recorded
 from retro_dqn.envs.games.game import Start
@@ -38,10 +38,10 @@ class Rollout:
     """One episode of an evaluation, as far as it has been played."""
 
     number: int
-    choose: Chooser
+    rng: random.Random
     actions: list[Action] = field(default_factory=list)
     last_gain_step: int = 0
-    raw_return: float = 0.0
+    corrected_return: float = 0.0
     last_value: float = 0.0
     episode: Episode | None = None
 
@@ -104,7 +104,7 @@ def play_episodes(
 
     def begin(env: int, number: int) -> dict[int, Start]:
         rng = random.Random(derive_seed(seed, "dice", number))
-        playing[env] = begun[number] = Rollout(number, player.chooser(space, rng))
+        playing[env] = begun[number] = Rollout(number, rng)
         start = episode_start(spec, seed, number)._replace(records=bool(keep_movie))
         return {env: start if takes_states_in_turn else start._replace(weights=())}
 
@@ -114,20 +114,20 @@ def play_episodes(
         active, film = list(playing), bool(viewers) and 0 in playing
         if not begun[first].episode and elapsed > _SHARE_OF_TIME_FOR_SEVERAL * seconds:
             active = [0]  # one whole game is a score, and several parts are none
-        greedy, values = player.decide(observations := envs.observations[active])
+        greedy, values = player.decide(envs.observations[active])
         actions = space.unbatch(greedy)
         for row, rollout in enumerate(playing[env] for env in active):
-            actions[row] = rollout.choose(observations[row], actions[row], values[row])
+            actions[row] = player.choose(actions[row], values[row], space, rollout.rng)
             rollout.actions.append(actions[row])
             rollout.last_value = float(values[row].max())
         steps = envs.step(active, actions, film)
         steps_taken += len(active)
         if on_steps:
             on_steps(steps, playing)
-        outcomes = steps.results[["return_so_far", "waited"]].tolist()
+        outcomes = steps.results[["corrected_so_far", "waited"]].tolist()
         for env, (so_far, waited) in zip(steps.envs, outcomes, strict=True):
             rollout = playing[env]
-            rollout.raw_return, length = so_far, len(rollout.actions)
+            rollout.corrected_return, length = so_far, len(rollout.actions)
             rollout.last_gain_step = length if waited else rollout.last_gain_step
             if step_budget and length == _LONG_GAME_STEPS:
                 end = min(end, rollout.number + 1)

@@ -18,6 +18,7 @@ from retro_dqn.setup.run import Run
 from retro_dqn.training.comparison import beats, is_surely_ahead
 from retro_dqn.training.evaluation import Rollout, Viewer, play_episodes
 from retro_dqn.training.logger import Logger
+from retro_dqn.training.recording import NOTHING_RECORDED, Recorder, Recording
 from retro_dqn.training.saver import Saver
 from retro_dqn.workers.restarts import Restarts
 
@@ -57,6 +58,7 @@ class Evaluator:
         best = self._best_weights()
         self._to_beat = best.score if best and best.score and best.score.episodes else None
         self.best_score: Score | None = None
+        self.best_recording = NOTHING_RECORDED  # of the games behind that score
         self.random_play: Score | None = None
 
     def close(self) -> None:
@@ -104,7 +106,9 @@ class Evaluator:
         )
 
     def _open_envs(self) -> VectorEnv:
-        self._envs = self._envs or VectorEnv(self._run.spec, self._env_count, 1, self._restarts)
+        if not self._envs:
+            spec, count = self._run.spec, self._env_count
+            self._envs = VectorEnv(spec, count, 1, self._restarts, with_variables=True)
         return self._envs
 
     def _log(self, score: Score, rollouts: dict[int, Rollout]) -> None:
@@ -153,24 +157,29 @@ class Evaluator:
         share: float,
         viewers: Sequence[Viewer] = (),
         rollouts: dict[int, Rollout] | None = None,
-    ) -> Score | None:
-        """Within this share of the time that is left. None if that held no whole game."""
+        records: bool = False,
+    ) -> tuple[Score | None, Recording]:
+        """Within this share of the time that is left. With no whole game, there is no score."""
         now, deadline = time.monotonic(), self._progress.deadline
         if self._should_stop() or now >= deadline:
-            return None
-        budget = self._step_budget
+            return None, NOTHING_RECORDED
+        envs, budget = self._open_envs(), self._step_budget
+        seed = derive_seed(self._run.config.seed or 0, purpose)
+        recorder = Recorder(envs, seed)
         score = play_episodes(
-            self._open_envs(),
+            envs,
             player,
             self._settings.episodes,
-            derive_seed(self._run.config.seed or 0, purpose),
+            seed,
             step_budget=min(budget, _RANDOM_PLAY_STEPS) if purpose == "random" else budget,
             viewers=viewers,
             should_stop=self._should_stop,
             seconds=share * (deadline - now),
             rollouts=rollouts,
+            on_steps=recorder if records and self._progress.has_a_report else None,
         )
-        return score if score.episodes and not self._should_stop() else None
+        is_whole = score.episodes and not self._should_stop()
+        return score if is_whole else None, recorder.recording(score)
 
     def _player_of(self, weights: Weights) -> Player:
         policy = copy.deepcopy(self._run.agent.policy)
@@ -197,36 +206,40 @@ class Evaluator:
 
                 clip = filming(run.spec, seconds, run.folder, self._metrics, progress.steps)
                 viewers.append(opened.enter_context(clip))
-            score = self._play(player, "evaluation", share, viewers, rollouts)
+            score, recording = self._play(player, "evaluation", share, viewers, rollouts, is_last)
         if self._should_stop():
             return
         progress.evaluated_at, self._seconds_taken = progress.steps, time.monotonic() - began
         if score is None:
             self._steps_taken = self._step_budget
-            return self._without_a_score(rollouts, is_last)
+            return self._without_a_score(rollouts, recording, is_last)
         self._steps_taken = sum(episode.steps for episode in score.episodes)
         self._log(score, rollouts)
         if rival:
-            self._to_beat = self._play(self._player_of(rival), "evaluation", share)
+            self._to_beat, _ = self._play(self._player_of(rival), "evaluation", share)
         is_best = self._to_beat is None or beats(score, self._to_beat, run.config.challenge)
         # With nothing to choose between, its own score is unbiased.
         unbiased_score = score if is_last and is_alone else None
         if not unbiased_score and progress.meets_stop_at(score.mean_return):
-            again = self._play(player, "score", share)
+            again, recording = self._play(player, "score", share, records=True)
             if again and progress.meets_stop_at(again.mean_return):
                 is_best, unbiased_score, progress.model_return = True, again, again.mean_return
         if is_best and not self._should_stop():
             self._to_beat, self.best_score = score, unbiased_score
+            self.best_recording = recording if unbiased_score else NOTHING_RECORDED
             self._saver.best_weights(score)
         self._logger.callbacks.emit("on_evaluation", progress, score, is_best)
 
-    def _without_a_score(self, rollouts: dict[int, Rollout], is_last: bool) -> None:
+    def _without_a_score(
+        self, rollouts: dict[int, Rollout], recording: Recording, is_last: bool
+    ) -> None:
         folder, steps = self._run.folder, self._progress.steps
         is_first = not folder.best_weights.exists() and (is_last or not steps)
-        returns = {n: rollout.raw_return for n, rollout in rollouts.items() if rollout.actions}
+        returns = {n: game.corrected_return for n, game in rollouts.items() if game.actions}
         is_ahead = self._to_beat and is_surely_ahead(returns, self._to_beat, self._run.spec)
         if is_first or (is_last and is_ahead):
             self._to_beat = self.best_score = None
+            self.best_recording = recording
             self._saver.best_weights(None)
         log.info(
             "No whole game fitted the time at step %s.%s",
@@ -239,14 +252,16 @@ class Evaluator:
         return not self._has_tried_random and self._progress.steps >= self._settings.step_budget
 
     def score_random_play(self, share: float) -> None:
-        at_random = simple_player("random", self._run.spec.action_space)
+        at_random = simple_player("random", self._run.spec.env)
         self._has_tried_random = True
-        self.random_play = self.random_play or self._play(at_random, "random", share)
+        self.random_play = self.random_play or self._play(at_random, "random", share)[0]
         self._progress.random_return = self.random_play.mean_return if self.random_play else None
 
     def finish(self) -> None:
         """The score that chose the best weights is biased upward, so they play again."""
         self.evaluate(is_last=True)
         if not self.best_score and self._to_beat and (best := self._best_weights()):
-            self.best_score = self._play(self._player_of(best), "score", _SHARE_TO_SCORE)
+            self.best_score, self.best_recording = self._play(
+                self._player_of(best), "score", _SHARE_TO_SCORE, records=True
+            )
         self.score_random_play(1)

@@ -29,7 +29,7 @@ def report_seconds(run_seconds: float) -> float:
 class Progress:
     limits: Limits
     started: float
-    leaves_time_for_a_report: bool = False
+    has_a_report: bool = False
     steps: int = 0
     frames: int = 0
     episodes: int = 0
@@ -93,7 +93,7 @@ class Progress:
         if not self.limits.minutes:
             return math.inf
         seconds = self.limits.minutes * 60
-        if self.leaves_time_for_a_report and seconds > _SHORTEST_CUT_SECONDS:
+        if self.has_a_report and seconds > _SHORTEST_CUT_SECONDS:
             seconds -= report_seconds(seconds)
         return seconds - max(self.seconds_to_save - _SPARE_SHARE * seconds, 0)
 

@@ -1,11 +1,14 @@
 """What a run came to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from retro_dqn.errors import command
 from retro_dqn.records.scores import Score
+from retro_dqn.training.comparison import STANDING_WORDS, Standing, standing
+from retro_dqn.training.recording import NOTHING_RECORDED, Recording
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,37 @@ class TrainResult:
     random_play: Score | None
     doubts: Sequence[str] = ()  # what `new` could not confirm of the game's rules
     report: Path | None = None
+    # The games behind `best_evaluation`, until the report has drawn them.
+    recording: Recording = field(default=NOTHING_RECORDED, repr=False, compare=False)
+
+    @property
+    def against_random_play(self) -> Standing | None:
+        if not (self.best_evaluation and self.random_play):
+            return None
+        return standing(self.best_evaluation, self.random_play)
+
+    def warning(self, code_flags: str = "") -> str | None:
+        """What to tell a user whose model has not learned, and what to do next."""
+        if self.against_random_play not in ("worse", "unclear"):
+            return None
+        assert self.against_random_play
+        text = f"The model is {STANDING_WORDS[self.against_random_play]} random play."
+        if not self.updates:
+            text += " The run ended before its first update, so it has learned nothing."
+        longer = command("train", "--resume", self.run_dir, "--minutes", 5)
+        text += f" Train for longer: {longer}{code_flags}"
+        if self.updates and self.report:
+            text += f"\nIf that does not help, {self.report} shows where it fails, and what to try."
+        return text
 
     def as_json(self) -> dict[str, Any]:
         values = {k: v.as_json() if isinstance(v, Score) else v for k, v in vars(self).items()}
-        return values | {"run_dir": str(self.run_dir), "report": self.report and str(self.report)}
+        del values["recording"]
+        return values | {
+            "run_dir": str(self.run_dir),
+            "report": self.report and str(self.report),
+            "against_random_play": self.against_random_play,
+        }
 
 
 class Interrupted(KeyboardInterrupt):

@@ -108,5 +108,11 @@ class Saver:
         if steps:
             self.last_weights()
         seconds = self._progress.seconds_to_save = time.monotonic() - began
-        self._metrics.note("checkpoint", steps, seconds=round(seconds, 3))
+        self._metrics.note(
+            "checkpoint",
+            steps,
+            seconds=round(seconds, 3),
+            run_seconds=round(self._progress.seconds, 1),
+            updates=self._run.agent.updates,
+        )
         self._wait(seconds)

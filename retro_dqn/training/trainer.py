@@ -38,15 +38,15 @@ def train_request(
     started: float,
 ) -> TrainResult:
     with resumed_run(resume, request) if resume else new_run(request, run_dir, init_from) as run:
-        return train_run(run, callbacks, started, leaves_time_for_a_report=True)
+        return train_run(run, callbacks, started, has_a_report=True)
 
 
 def train_run(
-    run: Run, callbacks: Sequence[Callback], started: float, leaves_time_for_a_report: bool = False
+    run: Run, callbacks: Sequence[Callback], started: float, has_a_report: bool = False
 ) -> TrainResult:
     """`started`, by time.monotonic, is when a new limit in minutes began to count."""
     with ExitStack() as opened:
-        progress = Progress(run.config.limits, started, leaves_time_for_a_report)
+        progress = Progress(run.config.limits, started, has_a_report)
         trainer = _Trainer(run, Callbacks(callbacks), progress, opened)
         result = trainer.train()
     if trainer.signals.signal:
@@ -124,6 +124,7 @@ class _Trainer:
             best_evaluation=self._evaluator.best_score,
             random_play=self._evaluator.random_play,
             doubts=run.doubts,
+            recording=self._evaluator.best_recording,
         )
 
     def _save_and_raise(self, error: BaseException) -> NoReturn:

@@ -8,6 +8,9 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
+from retro_dqn.cli.main import _COMMANDS
 from tests.integration.test_loading import DATA
 from tests.support import (
     BOSS_ADDRESS,
@@ -30,6 +33,18 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "train" in done.stdout and "typer" in imported
     assert not imported & {"torch", "numpy", "pydantic", "stable_retro", "cv2", "pygame"}
+
+
+def test_help_gives_each_commands_whole_summary(cli):
+    listed = " ".join(cli("--help").out.split())
+    assert [name for name, run in _COMMANDS.items() if f"{name} {run.__doc__}" not in listed] == []
+
+
+@pytest.mark.parametrize("held", ["A", "tap A", "TAP a", "right + tap A"])
+def test_an_action_is_held_by_its_name_or_as_its_folder_lists_it(cli, held):
+    actions = ("--set", "env.actions=[NOOP, tap A, RIGHT+tap A]", "--set", "env.max_steps=2")
+    counts = cli("eval", "--policy", f"hold:{held}", "--episodes", 1, *actions, "--json").json
+    assert counts["action_counts"]["RIGHT+A" if "+" in held else "A"] == 2
 
 
 def test_the_version_is_the_packages(cli):

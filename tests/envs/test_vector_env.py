@@ -145,7 +145,7 @@ def test_a_lost_worker_is_an_error_without_restarts_and_a_reset_recovers():
 
 def test_an_evaluation_that_loses_a_worker_scores_the_same():
     spec, notes = spec_of(settings={"env.max_steps": 20}), []
-    player, checks = simple_player("random", spec.action_space), iter(range(1000))
+    player, checks = simple_player("random", spec.env), iter(range(1000))
     restarts = Restarts(lambda event, how: notes.append(event), lambda: False)
     with VectorEnv(spec, 2, restarts=restarts) as envs:
 

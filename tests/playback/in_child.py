@@ -45,3 +45,22 @@ def record_with_stable_retro(folder):
 
 def change_what_no_button_does(env):
     env.retro_game.emulator.poke(BOSS_ADDRESS, "<u2", 7)
+
+
+def record_after_the_reset(folder, presses, from_here):
+    """`presses` say whether A is down on each frame. `from_here` stores that moment's state."""
+    import stable_retro as retro
+
+    retro.data.Integrations.add_custom_path(str(folder.parent))
+    kind, actions = retro.data.Integrations.CUSTOM_ONLY, retro.Actions.ALL
+    env = retro.make(
+        folder.name, "Beat", inttype=kind, use_restricted_actions=actions, render_mode=None
+    )
+    env.reset()
+    if from_here:
+        env.initial_state = env.em.get_state()
+    env.record_movie("late.bk2")
+    press_a = np.array([button == "A" for button in env.buttons])
+    total = sum(env.step(press_a * is_down)[1] for is_down in presses)
+    env.stop_record()
+    return total

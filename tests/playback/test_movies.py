@@ -19,12 +19,18 @@ from retro_dqn.integration.actions import Gamepad, nearest_actions, parse_action
 from retro_dqn.integration.consoles import GBA, consoles
 from retro_dqn.integration.movie import read_movie
 from retro_dqn.playback.show import Outputs, show
+from retro_dqn.records.spaces import NO_ACTION
 from retro_dqn.setup.choose.by_movie import game_of_movie
 from retro_dqn.setup.request import Request
-from tests.playback.in_child import change_what_no_button_does, record_with_stable_retro
+from tests.playback.in_child import (
+    change_what_no_button_does,
+    record_after_the_reset,
+    record_with_stable_retro,
+)
 from tests.support import (
     FIXTURES,
     GAME,
+    NO_AUTO,
     WARDEN,
     game_copy,
     in_worker,
@@ -32,7 +38,7 @@ from tests.support import (
     spec_of,
     write_files,
 )
-from tests.toys import X, add, nes_rom, pressing, toy
+from tests.toys import CLOCK, TICK, X, add, at_least, nes_rom, pressing, toy, when
 
 STORED = FIXTURES / "formats/v1/movie.bk2"
 
@@ -79,7 +85,7 @@ def test_a_models_movie_keeps_in_step_on_a_core_that_reloads(cli):
         spec_of("Boxing-Atari2600", {"env.max_steps": 150}),
         Outputs(movie_folder=Path()),
     )
-    score = show(spec, simple_player("random", spec.action_space), 1, 1, outputs)
+    score = show(spec, simple_player("random", spec.env), 1, 1, outputs)
     assert cli("play", outputs.files[0], "--json").json["returns"] == score.returns
 
 
@@ -106,6 +112,26 @@ def test_a_movie_whose_first_line_is_play_loses_no_frame(cli):
 
     late = edited({"Input Log.txt": without_the_reset, "retro-dqn.json": lambda _: None}, movie)
     assert cli("play", late, "--game", game, "--json").json["returns"] == [20]
+
+
+@pytest.mark.parametrize(
+    ("wait", "beats", "from_here"), [(0, 8, False), (0, 5, False), (4, 8, False), (0, 5, True)]
+)
+def test_a_movie_that_was_begun_after_the_reset_keeps_its_beat(cli, wait, beats, from_here):
+    """A scores on one frame in four, and the eighth point ends the game."""
+    rom = nes_rom(TICK + when(CLOCK, 0, pressing("A", add(X, 1)), mask=3))
+    game = toy(rom, {"x": X, "clock": CLOCK}, {"x": {"reward": 1}}, {"x": at_least(8)})
+    clock = cli("check", game, "--steps", 0, *NO_AUTO, "--json").json["variables"]["clock"]
+    cli("state", game, "Beat", "--state", "Start", "--inputs", f"wait {4 + (2 - clock) % 4}")
+    presses = [0] * wait + [1, 0, 0, 0] * (beats - 1) + [1]
+    assert in_worker(record_after_the_reset, game, presses, from_here) == beats
+
+    result = cli("play", "late.bk2", "--game", game, "--json")
+    assert result.json["returns"] == [beats]
+    assert ("begun after the reset" in result.err) != from_here
+    cli("state", game, "End", "--from", "late.bk2")
+    at_the_end = cli("check", game, "--state", "End", "--steps", 0, *NO_AUTO, "--json").json
+    assert at_the_end["variables"]["x"] == beats
 
 
 def test_a_movie_is_filmed_on_past_an_ending_that_comes_before_its_own(cli, solved):
@@ -179,3 +205,23 @@ def test_the_buttons_of_actions_map_back_to_them_and_others_to_the_nearest(frame
     assert nearest_actions(buttons, actions, frame_skip) == (chosen, [True] * 50)
     buttons[:, gba.buttons.index("SELECT")] = 1
     assert nearest_actions(buttons, actions, frame_skip) == (chosen, [False] * 50)
+
+
+@pytest.mark.parametrize(
+    ("actions", "pressed", "expected"),
+    [
+        (["tap B", "RIGHT"], "NOOP", NO_ACTION),
+        (["turbo B", "RIGHT+turbo B"], "NOOP", NO_ACTION),
+        (["NOOP", "RIGHT"], "START", NO_ACTION),
+        (["tap B", "RIGHT"], "RIGHT+A+L", NO_ACTION),
+        (["tap B", "RIGHT"], "RIGHT+A", 1),
+        (["NOOP", "RIGHT+tap B"], "RIGHT", 1),
+        (["LEFT", "turbo12 B"], "turbo12 B", 1),
+    ],
+)
+def test_buttons_that_no_action_comes_near_have_none(actions, pressed, expected):
+    gba = consoles()[GBA]
+    pad = Gamepad([parse_action("", pressed, gba)], gba, 4)
+    buttons = np.array([pad.next_frame(0) for _ in range(48)])
+    parsed = [parse_action(action, action, gba) for action in actions]
+    assert nearest_actions(buttons, parsed, 4)[0] == [expected] * 12

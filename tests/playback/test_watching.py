@@ -29,7 +29,7 @@ GBA_RATE = 59.7275
 )
 def test_movies_replay_to_the_same_returns(game, steps):
     spec = spec_of(game, {"env.max_steps": steps})
-    player = simple_player("random", spec.action_space)
+    player = simple_player("random", spec.env)
     score = show(spec, player, 2, 1, outputs := Outputs(movie_folder=Path("new/movies")))
     assert any(score.returns)
     for episode, path in zip(score.episodes, outputs.files, strict=True):

@@ -10,8 +10,8 @@ _FLAGS = (
 )
 
 
-@pytest.fixture
-def browser(tmp_path):
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
     program, driver = shutil.which("chromium"), shutil.which("chromedriver")
     if not (program and driver):
         assert not os.environ.get("CI"), "CI needs chromium and chromium-driver"
@@ -19,7 +19,7 @@ def browser(tmp_path):
     options = webdriver.ChromeOptions()
     options.binary_location = program
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    for flag in (*_FLAGS.split(), f"--user-data-dir={tmp_path / 'browser'}"):
+    for flag in (*_FLAGS.split(), f"--user-data-dir={tmp_path_factory.mktemp('browser')}"):
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")

@@ -1,22 +1,22 @@
 """Each piece of advice, on a run that is made to have its fault."""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import torch
 
 import retro_dqn
 from retro_dqn.report.advice import advise
-from retro_dqn.report.findings import played_findings
+from retro_dqn.report.commands import Commands
+from retro_dqn.report.findings import recorded_findings
+from retro_dqn.report.playing import record_games
 from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.runs.history import read_history
-from retro_dqn.runs.weights import load_weights, save_weights
 from retro_dqn.setup.models import open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.system import locations
-from tests.support import GAME, QUICK, write_files
+from tests.models import always_choose
+from tests.support import GAME, QUICK, config_with, write_files
 from tests.tools.test_saves import INTO_PLAY, RULES
 
 SETTINGS = QUICK | {"env.max_steps": 100, "evaluation.episodes": 4, "warmup_steps": 2000}
@@ -24,8 +24,7 @@ SETTINGS = QUICK | {"env.max_steps": 100, "evaluation.episodes": 4, "warmup_step
 
 @pytest.fixture(autouse=True)
 def few_games(monkeypatch):
-    """So that the count, and not the clock, ends the play."""
-    monkeypatch.setattr("retro_dqn.report.games._MOST_EPISODES", 8)
+    monkeypatch.setattr("retro_dqn.report.playing._MOST_EPISODES", 8)
     monkeypatch.setattr("retro_dqn.report.baselines._EPISODES", 3)
     monkeypatch.setattr("retro_dqn.report.findings._to_show", lambda *_: {})
 
@@ -34,37 +33,34 @@ def quest_run(cli, actions, reward=None, steps=500, **settings):
     files = dict(RULES)
     if reward:
         files["scenario.json"] = RULES["scenario.json"] | {"reward": {"variables": reward}}
-    write_files(Path("integrations/quest"), files)
-    cli("state", "quest", "Start", "--inputs", INTO_PLAY)
+    write_files(Path("games/quest"), files)
+    cli("state", "games/quest", "Start", "--inputs", INTO_PLAY)
     settings = SETTINGS | {"env.actions": actions} | settings
-    return retro_dqn.train("quest", steps=steps, seed=1, settings=settings).run_dir
+    return retro_dqn.train("games/quest", steps=steps, seed=1, settings=settings).run_dir
 
 
-def always_choose(run, action):
-    weights = load_weights(path := run / "weights/best.safetensors")
-    count, online = len(weights.config.env.actions), dict(weights.online)
-    online["head.weight"] = torch.zeros_like(online["head.weight"])
-    bias = online["head.bias"] = torch.zeros_like(online["head.bias"])
-    atoms = len(bias) // (count + 1)
-    bias.view(-1, atoms)[action, -1] = 20
-    save_weights(path, replace(weights, online=online, steps=weights.steps + 1, score=None))
+def advice_on(run):
+    history, opened = read_history(run), open_player(run, Request())
+    findings = recorded_findings(history, opened, record_games(opened.spec, opened.player), 300)
+    advice = advise(findings, Commands(history.config, Request()))
+    return {a.title: a._replace(command=a.command.replace("RUN", str(run))) for a in advice}
 
 
-def advice_on(run, model=None):
-    findings = played_findings(read_history(run), open_player(model or run, Request()), 300)
-    return {advice.title: advice for advice in advise(findings)}
-
-
-def is_a_command(cli, advice):
-    """Each runs as far as its options go."""
-    commands = [shlex.split(part)[1:] for part in advice.command.split("&&")]
-    return all(cli(*command, "--help").status == 0 for command in commands)
+def follow(cli, advice):
+    """Run its commands, briefly, and give the last one's JSON."""
+    brief = {"train": ["--steps", 2], "solve": ["--steps", 20], "check": ["--steps", 200]}
+    for part in advice.command.split("&&"):
+        _, name, *rest = shlex.split(part)
+        result = cli(name, *rest, *brief.get(name, ["--episodes", 1]), "--json")
+        assert result.status == 0, result.err
+    return result.json
 
 
 def test_no_reward(cli):
     (advice,) = advice_on(quest_run(cli, ["NOOP", "RIGHT"], {"stage": {"penalty": -1}})).values()
     assert advice.title == "No reward was ever seen"
-    assert "warnings: 0" not in cli(*shlex.split(advice.command)[1:], "--steps", 200).out
+    checked = follow(cli, advice)
+    assert "stage" in checked["variables"] and checked["findings"]
 
 
 def test_one_action_dominates(cli):
@@ -72,9 +68,8 @@ def test_one_action_dominates(cli):
     always_choose(run, 2)
     advice = advice_on(run)["One action dominates"]
     assert "LEFT" in advice.evidence
-    assert (
-        cli(*shlex.split(advice.command)[1:], "--steps", 1, "--set", "env.max_steps=5").status == 0
-    )
+    config = Path(follow(cli, advice)["run_dir"], "config.yaml").read_text()
+    assert "RIGHT+tap A" in config and "50000" in config
 
 
 def test_a_farmed_reward(cli):
@@ -82,12 +77,12 @@ def test_a_farmed_reward(cli):
     farmed = quest_run(
         cli, ["LEFT", "RIGHT", "LEFT+tap B"], {"camera": {"reward": 1}}, 700, **options
     )
-    assert is_a_command(cli, advice_on(farmed)["The reward is being farmed"])
+    assert follow(cli, advice_on(farmed)["The reward is being farmed"])
 
 
 def test_most_deaths_at_one_place(cli):
     advice = advice_on(quest_run(cli, ["RIGHT", "RIGHT+tap B"]))["Most deaths are at one place"]
-    assert advice.evidence.startswith("8 of its 8") and is_a_command(cli, advice)
+    assert advice.evidence.startswith("8 of its 8") and follow(cli, advice)
 
 
 def test_an_evaluation_far_below_training(cli):
@@ -99,7 +94,16 @@ def test_an_evaluation_far_below_training(cli):
     header = (run / "episodes.csv").read_text().splitlines()[0]
     (run / "episodes.csv").write_text("\n".join([header, *(row.line([]) for row in rows)]) + "\n")
     always_choose(run, 1)
-    assert is_a_command(cli, advice_on(run)["The evaluation lies far below training"])
+    assert follow(cli, advice_on(run)["The evaluation lies far below training"])
+
+
+def test_the_commands_of_a_run_with_hooks_name_them_and_no_path():
+    config = config_with({"hooks": ["reward"], "steps": 400})
+    commands = Commands(config, Request(states=["Stage2", "/far/away/Mine.state"]))
+    files = "--state Stage2 --state STATE --hooks HOOKS.py"
+    assert commands.train_on() == f"retro-dqn train --init-from RUN --minutes 10 {files}"
+    again = "retro-dqn train --config RUN/config.yaml --demo a.bk2 --set steps=null --minutes 10"
+    assert commands.train_again("--demo a.bk2") == f"{again} {files}"
 
 
 def test_a_healthy_run_gets_no_advice():
@@ -112,4 +116,4 @@ def test_a_healthy_run_gets_no_advice():
         "evaluation.episodes": 2,
     }
     run = retro_dqn.train(init_from=model, episodes=5, seed=1, settings=settings)
-    assert run.best_evaluation.win_rate and advice_on(run.run_dir) == {}
+    assert run.warning() is None and advice_on(run.run_dir) == {}

@@ -57,7 +57,8 @@ def test_the_page_of_a_run_whose_names_are_markup(tmp_path, cli, browser):
     browser.get(Path("page.html").absolute().as_uri())
     assert text_of(browser, "h1") == game.name and VARIABLE in text_of(browser, "#variables")
     assert MARKUP in text_of(browser, "#states") and ACTION in text_of(browser, ".time-line")
-    for words in ("the model scores", "wins 0%", "random play", "holding", "rising"):
+    assert "rising" in text_of(browser, "#training")
+    for words in ("the model scores", "wins 0%", "random play", "holding"):
         assert words in text_of(browser, "#verdict")
 
     line = browser.find_element("css selector", "#curve-chart .nsewdrag")
@@ -69,9 +70,10 @@ def test_the_page_of_a_run_whose_names_are_markup(tmp_path, cli, browser):
     assert MARKUP in [o.text for o in Select(browser.find_element("id", "state")).options]
     assert browser.execute_script("return document.querySelector('.strip img').naturalWidth") > 240
 
-    browser.execute_script("document.querySelector('video').play()")
-    cursor = "return document.querySelector('.time-line').layout.shapes[0].x0"
-    wait_for(lambda: browser.execute_script(cursor) > 0.3, 20)
+    cursor = browser.find_element("css selector", ".time-line .cursor")
+    at_rest = cursor.rect["x"]
+    browser.execute_script("document.querySelector('.game video').play()")
+    wait_for(lambda: cursor.rect["x"] > at_rest + 10, 20)
 
     phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
@@ -101,6 +103,7 @@ def test_with_no_rom_the_page_leaves_out_the_videos_and_says_so(tmp_path, cli):
     page = Path("page.html").read_text()
     assert "<video controls" not in page and "as the ROM" in page and "the model scores" in page
     assert tmp_path.name not in page
+    assert "No game was played for this page" in page and "none of the faults" not in page
     assert "should end in .html" in cli("report", "run", "--html", "page.txt").err
 
 
@@ -116,7 +119,7 @@ def test_runs_of_earlier_releases_get_a_page(cli, version):
 @pytest.mark.parametrize(("env", "preset"), [("CartPole-v1", "cpu"), ("Pendulum-v1", "ppo")])
 def test_a_run_of_a_few_steps_in_any_environment_gets_a_page(env, preset):
     run = retro_dqn.train(env=env, config=preset, steps=8, settings={"evaluation.episodes": 1})
-    assert "too few episodes" in run.report.read_text()
+    assert "No training episode has ended" in run.report.read_text()
 
 
 def test_a_failure_to_write_the_page_costs_nothing(cli, monkeypatch):

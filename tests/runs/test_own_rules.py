@@ -98,7 +98,8 @@ def test_fine_tuning_takes_the_fixed_folder_and_report_keeps_the_runs_apart(cli)
     trained(game, "runs/c")
     groups = cli("report", "runs", "--json").json["groups"]
     assert [group["runs"] for group in groups] == [[*map(str, runs)], ["runs/c"]]
-    assert list(groups[1]["differences"]) == ["scenario hash"]
+    first, second = (group["differences"].items() for group in groups)
+    assert [key for key, _ in second - first] == ["scenario hash"]
     assert retro_dqn.train(init_from=runs[0], steps=20, settings=TINY).mean_return == 20
 
 

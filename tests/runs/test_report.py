@@ -53,6 +53,8 @@ def test_real_and_stored_runs_are_read(cli, quick_run):
     report = cli("report", quick_run.run_dir, FIXTURES / "formats/v1/run", "--json").json
     assert report["runs"][0]["mean_return"] == pytest.approx(quick_run.mean_return)
     assert len(report["groups"]) == 2
+    assert report["runs"][0]["steps"] == 601 > read_history(quick_run.run_dir).steps[-1]
+    assert report["runs"][0]["minutes"] == pytest.approx(quick_run.seconds / 60, abs=0.01)
 
 
 def test_a_table_saved_again_or_still_being_written_reads_the_same():
@@ -90,11 +92,23 @@ def labels_of(settings):
     return [group.label.split(": ")[1] for group in groups]
 
 
-def test_a_label_names_what_sets_its_group_apart_from_its_like():
+def test_a_label_says_how_its_group_differs_from_its_preset():
     unusual = {"env.frame_skip": 2, "env.frame_stack": 2, "env.sticky": 0}
-    assert labels_of([unusual, {}, {"agent.n_step": 2}])[1:] == [
-        "CryptWarden-GbAdvance, cpu, env.frame_skip=4, env.frame_stack=4 and 1 more",
-        "CryptWarden-GbAdvance, cpu, env.frame_skip=4, agent.n_step=2 and 2 more",
+    shared = {"warmup_steps": 5}
+    assert labels_of([{"agent.double": False} | shared, shared, unusual | shared]) == [
+        "CryptWarden-GbAdvance, cpu, agent.double=false, warmup_steps=5",
+        "CryptWarden-GbAdvance, cpu, warmup_steps=5",
+        "CryptWarden-GbAdvance, cpu, env.frame_skip=2, env.frame_stack=2, env.sticky=0.0, "
+        "warmup_steps=5",
+    ]
+
+
+def test_what_a_game_settles_is_in_a_label_only_where_groups_differ_in_it():
+    found = {"env.workers": 16, "env.view": "player", "env.player": {"x": {}, "y": {}}}
+    screen = {"env.workers": 16, "env.view": "screen", "states": ["/far/Stage2.state"]}
+    assert labels_of([found, screen]) == [
+        "CryptWarden-GbAdvance, cpu, env.view=player",
+        "CryptWarden-GbAdvance, cpu, states=Stage2.state, env.view=screen",
     ]
 
 

@@ -7,7 +7,10 @@ import av
 import pytest
 
 import retro_dqn
+from retro_dqn.finder.rules import PLACES_SCRIPT, Rules
 from retro_dqn.search.search import Search
+from retro_dqn.setup.request import Request
+from retro_dqn.tools import solving
 from tests.playback.in_child import replay
 from tests.support import (
     NO_AUTO,
@@ -18,7 +21,9 @@ from tests.support import (
     spec_of,
     start,
     state_with_boss_health,
+    write_files,
 )
+from tests.toys import X, Y, add, nes_rom, pressing, store, toy, when
 
 
 def short_fight(files=None):
@@ -85,6 +90,7 @@ def test_with_no_win_the_best_return_is_what_its_movie_scores(cli, game, is_exac
 
 
 def test_a_game_that_snapshots_cannot_hold_is_searched_from_the_start(caplog, monkeypatch):
+    caplog.set_level("INFO", "retro_dqn")
     monkeypatch.setattr("retro_dqn.search.search._FIRST_CHECK_STEPS", 300)
     script = "n = 0 function pay() n = n + 1 return (n > 3 and n < 9) and 1 or 0 end"
     scenario = {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]}
@@ -146,3 +152,51 @@ def test_ctrl_c_keeps_the_best_and_nothing_loads_torch():
     process.send_signal(signal.SIGINT)
     result = finish(process)
     assert result.status == 130 and result.json["length"] > 0 and Path("a.bk2").exists()
+
+
+def stages(**settings):
+    """Walking right wins a stage, and the next begins at once."""
+    rom = nes_rom(pressing("RIGHT", add(X, 1)) + when(X, 60, store(X, 0), add(Y, 1)))
+    passed = {"stage": {"measurement": "delta", "op": "positive"}}
+    settings = {"actions": ["LEFT", "RIGHT"], "win": {"variables": passed}} | settings
+    return toy(rom, {"x": X, "stage": Y}, {"x": {"reward": 1}}, passed, **settings)
+
+
+def test_with_no_win_no_state_is_saved(cli):
+    game = stages(actions=["LEFT"])
+    result = cli("solve", game, "--steps", 50, "--save-state", "Stage2", "--json")
+    assert (result.status, result.json["state"]) == (1, None) and "It leads to" not in result.err
+    assert "No state was saved" in result.err and Path(result.json["movie"]).exists()
+    undefined = cli("solve", stages(name="Open", win=None), "--save-state", "Stage2")
+    assert undefined.status == 1 and "defines none" in undefined.err
+    assert not [*Path().rglob("Stage2*")]
+
+
+def test_a_state_that_took_the_name_during_the_search_is_kept():
+    game = stages()
+
+    def save_meanwhile(*_):
+        write_files(game, {"Stage2.state": b"mine", "Stage2.png": b"my picture"})
+
+    found = solving.solve(Request(str(game)), seed=0, save_as="Stage2", show=save_meanwhile)
+    assert found.won and found.state.read_bytes() != b"mine"
+    assert (game / "Stage2.state.~1~").read_bytes() == b"mine"
+    assert (game / "Stage2.png.~1~").read_bytes() == b"my picture"
+
+
+def test_the_finders_script_for_places_is_named_as_why_snapshots_fail(cli, monkeypatch):
+    monkeypatch.setattr("retro_dqn.search.search._FIRST_CHECK_STEPS", 300)
+    rom = nes_rom(pressing("RIGHT", add(X, 1)) + pressing("LEFT", add(X, -1)), store(X, 128))
+    reward, scripts = {"script": "lua:new_place"}, {"scripts": [PLACES_SCRIPT]}
+    game = toy(rom, {"x": X}, reward, scenario=scripts, actions=["LEFT", "RIGHT"])
+    write_files(game, {PLACES_SCRIPT: Rules(None, places={"x": 16}).script})
+    result = cli("solve", game, "--steps", 1500, "--seed", 0)
+    assert "what the script places.lua remembers" in result.out
+    assert "This game" not in result.out + result.err
+
+
+def test_a_config_chooses_the_game_of_solve_and_check(cli):
+    Path("mine.yaml").write_text(f"game: {stages()}")
+    assert cli("solve", "--config", "mine.yaml", "--json").json["game"] == "Toy"
+    checked = cli("check", "--config", "mine.yaml", "--steps", 0, *NO_AUTO)
+    assert f"Next: retro-dqn train --game {Path('Toy').absolute()}" in checked.out

@@ -3,16 +3,31 @@
 import shutil
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
 import retro_dqn
+from retro_dqn.config.hooks import checked_hooks
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.route import Route, RouteFollower, without_loops
+from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.steps import Episode
+from retro_dqn.setup.new_run import new_run
+from retro_dqn.setup.request import Request
 from retro_dqn.starts.curriculum import Curriculum
 from retro_dqn.starts.demos import Demo, load_demo
 from retro_dqn.starts.shares import assign_choosers
-from tests.support import FIXTURES, QUICK, QUICK_SETS, WEAK_BOSS, spec_of, write_files
+from tests.support import (
+    FIXTURES,
+    GAME,
+    QUICK,
+    QUICK_SETS,
+    WEAK_BOSS,
+    layers_of,
+    spec_of,
+    write_files,
+)
 from tests.survival.runs import RUN, episodes_of, saved_state
 
 COLUMN_ADDRESS = 0x02000090
@@ -74,9 +89,8 @@ def test_a_run_scores_true_starts_alone_and_resumes_with_its_demos(solved, prese
 
 def test_buttons_that_match_no_action_are_counted(solved, cli):
     options = ("--demo", solved.movie, "--steps", 2, *QUICK_SETS)
-    assert (
-        "taken as the nearest" in cli("train", *options, "--set", "env.actions=[LEFT, RIGHT]").out
-    )
+    said = cli("train", *options, "--set", "env.actions=[LEFT, RIGHT, UP]").out
+    assert "taken as the nearest" in said and "come near no action" in said
     refused = cli("train", *options, "--game", "Airstriker-Genesis", "--run-dir", RUN)
     assert "another ROM" in refused.err and not RUN.exists()
 
@@ -129,3 +143,31 @@ def test_a_route_drops_loops_and_rewards_only_progress():
     assert bonuses(200, 72, 32, 62, 72) == [0, 0, 0.5, 0.75, 0.25]  # off it, too far on, and along
     assert bonuses(72, 62, earned=100) == [0, 0.25]  # the way back, after a reward
     assert bonuses(52, earned=99) == [0.25]  # which a later cost does not undo
+
+
+def mostly_standing_still(moves):
+    """On our own game, whose eight actions have no NOOP."""
+    spec = spec_of(settings={"env.actions": ["NOOP", "RIGHT"], "env.sticky": 0})
+    with VectorEnv(spec, 1) as envs:
+        envs.reset({0: Start(0, records=True)})
+        for action in [0] * 20 + [1] * moves + [0] * 10:
+            envs.step([0], [action])
+        Path("still.bk2").write_bytes(envs.movie(0).content)
+    return "still.bk2"
+
+
+@pytest.mark.parametrize("wrappers", [(), (gymnasium.wrappers.OrderEnforcing,)])
+def test_standing_still_is_not_taught_as_attacking(cli, wrappers):
+    movie = mostly_standing_still(moves=6)
+    layers, hooks = layers_of(QUICK | {"demos": [movie, movie]}), checked_hooks(wrappers=wrappers)
+    with new_run(Request(GAME, layers=layers, hooks=hooks)) as run:
+        taught = run.agent.demo_replay.sample(200).actions
+        assert {run.spec.action_names[action] for action in taught} == {"RIGHT"}
+        assert run.agent.demo_replay.priorities.values.count_nonzero() == 12
+    counts = cli("play", movie, "--json").json["action_counts"]
+    assert {name: count for name, count in counts.items() if count} == {"RIGHT": 6}
+
+
+def test_a_demo_with_no_action_in_it_does_not_stop_training():
+    movie = mostly_standing_still(moves=0)
+    assert retro_dqn.train(GAME, steps=150, demo=movie, settings=QUICK).updates

@@ -39,6 +39,13 @@ def test_no_variant_wins_by_one_lucky_seed_or_by_losing_a_bad_one():
     assert best.mean_return == 55 and best.ci95 == pytest.approx((-8.53, 118.53))
 
 
+def test_a_counter_that_wraps_does_not_decide_the_ranking():
+    plan = plan_of(grid={"agent.n_step": [1, 2]})
+    back = Record(status="finished", mean_return=43, mean_correction=-512)
+    ahead = Record(status="finished", mean_return=-43, mean_correction=512)
+    assert order(rank(plan.variants, scored(plan, [back], [ahead]))) == [2, 1]
+
+
 def test_a_game_with_large_returns_does_not_outvote_the_others():
     games = [GAME, str(game_copy("A").resolve()), str(game_copy("B").resolve())]
     plan = plan_of(games=games, grid={"agent.n_step": [1, 2]})

@@ -33,7 +33,7 @@ from tests.support import (
     workers_of,
     write_files,
 )
-from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
+from tests.toys import X, add, nes_rom, pressing, store, toy
 
 WALK = nes_rom(pressing("RIGHT", add(X, 1)) + pressing("LEFT", add(X, -1)), store(X, 128))
 TRAIN = ("train", "--steps", 2, *QUICK_SETS, "--json", "--game")
@@ -88,32 +88,10 @@ def test_an_open_doubt_is_told_at_each_run_and_an_older_record_counts_as_failed(
     assert "an earlier version" in cli(*TRAIN, game).json["error"]
 
 
-def test_solve_saves_a_state_from_before_the_game_is_lost():
-    """Each step right pays, and at 100 the walker is doomed, though the end comes later."""
-    doom = when(X, 100, store(Y, 1)) + when(Y, 1, TICK)
-    rom = nes_rom(doom + when(Y, 0, pressing("RIGHT", add(X, 1))))
-    game = toy(
-        rom,
-        {"x": X, "clock": CLOCK},
-        {"x": {"reward": 1}},
-        {"clock": at_least(90)},
-        actions=["NOOP", "RIGHT"],
-    )
-    result = retro_dqn.solve(game, stop_at=100, seed=0, save_state="Far")
-    assert result.raw_return == 100 and "steps earlier" in result.advice[-1]
-    with retro_dqn.make_env(game, state=result.state) as env:
-        assert 60 < env.reset(seed=0)[1]["x"] < 100
-    hopeless = toy(
-        nes_rom(TICK), {"clock": CLOCK}, {"clock": {"reward": 1}}, {"clock": at_least(90)}, name="B"
-    )
-    assert retro_dqn.solve(hopeless, steps=50, save_state="Far").state is None
-    assert not (hopeless / "Far.state").exists()
-
-
-@pytest.mark.parametrize(("penalty", "warns"), [(0, True), (0.5, True), (1, False)])
-def test_check_warns_of_a_reward_for_pacing(cli, penalty, warns):
-    game = toy(WALK, {"x": X}, {"x": {"reward": 1, "penalty": penalty}}, actions=["LEFT", "RIGHT"])
-    assert ("'x' goes back and forth" in cli("check", game, "--steps", 40, *NO_AUTO).out) == warns
+def test_solve_refuses_a_folder_that_failed_its_proof(cli):
+    result = cli("solve", made_by_new(Verdict(["it ended at once"])), "--steps", 10)
+    assert result.status == 1 and "failed its proof: it ended at once" in result.err
+    assert not Path("runs").exists()
 
 
 def test_a_scenarios_list_of_actions_decides_the_buttons():

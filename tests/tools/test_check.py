@@ -1,6 +1,7 @@
 """Each mistake that stable-retro hides, or words badly, gets its file, its place and its fix."""
 
 import gzip
+import json
 import re
 import shlex
 import shutil
@@ -30,6 +31,7 @@ from tests.support import (
     state_with_boss_health,
     warden_state,
 )
+from tests.toys import CLOCK, PAD, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
 
 PAY = SCENARIO["reward"]
 GENESIS_STATE = (AIRSTRIKER / "Level1.state").read_bytes()
@@ -211,6 +213,33 @@ def test_all_findings_come_at_once(tmp_path, cli):
         assert sum(words in finding for finding in said) == 1, said
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("check", "g"),
+        ("check", "g", "--set", "env.observation=ram"),
+        ("train", "--game", "g"),
+        ("solve", "g"),
+        ("eval", "--policy", "random", "--game", "g"),
+        ("dataset", "--policy", "random", "--out", "data", "--game", "g"),
+    ],
+    ids=" ".join,
+)
+def test_no_experiment_runs_on_a_folder_with_an_address_outside_ram(cli, command):
+    """Airstriker's player is found by experiment, where that of our own game is stated."""
+    data = json.loads((AIRSTRIKER / "data.json").read_text())
+    data["info"]["lives"]["address"] = 0x25A
+    game_copy("g", {"data.json": data}, AIRSTRIKER)
+    result = cli(*command)
+    assert result.status == 1 and 'write the bus address "0xFF025A"' in result.out + result.err
+
+
+def test_a_mistake_in_the_config_is_listed_beside_the_folders(cli):
+    files = used_variable(address=5) | {"retro-dqn.yaml": "config: {env: {stiky: 0}}"}
+    said = " ".join(check(cli, game_copy("g", files), "error"))
+    assert "outside RAM" in said and "Did you mean 'sticky'" in said
+
+
 def test_training_makes_the_same_checks_before_it_writes_anything(tmp_path, cli):
     result = cli("train", "--game", game_copy(tmp_path / "g", ERRORS["silently refused state"][0]))
     assert result.status == 1 and "did not load" in result.err
@@ -275,6 +304,18 @@ def test_a_counter_that_the_game_resets_is_a_leap():
     trial.rewards.moves["hero"].update([*((n, n + 1) for n in range(90)), (90, 0)])
     review_trials(game, [trial], findings)
     assert "'hero' leapt from 90 to 0, which gave a reward of -90" in findings.warnings[-1].message
+
+
+def test_a_bar_that_is_emptied_after_a_lost_round_is_a_warning_and_is_not_learned_from(cli):
+    fight = pressing("B", when(Y, 0, add(Y, -1), holds=False)) + when(PAD, 0, add(X, -1))
+    lost = when(X, 0, TICK, when(CLOCK, 20, store(Y, 0)))
+    rom = nes_rom(when(X, 0, fight, holds=False) + lost, store(X, 100) + store(Y, 176))
+    variables, ends = {"health": X, "rival": Y, "pause": CLOCK}, {"pause": at_least(30)}
+    game = toy(rom, variables, {"rival": {"penalty": -1}}, ends, actions=["NOOP", "B"])
+    findings = cli("check", game, "--steps", 200, "--json").json["findings"]
+    assert any("'rival' leapt from 176 to 0" in finding["message"] for finding in findings)
+    idle = cli("eval", "--game", game, "--policy", "hold:NOOP", "--episodes", 1, "--json").json
+    assert (idle["mean_return"], idle["mean_correction"]) == (176, -176)
 
 
 def test_a_win_bonus_written_as_the_manual_has_it_is_no_finding(cli):

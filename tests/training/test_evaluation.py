@@ -12,9 +12,7 @@ from tests.support import BOSS_HEALTH, ROOT, game_copy, spec_of
 
 def random_score(spec, workers, episodes, seed=0, **options):
     with VectorEnv(spec, workers) as envs:
-        return play_episodes(
-            envs, simple_player("random", spec.action_space), episodes, seed, **options
-        )
+        return play_episodes(envs, simple_player("random", spec.env), episodes, seed, **options)
 
 
 def test_a_score_depends_on_the_seed_and_not_on_the_workers():

@@ -98,7 +98,7 @@ def test_a_demonstration_lifts_the_limit_above_its_longest_wait(caplog):
 
 def test_time_that_runs_out_leaves_only_the_whole_games_before_the_first_unfinished(monkeypatch):
     spec = spec_of("CryptWarden-GbAdvance")
-    player = simple_player("random", spec.action_space)
+    player = simple_player("random", spec.env)
     with VectorEnv(spec, 3) as envs:
         whole = evaluation.play_episodes(envs, player, 6, 0).episodes
         counts = []

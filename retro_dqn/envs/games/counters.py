@@ -1,8 +1,8 @@
 """What a change in a game's variable means, where subtracting two readings would mislead.
 
 A counter wraps, as when the last life takes 0 to 255. Between the rounds of a fight, the game
-empties and refills both health bars. The raw reward stays stable-retro's; hits and the learning
-reward follow what happened.
+empties and refills both health bars. The raw reward stays stable-retro's; hits, the learning reward
+and the corrected return follow what happened.
 """
 
 import re
@@ -60,6 +60,10 @@ class Counters:
             elif term_reward(term, -1) < 0 and (term_reward(term, 1) <= 0 or _HEALTH.search(name)):
                 self._sides[name] = _PLAYER
         self._sides |= {self._life: _PLAYER} if self._life else {}
+        if _FOE in self._sides.values() and _PLAYER not in self._sides.values():
+            # A bar that no rule names still shows that a round was lost.
+            unused = [name for name in game.variables if name not in {*terms, *self._sides}]
+            self._sides |= {name: _PLAYER for name in unused if _HEALTH.search(name)}
         self._names = sorted({*self._terms, *self._sides})
         self._variables = game.variables
 

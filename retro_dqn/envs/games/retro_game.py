@@ -20,7 +20,7 @@ from retro_dqn.envs.views.view import Memory
 from retro_dqn.integration.actions import Gamepad
 from retro_dqn.integration.rules import holds
 from retro_dqn.integration.state import Snapshot, State
-from retro_dqn.records.spaces import Action
+from retro_dqn.records.spaces import NO_ACTION, Action
 from retro_dqn.records.steps import Footage
 
 _NO_FRAME = np.zeros(0)
@@ -108,7 +108,8 @@ class RetroGame:
         emulator, pad, script, action = self.emulator, self.pad, self.script, int(action)
         footage = Footage([], [], [], [])
         reward, correction, life_change = 0.0, 0.0, 0
-        is_scripted, length = bool(script), pad.lengths[action]
+        is_scripted = bool(script)
+        length = self._env.frame_skip if action == NO_ACTION else pad.lengths[action]
         # One late button would spoil a sequence.
         sticky = 0 if pad.is_sequence[action] else self._env.sticky
         self._seen.clear()
@@ -138,7 +139,8 @@ class RetroGame:
             self._seen.append(self.seen_screen())
         if step.terminated and len(self._seen) > 1:
             self._seen.popleft()
-        self._last_frame = self._view(self._seen, self.memory, action)
+        shown = None if action == NO_ACTION else action
+        self._last_frame = self._view(self._seen, self.memory, shown)
         return step._replace(frame=self._last_frame)
 
     def run_on(self, frames: int) -> Footage:

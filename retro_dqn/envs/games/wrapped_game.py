@@ -19,7 +19,7 @@ from retro_dqn.envs.games import gym_spaces
 from retro_dqn.envs.games.game import Game, GameStep, Start
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.views.layouts import holds_a_picture
-from retro_dqn.records.spaces import Action, frame_dtype, pack, unpack
+from retro_dqn.records.spaces import NO_ACTION, Action, frame_dtype, pack, unpack
 from retro_dqn.records.steps import Footage
 
 _HOOK = "A wrapper"
@@ -64,6 +64,7 @@ class _Inner(gymnasium.Env):
         self.action_space = gym_spaces.action_space(self._actions)
         self.observation_space = gym_spaces.observation_space(spec.frame_shape, self._variables)
         self.start, self.film = Start(), False
+        self.has_action = True  # a movie's step may have none, which no wrapper expects
         self.steps: list[GameStep] = []
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -72,7 +73,8 @@ class _Inner(gymnasium.Env):
         return unpack(self._game.reset(start), self._variables), self._game.variables()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        step = self._game.step(gym_spaces.checked_actions(action, self._actions), self.film)
+        action = gym_spaces.checked_actions(action, self._actions)
+        step = self._game.step(action if self.has_action else NO_ACTION, self.film)
         self.steps.append(step)
         observation, info = unpack(step.frame, self._variables), self._game.variables()
         return observation, step.reward, step.terminated, step.timed_out, info
@@ -133,8 +135,9 @@ class WrappedGame:
 
     def step(self, action: Action, film: bool = False) -> GameStep:
         self._inner.film, self._inner.steps = film, []
+        self._inner.has_action = bool(np.ndim(action) or action != NO_ACTION)
         with calling(_HOOK):
-            given = action if np.ndim(action) else int(action)
+            given = action if np.ndim(action) else max(int(action), 0)
             observation, reward, terminated, truncated, _ = self._env.step(given)
             frame, reward = self._as_frame(observation), float(reward)
         steps = self._inner.steps

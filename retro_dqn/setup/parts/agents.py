@@ -41,13 +41,11 @@ def _inputs(config: Config, shape: tuple[int, ...], hooks: Hooks) -> Inputs:
 
 def _policy(config: Config, inputs: Inputs, device: torch.device) -> Policy:
     actions = config.env.action_space
-    # In a vector or a Gymnasium environment, a repeated observation need be no loop.
-    breaks_loops = not (config.env_id or is_vector(inputs.shape))
     if config.agent.algorithm == "ppo":
         actor_critic = _placed(ActorCritic(config.network, inputs, actions), inputs, device)
-        return ActorPolicy(actor_critic, inputs.shape, actions, inputs.variables, breaks_loops)
+        return ActorPolicy(actor_critic, inputs.shape, actions, inputs.variables)
     q_network = _placed(QNetwork(config.network, inputs, len(actions.names)), inputs, device)
-    return QPolicy(q_network, inputs.shape, actions, inputs.variables, breaks_loops)
+    return QPolicy(q_network, inputs.shape, actions, inputs.variables)
 
 
 def load_state(network: torch.nn.Module, state: Mapping[str, torch.Tensor], path: Path) -> None:

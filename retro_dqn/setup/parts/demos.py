@@ -11,6 +11,7 @@ from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import Spec
 from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.experiments.route import find_route
+from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.setup.parts.agents import build_replay
 from retro_dqn.starts.curriculum import Curriculum
 from retro_dqn.starts.demos import Demo, load_demo
@@ -36,6 +37,27 @@ def _with_route(spec: Spec, demo: Demo, bonus: float) -> Spec:
     return replace(spec, route=route)
 
 
+def _demo_replay(
+    demos: Sequence[Demo], config: Config, spec: Spec, agent: BaseAgent
+) -> FrameReplay:
+    """A step with no action is never drawn, but its reward counts for the steps before it."""
+    n_step = config.agent.n_step
+    steps_kept = sum(len(demo.steps) for demo in demos) + n_step + 1
+    replay = build_replay(config, spec.frame_shape, agent.device, demo_steps=steps_kept)
+    unmatched, frames_stored = list[int](), 0
+    for demo in demos:
+        first, *rest = demo.steps
+        replay.begin_episode(0, first.first_frames[0])
+        for steps in rest:
+            agent.store(steps._replace(actions=steps.actions.clip(min=0)), replay)
+        unmatched += [frames_stored + step for step in demo.unmatched_steps]
+        frames_stored += len(demo.steps)
+    for _ in range(n_step):  # a step is drawn only once this many slots follow it
+        replay.begin_episode(0, first.first_frames[0])
+    replay.exclude(0, unmatched)
+    return replay
+
+
 def learn_from_demos(
     paths: Sequence[Path], config: Config, spec: Spec, agent: BaseAgent, hooks: Hooks
 ) -> tuple[Spec, Curriculum]:
@@ -54,15 +76,7 @@ def learn_from_demos(
     share, imitation_steps = _FOR_SPARSE if is_sparse else _FOR_DENSE
     share = share if config.demo.start_share is None else config.demo.start_share
     agent.imitation = config.demo.imitation or [(0, 1.0), (imitation_steps, 0.0)]
-    if demos and config.demo.batch_share:
-        n_step = config.agent.n_step
-        steps_kept = sum(len(demo.steps) for demo in demos) + n_step + 1
-        replay = build_replay(config, spec.frame_shape, agent.device, demo_steps=steps_kept)
-        agent.demo_replay = replay
-        for first, *rest in (demo.steps for demo in demos):
-            replay.begin_episode(0, first.first_frames[0])
-            for steps in rest:
-                agent.store(steps, replay)
-        for _ in range(n_step):  # a step is drawn only once this many slots follow it
-            replay.begin_episode(0, first.first_frames[0])
+    has_actions = any(len(demo.unmatched_steps) < len(demo.steps) - 1 for demo in demos)
+    if has_actions and config.demo.batch_share:
+        agent.demo_replay = _demo_replay(demos, config, spec, agent)
     return spec, Curriculum(demos, share)

@@ -19,6 +19,10 @@ log = logging.getLogger("retro_dqn")
 _STATUS_SECONDS = 30
 
 
+def _corrected_return(result: dict[str, Any]) -> float:
+    return result["mean_return"] + result["mean_correction"]
+
+
 class TrialTracker(tune.Callback, tune.Stopper):
     def __init__(
         self,
@@ -47,7 +51,7 @@ class TrialTracker(tune.Callback, tune.Stopper):
         """Whether Tune should stop this trial. It asks before it calls `on_trial_result`."""
         name = result["config"]["point"]["name"]
         return "rung" in result and asha.is_stopped(
-            self._plan, self._records, name, result["rung"], result["mean_return"]
+            self._plan, self._records, name, result["rung"], _corrected_return(result)
         )
 
     def stop_all(self) -> bool:
@@ -90,9 +94,9 @@ class TrialTracker(tune.Callback, tune.Stopper):
         elif "outcome" in result:
             self._end(name, **result["outcome"])
         elif "rung" in result:
-            self._update(name, rungs=record.rungs | {result["rung"]: result["mean_return"]})
+            self._update(name, rungs=record.rungs | {result["rung"]: _corrected_return(result)})
             if result["done"]:
-                score = {key: result[key] for key in ("mean_return", "win_rate")}
+                score = {key: result[key] for key in ("mean_return", "mean_correction", "win_rate")}
                 self._end(name, status="stopped", **score)
 
     def on_trial_recover(self, trial: Any, **_: Any) -> None:

@@ -20,7 +20,7 @@ from retro_dqn.agents.device import choose_device, torch_threads
 from retro_dqn.agents.players import policy_player
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.errors import UserError
-from retro_dqn.records.scores import Score
+from retro_dqn.records.scores import Score, mean_correction
 from retro_dqn.records.steps import StepView
 from retro_dqn.runs.checkpoint import newest_checkpoint
 from retro_dqn.runs.folder import RunFolder, find_weights, open_run, wait_until_free
@@ -58,6 +58,7 @@ class _TrialRunner(Callback):
         has_reached = rung and 0 < before < rung
         if has_reached and progress.recent and not progress.limit_reached():
             recent = {"mean_return": progress.mean_return, "win_rate": progress.win_rate}
+            recent["mean_correction"] = mean_correction(progress.recent)
             self.reports.put({"rung": rung, **recent})
 
     def _train(self) -> TrainResult:
@@ -94,6 +95,7 @@ class _TrialRunner(Callback):
                 outcome = {
                     "status": "finished",
                     "mean_return": score.mean_return,
+                    "mean_correction": score.mean_correction,
                     "win_rate": score.win_rate,
                     "score_episodes": self._sweep.score_episodes,
                     "steps_per_second": result.steps_per_second or None,

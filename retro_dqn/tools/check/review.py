@@ -10,8 +10,9 @@ from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rules import term_reward
 
-# How many times its usual move a variable must leap: back, and on, where bonuses are common.
-_LEAP_BACK, _LEAP_ON = 20, 200
+# How many times its usual move a variable must leap, to be odd.
+_LEAP_BACK = 20  # or to 0
+_LEAP_ON = 200  # as bonuses are common
 _FEWEST_MOVES = 5  # fewer show no usual size
 _LARGEST_MOVES = 20  # only these can be leaps
 
@@ -88,12 +89,20 @@ def _odd_move(game: Integration, counts: RewardCounts, name: str) -> str | None:
                 f"'{name}' wrapped from {before} to {after}, {effect}. Its type '{variable.type}' "
                 "is too narrow or lacks a sign, or the counter loops: correct the type."
             )
-        times = _LEAP_ON if change * usual > 0 else _LEAP_BACK
-        if earned and len(changes) >= _FEWEST_MOVES and abs(change) >= times * abs(usual):
-            return (
-                f"'{name}' leapt from {before} to {after}, {effect}, where it mostly moves by "
-                f"{usual}. If the game resets it, reward one direction alone; or correct its type."
+        if change * usual <= 0:
+            times = _LEAP_BACK
+            fix = "If the game resets it, reward one direction alone; or correct its type."
+        elif after == 0:
+            times = _LEAP_BACK
+            fix = (
+                "If the game empties it between rounds, end the episode with the round. Or name "
+                "the player's bar as 'life' in retro-dqn.yaml, so that learning leaves this out."
             )
+        else:
+            times, fix = _LEAP_ON, "Unless that is a bonus, correct its type."
+        if earned and len(changes) >= _FEWEST_MOVES and abs(change) >= times * abs(usual):
+            leap = f"'{name}' leapt from {before} to {after}, {effect}"
+            return f"{leap}, where it mostly moves by {usual}. {fix}"
     return None
 
 

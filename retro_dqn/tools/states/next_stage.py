@@ -73,7 +73,7 @@ def stage_path(spec: Spec, name: str) -> Path:
     if not (isinstance(spec, GameSpec) and spec.integration.settings.win):
         raise UserError(
             f"--save-state goes on after a win, and {spec.name} defines none. Add 'win' to its "
-            "retro-dqn.yaml, or write a movie with --bk2, for: retro-dqn state G NAME --from FILE"
+            "retro-dqn.yaml. Or write a movie, and then: retro-dqn state G NAME --from FILE.bk2"
         )
     return free_state_path(spec.integration.folder, name)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.emulation.movie_timing import with_timing
 from retro_dqn.emulation.probe import PROBE_SECONDS
 from retro_dqn.emulation.state_maker import make_state
 from retro_dqn.errors import FileError
@@ -77,6 +78,8 @@ def first_state(game_files: GameFiles, origin: Origin) -> State | None:
     start: State | None = None
     if path and is_movie(path):
         check_movie_fits(movie := read_movie(path), rom, game_files.name)
+        if not movie.note:
+            movie = with_timing(movie, rom, game_files.integration())
         start = state_in_movie(rom, movie, origin.seconds)
     elif path:
         start = _converted(path, rom)

@@ -14,6 +14,7 @@ from retro_dqn.integration.state import pack_state
 from retro_dqn.integration.written import json_bytes
 from retro_dqn.playback.pictures import contact_sheet, png_bytes, side_by_side
 from retro_dqn.system.atomic import replace_together, replacing, require_writable
+from retro_dqn.system.outputs import write_outputs
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.states.origin import Origin, first_state
 
@@ -46,13 +47,19 @@ def free_state_path(folder: GameFolder, name: str) -> Path:
     return path
 
 
-def save_state(path: Path, made: MadeState) -> Path:
-    """Write the state and its picture, and return the picture's path."""
+def save_state(path: Path, made: MadeState, overwrite: bool = False) -> Path:
+    """Write the state and its picture, and return the picture's path.
+
+    Another state may have taken the name since it was found free. That one is kept beside it.
+    """
     picture, way = path.with_suffix(".png"), path.with_suffix(WAY_SUFFIX)
     files = {path: pack_state(made.data), picture: side_by_side(made.screen)}
     if len(made.script_screens) > 1:
         files[way] = png_bytes(contact_sheet(made.script_screens))
-    replace_together(files)
+    if overwrite:
+        replace_together(files)
+    else:
+        write_outputs(files)
     if way in files:
         log.info("%s shows the screens along the input script.", way)
     return picture
@@ -89,5 +96,5 @@ def create_state(
             "state, or one that was saved with a BIOS file. Try the game's own save, with --save.",
             origin.file,
         )
-    picture = save_state(path, made)
+    picture = save_state(path, made, overwrite)
     return path, picture, adopt_as_default(game_files.folder, path)
