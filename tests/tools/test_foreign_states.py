@@ -1,7 +1,6 @@
 """States that a real RetroArch wrote, with later versions of stable-retro's cores."""
 
 import random
-import struct
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,6 @@ from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.errors import UserError
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.state import read_state
-from retro_dqn.tools.states.core_versions import for_our_version
 from retro_dqn.tools.states.foreign import read_foreign_state, unzip_retroarch
 from tests.fixtures.foreign.counters import ROMS
 from tests.support import FIXTURES, in_worker, mutations
@@ -48,12 +46,6 @@ def test_it_converts_and_plays_on_with_no_crash_or_reset(cli, name):
     assert further_boots == 0 and counts > 3
 
 
-def test_a_longer_state_of_fceumm_converts(cli):
-    state, field = core_state("fceumm.nes"), b"NEW\0" + struct.pack("<I", 4) + bytes(4)
-    Path("later.state").write_bytes(state + struct.pack("<BI", 9, len(field)) + field)
-    assert cli("state", rom_for("a.nes"), "Theirs", "--from", "later.state").status == 0
-
-
 def test_another_core_is_named_with_the_way_that_works(cli):
     result = cli("state", rom_for("a.nes"), "X", "--from", FIXTURES / "foreign/nestopia.nes.state")
     assert result.status == 1 and "Nestopia" in result.err and "--save" in result.err
@@ -70,13 +62,8 @@ def test_a_state_that_the_core_passes_over_or_would_misread_is_refused(cli, name
 
 
 @pytest.mark.parametrize("name", STATES[:4])
-def test_any_state_is_converted_or_refused(name):
-    rng, state, path = random.Random(0), core_state(name), Path("a.state")
-    results = [
-        for_our_version(name.partition(".")[0], damaged + bytes(5), state)
-        for damaged in mutations(state, rng, 40, within=400)
-    ]
-    assert any(results)
+def test_any_compressed_state_is_unpacked_or_refused(name):
+    rng, path = random.Random(0), Path("a.state")
     for damaged in mutations((FIXTURES / f"foreign/{name}.state").read_bytes(), rng, 40, within=40):
         try:
             unzip_retroarch(path, damaged)

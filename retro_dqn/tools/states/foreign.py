@@ -11,13 +11,14 @@ from retro_dqn.integration.consoles import GBA, Console
 from retro_dqn.integration.saves import MOST_SAVE_BYTES, split_save, with_save
 from retro_dqn.integration.state import (
     GBA_STATE_BYTES,
-    GBA_STATE_VERSION,
     MAX_STATE_BYTES,
     State,
     too_large,
     unpack_state,
 )
-from retro_dqn.tools.states.gba_bios import for_our_bios
+from retro_dqn.tools.states.core_versions import knows_retroarchs
+from retro_dqn.tools.states.cores import mgba
+from retro_dqn.tools.states.cores.refusal import Unconvertible
 
 _PNG, _RASTATE = b"\x89PNG\r\n\x1a\n", b"RASTATE\x01"
 _RZIP_ZLIB, _RZIP_ZSTD = b"#RZIPv\x01#", b"#RZIPv\x02#"
@@ -48,7 +49,7 @@ _OTHERS = {
     b"DeSmuME": "a DeSmuME state",
     b"\x0d\0\0\0SharkPort": "a SharkPort battery save",
 }
-_BATTERY_SAVE_BYTES = {512, 2 << 10, 8 << 10, 32 << 10, 64 << 10, 128 << 10}
+_BATTERY_SAVE_BYTES = {256, 512, 2 << 10, 8 << 10, 32 << 10, 64 << 10, 128 << 10}
 
 
 def _damaged(path: Path) -> FileError:
@@ -160,11 +161,15 @@ def _name_format(data: bytes, program: str | None) -> str | None:
     return program and f"a {program} state of another core or console"
 
 
-def other_core_fix(console: Console) -> str:
+def _other_core_fix(console: Console) -> str:
     return (
         f"stable-retro runs RetroArch's {console.core} core. Save in the game itself, and give its "
         ".srm or .sav as --save FILE. Or reach the moment with 'retro-dqn record'."
     )
+
+
+def not_loaded(path: Path, console: Console, reason: object) -> FileError:
+    return FileError(path, f"did not load: {reason}. {_other_core_fix(console)}")
 
 
 def _mgba_save(data: bytes) -> bytes:
@@ -176,13 +181,14 @@ def _mgba_save(data: bytes) -> bytes:
     return b""
 
 
-def _for_our_mgba(path: Path, data: bytes) -> bytes:
+def _for_our_mgba(path: Path, data: bytes, console: Console) -> bytes:
     data, save = split_save(data)
     if len(data) < GBA_STATE_BYTES:
         raise _damaged(path)
-    # Later versions keep the layout, and use bytes that this core ignores.
-    version = min(struct.unpack_from("<I", data)[0], GBA_STATE_VERSION)
-    state = for_our_bios(struct.pack("<I", version) + data[4:GBA_STATE_BYTES])
+    try:
+        state = mgba.convert(data)
+    except Unconvertible as reason:
+        raise not_loaded(path, console, reason) from None
     save = save or _mgba_save(data)
     return with_save(state, save if len(set(save)) > 1 else b"")
 
@@ -199,9 +205,11 @@ def read_foreign_state(path: Path, console: Console) -> tuple[State, str]:
     may_be_ours = not core and console.core not in {"mgba", "stella", *_CORES.values()}
     if core != console.core and not may_be_ours:
         raise FileError(
-            path, f"is {name or 'in no format that we know'}. {other_core_fix(console)}"
+            path, f"is {name or 'in no format that we know'}. {_other_core_fix(console)}"
         )
+    if program and not knows_retroarchs(console.core):
+        raise not_loaded(path, console, f"{program}'s states of this console cannot be converted")
     if console.name == GBA:
         kind = "a RetroArch state" if program == "RetroArch" else "an mGBA state"
-        return State(path, _for_our_mgba(path, data)), kind
+        return State(path, _for_our_mgba(path, data, console)), kind
     return State(path, data), f"a {program or 'stable-retro'} state"

@@ -20,7 +20,8 @@ from retro_dqn.integration.state import State, check_state_fits
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.states.battery import add_save, boot_with_save
 from retro_dqn.tools.states.core_versions import for_our_version
-from retro_dqn.tools.states.foreign import other_core_fix, read_foreign_state
+from retro_dqn.tools.states.cores.refusal import Unconvertible
+from retro_dqn.tools.states.foreign import not_loaded, read_foreign_state
 from retro_dqn.tools.states.from_movie import state_in_movie
 from retro_dqn.workers.pool import run_in_worker
 from retro_dqn.workers.process import WorkerLost
@@ -55,18 +56,15 @@ def _converted(path: Path, rom: Rom) -> State:
     if rom.console.name != GBA:  # whose load is checked wherever it is loaded
         ours = make_state(rom, None, parse_inputs("", rom.console)).data
         (theirs, save), ours = split_save(state.data), split_save(ours)[0]
-        data = for_our_version(rom.console.core, theirs, ours)
-        state, is_loaded = State(path, with_save(data or b"", save)), False
+        try:
+            data = for_our_version(rom, theirs, ours)
+        except Unconvertible as reason:
+            raise not_loaded(path, rom.console, reason) from None
+        state, is_loaded = State(path, with_save(data, save)), False
         with suppress(FileError, WorkerLost):
-            is_loaded = bool(data) and run_in_worker(
-                Emulator, rom, _loads_its_ram, state, seconds=PROBE_SECONDS
-            )
+            is_loaded = run_in_worker(Emulator, rom, _loads_its_ram, state, seconds=PROBE_SECONDS)
         if not is_loaded:
-            raise FileError(
-                path,
-                "did not load: it is cut, of another game, or from a version of its core that "
-                f"cannot be converted. {other_core_fix(rom.console)}",
-            )
+            raise not_loaded(path, rom.console, "it is cut, or of another game")
     log.info("%s is %s.", path, kind)
     return state
 
