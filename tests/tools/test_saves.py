@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import retro_dqn
+from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.errors import UserError
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.saves import split_save, with_save
@@ -111,6 +112,46 @@ def test_a_wrong_save_is_refused(quest, cli, content, words):
     result = cli("state", quest, "X", "--save", "wrong.sav")
     assert result.status == 1 and "wrong.sav" in result.err and words in result.err
     assert not Path("quest/X.state").exists()
+
+
+def game_boy_rom(kind, ram_code, address):
+    """It copies one byte of its save memory to $C000."""
+    code = bytes.fromhex("3E0A EA0000 FA") + address.to_bytes(2, "little")
+    code += bytes.fromhex("EA00C0 18F8")
+    rom = bytearray(0x8000)
+    rom[0x100:0x103], rom[0x147], rom[0x149] = bytes.fromhex("C35001"), kind, ram_code
+    rom[0x150 : 0x150 + len(code)] = code
+    return bytes(rom)
+
+
+def first_byte_of_work_ram(rom, state):
+    emulator = Emulator(read_rom(rom))
+    emulator.begin(read_state(state))
+    return emulator.byte(0xC000)
+
+
+@pytest.mark.parametrize(
+    ("kind", "ram_code", "save", "address", "expected"),
+    [
+        (6, 0, b"\x21\x43".ljust(256, b"\0"), 0xA003, 0xF4),
+        (6, 0, b"\1\2\3\4".ljust(512, b"\0"), 0xA203, 4),
+        (3, 1, b"\1\2\3\4".ljust(2 << 10, b"\0"), 0xA803, 4),
+        (0x1B, 5, b"\1\2\3\4".ljust(64 << 10, b"\0"), 0xA003, 4),
+    ],
+    ids=["MBC2, packed", "MBC2", "2 KiB", "64 KiB"],
+)
+def test_a_save_of_a_small_game_boy_chip_loads(cli, kind, ram_code, save, address, expected):
+    Path("game.gb").write_bytes(game_boy_rom(kind, ram_code, address))
+    Path("mine.sav").write_bytes(save)
+    assert cli("state", "game.gb", "Saved", "--save", "mine.sav", "--inputs", "wait 10").status == 0
+    paths = Path("game.gb").absolute(), Path("Saved.state").absolute()
+    assert in_worker(first_byte_of_work_ram, *paths) == expected
+
+
+def test_a_small_save_is_refused_for_a_game_boy_chip_that_is_not_small(cli):
+    Path("game.gb").write_bytes(game_boy_rom(3, 2, 0xA000))
+    Path("mine.sav").write_bytes(bytes(range(256)))
+    assert "wrong size: 256" in cli("state", "game.gb", "X", "--save", "mine.sav").err
 
 
 def test_a_game_with_no_save_memory_says_so(cli):

@@ -31,11 +31,34 @@ _GBA_CHIPS = {
     b"FLASH512_V": (64 << 10,),
     b"FLASH1M_V": (128 << 10,),
 }
+# Gambatte gives a Game Boy cartridge whole banks of RAM, also where its chip has less.
+_GAME_BOY_KIND = 0x147  # places in the ROM's header
+_GAME_BOY_RAM_CODE = 0x149
+_GAME_BOY_SMALLER_CHIPS = {1: 2 << 10, 5: 64 << 10}  # by that code
+_MBC2_KINDS = (5, 6)
+_MBC2_CELLS = 512  # of four bits each
+_PACKED_MBC2_BYTES = 256  # as mGBA writes it
 _ROUNDS, _ROUND_FRAMES = 16, 64  # of each walk through the menus
 
 
+def _smaller_game_boy_sizes(rom: Rom) -> list[int]:
+    if rom.data[_GAME_BOY_KIND] in _MBC2_KINDS:
+        return [_PACKED_MBC2_BYTES, _MBC2_CELLS]
+    size = _GAME_BOY_SMALLER_CHIPS.get(rom.data[_GAME_BOY_RAM_CODE])
+    return [size] if size else []
+
+
+def _as_gambatte_holds(save: bytes, size: int) -> bytes:
+    """A small chip answers at every address of its space, so a game may use any copy of it."""
+    if len(save) == _PACKED_MBC2_BYTES:  # the low half first; the missing bits read as ones
+        save = bytes(0xF0 | cell for byte in save for cell in (byte & 15, byte >> 4))
+    return save * (size // len(save))
+
+
 def _sizes(emulator: Emulator) -> list[int]:
-    """Those that a save of this game may have."""
+    """Those that a save of this game may have, from the smallest."""
+    if emulator.console.core == "gambatte" and (size := len(emulator.save_memory())):
+        return [*_smaller_game_boy_sizes(emulator.rom), size]
     if emulator.console.name != GBA:
         return [len(emulator.save_memory())]
     named = [sizes for name, sizes in _GBA_CHIPS.items() if name in emulator.rom.data]
@@ -52,6 +75,8 @@ def _fitted(emulator: Emulator, path: Path, save: bytes) -> bytes:
     for size in reversed(sizes):
         rest = save[size:]
         if len(save) >= size and (len(rest) <= _MOST_CLOCK_BYTES or len(set(rest)) == 1):
+            if emulator.console.core == "gambatte":
+                return _as_gambatte_holds(save[:size], sizes[-1])
             return save[:size]
     wanted = " or ".join(f"{size:,}" for size in sizes)
     raise FileError(
