@@ -24,8 +24,8 @@ def read(console, name, content):
     return read_cheats([Path(name)], consoles()[console])
 
 
-def own_cheat(address, size=3):
-    keys = {"address": address, "code": "", "handler": 1, "memory_search_size": size}
+def own_cheat(address, size=3, **more):
+    keys = {"address": address, "code": "", "handler": 1, "memory_search_size": size, **more}
     return "\n".join(f'cheat0_{key} = "{value}"' for key, value in keys.items())
 
 
@@ -125,6 +125,45 @@ FILES = [
         [(0x82, 1)],
         1,
     ),
+    # Bus addresses, where RetroArch's own cheats have offsets.
+    ("Atari2600", "a.cht", own_cheat(242), [(0xF2, 1)], 0),
+    ("Atari2600", "a.cht", own_cheat(256), [], 1),
+    ("Snes", "a.cht", own_cheat(0x7E0DBE), [(0x7E0DBE, 1)], 0),
+    ("Genesis", "a.cht", own_cheat(0xFF0013, 4), [(0xFF0013, 1), (0xFF0014, 1)], 0),
+    ("Genesis", "a.cht", own_cheat(0x13, 4), [(0xFF0012, 1), (0xFF0015, 1)], 0),
+    # Banks that stable-retro does not show.
+    (
+        "GbColor",
+        "a.sym",
+        "00:d000 a\n01:d001 b\n02:d002 c\n02:f003 d\n00:a004 e\n01:a005 f\n03:c006 g",
+        [(0xD000, 1), (0xD001, 1), (0xA004, 1), (0xC006, 1)],
+        3,
+    ),
+    (
+        "GbColor",
+        "a.cht",
+        cht("920300D0", "810301A0", "800302A0", "920303C0"),
+        [(0xA002, 1), (0xC003, 1)],
+        2,
+    ),
+    ("GbColor", "a.cht", own_cheat(0x2000), [], 1),
+    (
+        "GbColor",
+        "a.mlb",
+        "GbWorkRam:1000:a\nGbWorkRam:2000:b\nGbCartRam:2000:c",
+        [(0xD000, 1)],
+        2,
+    ),
+    (
+        "GbColor",
+        "a.wch",
+        "1000\tb\tu\t0\tWRAM\ta\n2000\tb\tu\t0\tWRAM\tb\n2000\tb\tu\t0\tCartRAM\tc",
+        [(0xD000, 1)],
+        2,
+    ),
+    ("Nes", "a.sym", "00:6000 a\n01:6001 b\n01:0002 c", [(0x6000, 1), (2, 1)], 1),
+    ("Nes", "a.mlb", "NesWorkRam:0001:a\nNesSaveRam:0002:b", [(0x6001, 1)], 1),
+    ("PCEngine", "a.sym", "f8\t2010\ta\nf9:2011 b", [(0xF80010, 1)], 1),
 ]
 
 
@@ -136,6 +175,52 @@ def test_addresses_are_read_however_the_file_is_saved(console, name, text, place
     for content in (text, codecs.BOM_UTF8 + windows.encode(), windows.encode("utf-16")):
         cheats = read(console, name.upper(), content)
         assert ([(c.address, c.width) for c in cheats.entries], cheats.skipped) == (places, skipped)
+
+
+@pytest.mark.parametrize(
+    ("console", "name", "text", "big_endian"),
+    [
+        ("Nes", "a.wch", "0010\tw\tu\t1\tRAM\tHP", True),
+        ("Nes", "a.wch", "0010\tw\tu\t0\tRAM\tHP", False),
+        ("Nes", "a.wch", "0010\tb\tu\t1\tRAM\tHP", False),
+        ("Genesis", "a.wch", "0010\tw\tu\t1\t68K RAM\tHP", True),
+        ("Genesis", "a.wch", "0010\tw\tu\t0\t68K RAM\tHP", False),
+        ("Genesis", "a.wch", "00000\t00FF0010\tw\tu\t0\tHP", True),
+        ("Nes", "a.wch", "00000\t0010\tw\tu\t0\tHP", False),
+        ("Nes", "a.cht", own_cheat(16, 4, big_endian="true"), True),
+        ("Nes", "a.cht", own_cheat(16, 4, big_endian="false"), False),
+        ("Genesis", "a.cht", own_cheat(16, 4, big_endian="false"), True),
+        ("Genesis", "a.cht", own_cheat(16, 4, big_endian="true"), False),
+        ("Genesis", "a.cht", cht("FF0010:0009"), True),
+        ("Genesis", "a.sym", "e0ff0010 00000002 B hp", True),
+        ("Snes", "a.mlb", "SnesWorkRam:0010-0011:hp", False),
+    ],
+)
+def test_a_number_has_the_byte_order_that_its_file_means(console, name, text, big_endian):
+    assert [cheat.big_endian for cheat in read(console, name, text).entries] == [big_endian]
+
+
+@pytest.mark.parametrize(
+    ("form", "has_a_size"),
+    [
+        ("{address:08x} g {size:08x} {name}", True),
+        ("{address:08x} l     O ewram_data\t{size:08x} {name}", True),
+        ("{address:08x} g     O .bss\t{size:08x} .hidden {name}", True),
+        ("    12: {address:08x} {size:5} OBJECT  GLOBAL DEFAULT    3 {name}", True),
+        ("{address:08x} {size:08x} B {name}\tmain.c:12", True),
+        ("{address:08x} b {name}", False),
+        ("{address:08X} .byt:0004\n{address:08X} $d\n{address:08X} {name}", False),
+        ("    0x{address:016x}    . = ALIGN (0x4)\n    0x{address:016x}    {name} = .", False),
+        ("{name}: equ ${address:08X}", False),
+    ],
+)
+def test_any_symbol_keeps_its_name_address_and_size(form, has_a_size):
+    rng = random.Random(0)
+    for name in ("gBossHealth", "b", "face", "deadbeef", "_lives.1"):
+        address, size = 0x02000000 + rng.randrange(0x40000), rng.choice([0, 1, 2, 4, 600])
+        text = form.format(address=address, size=size, name=name)
+        width = size if has_a_size and size in (2, 4) else 1
+        assert read("GbAdvance", "a.sym", text).entries == [Cheat(name, address, width)]
 
 
 @pytest.mark.parametrize(

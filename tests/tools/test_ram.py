@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -95,3 +96,14 @@ def test_watch_shows_values_as_they_change(cli):
     lines = result.err.splitlines()
     assert "boss = 320, hero = 100" in lines[0] and len(lines) > 1
     assert f"hero = {result.json['variables']['hero']}" in result.err
+
+
+def test_a_watch_that_is_marked_big_endian_is_listed_so(cli):
+    code = bytes.fromhex("A901 8510 A92C 8511 E604 4C0880")  # 300, with its high byte first
+    program = code.ljust(0x7FFA, b"\0") + b"\0\x80" * 3
+    Path("game.nes").write_bytes(b"NES\x1a\2\1" + bytes(10) + program + bytes(0x2000))
+    Path("game.wch").write_text("SystemID NES\n0010\tw\tu\t1\tRAM\tEnergy\n")
+    cli("state", "game.nes", "Start", "--inputs", "wait 10")
+    options = ["--state", "Start.state", "--cheats", "game.wch", "--seconds", 1, "--json"]
+    [found] = cli("ram", "game.nes", *options).json["candidates"]
+    assert (found["name"], found["type"], found["values"]) == ("Energy", ">u2", [300])

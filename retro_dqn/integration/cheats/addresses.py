@@ -10,6 +10,9 @@ _GAME_BOY = {
     "cartridge": range(0xA000, 0xC000),
     "high": range(0xFF80, 0xFFFF),
 }
+_GAME_BOY_BANKED = range(0xD000, 0xE000)
+_GAME_BOY_SHOWN_BANKS = (0, 1)  # at those addresses, bank 0 also means bank 1
+_PC_ENGINE_RAM_BANKS = (0, 0xF8)  # 0 where a file names no bank
 _MEMORIES = {
     "Nes": {"main": range(0x800), "cartridge": range(0x6000, 0x8000)},
     "Snes": {"main": _SNES},
@@ -48,6 +51,25 @@ def on_the_bus(console: Console, address: int) -> int | None:
     return address if any(address in memory for memory in memories.values()) else None
 
 
+def in_bank(console: Console, bank: int, address: int) -> int | None:
+    """The address on the bus, or None if stable-retro shows another bank's byte there.
+
+    Of RAM that a game switches, it always shows the first bank.
+    """
+    memories = _MEMORIES.get(console.name, {})
+    if memories.get("main") == _SNES:  # its banks are the upper part of an address
+        return on_the_bus(console, bank << 16 | address)
+    if (found := on_the_bus(console, address)) is None:
+        return None
+    if found in memories.get("cartridge", ()):
+        is_shown = bank == 0
+    elif memories is _GAME_BOY and found in _GAME_BOY_BANKED:
+        is_shown = bank in _GAME_BOY_SHOWN_BANKS
+    else:
+        is_shown = memories["main"] != _PC_ENGINE or bank in _PC_ENGINE_RAM_BANKS
+    return found if is_shown else None
+
+
 def in_memory(console: Console, name: str, offset: int) -> int | None:
     """`name` is a domain of BizHawk's, or a memory type of Mesen's."""
     name, memories = name.lower().replace(" ", ""), _MEMORIES.get(console.name, {})
@@ -66,9 +88,18 @@ def in_memory(console: Console, name: str, offset: int) -> int | None:
 
 
 def in_retroarch(console: Console, offset: int, width: int) -> int | None:
-    """Its own cheats count through the core's memory, as that lies in the host."""
+    """Its own cheats count through the core's memory, as that lies in the host.
+
+    Some files give a bus address instead, which lies beyond any such count.
+    """
+    memories = _MEMORIES.get(console.name, {})
+    is_on_the_bus = any(offset in memory for memory in memories.values())
+    if is_on_the_bus and offset >= len(memories["main"]):
+        return offset
     if console.name == GBA:
         is_internal = offset < len(_GBA_INTERNAL)
         name, offset = ("iwram", offset) if is_internal else ("ewram", offset - len(_GBA_INTERNAL))
         return in_memory(console, name, offset)
-    return in_memory(console, "ram", offset ^ (console.swaps_bytes and width == 1))
+    if console.swaps_bytes and width == 1:
+        offset ^= 1
+    return in_memory(console, "ram", offset)

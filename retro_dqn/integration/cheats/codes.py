@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from retro_dqn.integration.cheats.addresses import on_the_bus
+from retro_dqn.integration.cheats.addresses import in_bank, on_the_bus
 from retro_dqn.integration.consoles import GBA, Console
 
 # A code's address and its width in bytes. A value may have ? or X, for its user to fill in.
@@ -12,7 +12,9 @@ _HEX, _VALUE = "[0-9A-F]", "[0-9A-F?X]"
 _RAW = re.compile(rf"({_HEX}{{2,8}}):({_VALUE}{{1,8}})")
 _GBA_LINE = re.compile(rf"({_HEX}{{8}})[ +:-]*({_VALUE}{{8}}|{_VALUE}{{4}}|{_VALUE}{{2}})(?!\w)")
 # Each console's own form, with the address's high and low part.
-_GAME_SHARK = rf"(?:0[01]|[89][01]){_VALUE}{{2}}(?P<low>{_HEX}{{2}})(?P<high>{_HEX}{{2}})"
+_GAME_SHARK = (
+    rf"(?:0[01]|[89](?P<bank>{_HEX})){_VALUE}{{2}}(?P<low>{_HEX}{{2}})(?P<high>{_HEX}{{2}})"
+)
 _SEGA_8_BIT = rf"00(?P<high>{_HEX}{{2}})-?(?P<low>{_HEX}{{2}}){_VALUE}{{2}}"
 _FORMS = {
     "Snes": rf"(?P<high>{_HEX}{{4}})(?P<low>{_HEX}{{2}}){_VALUE}{{2}}",
@@ -51,7 +53,9 @@ def _writes(code: str, console: Console) -> Iterator[Write]:
             yield address, 1 if address % 2 or len(match[2]) <= 2 else 2 << (len(match[2]) > 4)
         elif match := form.fullmatch(part):
             address = int(match["high"] + match["low"], 16)
-            yield address, 1 + ("word" in form.groupindex and not address % 2)
+            bank = match.groupdict().get("bank")
+            if not bank or in_bank(console, int(bank, 16), address) is not None:
+                yield address, 2 if "word" in form.groupindex and not address % 2 else 1
 
 
 def ram_writes(code: str, console: Console) -> list[Write]:

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from retro_dqn.config.documents import read_text
 from retro_dqn.errors import FileError
-from retro_dqn.integration.cheats.addresses import in_memory, in_retroarch, on_the_bus
+from retro_dqn.integration.cheats.addresses import in_bank, in_memory, in_retroarch
 from retro_dqn.integration.cheats.codes import encrypts_the_rest, ram_writes
+from retro_dqn.integration.cheats.symbols import read_symbols
 from retro_dqn.integration.consoles import Console
 
 log = logging.getLogger("retro_dqn")
@@ -33,6 +34,7 @@ class Cheat:
     name: str
     address: int
     width: int = 1
+    big_endian: bool = False
 
     @property
     def role(self) -> Role | None:
@@ -43,7 +45,7 @@ class Cheat:
 
 @dataclass(frozen=True)
 class Cheats:
-    """The `skipped` entries patch the ROM, are encrypted, or lie outside RAM."""
+    """The `skipped` entries patch the ROM, are encrypted, or lie outside the RAM we see."""
 
     entries: Sequence[Cheat] = ()
     skipped: int = 0
@@ -52,8 +54,26 @@ class Cheats:
         return {"addresses": len(self.entries), "skipped": self.skipped}
 
 
-# For each entry of a file, its name and its places. An address of None is not in RAM.
-_Entries = Iterator[tuple[str, Sequence[tuple[int | None, int]]]]
+class _Place(NamedTuple):
+    """An address of None is not in RAM. `is_reversed` is against the console's own byte order."""
+
+    address: int | None
+    width: int
+    is_reversed: bool = False
+
+
+# For each entry of a file, its name and its places.
+_Entries = Iterator[tuple[str, Sequence[_Place]]]
+
+
+def _retroarchs_own(cheat: dict[str, str], console: Console) -> list[_Place]:
+    """It reads the core's memory as that lies in the host, where any word is little-endian."""
+    offset = int(cheat["address"])
+    width = {"4": 2, "5": 4}.get(cheat.get("memory_search_size", ""), 1)
+    if console.swaps_bytes and offset % 2:  # those bytes are no neighbours in the console
+        return [_Place(in_retroarch(console, offset + byte, 1), 1) for byte in range(width)]
+    is_reversed = cheat.get("big_endian", "").lower() in ("true", "1")
+    return [_Place(in_retroarch(console, offset, width), width, is_reversed)]
 
 
 def _retroarch(lines: list[str], console: Console) -> _Entries:
@@ -65,11 +85,19 @@ def _retroarch(lines: list[str], console: Console) -> _Entries:
     for _, cheat in sorted(cheats.items()):
         name, code, address = (cheat.get(key, "") for key in ("desc", "code", "address"))
         is_encrypted |= encrypts_the_rest(code, console)
-        if re.fullmatch("[0-9]{1,10}", address) and cheat.get("handler", "01"[not code]) == "1":
-            width = {"4": 2, "5": 4}.get(cheat.get("memory_search_size", ""), 1)
-            yield name, [(in_retroarch(console, int(address), width), width)]
+        handler = cheat.get("handler", "0" if code else "1")
+        if re.fullmatch("[0-9]{1,10}", address) and handler == "1":
+            yield name, _retroarchs_own(cheat, console)
         elif code:  # others are headings
-            yield name, [] if is_encrypted else ram_writes(code, console)
+            writes = [] if is_encrypted else ram_writes(code, console)
+            yield name, [_Place(*write) for write in writes]
+
+
+_WATCH = re.compile(
+    r"(?P<number>\w{5}\t)?(?P<address>[0-9a-f]{1,8})\t(?P<size>[bwd])\t\w\t(?P<order>[01])"
+    r"(?:\t(?P<rest>.*))?",
+    re.I,
+)
 
 
 def _bizhawk(lines: list[str], console: Console) -> _Entries:
@@ -77,43 +105,38 @@ def _bizhawk(lines: list[str], console: Console) -> _Entries:
     domain = ""
     for line in lines:
         domain = line[7:] if line.lower().startswith("domain ") else domain
-        if match := re.match(
-            r"(\w{5}\t)?([0-9a-f]{1,8})\t([bwd])\t\w\t[01](?:\t(.*))?", line, re.I
-        ):
-            own, is_named, note = (match[4] or "").partition("\t")
-            is_domain = is_named or (not match[1] and in_memory(console, own, 0) is not None)
-            its_domain, name = (own, note) if is_domain else (domain, own)
-            address = in_memory(console, its_domain, int(match[2], 16))
-            yield name, [(address, 1 << "bwd".index(match[3].lower()))]
+        if not (watch := _WATCH.match(line)):
+            continue
+        own, is_named, note = (watch["rest"] or "").partition("\t")
+        is_domain = is_named or (not watch["number"] and in_memory(console, own, 0) is not None)
+        its_domain, name = (own, note) if is_domain else (domain, own)
+        address = in_memory(console, its_domain, int(watch["address"], 16))
+        # BizHawk's column says "big-endian", and that of the others "not the console's order".
+        is_marked = watch["order"] == "1"
+        is_reversed = is_marked if watch["number"] else is_marked != console.swaps_bytes
+        yield name, [_Place(address, 1 << "bwd".index(watch["size"].lower()), is_reversed)]
+
+
+_LABEL = re.compile(r"(\w+):([0-9a-f]{1,8})(?:-([0-9a-f]{1,8}))?:(.*)", re.I)
+_NES_WORK_RAM = {"w", "nesworkram"}
+_NES_SAVE_RAM = {"s", "nessaveram"}
 
 
 def _mesen(lines: list[str], console: Console) -> _Entries:
-    for line in lines:
-        if match := re.match(r"(\w+):([0-9a-f]{1,8})(?:-([0-9a-f]{1,8}))?:(.*)", line, re.I):
-            first, (label, _, comment) = int(match[2], 16), match[4].partition(":")
-            width = int(match[3] or match[2], 16) - first + 1
-            yield label or comment, [(in_memory(console, match[1], first), min(max(width, 1), 8))]
-
-
-_SYMBOLS = [
-    re.compile(form, re.I)
-    for form in (
-        r"(?P<bank>[0-9a-f]{1,4}):(?P<address>[0-9a-f]{4})\s+(?P<name>\S+)",  # RGBDS, WLA DX
-        r"al\s+(?:\w:)?(?P<address>[0-9a-f]{4,8})\s+\.?(?P<name>\S+)",  # ld65
-        r"(?:0x)?(?P<address>[0-9a-f]{8,16})\s+(?:[0-9a-f]{8,16}\s+)?(?:[a-z]\s+)?(?P<name>\S+)",
-        r"(?P<name>[a-z_.][\w.]*)\s+(?:=\s*\$)?(?P<address>[0-9a-f]{2,6})\b",  # DASM, asm6
-    )
-]
+    labels = [match for line in lines if (match := _LABEL.match(line))]
+    # A cartridge with both kinds of RAM has them as banks, and its work RAM is the first.
+    has_work_ram = any(match[1].lower() in _NES_WORK_RAM for match in labels)
+    for match in labels:
+        first, (label, _, comment) = int(match[2], 16), match[4].partition(":")
+        width = int(match[3] or match[2], 16) - first + 1
+        is_hidden = has_work_ram and match[1].lower() in _NES_SAVE_RAM
+        address = None if is_hidden else in_memory(console, match[1], first)
+        yield label or comment, [_Place(address, min(max(width, 1), 8))]
 
 
 def _symbols(lines: list[str], console: Console) -> _Entries:
-    section = "[labels]"
-    for line in lines:
-        section = line.lower() if line.startswith("[") else section
-        match = next(filter(None, (form.match(line) for form in _SYMBOLS)), None)
-        if match and section == "[labels]":  # WLA DX's other sections hold constants
-            bank = int(match.groupdict().get("bank", "0"), 16) * (console.name == "Snes")
-            yield match["name"], [(on_the_bus(console, bank << 16 | int(match["address"], 16)), 1)]
+    for symbol in read_symbols(lines):
+        yield symbol.name, [_Place(in_bank(console, symbol.bank, symbol.address), symbol.width)]
 
 
 _READERS: dict[str, Callable[[list[str], Console], _Entries]] = {
@@ -131,7 +154,11 @@ def _read(path: Path, console: Console) -> Cheats:
     found, skipped = list[Cheat](), 0
     for name, places in reader([line.strip()[:_LONGEST_LINE] for line in lines], console):
         name = name.strip()[:_LONGEST_NAME]
-        in_ram = [Cheat(name, address, width) for address, width in places if address is not None]
+        in_ram = [
+            Cheat(name, address, width, big_endian=width > 1 and is_reversed != console.swaps_bytes)
+            for address, width, is_reversed in places
+            if address is not None
+        ]
         found += in_ram
         skipped += not in_ram
     if not (found or skipped):
@@ -143,7 +170,7 @@ def _read(path: Path, console: Console) -> Cheats:
     log.log(
         logging.INFO if found else logging.WARNING,
         "%s: %d addresses in the RAM of the %s. Skipped: %d that patch the ROM, are encrypted or "
-        "lie elsewhere.",
+        "lie elsewhere, such as in a bank that stable-retro does not show.",
         *(path, len(found), console.name, skipped),
     )
     return Cheats(found, skipped)

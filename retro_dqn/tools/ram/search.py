@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from retro_dqn.experiments.inputs import action_buttons
-from retro_dqn.experiments.numbers import NUMBER_TYPES, NumberType, Place
+from retro_dqn.experiments.numbers import BYTE, NUMBER_TYPES, NumberType, Place
 from retro_dqn.experiments.plays import Plays, record_plays
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.trace import record_states
@@ -162,8 +162,8 @@ def _of_cheats(pool: TracerPool, plays: Plays, query: Query) -> list[Candidate]:
     """Those whose names suggest a use come first, and of each kind those that moved."""
     by_place: dict[Place, Cheat] = {}
     for cheat in sorted(query.cheats, key=lambda cheat: not cheat.role)[:_MOST_CHEATS]:
-        width = cheat.width if cheat.width <= 4 else 1
-        place = Place(cheat.address, NumberType("u", width, pool.console.swaps_bytes and width > 1))
+        type_ = NumberType("u", cheat.width, cheat.big_endian) if cheat.width <= 4 else BYTE
+        place = Place(cheat.address, type_)
         if place.offsets_in(pool.addresses) is not None and query.fits(plays, place):
             by_place.setdefault(place, cheat)
 
