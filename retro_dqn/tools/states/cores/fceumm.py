@@ -89,6 +89,6 @@ def convert(theirs: bytes, ours: bytes, rom: Rom) -> bytes:
         chunks[number] = given
     merged = bytearray(ours)
     for chunk, name, place in our_fields:
-        if len(chunks[chunk][name]) == place.stop - place.start:
+        if len(chunks[chunk][name]) == place.stop - place.start:  # a name may come twice
             merged[place] = chunks[chunk][name]
     return bytes(merged)

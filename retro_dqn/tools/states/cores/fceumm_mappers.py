@@ -8,7 +8,7 @@ Fields = dict[bytes, bytes]
 # The mappers whose fields keep their meaning, or are rewritten here, up to July 2026. Equal names
 # do not prove that: mapper 82 has kept its own, and counts its banks in another way.
 _CHECKED_MAPPERS = {
-    *(0, 1, 2, 3, 4, 5, 7, 9, 10, 11, 13, 16, 18, 19, 21, 22, 23, 24, 25, 26, 30, 32, 33, 34, 48),
+    *(0, 1, 2, 3, 4, 5, 7, 9, 10, 11, 13, 16, 18, 19, 21, 22, 23, 24, 25, 26, 32, 33, 34, 48),
     *(65, 66, 67, 68, 69, 70, 71, 72, 73, 75, 76, 78, 80, 85, 86, 87, 88, 89, 92, 93, 94, 95, 97),
     *(118, 119, 140, 152, 153, 154, 155, 159, 180, 184, 185, 206, 207, 228, 232),
 }
