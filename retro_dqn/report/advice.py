@@ -122,10 +122,12 @@ def _one_stall(findings: Findings, commands: Commands) -> Advice | None:
         return None
     usual = statistics.median_low(failure.raw_return for failure in place.failures)
     fix, command = _past_one_place(findings, commands)
+    if not findings.history.config.env_id and findings.against_random_play == "better":
+        fix += " If the clip shows the stage's end, make the scenario's 'done' hold there."
     return Advice(
         "Most games stop at one place",
         f"{place.game_count} of {len(games)} games get to a return of about {usual:,.6g}, and then "
-        f"earn nothing more, for {STALL_STEPS} steps or longer. {fix}",
+        f"no further, for {STALL_STEPS} steps or longer. {fix}",
         command,
         place,
     )
@@ -181,7 +183,7 @@ def _not_above_random(findings: Findings, commands: Commands) -> Advice | None:
     elif not findings.is_as_trained:
         cause = "It has not been trained on these files."
     else:
-        cause = f"It has had {history.total_steps:,} steps, and most games need tens of thousands."
+        cause = f"That is after {history.total_steps:,} steps."
     title = f"The model is {STANDING_WORDS[standing]} random play"
     return Advice(title, f"{cause} Train for longer.", commands.train_on())
 

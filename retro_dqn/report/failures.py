@@ -11,7 +11,10 @@ from retro_dqn.training.recording import RecordedGame
 
 Kind = Literal["life", "ending", "stall"]
 
-STALL_STEPS = 150  # with no gain: ten seconds
+STALL_STEPS = 150  # ten seconds
+_STALLED_SHARE = 1 / 3  # of a game that came to an ending of its own
+_PACING_SHARE = 0.1  # of its record, by which the return of stalled play may still move
+_DECIMALS = 6  # so that a cost for time leaves no rounding
 _MOST_FAILURES = 1_000
 # Two views are alike within this share of the usual distance between two moments of play.
 _ALIKE_SHARE, _PAIRS = 0.6, 400
@@ -43,12 +46,24 @@ class Place:
         return len({failure.game.rollout.number for failure in self.failures})
 
 
-def has_stalled(game: RecordedGame) -> bool:
-    """Whether it was not won, and earned nothing in its last steps."""
-    episode = game.rollout.episode
-    return (
-        not (episode and episode.won) and game.length - game.rollout.last_gain_step >= STALL_STEPS
-    )
+def _last_headway(progress: np.ndarray) -> int:
+    """The steps until its last record, or until it came near its final value if that is later.
+
+    So play that paces before a wall makes no headway, and play that keeps losing points does.
+    """
+    progress = np.append(0, progress).round(_DECIMALS)
+    is_far = np.abs(progress - progress[-1]) > _PACING_SHARE * progress.max()
+    return max(int(progress.argmax()), int(np.flatnonzero(is_far).max(initial=-1)) + 1)
+
+
+def stalled_after(game: RecordedGame) -> int | None:
+    """The steps after which a game that was not won got no further, if that lasted long."""
+    episode, steps = game.rollout.episode, _last_headway(np.array(game.progress))
+    if not episode or episode.ending in TRUNCATIONS:
+        steps = min(steps, game.rollout.last_gain_step)
+    elif episode.won or not steps or steps > (1 - _STALLED_SHARE) * game.length:
+        return None  # its rewards may be far apart, or come only with a win
+    return steps if game.length - steps >= STALL_STEPS else None
 
 
 def find_failures(games: Sequence[RecordedGame], delay_steps: int) -> list[Failure]:
@@ -60,11 +75,9 @@ def find_failures(games: Sequence[RecordedGame], delay_steps: int) -> list[Failu
         if episode and episode.won:  # a game may clear its counters as it is won
             lost = [step for step in lost if step < last]
         others += [Failure("life", game, max(step - delay_steps, 0)) for step in lost]
-        has_ended = episode and episode.ending not in TRUNCATIONS
-        # A game that ends having earned nothing may well have no reward to earn before its end.
-        if has_stalled(game) and (game.rollout.last_gain_step or not has_ended):
-            stalls.append(Failure("stall", game, game.rollout.last_gain_step + STALL_STEPS - 1))
-        elif episode and has_ended and not (episode.won or lost):
+        if (steps := stalled_after(game)) is not None:
+            stalls.append(Failure("stall", game, steps + STALL_STEPS - 1))
+        elif episode and episode.ending not in TRUNCATIONS and not (episode.won or lost):
             others.append(Failure("ending", game, max(last - delay_steps, 0)))
     return [*stalls, *others][:_MOST_FAILURES]
 

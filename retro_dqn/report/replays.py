@@ -15,7 +15,7 @@ from retro_dqn.envs.games.game import Start
 from retro_dqn.playback.pictures import frame_as_rgb, in_a_row, png_bytes
 from retro_dqn.records.spaces import Action, is_vector
 from retro_dqn.records.steps import TRUNCATIONS
-from retro_dqn.report.failures import STALL_STEPS, Failure
+from retro_dqn.report.failures import STALL_STEPS, Failure, stalled_after
 from retro_dqn.runs.video import Mp4Writer
 from retro_dqn.system.opencv import cv2
 from retro_dqn.training.recording import RecordedGame
@@ -51,10 +51,10 @@ def _screen(env: Env) -> np.ndarray:
 
 def steps_shown(game: RecordedGame) -> int:
     """All of them, but for the rest of a stall that only a limit ended."""
-    episode = game.rollout.episode
-    if episode and episode.ending not in TRUNCATIONS:
+    episode, stalled = game.rollout.episode, stalled_after(game)
+    if stalled is None or (episode and episode.ending not in TRUNCATIONS):
         return game.length
-    return min(game.length, game.rollout.last_gain_step + 2 * STALL_STEPS)
+    return min(game.length, stalled + 2 * STALL_STEPS)
 
 
 def speed_of(game: RecordedGame) -> int:

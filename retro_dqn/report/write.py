@@ -47,11 +47,13 @@ def _findings(
     """And why there may be no videos. The error itself names paths, so it stays off the page."""
     if not seconds:
         return stored_findings(history), _INTERRUPTED
-    if recording and not recording.games:
+    if recording is not None and not recording.games:
         return stored_findings(history), _NO_TIME
     try:
-        opened = open_player(history.path, request, is_own=bool(recording))
-        recording = recording or record_games(opened.spec, opened.player)
+        opened = open_player(history.path, request, is_own=recording is not None)
+        if recording is None:
+            log.info("Playing some games for the page.")
+            recording = record_games(opened.spec, opened.player)
         findings = recorded_findings(history, opened, recording, _BASELINES_SHARE * seconds)
     except UserError as error:
         if request.game or request.chooses_files:  # the stored scores are not what was asked for

@@ -25,10 +25,12 @@ class RecordedGame:
     start: Start
     rollout: Rollout
     returns: list[float] = field(default_factory=list)
+    progress: list[float] = field(default_factory=list)  # corrected, and with no cost for time
     values: list[float] = field(default_factory=list)
     lives_lost: list[bool] = field(default_factory=list)
     rewarded_variables: list[tuple[int, ...]] = field(default_factory=list)
     thumbnails: list[np.ndarray] = field(default_factory=list)  # of the agent's view, if a picture
+    frames: int = 0
 
     @property
     def length(self) -> int:
@@ -59,6 +61,7 @@ class Recorder:
     def __init__(self, envs: VectorEnv, seed: int) -> None:
         self._envs, self._spec, self._seed = envs, envs.spec, seed
         self._games: dict[int, RecordedGame] = {}
+        self._frame_cost = max(-envs.spec.reward_per_frame, 0)
         self._rewarded: list[int] = []
         if isinstance(spec := envs.spec, GameSpec):
             terms = spec.integration.scenario.player_reward.terms
@@ -82,6 +85,8 @@ class Recorder:
         for env, result, frame in zip(steps.envs, steps.results, steps.frames, strict=True):
             game = self._game_of(playing[env])
             game.returns.append(float(result["return_so_far"]))
+            game.frames += int(result["frame_count"])
+            game.progress.append(float(result["corrected_so_far"]) + game.frames * self._frame_cost)
             game.values.append(game.rollout.last_value)
             game.lives_lost.append(bool(result["life_lost"]))
             game.rewarded_variables.append(tuple(self._envs.values[env, self._rewarded].tolist()))
