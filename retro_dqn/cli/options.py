@@ -24,7 +24,7 @@ SimplePolicy = Annotated[
 ]
 GameArgument = Annotated[
     str | None,
-    Argument(metavar="[G]", help=f"{_GAME_HELP} Default: that of --config, else Crypt Warden."),
+    Argument(metavar="G", help=f"{_GAME_HELP} Default: that of --config, else Crypt Warden."),
 ]
 GameOrRom = Annotated[str, Argument(metavar="G", help="A game's name or folder, or a bare ROM.")]
 Rom = Annotated[str | None, Option("--rom", metavar="FILE", help="Use this ROM.")]
@@ -42,7 +42,7 @@ Integrations = Annotated[
 Model = Annotated[
     str | None,
     Argument(
-        metavar="[MODEL]",
+        metavar="MODEL",
         help="A run folder or weights file. Default: the newest run, else the shipped model.",
     ),
 ]

@@ -43,7 +43,7 @@ def play(
     model: Annotated[
         str | None,
         Argument(
-            metavar="[MODEL|FILE.bk2]",
+            metavar="MODEL|FILE.bk2",
             help="A run, weights or a movie. Default: the newest run, else the shipped model.",
         ),
     ] = None,

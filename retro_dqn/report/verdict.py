@@ -81,6 +81,11 @@ def verdict(findings: Findings) -> str:
         )
     if (standing := findings.against_random_play) and standing != "better":
         sentences.append(f"It is {STANDING_WORDS[standing]} random play.")
+    stored = findings.history.scores
+    if score and score is stored.model and not stored.is_fresh:
+        sentences.append("That score chose these weights, so it flatters them.")
+    if score and score is stored.model and findings.games:
+        sentences.append("The games below are others, which were not all played to their ends.")
     if spec and not findings.is_as_trained:
         starts = f", from {', '.join(spec.state_names)}" if spec.state_names else ""
         sentences.append(f"All of that is on other files than it was trained on{starts}.")

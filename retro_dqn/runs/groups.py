@@ -101,7 +101,11 @@ def _differences(config: Config, settings: Settings, others: Sequence[Settings])
     telling, shared = Settings(), Settings()
     for key, value in settings.items():
         varies = any(other[key] != value for other in others)
-        is_different = varies and value not in _UNSET if key in _LEFT_OPEN else value != preset[key]
+        # A Gymnasium environment brings its own settings for `env`.
+        if key in _LEFT_OPEN or (config.env_id and key.startswith("env.")):
+            is_different = varies and value not in _UNSET
+        else:
+            is_different = value != preset[key]
         if is_different and key not in left_out:
             (telling if varies else shared)[key] = value
     return telling | shared

@@ -113,8 +113,10 @@ def test_games_that_stop_at_one_wall_get_its_clip_and_commands_that_work(
 
 
 def test_a_run_in_which_no_episode_has_ended_gets_a_page_of_the_state_asked_for(
-    at_a_wall, read, cli
+    at_a_wall, read, cli, monkeypatch
 ):
+    monkeypatch.setattr("retro_dqn.report.playing._MOST_EPISODES", 4)
+    monkeypatch.setattr("retro_dqn.report.baselines._EPISODES", 2)
     assert at_a_wall.episodes == 0
     result = cli("report", at_a_wall.run_dir, "--state", "Stage2", "--html", "a.html", "--json")
     (listed,) = result.json["runs"]
@@ -124,6 +126,17 @@ def test_a_run_in_which_no_episode_has_ended_gets_a_page_of_the_state_asked_for(
     assert "40" not in text("#verdict") and "--state Stage2" in text("#advice")
     misspelt = cli("report", at_a_wall.run_dir, "--state", "Stage22", "--html", "b.html")
     assert misspelt.status == 1 and not Path("b.html").exists()
+
+
+def test_a_stored_score_that_stands_in_for_games_that_were_cut_off_is_called_so(
+    at_a_wall, read, cli, monkeypatch
+):
+    monkeypatch.setattr("retro_dqn.report.playing.PATIENCE_STEPS", 20)
+    monkeypatch.setattr("retro_dqn.report.playing._MOST_EPISODES", 2)
+    assert cli("report", at_a_wall.run_dir, "--html", "a.html").status == 0
+    verdict = read("a.html")("#verdict")
+    assert f"Over {len(at_a_wall.best_evaluation.episodes)} games the model scores 40" in verdict
+    assert "The games below are others" in verdict and "flatters" not in verdict
 
 
 def test_a_video_on_other_files_has_no_score_of_the_runs_own(at_a_wall, cli, monkeypatch):

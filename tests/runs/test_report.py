@@ -112,6 +112,11 @@ def test_what_a_game_settles_is_in_a_label_only_where_groups_differ_in_it():
     ]
 
 
+def test_a_gymnasium_environments_own_settings_are_not_in_its_label(cli):
+    cli("train", "--env", "CartPole-v1", "--steps", 50, "--set", "agent.n_step=2")
+    assert cli("report", "runs", "--json").json["groups"][0]["differences"] == {"agent.n_step": "2"}
+
+
 def test_no_two_groups_of_a_grid_share_a_label():
     keys = "env.frame_skip", "env.frame_stack", "agent.n_step"
     grid = [dict(zip(keys, point, strict=True)) for point in product((1, 2, 3), repeat=3)]
