@@ -62,7 +62,7 @@ def _lacks_reset_frame(emulator: Emulator, movie: Movie, game: Integration | Non
 
 def with_timing(movie: Movie, rom: Rom, game: Integration | None) -> Movie:
     """The movie, marked if it lacks the reset's frame. With a game's rules, both ways are tried."""
-    if movie.note or movie.lacks_reset_frame:
+    if movie.note:
         return movie
     seconds = seconds_for(2 * _MOST_TRIED_FRAMES)
     try:

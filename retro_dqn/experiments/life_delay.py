@@ -14,7 +14,7 @@ from retro_dqn.experiments.control import Control, count_without_control
 from retro_dqn.experiments.rollouts import all_actions, random_actions, rollout
 from retro_dqn.experiments.tracer import Tracer
 
-LONGEST_DELAY_FRAMES = 480  # from a fatal hit until a game counts it
+_LONGEST_DELAY_FRAMES = 480  # from a fatal hit until a game counts it
 _SHORTEST_DELAY_FRAMES = 16  # a jump or a swing also ignores input for a moment
 _RESPONSE_FRAMES = 8  # games take a few to show a press
 _MOST_STEPS, _LOSSES = 1_500, 5  # of random play
@@ -25,7 +25,7 @@ def life_delay_steps(env: Env) -> int:
     assert isinstance(env.spec, GameSpec)
     tracer, skip, delays = Tracer(env.retro_game.emulator), env.spec.env.frame_skip, list[int]()
     control = Control([all_actions(env.spec)], looks=[_RESPONSE_FRAMES])
-    most = LONGEST_DELAY_FRAMES // skip
+    most = _LONGEST_DELAY_FRAMES // skip
     snapshots = deque[bytes](maxlen=most)
 
     def responds_before(steps: int) -> bool:

@@ -79,6 +79,11 @@ class Score:
         return [episode.corrected_return for episode in self.episodes]
 
     @property
+    def mean_corrected_return(self) -> float:
+        """Of a score with at least one episode."""
+        return statistics.fmean(self.corrected_returns)
+
+    @property
     def mean_correction(self) -> float:
         return mean_correction(self.episodes)
 
@@ -144,6 +149,6 @@ class Score:
             cap = max((e.steps for e in capped if e.ending == "step_cap"), default=self.max_steps)
             text += f", {len(capped)} cut off at the cap" + (f" of {cap:,} steps" if cap else "")
         if self.mean_correction:
-            corrected = statistics.fmean(self.corrected_returns)
+            corrected = self.mean_corrected_return
             text += f"; {corrected:.1f} without counters that wrapped and bars that were reset"
         return text

@@ -1,7 +1,6 @@
 """What random play and the best held action score, in the time that a report has."""
 
 import random
-import statistics
 import time
 from dataclasses import dataclass
 
@@ -26,8 +25,9 @@ class Baseline:
 
     @property
     def corrected_return(self) -> float:
-        episodes = [self.unfinished] if self.unfinished else self.score.episodes
-        return statistics.fmean(episode.corrected_return for episode in episodes)
+        if self.unfinished:
+            return self.unfinished.corrected_return
+        return self.score.mean_corrected_return
 
 
 def _play(env: Env, held: int | None, numbers: range, seconds: float) -> Baseline:

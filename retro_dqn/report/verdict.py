@@ -1,7 +1,6 @@
 """A run's result in words."""
 
 import math
-import statistics
 from typing import Literal
 
 import numpy as np
@@ -75,7 +74,7 @@ def verdict(findings: Findings) -> str:
         text += f", against {' and '.join(map(_against, findings.baselines))}"
     sentences = [f"{text}."]
     if score and score.mean_correction:
-        corrected = statistics.fmean(score.corrected_returns)
+        corrected = score.mean_corrected_return
         sentences.append(
             f"Without counters that wrapped and bars that were reset, it scores {corrected:,.1f}."
         )

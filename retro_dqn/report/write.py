@@ -3,7 +3,6 @@
 import base64
 import logging
 import math
-import statistics
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -65,7 +64,7 @@ def _findings(
 
 def _merit(history: History) -> tuple[bool, float]:
     if score := history.scores.model:
-        return True, statistics.fmean(score.corrected_returns)
+        return True, score.mean_corrected_return
     return False, -math.inf if history.training_return is None else history.training_return
 
 

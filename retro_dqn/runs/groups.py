@@ -91,9 +91,11 @@ def _settings_and_rules(history: History) -> Settings:
     return settings
 
 
-def _differences(config: Config, settings: Settings, others: Sequence[Settings]) -> Settings:
+def _differences(
+    config: Config, settings: Settings, preset: Settings, others: Sequence[Settings]
+) -> Settings:
     """`others` are the settings of all groups of the same game."""
-    preset, measured = nearest_preset(config)[1], config.reward.measured
+    measured = config.reward.measured
     by_experiment = migrations.measured_keys(config) if measured is None else measured
     left_out = {f"reward.{key}" for key in by_experiment}
     if len({other["env.player"] for other in others} - {"null"}) == 1:
@@ -121,6 +123,7 @@ def group_by_settings(histories: Sequence[History]) -> list[Group]:
     groups = []
     for number, (settings, runs) in enumerate(by_settings.items(), 1):
         config = runs[0].config
-        differences = _differences(config, dict(settings), by_game[config.played])
-        groups.append(Group(str(number), runs, differences, nearest_preset(config)[0]))
+        name, preset = nearest_preset(config)
+        differences = _differences(config, dict(settings), preset, by_game[config.played])
+        groups.append(Group(str(number), runs, differences, name))
     return groups

@@ -26,7 +26,7 @@ def standing(score: Score, baseline: Score) -> Standing:
     ours, theirs = score.corrected_returns, baseline.corrected_returns
     if len(ours) == len(theirs) == 1:
         return "unclear"
-    lead = statistics.fmean(ours) - statistics.fmean(theirs)
+    lead = score.mean_corrected_return - baseline.mean_corrected_return
     intervals = filter(None, map(interval_95, (ours, theirs)))
     margin = math.hypot(*((high - low) / 2 for low, high in intervals))
     if lead > margin or min(ours) > max(theirs):
