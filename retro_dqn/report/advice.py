@@ -1,6 +1,5 @@
 """What to try, only where a run's own numbers show the cause."""
 
-import statistics
 from collections import Counter
 from typing import NamedTuple
 
@@ -120,7 +119,7 @@ def _one_stall(findings: Findings, commands: Commands) -> Advice | None:
     # An environment that only ever costs has no gain to wait for.
     if findings.history.config.env_id and not any(g.rollout.last_gain_step for g in games):
         return None
-    usual = statistics.median_low(failure.raw_return for failure in place.failures)
+    usual = place.failures[0].raw_return
     fix, command = _past_one_place(findings, commands)
     if not findings.history.config.env_id and findings.against_random_play == "better":
         fix += " If the clip shows the stage's end, make the scenario's 'done' hold there."

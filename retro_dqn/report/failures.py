@@ -1,5 +1,6 @@
 """Where a model loses a life or stalls, grouped by how alike the agent's view is."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -32,7 +33,7 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True)
 class Place:
-    """Failures that are alike. The first is the earliest in its game, and the quickest to film."""
+    """Failures that are alike. The first is the one to show."""
 
     failures: Sequence[Failure]
     share: float  # of all failures
@@ -82,6 +83,15 @@ def find_failures(games: Sequence[RecordedGame], delay_steps: int) -> list[Failu
     return [*stalls, *others][:_MOST_FAILURES]
 
 
+def _typical_first(failures: Sequence[Failure]) -> list[Failure]:
+    """The earliest is the quickest to film. Two walls can look alike, so returns count."""
+    by_step = sorted(failures, key=lambda failure: failure.step)
+    if by_step[0].kind != "stall":
+        return by_step
+    usual = statistics.median_low(failure.raw_return for failure in failures)
+    return sorted(by_step, key=lambda failure: failure.raw_return != usual)
+
+
 def group_failures(failures: Sequence[Failure], games: Sequence[RecordedGame]) -> list[Place]:
     """Those of the most games first. Where the agent sees no picture, only kinds tell them apart.
 
@@ -105,6 +115,6 @@ def group_failures(failures: Sequence[Failure], games: Sequence[RecordedGame]) -
         centre = int(is_alike.sum(axis=1).argmax())
         members = np.flatnonzero(is_alike[centre]).tolist()
         is_alike[members] = is_alike[:, members] = False
-        members.sort(key=lambda member: failures[member].step)
-        places.append(Place([failures[m] for m in members], len(members) / len(failures)))
+        alike = _typical_first([failures[member] for member in members])
+        places.append(Place(alike, len(members) / len(failures)))
     return sorted(places, key=lambda place: (-place.game_count, place.kind != "stall"))
