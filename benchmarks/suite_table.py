@@ -87,7 +87,7 @@ def draw_curves(results: Mapping[str, Result], picture: Path) -> None:
 
     results = _comparable(results)
     figure = Figure(figsize=(12, 5.5), layout="constrained")
-    games = [game for game in SUITE if _runs(results, game, "ours")]
+    games = [game for game in SUITE if any(run["curve"] for run in _runs(results, game, "ours"))]
     for place, game in enumerate(games, 1):
         axes = figure.add_subplot(2, (len(games) + 1) // 2, place)
         for trainer, colour in _COLOURS.items():
