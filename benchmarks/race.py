@@ -36,7 +36,7 @@ class Mark(NamedTuple):
 _KNOCKOUT = Path(__file__).parent.parent / "integrations/Boxing-Atari2600/knockout/scenario.json"
 SUITE = {
     "ninja": Mark("VigilanteNinjaBoss-Nes", 0.9, True, 10, most_steps=1_000),
-    "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 10),  # a win can take 2,000 steps
+    "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 10, most_steps=5_000),  # a win can take 2,000 steps
     "astro": Mark("AstroForce-Sms", 0.5, True, 10, most_steps=1_000),
     "airstriker": Mark("Airstriker-Genesis", 1000, False, 10),
     "boxing": Mark("Boxing-Atari2600", 80, False, 10, str(_KNOCKOUT)),

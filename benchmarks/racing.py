@@ -1,7 +1,7 @@
 """Time retro-dqn's default preset to a game's threshold."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import retro_dqn
 from benchmarks.common import Result
@@ -43,11 +43,12 @@ def run(
     device: str = "cpu",
     minutes: float | None = None,
     demos: Sequence[str] = (),
+    changes: Mapping[str, Any] | None = None,
 ) -> Result:
     race = Race(SUITE[game], minutes)
     settings = {"steps": 10**9, "seed": seed, "device": device, "evaluation.every_steps": None}
-    layers = [dotted_keys_layer("the benchmark", settings | {"demos": [*demos]})]
+    layers = [dotted_keys_layer("the benchmark", settings | {"demos": [*demos], **(changes or {})})]
     with new_run(Request(race.mark.game, scenario=race.mark.scenario, layers=layers)) as begun:
         referee = _Referee(race, begun)
-        trained = train_run(begun, [referee], time.monotonic())
+        trained = train_run(begun, [referee])
         return race.finish(trained.steps, referee.play) | {"view": begun.config.env.view}

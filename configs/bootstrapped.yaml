@@ -1,6 +1,6 @@
 # Bootstrapped DQN (Osband et al., 2016), with the heads and masks of yg-smile/rl_retro.
 # It extends no preset, so that it keeps a game's own settings and any earlier --config.
-version: 1
+version: 2
 warmup_steps: 2000
 network:
   heads: 10

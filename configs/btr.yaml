@@ -1,6 +1,6 @@
 # Beyond The Rainbow (Clark et al., 2025). It needs a GPU: on a laptop an update takes seconds,
 # and the warm-up takes minutes. Its replay buffer takes 6.9 GiB.
-version: 1
+version: 2
 extends: rainbow
 warmup_steps: 200000
 reward:

@@ -1,6 +1,6 @@
 # The settings of github.com/yg-smile/rl_retro, a Castlevania DQN project whose .pth.tar weights
 # this network loads. Full-size frames make it slow on a CPU, and its replay buffer takes 3.6 GiB.
-version: 1
+version: 2
 seed: 1
 default_length: {episodes: 10000}
 warmup_steps: 1000
@@ -17,6 +17,7 @@ env:
   sticky: 0
   idle_frames: 0
   rewind_share: 0
+  frontier_tries: 0
 reward:
   scale: 1
   clip: null

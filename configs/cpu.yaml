@@ -1,6 +1,6 @@
 # The default without a GPU: a small network on small frames.
 # docs/configuration.md explains every key.
-version: 1
+version: 2
 default_length: {minutes: 9}
 warmup_steps: 1000
 env:
@@ -16,6 +16,7 @@ env:
   sticky: 0.25
   idle_frames: 30
   rewind_share: 0.5
+  frontier_tries: 16
 reward:
   scale: 1
   clip: auto  # no clipping; the scale is measured so that a typical reward is 1

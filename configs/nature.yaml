@@ -1,6 +1,6 @@
 # DQN as in Mnih et al., 2015. It needs a GPU: its schedules are for 50 million steps, and its
 # replay buffer takes 6.6 GiB. Unlike the paper, it uses sticky actions.
-version: 1
+version: 2
 default_length: {steps: 50000000}
 warmup_steps: 50000
 env:
@@ -17,6 +17,7 @@ env:
   idle_frames: 30
   no_progress_steps: null  # the papers truncate an episode only at 108,000 frames
   rewind_share: 0
+  frontier_tries: 0
 reward:
   scale: 1
   clip: 1

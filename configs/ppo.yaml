@@ -1,6 +1,6 @@
 # PPO (Schulman et al., 2017), with the default's observations, network and discount.
 # It extends no preset, so that it keeps a game's own settings and any earlier --config.
-version: 1
+version: 2
 warmup_steps: 0
 network:
   value: scalar

@@ -1,5 +1,5 @@
 # Rainbow (Hessel et al., 2018). Like nature, it needs a GPU.
-version: 1
+version: 2
 extends: nature
 warmup_steps: 20000
 network:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import retro_dqn.envs.gym.registration  # noqa: F401
-from retro_dqn.config.hooks import NetworkHook, RewardHook, Wrapper, checked_hooks
+from retro_dqn.config.hooks import LossHook, NetworkHook, RewardHook, Wrapper, checked_hooks
 from retro_dqn.config.layers import dotted_layer, last_value
 from retro_dqn.envs.gym.env import RENDER_MODES, GameEnv, GameVectorEnv
 from retro_dqn.envs.spec import Spec
@@ -41,10 +40,11 @@ def _request(
     reward: RewardHook | None = None,
     network: NetworkHook | None = None,
     wrappers: Sequence[Wrapper] = (),
+    loss: LossHook | None = None,
     **options: Any,
 ) -> Request:
     changes = [dotted_layer("settings", key, value) for key, value in (settings or {}).items()]
-    return make_request(game, changes, checked_hooks(reward, network, wrappers), **options)
+    return make_request(game, changes, checked_hooks(reward, network, wrappers, loss), **options)
 
 
 def _for_env(request: Request, model: Name | None) -> tuple[Spec, int | None]:
@@ -82,8 +82,8 @@ def make_env(
     request = _request(
         game, env=env, config=config, settings=settings, wrappers=wrappers, **options
     )
-    spec, patience = _for_env(request, model)
-    return GameEnv(spec, render_mode, patience)
+    spec, stall_steps = _for_env(request, model)
+    return GameEnv(spec, render_mode, stall_steps)
 
 
 # By this, gymnasium.make adds its wrappers for the modes "rgb_array_list" and "human".
@@ -107,10 +107,10 @@ def make_vec_env(
         isinstance(max_episode_steps, Integral) and max_episode_steps > 0
     ):
         raise UserError(f"max_episode_steps: should be 1 or more, not {max_episode_steps!r}.")
-    spec, patience = _for_env(_request(game, **options), model)
+    spec, stall_steps = _for_env(_request(game, **options), model)
     if max_episode_steps and 0 < max_episode_steps < spec.env.max_steps:
         spec = replace(spec, env=spec.env.but(max_steps=int(max_episode_steps)))
-    return GameVectorEnv(spec, num_envs, render_mode, patience)
+    return GameVectorEnv(spec, num_envs, render_mode, stall_steps)
 
 
 def train(
@@ -132,6 +132,7 @@ def train(
     reward: RewardHook | None = None,
     network: NetworkHook | None = None,
     wrappers: Sequence[Wrapper] = (),
+    loss: LossHook | None = None,
     callbacks: Sequence[Callback] = (),
     progress: bool | None = None,
     videos: bool = False,
@@ -148,7 +149,6 @@ def train(
 
     Progress is shown in a terminal or a notebook, unless `progress` says otherwise.
     """
-    started = time.monotonic()
     if resume and (run_dir or init_from):
         raise UserError("resume goes with neither run_dir nor init_from.")
     from retro_dqn.playback.progress import displays
@@ -156,13 +156,13 @@ def train(
 
     options: dict[str, Any] = {"rom": rom, "state": state, "scenario": scenario, "data": data}
     options |= {"integrations": integrations, "challenge": challenge, "trust_lua": trust_lua}
-    options |= {"reward": reward, "network": network, "wrappers": wrappers}
+    options |= {"reward": reward, "network": network, "wrappers": wrappers, "loss": loss}
     request = _request(game, env=env, config=config, settings=settings, **options)
     limits = {"steps": steps, "episodes": episodes, "minutes": minutes, "stop_at": stop_at}
     request = with_train_flags(request, demo, videos, **limits, seed=seed, device=device)
     callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
-    result = training.train(request, folder, init_from, resumed, callbacks, started)
+    result = training.train(request, folder, init_from, resumed, callbacks)
     if warning := result.warning():
         log.warning("%s", warning)
     return result

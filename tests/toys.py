@@ -58,7 +58,7 @@ def toy(
     rules = {"reward": reward if "time" in reward or "script" in reward else {"variables": reward}}
     rules |= {"done": {"variables": done}} if done else {}
     # It draws no player, and looking for one takes a second.
-    config = merged({"env": {"view": "screen"}}, settings.pop("config", {}))
+    config = merged({"env": {"view": "screen", "frontier_tries": 0}}, settings.pop("config", {}))
     files = {
         rom_name: rom,
         "data.json": {"info": {k: {"address": a, "type": t} for k, (a, t) in typed.items()}},

@@ -1,6 +1,6 @@
 # The settings of `--challenge fastest`. A discounted win bonus is worth more the sooner it comes.
 # Unlike a time penalty, it never rewards dying early.
-version: 1
+version: 2
 reward:
   win_bonus: 10
 agent:

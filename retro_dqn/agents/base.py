@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from retro_dqn.agents.agent import Agent
 from retro_dqn.agents.device import has_fast_bf16
 from retro_dqn.agents.optimiser import Optimiser
 from retro_dqn.agents.policy import Policy
@@ -29,7 +30,7 @@ def action_durations(config: Config) -> np.ndarray | None:
     return np.array(durations) if max(durations, default=1) > 1 else None
 
 
-class BaseAgent:
+class BaseAgent(Agent):
     def __init__(self, config: Config, policy: Policy, metrics: Sequence[str], seed: Any) -> None:
         """The first of the metrics is the loss."""
         self.config, self.policy, self.device = config, policy, policy.device

@@ -1,4 +1,4 @@
-"""DQN. The form of its values, its layers, its heads and its target rule are chosen apart."""
+"""DQN's acting, its replay, and when it updates. `losses/dqn.py` has what it minimises."""
 
 import copy
 import logging
@@ -13,29 +13,29 @@ from torch import Tensor
 from retro_dqn.agents.averaging import WeightAverage
 from retro_dqn.agents.base import SCALER_SAMPLES, BaseAgent
 from retro_dqn.agents.cuda_graph import Graphed
+from retro_dqn.agents.dqn_learner import DqnLearner
 from retro_dqn.agents.exploration import Explorer
 from retro_dqn.agents.policy import QPolicy
 from retro_dqn.agents.support import Support
+from retro_dqn.config.hooks import LossHook
 from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config
-from retro_dqn.losses.categorical import categorical_loss
-from retro_dqn.losses.munchausen import munchausen_bonus, soft_choice
-from retro_dqn.losses.quantile import quantile_loss
-from retro_dqn.losses.td import margin_loss, of_actions, td_loss
-from retro_dqn.networks.shifts import shifted
-from retro_dqn.records.spaces import pixel_shape
 from retro_dqn.records.steps import SavedState, Steps
 from retro_dqn.replay.frame_replay import Batch, FrameReplay
 from retro_dqn.system.transfer import to_device
 
 log = logging.getLogger("retro_dqn")
 
-_MARGIN = 0.2  # in learning reward
-_LEAST_SHIFTED_SIDE = 32  # in a smaller picture, a pixel may be a whole cell of a grid
-
 
 class DqnAgent(BaseAgent):
-    def __init__(self, config: Config, policy: QPolicy, replay: FrameReplay, seed: int) -> None:
+    def __init__(
+        self,
+        config: Config,
+        policy: QPolicy,
+        replay: FrameReplay,
+        seed: int,
+        loss: LossHook | None = None,
+    ) -> None:
         super().__init__(config, policy, ("loss", "mean_q"), [seed, 1])
         self.online, self.replay = policy.network, replay
         self.networks["target"] = self.target = copy.deepcopy(self.online).requires_grad_(False)
@@ -46,27 +46,21 @@ class DqnAgent(BaseAgent):
             self.networks["average"] = self.policy.network = self._average.network
         self.warm_at_step = self._steps_not_learned_from = config.warmup_steps
         self._config, envs = config.agent, config.env.workers or 1
-        self._explorer = Explorer(
-            envs, config.agent.longest_random_steps, seed, bool(config.env.no_progress_steps)
-        )
+        self._explorer = Explorer(envs, config.agent.longest_random_steps, seed)
         self._parts["explorer"] = self._explorer
         # Spread evenly, so that some envs play safe while others take risks.
         self._optimism_factors = (2 * np.arange(envs) + 1) / envs
         self._episode_heads = np.zeros(envs, np.int64)
-        self._sides = pixel_shape(policy.observation_shape, config.env.packed_variables)[1:]
-        is_large = min(self._sides, default=0) >= _LEAST_SHIFTED_SIDE
-        self._shift = config.agent.random_shift * is_large
         atoms = [net.atoms for net in (self.online, self.target) if net.atoms is not None]
         self._support = Support(config, atoms) if atoms else None
-        # These keep their memory, which a CUDA graph reads and writes.
-        batch, quantiles = config.agent.batch_size, config.network.quantiles
-        self._taus = torch.zeros(2, batch, quantiles, device=self.device)
-        self._offsets = torch.zeros(2, batch, dtype=torch.int64, device=self.device)
-        self._errors = torch.zeros(batch, device=self.device)
+        networks, shape = (self.online, self.target), policy.observation_shape
+        self._learner = DqnLearner(config, *networks, self._optimiser, shape, self._bf16, loss)
+        # A tensor, so that a CUDA graph sees its schedule.
         self._importance = torch.zeros((), device=replay.device)
-        # A graph can hold the sampling too, unless the frames lie on another device.
-        self.learn = self._graphed(self._learn, replay.is_on_learner)
-        self.gradient_step = self._graphed(self._gradient_step, not replay.is_on_learner)
+        # A graph can hold the sampling too, unless the frames lie on another device. It would
+        # run a hook's Python only once.
+        self.learn = self._graphed(self._learn, replay.is_on_learner and not loss)
+        self.gradient_step = self._graphed(self._gradient_step, not (replay.is_on_learner or loss))
         self.values_for = cache(lambda envs: self._graphed(self._values))
 
     def _graphed(self, function: Callable[..., Any], is_wanted: bool = True) -> Callable[..., Any]:
@@ -105,9 +99,8 @@ class DqnAgent(BaseAgent):
 
     def observe(self, steps: Steps) -> None:
         self.store(steps, self.replay)
-        self._explorer.note(steps.envs, steps.results["waited"] > 0, steps.results["reward"])
         for env, frame in zip(steps.started, steps.first_frames, strict=True):
-            self._explorer.begin_episode(env, env in steps.earlier_frames)
+            self._explorer.begin_episode(env, env in steps.exploring)
             self._episode_heads[env] = self._rng.integers(self.online.heads)
             self.replay.begin_episode(env, frame, steps.earlier_frames.get(env, ()))
 
@@ -134,9 +127,16 @@ class DqnAgent(BaseAgent):
         if self.demo_replay:
             stacks, *rest = zip(self.demo_replay.batch_at(draws[0, :rows]), batch, strict=True)
             batch = Batch(torch.cat(stacks, dim=1), *map(torch.cat, rest))
-        self._offsets.copy_(draws[1:])
-        self.gradient_step(*batch)
-        self.replay.priorities.revise(self._errors[rows:])
+        errors = self.gradient_step(draws[1:].to(self.device), *batch)
+        self.replay.priorities.revise(errors[rows:])
+
+    def _gradient_step(self, draws: Tensor, *batch: Tensor) -> Tensor:
+        """Returns each row's error. A graph takes only plain tensors."""
+        errors, metrics = self._learner.step(
+            Batch(*batch), draws, self._demo_rows(), self._imitation
+        )
+        self._sums += metrics
+        return errors
 
     def _centre_and_sync(self, step: int) -> None:
         if self.needs_centring or self._centres_on:
@@ -144,80 +144,11 @@ class DqnAgent(BaseAgent):
         self.target.load_state_dict(self.online.state_dict())
 
     def draw_for_update(self) -> Tensor:
-        """[3, batch]: where in replay each row lies, and its shift down and across."""
-        self.online.draw_noise(self._rng)
-        self.target.draw_noise(self._rng)
-        if self.online.quantiles is not None:
-            taus = self._rng.random(self._taus.shape, np.float32)
-            self._taus.copy_(to_device(taus, self.device))
+        """[number, batch]: where in replay each row lies, and then the learner's own draws."""
         batch, rows = self._config.batch_size, self._demo_rows()
         of_demos = self.demo_replay.fractions(rows) if self.demo_replay else np.zeros(0)
         fractions = np.concatenate([of_demos, self.replay.fractions(batch - rows)])
-        offsets = self._rng.integers(2 * self._shift + 1, size=(2, batch))
-        return to_device(np.vstack([fractions, offsets]), self.replay.device)
-
-    @torch.no_grad()
-    def _targets(
-        self, obs: Tensor, next_obs: Tensor, actions: Tensor, returns: Tensor, discounts: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The n-step rewards [row], and the distribution of the next value [row, atom]."""
-        config, target, taus = self._config, self.target, self._taus[1]
-        next_outputs = target.outputs(next_obs, taus, noisy=True)
-        if config.munchausen:
-            temperature = config.munchausen_temperature
-            q_values = target.q_values(target.outputs(obs, noisy=True))
-            bonus = munchausen_bonus(
-                q_values, actions, config.munchausen_scale, temperature, config.munchausen_floor
-            )
-            probs, entropy = soft_choice(target.q_values(next_outputs), temperature)
-            next_dist = (probs[..., None] * target.distributions(next_outputs)).sum(dim=1)
-            return returns + bonus + discounts * entropy, next_dist
-        # Double DQN: the online network chooses the action that the target one values.
-        selecting = self.online.outputs(next_obs, noisy=True) if config.double else next_outputs
-        best = target.q_values(selecting).argmax(dim=1)
-        return returns, target.distributions(of_actions(next_outputs, best))
-
-    def _losses(
-        self, taken: Tensor, next_dist: Tensor, returns: Tensor, discounts: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Each row's loss, and the error that sets its priority."""
-        if self.online.atoms is not None:
-            losses = categorical_loss(taken, next_dist, returns, discounts, self.online.atoms)
-            return losses, losses.detach()
-        targets = returns[:, None] + discounts[:, None] * next_dist
-        if self.online.quantiles is None:
-            losses = td_loss(taken[:, 0], targets[:, 0], self._config.loss)
-        else:
-            losses = quantile_loss(taken, self._for_each_head(self._taus[0]), targets)
-        return losses, (targets.mean(dim=1) - taken.detach().mean(dim=1)).abs()
-
-    def _for_each_head(self, rows: Tensor) -> Tensor:
-        return rows if self.online.heads == 1 else rows.repeat_interleave(self.online.heads, dim=0)
-
-    def _gradient_step(
-        self, stacks: Tensor, actions: Tensor, returns: Tensor, discounts: Tensor, weights: Tensor
-    ) -> None:
-        obs, next_obs = (self.online.scaler(half.movedim(-1, 1)) for half in stacks)
-        if self._bf16 and self.online.convolutions:  # or autocast converts them for each pass
-            obs, next_obs = obs.bfloat16(), next_obs.bfloat16()
-        if self._shift:
-            obs = shifted(obs, self._offsets, self._shift, self._sides[0])
-        actions, returns, discounts = map(self._for_each_head, (actions, returns, discounts))
-        self.online.refine_spectral_norms()
-        with self._precision():
-            returns, next_dist = self._targets(obs, next_obs, actions, returns, discounts)
-            outputs = self.online.outputs(obs, self._taus[0], noisy=True)
-            taken = of_actions(outputs, actions)
-        losses, errors = self._losses(taken, next_dist, returns, discounts)
-        loss = (losses * weights.flatten()).mean()
-        if rows := self._demo_rows() * self.online.heads:
-            margins = margin_loss(self.online.q_values(outputs[:rows]), actions[:rows], _MARGIN)
-            loss = loss + self._imitation * margins.sum() / len(losses)
-        self._optimiser.minimise(loss)
-        if self.config.replay.prioritised:
-            self._errors.copy_(errors.view_as(weights).mean(dim=1))
-        mean_q = self.online.q_values(taken.detach()[:, None]).mean()
-        self._sums += torch.stack([loss.detach(), mean_q])
+        return to_device(np.vstack([fractions, self._learner.draw(self._rng)]), self.replay.device)
 
     def state_dict(self) -> SavedState:
         return super().state_dict() | {

@@ -2,16 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from retro_dqn.networks.actor_critic import ActorCritic
+from retro_dqn.networks.body import Inputs
 from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype, is_vector, pack
 from retro_dqn.system.transfer import to_device
+
+Network = TypeVar("Network", bound=torch.nn.Module)
+
+
+def placed(network: Network, inputs: Inputs, device: torch.device) -> Network:
+    """On its device, and in the memory layout that is fastest. A user's network keeps its own."""
+    layout = torch.preserve_format if inputs.network else torch.channels_last
+    return network.eval().to(device, memory_format=layout)  # type: ignore[call-overload]
 
 
 class Policy(ABC):

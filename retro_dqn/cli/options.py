@@ -57,7 +57,9 @@ Sets = Annotated[
 HooksFile = Annotated[
     Path | None,
     Option(
-        "--hooks", metavar="FILE.py", help="Run this file for your reward, network or wrappers."
+        "--hooks",
+        metavar="FILE.py",
+        help="Run this file for your reward, network, wrappers or loss.",
     ),
 ]
 Challenge = Annotated[

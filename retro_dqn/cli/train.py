@@ -1,6 +1,5 @@
 import logging
 import shlex
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,9 +16,10 @@ log = logging.getLogger("retro_dqn")
 
 
 def _print_result(result: "TrainResult", again: str) -> None:
+    run = shlex.quote(str(result.run_dir))
     print(
         f"\n{result.steps:,} steps and {result.episodes:,} episodes in "
-        f"{result.seconds / 60:.1f} minutes, at {result.steps_per_second:,.0f} steps/s."
+        f"{result.seconds / 60:.1f} minutes of training, at {result.steps_per_second:,.0f} steps/s."
     )
     if result.best_evaluation:
         print(f"Best weights: {result.best_evaluation}")
@@ -27,12 +27,12 @@ def _print_result(result: "TrainResult", again: str) -> None:
             print_states(result.best_evaluation)
     if result.random_play:
         print(f"Random play:  {result.random_play}")
-    if result.stopped_by == "minutes" and not (result.best_evaluation and result.random_play):
-        who = "random play" if result.best_evaluation else "the best weights"
-        print(f"No whole game of {who} fitted the time. The eval command has no such limit.")
+    if result.best_evaluation and not result.is_scored_afresh:
+        print("Fresh games were cut short for time, so that score is the one that chose them.")
+        print(f"Score it:     retro-dqn eval {run}{again}")
     if result.report:
         print(f"Report:       {result.report}")
-    print(f"Watch it:     retro-dqn play {shlex.quote(str(result.run_dir))} --render{again}")
+    print(f"Watch it:     retro-dqn play {run} --render{again}")
     if warning := result.warning(again):
         log.warning("%s", warning)
 
@@ -45,7 +45,7 @@ def train(
         int | None, Option(min=1, metavar="N", help="Stop at this episode.")
     ] = None,
     minutes: Annotated[
-        float | None, Option(min=0, metavar="M", help="Stop after this time.")
+        float | None, Option(min=0, metavar="M", help="Train for this long. Scoring comes on top.")
     ] = None,
     stop_at: Annotated[
         float | None,
@@ -72,7 +72,6 @@ def train(
     ] = False,
 ) -> Outcome:
     """Train an agent. The first limit reached ends the run."""
-    started = time.monotonic()
     if resume and (run_dir or init_from):
         raise BadParameter("goes with neither --run-dir nor --init-from.", param_hint="--resume")
     from retro_dqn.playback.progress import displays
@@ -85,11 +84,15 @@ def train(
     callbacks = displays(True, render)
     status = 0
     try:
-        result = training.train(request, run_dir, init_from, resume, callbacks, started)
+        result = training.train(request, run_dir, init_from, resume, callbacks)
     except Interrupted as interrupted:
         result, status = interrupted.result, 128 + interrupted.signal
         print(f"Interrupted. The run is saved in {result.run_dir}.")
     _print_result(result, again := request.code_flags)
     if status:
-        print(f"Go on:        retro-dqn train --resume {shlex.quote(str(result.run_dir))}{again}")
+        go_on = f"retro-dqn train --resume {shlex.quote(str(result.run_dir))}{again}"
+        print(f"Go on:        {go_on}")
+        if result.best_step not in (None, result.steps):
+            print(f"The best weights are of step {result.best_step:,}. For the last to compete:")
+            print(f"              {go_on} --steps {result.steps}")
     return Outcome(result.as_json(), status)

@@ -1,4 +1,4 @@
-"""A user's own reward, network and wrappers. Only a call or --hooks brings them, never a model."""
+"""A user's own reward, network, wrappers and loss. A call or --hooks brings them, and no model."""
 
 import ast
 import hashlib
@@ -17,12 +17,18 @@ from typing import Any
 from retro_dqn.errors import EnvFailure, FileError, UserError
 from retro_dqn.system.locations import PACKAGE
 
-NAMES = ("reward", "network", "wrappers")
+NAMES = ("reward", "network", "wrappers", "loss")
 _LIBRARIES = [str(PACKAGE), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
 
 RewardHook = Callable[[dict[str, int], dict[str, int], float], float]
 NetworkHook = Callable[[tuple[int, ...]], Any]
 Wrapper = Callable[[Any], Any]
+LossHook = Callable[[Any, Any, Any], Any]  # of the online network, the target one and a batch
+
+
+def needed_to_play(names: Iterable[str]) -> list[str]:
+    """Of a model's hooks. The others only shaped its training."""
+    return [name for name in names if name in ("network", "wrappers")]
 
 
 def is_users_file(path: str) -> bool:
@@ -60,6 +66,7 @@ class Hooks:
     reward: RewardHook | None = None
     network: NetworkHook | None = None
     wrappers: Sequence[Wrapper] = ()
+    loss: LossHook | None = None
     file: Path | None = None
 
     @property
@@ -68,7 +75,7 @@ class Hooks:
 
     def hashes(self) -> dict[str, str]:
         """Of their file, or of each one whose source Python can find. Comments do not count."""
-        given: Any = {"reward": [self.reward], "network": [self.network], "wrappers": self.wrappers}
+        given: Any = {name: [getattr(self, name)] for name in NAMES} | {"wrappers": self.wrappers}
         hashes = {}
         for name in ["file"] if self.file else self.names:
             with suppress(OSError, TypeError, SyntaxError, ValueError):
@@ -89,7 +96,9 @@ class Hooks:
 NO_HOOKS = Hooks()
 
 
-def checked_hooks(reward: Any = None, network: Any = None, wrappers: Any = ()) -> Hooks:
+def checked_hooks(
+    reward: Any = None, network: Any = None, wrappers: Any = (), loss: Any = None
+) -> Hooks:
     listed = tuple(wrappers) if isinstance(wrappers, list | tuple) else (wrappers,)
     listed = () if wrappers is None else listed
     if hasattr(network, "state_dict") and not isinstance(network, type):
@@ -99,11 +108,12 @@ def checked_hooks(reward: Any = None, network: Any = None, wrappers: Any = ()) -
     for name, hook in [
         ("reward", reward),
         ("network", network),
+        ("loss", loss),
         *(("wrappers", w) for w in listed),
     ]:
         if hook is not None and not callable(hook):
             raise UserError(f"{name}: should be a function or a class, not {hook!r:.60}.")
-    return Hooks(reward, network, listed)
+    return Hooks(reward, network, listed, loss)
 
 
 def read_hooks(path: Path | None) -> Hooks:
@@ -119,5 +129,5 @@ def read_hooks(path: Path | None) -> Hooks:
     except UserError as error:
         raise FileError(path, str(error)) from None
     if not hooks.names:
-        raise FileError(path, "defines none of reward, network and wrappers. Add one.")
+        raise FileError(path, "defines none of reward, network, wrappers and loss. Add one.")
     return replace(hooks, file=path)

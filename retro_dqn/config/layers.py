@@ -159,4 +159,4 @@ def merge_layers(layers: Iterable[Layer], case: str | None = None) -> Config:
     for layer in _for_case(layers, case):
         values = merged(values, layer.values)
         config = validate(Config, values, layer.source)
-    return config
+    return config.but(version=CONFIG_VERSION)  # whatever its layers were written for

@@ -21,7 +21,7 @@ from retro_dqn.config.forms import Document, allowed_by
 from retro_dqn.records.spaces import ActionSpace
 from retro_dqn.system.locations import DEFAULT_GAME
 
-CONFIG_VERSION = 1
+CONFIG_VERSION = 2
 MOST_FEATURES = 1 << 16
 MOST_RAM_BYTES = 2048
 MOST_STATES, MOST_SCRIPTS = 1024, 256
@@ -140,6 +140,7 @@ class EnvConfig(Section):
     max_steps: Count = 27_000
     no_progress_steps: Count | None = 1_000
     rewind_share: Annotated[float, Field(ge=0, le=0.9)] = 0.0
+    frontier_tries: Annotated[int, Field(ge=0, le=10_000)] = 0
 
     @property
     def action_space(self) -> ActionSpace:
@@ -346,7 +347,7 @@ class Config(Limits, GameChoice):
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     device: str = "auto"
     challenge: Challenge | None = None
-    hooks: list[Literal["reward", "network", "wrappers"]] = []
+    hooks: list[Literal["reward", "network", "wrappers", "loss"]] = []
     demos: Annotated[list[str], Field(max_length=64)] = []
     default_length: Limits
     warmup_steps: Annotated[int, Field(ge=0)]

@@ -33,6 +33,7 @@ _GBA_SPRITE_TABLE_ADDRESS = 0x07000000
 _SAVE_RAM = 0  # libretro's number for it
 # These cores leave save memory out of a state. They report only the part of it that is in use.
 _SAVE_BYTES_OUTSIDE_STATES = {"mgba": 128 << 10, "genesis_plus_gx": 64 << 10}
+SAVE_FLAG = "retro-dqn saves"  # a variable of the engine's, by which guard.lua is asked to save
 _picture = LastPicture()  # of the one core
 
 
@@ -93,7 +94,11 @@ class Emulator:
         self.frames_per_second: float = self._core.get_screen_rate()
         self.sound_rate: float = self._core.get_audio_rate()
         self.read: Callable[[str], int] = self._data.lookup_value
-        self.read_all: Callable[[], dict[str, int]] = self._data.lookup_all
+
+    def read_all(self) -> dict[str, int]:
+        values: dict[str, int] = self._data.lookup_all()
+        values.pop(SAVE_FLAG, None)
+        return values
 
     def _attach_core(self) -> None:
         self._core, self._rom_path = _load_core(self.rom)
@@ -290,6 +295,9 @@ class Emulator:
         """The reward and done of stable-retro's own engine, which copies all RAM for them."""
         self._data.update_ram()
         return self._data.current_reward(), self._data.is_done()
+
+    def raise_save_flag(self) -> None:
+        self._data.set_value(SAVE_FLAG, 1)
 
     def movie_bytes(self, game: str, state: bytes, frames: Iterable[bytes]) -> bytes:
         """A .bk2 of these buttons. stable-retro says nothing where it cannot write one."""

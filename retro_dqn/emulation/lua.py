@@ -6,72 +6,24 @@ Unguarded, stable-retro hides syntax errors, and crashes on an error with no mes
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable
+from importlib.resources import files
 
-from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.emulation.emulator import SAVE_FLAG, Emulator
+from retro_dqn.emulation.lua_state import script_state, with_locals_exposed
 from retro_dqn.errors import FileError, suggestion
 from retro_dqn.integration.loader import Integration
 
-_GUARD = """
-local scripts, hooks = {%s}, {%s}
-local real, failure, show, compile, first_byte = data, nil, print, loadstring, string.byte
-dofile = function() error("a script may read no file; list further scripts in the scenario", 2) end
-loadfile = dofile
--- Lua 5.1 trusts compiled chunks, which can then reach any memory.
-loadstring = function(source, name)
-  if first_byte(source, 1) == 27 then return nil, "compiled Lua is not run" end
-  return compile(source, name)
-end
-load = function(read, name)
-  local pieces = {}
-  for piece in read do
-    if piece == "" then break end
-    pieces[#pieces + 1] = piece
-  end
-  return loadstring(table.concat(pieces), name)
-end
-data = setmetatable({}, {
-  __index = function(_, key)
-    local ok, value = pcall(function() return real[key] end)
-    if not ok then error("no such variable <" .. tostring(key) .. ">", 2) end
-    return value
-  end,
-  __newindex = function(_, key, value) real[key] = value end,
-})
-print = function(...)
-  if prints_left < 1 then return end
-  prints_left = prints_left - 1
-  local parts = {...}
-  for n = 1, select("#", ...) do parts[n] = tostring(parts[n]) end
-  show("Lua: " .. table.concat(parts, " "):sub(1, 200):gsub("%%c", "?"))
-end
-local function text(problem)
-  return type(problem) == "string" and problem or "error() was called with no message"
-end
-for index, source in ipairs(scripts) do
-  local chunk, problem = loadstring(source, "=script <" .. index .. ">")
-  local ok = chunk
-  if chunk then ok, problem = pcall(chunk) end
-  if not ok then failure = failure or text(problem) end
-end
-for _, name in ipairs(hooks) do
-  local hook = _G[name]
-  _G[name] = function(...)
-    if failure then error(failure, 0) end
-    if type(hook) ~= "function" then error("no such function <" .. name .. ">", 0) end
-    local ok, result = pcall(hook, ...)
-    if not ok then error(text(result), 0) end
-    if result ~= result or result == math.huge or result == -math.huge then
-      error(name .. "() returned " .. tostring(result) .. ", which is no usable number", 0)
-    end
-    return result
-  end
-end
-"""
+_GUARD = (files("retro_dqn.emulation") / "guard.lua").read_text("utf-8")
 
 
-def _lua_strings(texts: Iterable[bytes]) -> str:
-    """Every byte is escaped, so that no text can end its string."""
-    return ", ".join('"' + "".join(f"\\{byte:03}" for byte in text) + '"' for text in texts)
+def _lua_string(text: bytes) -> str:
+    """Escaped, so that no text can end its string."""
+    escaped = re.sub(rb"[^\w .+-]", lambda match: b"\\%03d" % match[0][0], text)
+    return f'"{escaped.decode()}"'
+
+
+def _lua_list(texts: Iterable[bytes]) -> str:
+    return "{" + ", ".join(map(_lua_string, texts)) + "}"
 
 
 class Program:
@@ -85,11 +37,27 @@ class Program:
             re.sub(rb"^#", b"--", source.removeprefix(BOM_UTF8))
             for source in integration.scripts.values()
         ]
-        self._text = _GUARD % (_lua_strings(sources), _lua_strings(map(str.encode, sorted(hooks))))
+        states = [*map(script_state, sources)]
+        self.why_not_restored = next((s.why_hidden for s in states if s.why_hidden), None)
+        if not self.why_not_restored:
+            sources = [*map(with_locals_exposed, sources, (s.top_level_locals for s in states))]
+        in_ram = (f"[{_lua_string(name.encode())}] = true" for name in integration.variables)
+        values = {
+            "scripts": _lua_list(sources),
+            "hooks": _lua_list(map(str.encode, sorted(hooks))),
+            "ram_variables": "{" + ", ".join(in_ram) + "}",
+            "save_flag": "nil" if self.why_not_restored else _lua_string(SAVE_FLAG.encode()),
+            "saves_frame": str(any(state.reads_the_frame for state in states)).lower(),
+        }
+        self._text = "".join(f"local {name} = {value}\n" for name, value in values.items()) + _GUARD
 
-    def source(self, prints: int = 0) -> bytes:
-        """`print` shows this many lines. It is mostly called on every frame of every worker."""
-        return f"local prints_left = {prints}{self._text}".encode()
+    def source(self, prints: int = 0, saved: str | None = None) -> bytes:
+        """`print` shows this many lines. It is mostly called on every frame of every worker.
+
+        With a `saved` state, the scripts go on from that.
+        """
+        state = "nil" if saved is None else _lua_string(saved.encode())
+        return f"local prints_left, saved = {prints}, {state}\n{self._text}".encode()
 
 
 def explain_failure(message: str, integration: Integration) -> FileError:

@@ -1,7 +1,8 @@
 """The quick load checks that need an emulator. They run in a worker, under a time limit."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_dqn.emulation.emulator import Emulator
@@ -15,6 +16,7 @@ from retro_dqn.integration.schema import Variable
 from retro_dqn.workers.process import WorkerLost, WorkerProcess
 
 PROBE_SECONDS = 10.0
+_IDLE_FRAMES = 16
 
 
 def seconds_for(frames: int) -> float:
@@ -29,6 +31,7 @@ class Probe:
     variables: dict[str, int]
     sound_rate: float
     aspect_ratio: float
+    script_cost: float = 0.0  # what a Lua reward takes for each frame
 
 
 def _outside_ram(variable: Variable, blocks: Mapping[int, int]) -> str | None:
@@ -77,6 +80,20 @@ class Prober:
             emulator.aspect_ratio(),
         )
 
+    def script_cost(self) -> float:
+        """The cost that most frames bring while nothing is pressed, or 0."""
+        self.load_state(0)
+        scorer, rewards = make_scorer(self._emulator, self._integration), Counter[float]()
+        scorer.restart()
+        for _ in range(_IDLE_FRAMES):
+            self._emulator.run_frame()
+            reward, is_done = scorer.score_frame()
+            rewards[reward] += 1
+            if is_done:
+                break
+        ((usual, count),) = rewards.most_common(1)
+        return max(-usual, 0.0) if 2 * count > _IDLE_FRAMES else 0.0
+
     def try_scenario(self, index: int) -> None:
         integration, emulator = self._integration, self._emulator
         if integration.scenario.uses_lua:
@@ -122,6 +139,10 @@ def probe(integration: Integration, findings: Problems) -> Probe | None:
                         fix = "Look for a loop that never ends."
                     if not unreadable:
                         worker.call("try_scenario", index, seconds=PROBE_SECONDS)
+            if first and integration.scenario.player_reward.script and not findings.errors:
+                first = replace(
+                    first, script_cost=worker.call("script_cost", seconds=PROBE_SECONDS)
+                )
     except WorkerLost as lost:
         with findings.catching():
             raise lost.blamed_on(suspect, "when it tried this", fix) from None

@@ -1,6 +1,7 @@
 """A scenario's reward and done, frame by frame."""
 
 import math
+import re
 from typing import Protocol
 
 from retro_dqn.emulation.emulator import Emulator
@@ -11,7 +12,11 @@ from retro_dqn.integration.schema import Scenario
 
 
 class Scorer(Protocol):
-    def restart(self) -> None: ...
+    def restart(self, saved: str | None = None) -> None:
+        """Begin an episode, or go on from what `save` gave."""
+
+    def save(self) -> str | None:
+        """What it remembers beside RAM, if there is any that can be restored."""
 
     def score_frame(self) -> tuple[float, bool]: ...
 
@@ -25,7 +30,10 @@ class LiveScorer:
         self._reward, self._done = scenario.player_reward, scenario.done
         self.restart()
 
-    def restart(self) -> None:
+    def save(self) -> str | None:
+        return None
+
+    def restart(self, saved: str | None = None) -> None:
         self._before = {name: self._read(name) for name in self._names}
         self._while_unchanged = self._score(self._before)
 
@@ -51,10 +59,22 @@ class EngineScorer:
         self.prints = 0  # lines that the scripts may print in the next episode
         emulator.define(integration.variables, integration.scenario, self._program.source())
 
-    def restart(self) -> None:
+    def save(self) -> str | None:
+        if self._program.why_not_restored:
+            return None
+        self._emulator.raise_save_flag()
+        try:
+            self._emulator.update_engine()
+        except RuntimeError as error:
+            if saved := re.search("saved <(.*)>$", str(error)):
+                return saved[1]
+            raise explain_failure(str(error), self._integration) from None
+        raise explain_failure("a script has replaced the scenario's function", self._integration)
+
+    def restart(self, saved: str | None = None) -> None:
         prints, self.prints = self.prints, 0
         try:
-            self._emulator.restart_engine(self._program.source(prints))
+            self._emulator.restart_engine(self._program.source(prints, saved))
         except RuntimeError as error:
             raise explain_failure(str(error), self._integration) from None
 

@@ -2,7 +2,8 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,33 +11,41 @@ from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.envs.games.atari_game import AtariGame
 from retro_dqn.envs.games.game import Game, GameStep, Start
 from retro_dqn.envs.games.gym_game import GymGame
-from retro_dqn.envs.games.midgame import Midgame
+from retro_dqn.envs.games.midgame import Midgame, StartCell, Totals
 from retro_dqn.envs.games.retro_game import RetroGame
 from retro_dqn.envs.games.wrapped_game import WrappedGame
+from retro_dqn.envs.history import STEPS_BETWEEN_SNAPSHOTS, History
 from retro_dqn.envs.route import Route, RouteFollower
 from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
-from retro_dqn.envs.stalls import StallWatch
-from retro_dqn.envs.start_chooser import StartChooser
+from retro_dqn.envs.stalls import LoopProof, StallCounter
 from retro_dqn.errors import FileError
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Ending, Episode, Footage, Step
 
 LARGEST_REWARD = 1e30  # sums of these still fit a float32
-_ROUNDING = 1e-9
+_DECIMALS = 6  # of progress, so that sums in another order are equal
 
 
 @dataclass
 class EpisodeStats:
     steps: int = 0
-    steps_waited: int = 0  # since the last positive reward
     raw_return: float = 0.0
     correction: float = 0.0
+    progress: float = 0.0
     frames: int = 0
     hits: int = 0
 
     @property
     def corrected_return(self) -> float:
         return self.raw_return + self.correction
+
+
+class Trail(NamedTuple):
+    """The tier at which an env's last episode ended, and the latest cells on its way there."""
+
+    progress: float
+    room: int
+    cells: list[StartCell]
 
 
 def open_game(spec: Spec, emulator: Emulator | None = None) -> Game:
@@ -52,12 +61,11 @@ class Env:
     def __init__(self, spec: Spec, emulator: Emulator | None = None) -> None:
         self.spec, self.game = spec, open_game(spec, emulator)
         self.footage = Footage([])  # of the last step
-        self._chooser: StartChooser | None = None
-        self._next_start: Start | None = None
+        self.next_start = Start()  # by the last start's rules, or where a lost life goes back to
         self._frames: deque[np.ndarray] = deque(maxlen=spec.env.frame_stack)
         self._time_cost = max(-spec.reward_per_frame, 0)
-        # An episode is cut after this many steps with no reward, or with nothing new. 0 is never.
-        self.no_progress_steps = self.stall_steps = 0
+        self._history = History(spec.reward.delay_steps, None)
+        self._totals_at_the_end = Totals()
 
     @property
     def retro_game(self) -> RetroGame:
@@ -67,17 +75,25 @@ class Env:
 
     def reset(self, start: Start) -> np.ndarray:
         if start.seed is not None:
-            self._chooser, self._next_start = start.chooser, None
-        start, self._next_start = self._next_start or start, None
-        self.stats = EpisodeStats()
+            self._history = History(self.spec.reward.delay_steps, start.seed)
+        self._start, self.stats = start, EpisodeStats()
+        self.next_start = start._replace(seed=None, state=None, options=None)
         self._max_steps = min(self.spec.env.max_steps, start.max_steps or math.inf)
-        frame, self._earned_before = self.game.reset(start), start.earned
-        route = self.spec.route
-        self._follower = route and RouteFollower(route, self._position(route), start.earned)
+        frame = self.game.reset(start)
         self._frames.extend([frame] * self.spec.env.frame_stack)
-        if isinstance(start.state, Midgame) and start.state.earlier:
+        if isinstance(start.state, Midgame):
+            self._totals_before = start.state.totals
             self._frames.extend([*start.state.earlier, frame])
-        self._stalls = StallWatch(self.retro_game.checksum) if self.spec.is_all_in_ram else None
+        elif isinstance(self.spec, GameSpec):
+            self._totals_before = Totals(state_number=self.retro_game.state_number)
+        else:
+            self._totals_before = Totals()
+        route, earned = self.spec.route, self._totals_before.corrected_return
+        self._follower = route and RouteFollower(route, self._route_position(route), earned)
+        # What is new to a try is seldom new to the archive that it came from.
+        self._stall = StallCounter(self.game, counts_cells=not start.explores)
+        can_prove = start.stalls_only_in_loops and self.spec.has_checksums
+        self._loop = LoopProof(self.retro_game.checksum) if can_prove else None
         return frame
 
     @property
@@ -86,20 +102,46 @@ class Env:
         return tuple(self._frames)[:-1]
 
     @property
-    def earned(self) -> float:
-        """The corrected return since the true start, through any snapshot that it began from."""
-        return self._earned_before + self.stats.corrected_return
+    def totals(self) -> Totals:
+        before, stats = self._totals_before, self.stats
+        return Totals(
+            before.corrected_return + stats.corrected_return,
+            round(before.progress + stats.progress, _DECIMALS),
+            before.steps + stats.steps,
+            before.state_number,
+        )
 
-    def midgame(self) -> Midgame:
-        return self.retro_game.midgame(self.earlier_frames)
+    def _tier_progress(self, totals: Totals) -> int:
+        """In typical rewards, so that a reward for each pixel does not make a tier of each."""
+        return round(totals.progress * self.spec.reward.scale)
 
-    def _position(self, route: Route) -> np.ndarray:
+    def cell(self) -> StartCell:
+        """Where play stands. The cells of each start state are a room of their own."""
+        totals, position = self.totals, self.game.position()
+        midgame = replace(self.retro_game.midgame(), totals=totals, earlier=self.earlier_frames)
+        return StartCell(
+            midgame=midgame,
+            progress=self._tier_progress(totals),
+            room=totals.state_number,
+            place=position and position.square,
+            steps=totals.steps,
+        )
+
+    def packed(self, cell: StartCell) -> StartCell:
+        return replace(cell, midgame=self.retro_game.packed(cell.midgame))
+
+    def take_trail(self) -> Trail:
+        ended, cells = self._totals_at_the_end, self._history.take_cells()
+        return Trail(self._tier_progress(ended), ended.state_number, [*map(self.packed, cells)])
+
+    def _route_position(self, route: Route) -> np.ndarray:
         return np.array([*map(self.retro_game.emulator.byte, route.addresses)])
 
     def _route_bonus(self) -> float:
         if not (self._follower and self.spec.route):
             return 0.0
-        return self._follower.bonus(self._position(self.spec.route), self.earned)
+        position = self._route_position(self.spec.route)
+        return self._follower.bonus(position, self.totals.corrected_return)
 
     def step(self, action: Action, film: bool = False) -> tuple[np.ndarray, Step]:
         step, stats = self.game.step(action, film), self.stats
@@ -107,22 +149,22 @@ class Env:
             self.footage = step.footage
         if step.life_lost and self.spec.challenge == "no-hit":
             step = step._replace(terminated=True)
+        reward = step.reward if step.wrapped_reward is None else step.wrapped_reward
+        corrected = reward + step.correction
+        gain = round(corrected + self._time_cost * step.frame_count, _DECIMALS)
         stats.steps += 1
         stats.frames += step.frame_count
         stats.hits += step.life_lost
         stats.raw_return += step.reward
         stats.correction += step.correction
-        reward = step.reward if step.wrapped_reward is None else step.wrapped_reward
+        stats.progress = round(stats.progress + gain, _DECIMALS)
         self._frames.append(step.frame)
-        waited, corrected = stats.steps_waited + 1, reward + step.correction
-        is_gain = corrected + self._time_cost * step.frame_count > _ROUNDING
-        stats.steps_waited = 0 if is_gain else waited
+        self._stall.after_step(gain > 0, stats.progress)
         episode = self._ended_episode(step)
-        if self._chooser:
-            is_hit = step.life_lost and not (episode and episode.won)
-            self._next_start = self._chooser.after_step(self, step.reward, is_hit, bool(episode))
-        if self._next_start:
-            episode = self.episode_so_far("rewound", None)
+        if self._start.rewinds:
+            episode = self._follow_history(step, episode)
+        if episode:
+            self._totals_at_the_end = self.totals
         bonus = self.spec.reward.win_bonus if episode and episode.ending == "won" else 0
         bonus += self._route_bonus()
         return step.frame, Step(
@@ -132,11 +174,25 @@ class Env:
             truncated=episode is not None and not step.terminated,
             life_lost=step.life_lost,
             frame_count=step.frame_count,
+            has_gained=gain > 0,
+            stalled_steps=self._stall.steps,
             return_so_far=stats.raw_return,
             corrected_so_far=stats.corrected_return,
-            waited=waited * is_gain,
             episode=episode,
         )
+
+    def _follow_history(self, step: GameStep, episode: Episode | None) -> Episode | None:
+        """The episode that ends here, which a rewind does too."""
+        steps_left = self._start.max_steps and self._start.max_steps - self.stats.steps
+        is_hit = step.life_lost and not (episode and episode.won)
+        if is_hit and steps_left != 0 and (moment := self._history.rewind()):
+            self.next_start = self.next_start._replace(state=moment, max_steps=steps_left)
+            return self.episode_so_far("rewound", None)
+        if episode:
+            self._history.end_episode()
+        elif self.stats.steps % STEPS_BETWEEN_SNAPSHOTS == 0:
+            self._history.add(self.cell())
+        return episode
 
     def _learning_reward(self, raw: float, life_lost: bool) -> float:
         shaping = self.spec.reward
@@ -152,10 +208,12 @@ class Env:
             )
         return reward
 
-    def _has_stalled(self, step: GameStep) -> bool:
-        if not (self._stalls and self.stall_steps):
+    def _is_stuck(self, step: GameStep) -> bool:
+        if self._stall.steps < (self._start.stall_steps or math.inf):
             return False
-        return self._stalls.stalled_steps(step.reward) >= self.stall_steps
+        if self._start.stalls_only_in_loops:
+            return bool(self._loop and self._loop.is_proven(step.reward))
+        return True
 
     def _ended_episode(self, step: GameStep) -> Episode | None:
         stats = self.stats
@@ -164,7 +222,7 @@ class Env:
             ending = "done"
         elif step.timed_out or stats.steps >= self._max_steps:
             ending = "step_cap"
-        elif 0 < self.no_progress_steps <= stats.steps_waited or self._has_stalled(step):
+        elif self._is_stuck(step):
             ending = "no_progress"
         else:
             return None

@@ -1,10 +1,12 @@
 """Everything that a worker needs to run a game."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from retro_dqn.config.schema import EnvConfig, RewardConfig
+from retro_dqn.emulation.lua import Program
 from retro_dqn.envs.route import Route
 from retro_dqn.envs.views.view import View
 from retro_dqn.errors import UserError
@@ -93,19 +95,14 @@ class Spec:
         return self.frames_per_second / self.env.frame_skip
 
     @property
-    def is_all_in_ram(self) -> bool:
-        """Whether RAM holds all that the rules go by."""
+    def has_checksums(self) -> bool:
+        """Whether a checksum can cover all that the rules go by."""
         return False
 
     @property
     def reward_per_frame(self) -> float:
         """What the scenario gives for time itself."""
         return 0.0
-
-    @property
-    def never_costs(self) -> bool:
-        """Whether a return is known never to fall."""
-        return False
 
     def require_screen(self, wanted_by: str) -> None:
         if not self.screen_shape:
@@ -118,6 +115,7 @@ class Spec:
 class GameSpec(Spec):
     integration: Integration
     actions: tuple[ButtonCombo, ...]
+    script_cost: float = field(default=0, kw_only=True)  # of a Lua reward, for each frame
 
     @property
     def variable_names(self) -> list[str]:
@@ -139,20 +137,22 @@ class GameSpec(Spec):
     def leaks_memory(self) -> bool:
         return self.integration.rom.console.name == ATARI
 
+    @cached_property
+    def why_script_is_not_restored(self) -> str | None:
+        """It completes "it ...", of a Lua script whose state no snapshot holds."""
+        uses_lua = self.integration.scenario.uses_lua
+        return Program(self.integration).why_not_restored if uses_lua else None
+
     @property
-    def is_all_in_ram(self) -> bool:
-        return not (self.wrapping or self.integration.scenario.uses_lua)
+    def has_checksums(self) -> bool:
+        return not (self.wrapping or self.why_script_is_not_restored)
 
     @property
     def reward_per_frame(self) -> float:
         reward = self.integration.scenario.player_reward
-        return term_reward(reward.time, 1) if reward.time and not reward.script else 0.0
-
-    @property
-    def never_costs(self) -> bool:
-        reward = self.integration.scenario.player_reward
-        only_gains = all(t.reward >= 0 >= t.penalty for t in reward.variables.values())
-        return only_gains and not reward.script and self.reward_per_frame >= 0
+        if reward.script:
+            return -self.script_cost
+        return term_reward(reward.time, 1) if reward.time else 0.0
 
     def without_randomness(self, start: State, **changes: object) -> "GameSpec":
         """The same game from one start, where the same buttons always play the same."""

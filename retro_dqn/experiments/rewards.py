@@ -75,8 +75,11 @@ class _CountingScorer:
             self._names = {name for name in game.integration.variables if name.encode() in sources}
         self._counts = counts
 
-    def restart(self) -> None:
-        self._scorer.restart()
+    def save(self) -> str | None:
+        return self._scorer.save()
+
+    def restart(self, saved: str | None = None) -> None:
+        self._scorer.restart(saved)
         self._before = {name: self._read(name) for name in self._names}
 
     def score_frame(self) -> tuple[float, bool]:

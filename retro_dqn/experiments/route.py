@@ -6,12 +6,13 @@ from itertools import groupby
 import numpy as np
 
 from retro_dqn.envs.env import Env
+from retro_dqn.envs.games.midgame import StartCell
+from retro_dqn.envs.games.retro_game import RetroGame
 from retro_dqn.envs.route import Route, RouteFollower, without_loops
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.experiments.control import outcomes
 from retro_dqn.experiments.rollouts import all_actions
 from retro_dqn.experiments.tracer import Tracer
-from retro_dqn.integration.state import Snapshot
 
 _LEAST_STEPS_WITHOUT_REWARD = 100  # a discount of 0.99 reaches across fewer
 _TRIED_SNAPSHOTS, _TRIED_STEPS = 24, 3  # along the demonstration, and from each
@@ -19,13 +20,15 @@ _LEAST_VALUES, _LEAST_SMOOTHNESS = 12, 0.8  # of a position, unlike a flag or an
 _MOST_ADDRESSES = 4  # the player's x and y, and the camera's
 
 
-def _responding_offsets(tracer: Tracer, spec: GameSpec, snapshots: list[Snapshot]) -> np.ndarray:
-    """Bytes that differ with the action a moment later, at a quarter of the snapshots or more."""
-    actions, looks = all_actions(spec), [_TRIED_STEPS * spec.env.frame_skip]
-    differs = [
-        np.ptp([*outcomes(tracer, snapshot.data, actions, tracer.ram, looks)], axis=(0, 1)) > 0
-        for snapshot in snapshots[:: max(len(snapshots) // _TRIED_SNAPSHOTS, 1)]
-    ]
+def _responding_offsets(
+    tracer: Tracer, game: RetroGame, spec: GameSpec, cells: list[StartCell]
+) -> np.ndarray:
+    """Bytes that differ with the action a moment later, at a quarter of the cells or more."""
+    actions, looks, differs = all_actions(spec), [_TRIED_STEPS * spec.env.frame_skip], []
+    for cell in cells[:: max(len(cells) // _TRIED_SNAPSHOTS, 1)]:
+        game.resume(cell.midgame)
+        rams = [*outcomes(tracer, tracer.snapshot(), actions, tracer.ram, looks)]
+        differs.append(np.ptp(rams, axis=(0, 1)) > 0)
     return np.flatnonzero(np.mean(differs, axis=0) >= 0.25)
 
 
@@ -37,14 +40,14 @@ def _smoothness(series: np.ndarray) -> float:
 
 
 def find_route(
-    env: Env, snapshots: Mapping[int, Snapshot], returns: Sequence[float], bonus: float
+    env: Env, cells: Mapping[int, StartCell], returns: Sequence[float], bonus: float
 ) -> tuple[Route, dict[int, float]] | None:
-    """With the demonstration's bonuses, which like `snapshots` and `returns` are by step.
+    """With the demonstration's bonuses, which like `cells` and `returns` are by step.
 
     None where rewards come often enough, or where no position responds to input.
     """
     most = np.maximum.accumulate(returns).tolist()
-    stretches = {earned: [*taken] for earned, taken in groupby(snapshots, most.__getitem__)}
+    stretches = {earned: [*taken] for earned, taken in groupby(cells, most.__getitem__)}
     sparse = {
         earned: taken
         for earned, taken in stretches.items()
@@ -54,9 +57,9 @@ def find_route(
         return None
     assert isinstance(env.spec, GameSpec)
     tracer, positions = Tracer(env.retro_game.emulator), {}
-    offsets = _responding_offsets(tracer, env.spec, [*snapshots.values()])
-    for taken, snapshot in snapshots.items():
-        tracer.restore(snapshot.data)
+    offsets = _responding_offsets(tracer, env.retro_game, env.spec, [*cells.values()])
+    for taken, cell in cells.items():
+        env.retro_game.resume(cell.midgame)
         positions[taken] = tracer.ram()[offsets].astype(float)
     table = np.array([*positions.values()])
     smoothness = np.array([*map(_smoothness, table.T)])

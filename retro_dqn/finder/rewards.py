@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from retro_dqn.envs.position import SQUARE_PIXELS
 from retro_dqn.experiments.numbers import BYTE, Place
 from retro_dqn.experiments.plays import Plays
 from retro_dqn.finder import rank
@@ -13,7 +14,6 @@ from retro_dqn.finder.evidence.progress import Scrolling
 from retro_dqn.finder.evidence.score import score_evidence
 from retro_dqn.finder.rules import Rule, Rules
 from retro_dqn.finder.suspects import Suspects
-from retro_dqn.search.novelty import PLACE_PIXELS
 
 A_GUESS = "the score is not drawn as tens and units, so it may be something else"
 _FEW_HITS = 5  # a boss that takes no more gives too sparse a reward by itself
@@ -52,7 +52,7 @@ def _boss_rules(suspects: Suspects, parts: Sequence[Health], plays: Plays) -> Ru
 def new_places(suspects: Suspects) -> Rules:
     """A place is a square of the screen, in a room or a stretch of a level."""
     places = [Place(int(suspects.pool.addresses[offset]), BYTE) for offset in suspects.positions]
-    sized = dict(zip("xy", [(place, PLACE_PIXELS) for place in places], strict=False))
+    sized = dict(zip("xy", [(place, SQUARE_PIXELS) for place in places], strict=False))
     views = {f"view_{'yx'[s.is_sideways]}": s for s in suspects.scrolling.sure[::-1]}
     sized |= {name: (s.place, max(round(64 / s.pixels), 1)) for name, s in views.items()}
     sized |= {"room": (suspects.rooms[0].place, 1)} if suspects.rooms else {}

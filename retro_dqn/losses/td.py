@@ -1,10 +1,22 @@
 """Temporal-difference targets and losses."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+
+class Transitions(NamedTuple):
+    """A batch to learn from. The observations are as the networks take them."""
+
+    obs: Tensor
+    actions: Tensor
+    returns: Tensor  # the discounted rewards of up to n steps
+    discounts: Tensor  # of the value after those, and 0 past a terminal step
+    next_obs: Tensor
+    taus: Tensor | None = None  # IQN's quantiles [batch, quantile], for `obs`
+    next_taus: Tensor | None = None
 
 
 def of_actions(outputs: Tensor, actions: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from retro_dqn.config.schema import Atoms, NetworkConfig
+from retro_dqn.losses.values import CategoricalValues, QuantileValues, ScalarValues, Values
 from retro_dqn.networks.body import Body, Inputs
 from retro_dqn.networks.noisy import NoisyLinear, linear, through
 from retro_dqn.networks.scaler import InputScaler
@@ -71,15 +72,16 @@ class QNetwork(Body):
         """The scaler's output to Q-values [batch, head, action]."""
         return self.q_values(self.outputs(inputs, None, noisy)).unflatten(0, (-1, self.heads))
 
-    def distributions(self, outputs: Tensor) -> Tensor:
-        """Outputs in a form that can be averaged: C51's logits become probabilities."""
-        return outputs if self.atoms is None else outputs.softmax(dim=-1)
+    @property
+    def values(self) -> Values:
+        """What its outputs mean."""
+        if self.atoms is not None:
+            return CategoricalValues(self.atoms)
+        return ScalarValues() if self.quantiles is None else QuantileValues()
 
     def q_values(self, outputs: Tensor) -> Tensor:
         """[row, action, atom] to [row, action]."""
-        if self.atoms is None:
-            return outputs.mean(dim=2)
-        return (outputs.softmax(dim=2) * self.atoms).sum(dim=2)
+        return self.values.means(outputs)
 
     def upsides(self, outputs: Tensor) -> Tensor:
         """[row, action]: the upper semi-deviation of each return. A scalar value has none."""

@@ -1,6 +1,6 @@
 """A captioned video of a run, from random play to its best weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,19 +17,21 @@ from retro_dqn.runs.video import require_video_name
 from retro_dqn.runs.weights import load_weights
 from retro_dqn.setup.models import open_player
 from retro_dqn.setup.request import Request
-from retro_dqn.training.evaluation import play_episodes
+from retro_dqn.training.evaluation import Games, play_episodes
+from retro_dqn.training.filming import Camera
 
-_MOST_BETWEEN, _CHAPTER_SECONDS, _LAST_CHAPTER_SECONDS = 5, 15, 120
+_MOST_BETWEEN = 5  # chapters between random play and the best
+_CHAPTER_SECONDS = 15
+_LAST_CHAPTER_SECONDS = 120
+_ANY_GAME = Games(seed=0, count=1)
 
 
 @dataclass(frozen=True)
 class _Chapter:
     caption: str
     player: Player
-    seed: int = 0
-    number: int = 0
+    game: Games = _ANY_GAME
     steps: float = np.inf
-    takes_states_in_turn: bool = True
 
 
 def _replayed(kept: KeptEvaluation, spec: Spec, run: RunFolder, title: str = "") -> _Chapter:
@@ -47,7 +49,8 @@ def _replayed(kept: KeptEvaluation, spec: Spec, run: RunFolder, title: str = "")
     return _Chapter(
         f"{title}{when}: mean {kept.mean_return:.1f}{wins}",
         Player(lambda _: (next(left)[None], values), epsilon=0),
-        *(kept.seed, kept.number, len(actions), kept.takes_states_in_turn),
+        Games(kept.seed, 1, kept.number, takes_states_in_turn=kept.takes_states_in_turn),
+        len(actions),
     )
 
 
@@ -61,14 +64,12 @@ def _record(envs: VectorEnv, video: VideoRecorder, chapter: _Chapter, is_last: b
         is_over = steps >= chapter.steps or frames > seconds * envs.spec.frames_per_second
         is_cut = is_over and not view.episode
 
-    play_episodes(
-        *(envs, chapter.player, 1, chapter.seed),
-        viewers=[video, count],
-        should_stop=lambda: is_cut,
-        first=chapter.number,
-        takes_states_in_turn=chapter.takes_states_in_turn,
-        run_on_seconds=3 if is_last else 1,
-    )
+    def should_stop() -> bool:
+        return is_cut
+
+    run_on_seconds = 3 if is_last else 1
+    camera = Camera(envs, [video, count], chapter.player.value_kind, should_stop, run_on_seconds)
+    play_episodes(envs, chapter.player, replace(chapter.game, films=True), [camera], should_stop)
 
 
 def write_learning_video(run_dir: Path, path: Path, request: Request) -> list[str]:

@@ -10,7 +10,7 @@ from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.playback.show import RUN_ON_SECONDS, Outputs, open_viewers
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode, StepView
-from retro_dqn.training.evaluation import show_step
+from retro_dqn.training.filming import Camera
 
 
 def _unfinished(env: Env) -> Episode:
@@ -28,7 +28,7 @@ def show_movie(player: MoviePlayer, outputs: Outputs) -> Score:
             pressed = (np.arange(len(names)) == action).astype(float)
             view = StepView([], action, pressed, so_far, steps.episodes.get(0), "Pressed")
             if viewers:
-                show_step(player, view, viewers, has_quit)
+                Camera(player, viewers, should_stop=has_quit).show(view)
             if has_quit():
                 break
         episode = view.episode or player.call(0, _unfinished)

@@ -14,11 +14,17 @@ from retro_dqn.envs.spec import Spec
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import StepView
 from retro_dqn.search.search import SearchState
-from retro_dqn.training.callbacks import Callback
+from retro_dqn.training.callbacks import Callback, Display
 from retro_dqn.training.progress import Progress
 
 _LONGEST_ESTIMATE_MINUTES = 24 * 60
-_REWRITE_SECONDS, _LOG_SECONDS = 0.25, 10
+_REWRITE_SECONDS = 0.25
+_LOG_SECONDS = 10
+_SCORED = {
+    "evaluation": "the latest weights",
+    "score": "the best weights on fresh games",
+    "random": "random play",
+}
 
 
 def _is_interactive() -> bool:
@@ -80,9 +86,13 @@ def _status(progress: Progress) -> str:
     return "  ".join(parts)
 
 
-class _TextProgress(Callback):
+def _scoring_status(purpose: str, games: int, steps: int) -> str:
+    return f"Scoring {_SCORED[purpose]}: {games} game{'s' * (games != 1)}, {steps:,} steps"
+
+
+class _TextProgress(Display):
     def __init__(self) -> None:
-        self._line = _StatusLine()
+        self._line, self._has_trained, self._purpose = _StatusLine(), False, ""
 
     def on_start(self, config: Config, spec: Spec, run_dir: Path) -> None:
         preset = " (the preset's length)" if config.limits is config.default_length else ""
@@ -96,6 +106,20 @@ class _TextProgress(Callback):
     def on_evaluation(self, progress: Progress, score: Score, is_best: bool) -> None:
         self._line.close()
         print(f"Evaluation at {progress.steps:,}: {score}{' (best)' * is_best}", flush=True)
+
+    def on_end(self) -> None:
+        self._has_trained = True
+
+    def on_scoring(self, purpose: str, games: int, steps: int) -> None:
+        if self._has_trained and purpose != self._purpose:
+            self._line.close()
+            print(f"Scoring {_SCORED[purpose]}. Ctrl-C skips this, and keeps the run.", flush=True)
+            self._purpose = purpose
+        if self._line.is_due():
+            self._show(_scoring_status(purpose, games, steps))
+
+    def _show(self, text: str) -> None:
+        self._line.print(text)
 
 
 class _BarProgress(_TextProgress):
@@ -125,7 +149,14 @@ class _BarProgress(_TextProgress):
                 refresh=True,
             )
 
+    def _show(self, text: str) -> None:
+        if self._bar.live.is_started:
+            self._bar.update(self._task, description=text, refresh=True)
+        else:
+            super()._show(text)
+
     def on_end(self) -> None:
+        super().on_end()
         self._bar.stop()
 
 

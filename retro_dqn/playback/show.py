@@ -8,6 +8,7 @@ from pathlib import Path
 from retro_dqn.agents.players import Player
 from retro_dqn.emulation.movie_files import save_movie
 from retro_dqn.emulation.movie_log import Recorded
+from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
@@ -15,9 +16,11 @@ from retro_dqn.playback.video import recording_video
 from retro_dqn.playback.viewer import Viewer
 from retro_dqn.playback.window import require_display
 from retro_dqn.records.scores import Score, rank
+from retro_dqn.records.steps import Steps
 from retro_dqn.runs.video import require_video_name
 from retro_dqn.system.atomic import require_writable
-from retro_dqn.training import evaluation
+from retro_dqn.training import filming
+from retro_dqn.training.evaluation import Games, play_episodes
 
 # Play continues for this long after an episode, so that a win is visible.
 RUN_ON_SECONDS = 3
@@ -42,9 +45,9 @@ class Outputs:
 
 def open_viewers(
     spec: Spec, outputs: Outputs, opened: ExitStack, caption: str = ""
-) -> tuple[list[evaluation.Viewer], Callable[[], bool]]:
+) -> tuple[list[filming.Viewer], Callable[[], bool]]:
     """Returns the viewers, and a function that tells whether the user has closed the window."""
-    viewers: list[evaluation.Viewer] = []
+    viewers: list[filming.Viewer] = []
     if outputs.video:
         video = recording_video(outputs.video, spec, outputs.scale, outputs.overlay)
         recorder = opened.enter_context(video)
@@ -82,17 +85,22 @@ def show(
         require_writable(outputs.movie_folder / "a movie")
     with ExitStack() as opened:
         viewers, has_quit = open_viewers(spec, outputs, opened, caption)
-        return evaluation.play_episodes(
-            opened.enter_context(VectorEnv(spec, 1)),
-            player,
-            episodes,
-            seed,
-            viewers=viewers,
-            keep_movie=keep_movie if keeps_movies else None,
-            should_stop=has_quit,
-            first=first,
-            run_on_seconds=RUN_ON_SECONDS,
-        )
+        envs = opened.enter_context(VectorEnv(spec, 1))
+        camera = filming.Camera(envs, viewers, player.value_kind, has_quit, RUN_ON_SECONDS)
+        is_unfinished = True
+
+        def keep_ended_movie(steps: Steps, playing: object) -> None:
+            nonlocal is_unfinished
+            is_unfinished = not steps.episodes
+            if keeps_movies and steps.episodes:
+                keep_movie(envs.movie(0))
+
+        start = Start(records=bool(keeps_movies))
+        games = Games(seed, episodes, first, start=start, films=bool(viewers))
+        played = play_episodes(envs, player, games, [camera, keep_ended_movie], has_quit)
+        if keeps_movies and is_unfinished:
+            keep_movie(envs.movie(0))
+        return played.score
 
 
 def best_number(score: Score, challenge: str | None) -> int:
@@ -106,6 +114,6 @@ def show_best(spec: Spec, player: Player, episodes: int, seed: int, outputs: Out
     if outputs.window or outputs.video:
         spec.require_screen("--render" if outputs.window else "--video")
     with VectorEnv(spec, 1) as envs:
-        score = evaluation.play_episodes(envs, player, episodes, seed)
+        score = play_episodes(envs, player, Games(seed, episodes)).score
     show(spec, player, 1, seed, outputs, best_number(score, spec.challenge), f"Best of {episodes}")
     return score

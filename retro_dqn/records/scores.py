@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from retro_dqn.records.steps import TRUNCATIONS, Episode
+from retro_dqn.records.steps import Episode
 
 _T_975 = (12.706, 4.303, 3.182, 2.776)
 
@@ -144,10 +144,13 @@ class Score:
             text += f", {self.win_rate:.0%} won"
         if self.seconds_to_win is not None:
             text += f" in {self.seconds_to_win:.1f} s"
-        if capped := [episode for episode in self.episodes if episode.ending in TRUNCATIONS]:
+        if capped := [episode.steps for episode in self.episodes if episode.ending == "step_cap"]:
             # A Gymnasium environment can have a lower cap of its own.
-            cap = max((e.steps for e in capped if e.ending == "step_cap"), default=self.max_steps)
-            text += f", {len(capped)} cut off at the cap" + (f" of {cap:,} steps" if cap else "")
+            text += f", {len(capped)} cut off at the cap of {max(capped):,} steps"
+        if stalled := self.endings.get("no_progress"):
+            text += f", {stalled} cut short in a stall"
+            if self.max_steps:
+                text += f" and scored as at the cap of {self.max_steps:,} steps"
         if self.mean_correction:
             corrected = self.mean_corrected_return
             text += f"; {corrected:.1f} without counters that wrapped and bars that were reset"

@@ -54,7 +54,8 @@ class Step(NamedTuple):
     truncated: bool
     life_lost: bool
     frame_count: int
-    waited: int  # on a step with a gain, the steps since the last one
+    has_gained: bool  # a positive reward, apart from any cost for time
+    stalled_steps: int  # since a gain or a new cell
     return_so_far: float
     corrected_so_far: float
     episode: Episode | None
@@ -75,6 +76,7 @@ class Steps(NamedTuple):
     first_frames: np.ndarray
     # By env, where one has started in mid-game: the rest of its frame stack [frame, ...].
     earlier_frames: Mapping[int, np.ndarray] = MappingProxyType({})
+    exploring: Sequence[int] = ()  # those of `started` that begin a try at the frontier
 
 
 class Footage(NamedTuple):

@@ -10,8 +10,8 @@ from retro_dqn.report.commands import Commands
 from retro_dqn.report.failures import STALL_STEPS, Place
 from retro_dqn.report.findings import Findings
 from retro_dqn.report.verdict import trend
+from retro_dqn.runs.recording import RecordedGame
 from retro_dqn.training.comparison import STANDING_WORDS
-from retro_dqn.training.recording import RecordedGame
 
 _FEWEST_EPISODES = 3
 _FEWEST_FAILURES = 5
@@ -38,7 +38,7 @@ def _no_reward(findings: Findings, commands: Commands) -> Advice | None:
     if len(history.returns) < _FEWEST_EPISODES or history.returns.max() > 0:
         return None
     per_step = history.returns / history.lengths.clip(1)
-    has_gained = any(game.rollout.last_gain_step for game in findings.games)
+    has_gained = any(game.gains.any() for game in findings.games)
     if has_gained or np.ptp(per_step) > 0.01 * np.abs(per_step).max():
         return None
     is_gym = history.config.env_id
@@ -73,7 +73,7 @@ def _first_time_return(game: RecordedGame, per_step: float) -> tuple[float, floa
     """Its return without that for time, and what it earned at values that were new."""
     rewards, seen = np.diff(game.returns, prepend=0) - per_step, set[tuple[int, ...]]()
     fresh = 0.0
-    for reward, values in zip(rewards, game.rewarded_variables, strict=True):
+    for reward, values in zip(rewards, map(tuple, game.rewarded_variables), strict=True):
         if reward > 0 and values not in seen:
             fresh += reward
             seen.add(values)
@@ -82,8 +82,8 @@ def _first_time_return(game: RecordedGame, per_step: float) -> tuple[float, floa
 
 def _farmed(findings: Findings, commands: Commands) -> Advice | None:
     spec = findings.spec
-    games = [g for g in findings.games if not (g.rollout.episode and g.rollout.episode.won)]
-    if not (spec and 2 * len(games) > len(findings.games) and games[0].rewarded_variables[0]):
+    games = [g for g in findings.games if not g.episode.won]
+    if not (spec and 2 * len(games) > len(findings.games) and games[0].rewarded_variables.size):
         return None
     per_step = spec.reward_per_frame * spec.env.frame_skip
     earned, fresh = np.sum([_first_time_return(game, per_step) for game in games], axis=0)
@@ -117,7 +117,7 @@ def _one_stall(findings: Findings, commands: Commands) -> Advice | None:
     if place.game_count < max(_FEWEST_EPISODES, _ONE_PLACE_SHARE * len(games)):
         return None
     # An environment that only ever costs has no gain to wait for.
-    if findings.history.config.env_id and not any(g.rollout.last_gain_step for g in games):
+    if findings.history.config.env_id and not any(g.gains.any() for g in games):
         return None
     usual = place.failures[0].raw_return
     fix, command = _past_one_place(findings, commands)
@@ -134,7 +134,7 @@ def _one_stall(findings: Findings, commands: Commands) -> Advice | None:
 
 def _one_death(findings: Findings, commands: Commands) -> Advice | None:
     score, places = findings.score, [place for place in findings.places if place.kind != "stall"]
-    if not (score and places and findings.games[0].thumbnails) or _mostly_wins(findings):
+    if not (score and places and findings.games[0].thumbnails.size) or _mostly_wins(findings):
         return None
     place = max(places, key=lambda place: place.share)
     count, total = len(place.failures), sum(len(each.failures) for each in places)

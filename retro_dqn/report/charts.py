@@ -9,7 +9,7 @@ from retro_dqn.report.findings import Findings
 from retro_dqn.report.replays import speed_of, steps_shown
 from retro_dqn.runs.groups import Group, band
 from retro_dqn.runs.history import MEASURES, SMOOTHED_OVER_EPISODES, History
-from retro_dqn.training.recording import RecordedGame
+from retro_dqn.runs.recording import RecordedGame
 
 _POINTS, _PERIODS, _MOST_STATES = 200, 20, 64
 
@@ -73,8 +73,8 @@ def time_line(
     rate = steps_per_second * speed_of(game)
     return {
         "x": _listed(steps / rate),
-        "returns": _listed(np.array(game.returns)[steps]),
-        "values": _listed(np.array(game.values)[steps]),
-        "actions": [actions[int(game.rollout.actions[step])] for step in steps] if actions else [],
+        "returns": _listed(game.returns[steps]),
+        "values": _listed(game.values[steps]),
+        "actions": [actions[int(game.actions[step])] for step in steps] if actions else [],
         "lost": _listed(lost / rate),
     }

@@ -8,17 +8,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from retro_dqn.records.steps import TRUNCATIONS
-from retro_dqn.training.recording import RecordedGame
+from retro_dqn.runs.recording import RecordedGame
 
 Kind = Literal["life", "ending", "stall"]
 
 STALL_STEPS = 150  # ten seconds
 _STALLED_SHARE = 1 / 3  # of a game that came to an ending of its own
-_PACING_SHARE = 0.1  # of its record, by which the return of stalled play may still move
-_DECIMALS = 6  # so that a cost for time leaves no rounding
+_LOST_SHARE = 0.1  # of its highest return. Play that loses more is being beaten, and not stalled
 _MOST_FAILURES = 1_000
 # Two views are alike within this share of the usual distance between two moments of play.
-_ALIKE_SHARE, _PAIRS = 0.6, 400
+_ALIKE_SHARE = 0.6
+_PAIRS = 400
 
 
 class Failure(NamedTuple):
@@ -28,7 +28,7 @@ class Failure(NamedTuple):
 
     @property
     def raw_return(self) -> float:
-        return self.game.returns[self.step]
+        return float(self.game.returns[self.step])
 
 
 @dataclass(frozen=True)
@@ -44,41 +44,35 @@ class Place:
 
     @property
     def game_count(self) -> int:
-        return len({failure.game.rollout.number for failure in self.failures})
-
-
-def _last_headway(progress: np.ndarray) -> int:
-    """The steps until its last record, or until it came near its final value if that is later.
-
-    So play that paces before a wall makes no headway, and play that keeps losing points does.
-    """
-    progress = np.append(0, progress).round(_DECIMALS)
-    is_far = np.abs(progress - progress[-1]) > _PACING_SHARE * progress.max()
-    return max(int(progress.argmax()), int(np.flatnonzero(is_far).max(initial=-1)) + 1)
+        return len({failure.game.number for failure in self.failures})
 
 
 def stalled_after(game: RecordedGame) -> int | None:
     """The steps after which a game that was not won got no further, if that lasted long."""
-    episode, steps = game.rollout.episode, _last_headway(np.array(game.progress))
-    if not episode or episode.ending in TRUNCATIONS:
-        steps = min(steps, game.rollout.last_gain_step)
-    elif episode.won or not steps or steps > (1 - _STALLED_SHARE) * game.length:
+    stalled = int(game.stalled_steps[-1])
+    steps = game.length - stalled
+    if stalled < STALL_STEPS or game.episode.won:
+        return None
+    if game.episode.ending in TRUNCATIONS:
+        return steps
+    if not game.gains.any() or stalled < _STALLED_SHARE * game.length:
         return None  # its rewards may be far apart, or come only with a win
-    return steps if game.length - steps >= STALL_STEPS else None
+    lost = game.returns[steps - 1] - game.returns[-2]
+    return None if lost > _LOST_SHARE * abs(game.returns.max()) else steps
 
 
 def find_failures(games: Sequence[RecordedGame], delay_steps: int) -> list[Failure]:
     """`delay_steps` lie between a fatal hit and the game's count of it."""
     stalls, others = [], []
     for game in games:
-        episode, last = game.rollout.episode, game.length - 1
+        episode, last = game.episode, game.length - 1
         lost = np.flatnonzero(game.lives_lost).tolist()
-        if episode and episode.won:  # a game may clear its counters as it is won
+        if episode.won:  # a game may clear its counters as it is won
             lost = [step for step in lost if step < last]
         others += [Failure("life", game, max(step - delay_steps, 0)) for step in lost]
         if (steps := stalled_after(game)) is not None:
             stalls.append(Failure("stall", game, steps + STALL_STEPS - 1))
-        elif episode and episode.ending not in TRUNCATIONS and not (episode.won or lost):
+        elif episode.ending not in TRUNCATIONS and not (episode.won or lost):
             others.append(Failure("ending", game, max(last - delay_steps, 0)))
     return [*stalls, *others][:_MOST_FAILURES]
 
@@ -102,7 +96,8 @@ def group_failures(failures: Sequence[Failure], games: Sequence[RecordedGame]) -
     kinds = np.array([failure.kind for failure in failures])
     is_alike = kinds[:, None] == kinds
     returns = np.array([f.raw_return if f.kind == "stall" else np.nan for f in failures])
-    if everywhere := [thumbnail for game in games for thumbnail in game.thumbnails]:
+    if games and games[0].thumbnails.size:
+        everywhere = np.concatenate([game.thumbnails for game in games])
         pairs = np.random.default_rng(0).integers(len(everywhere), size=(_PAIRS, 2))
         usual = np.mean(
             [np.abs(everywhere[a].astype(int) - everywhere[b]).mean() for a, b in pairs]

@@ -16,9 +16,9 @@ from retro_dqn.playback.pictures import frame_as_rgb, in_a_row, png_bytes
 from retro_dqn.records.spaces import Action, is_vector
 from retro_dqn.records.steps import TRUNCATIONS
 from retro_dqn.report.failures import STALL_STEPS, Failure, stalled_after
+from retro_dqn.runs.recording import RecordedGame
 from retro_dqn.runs.video import Mp4Writer
 from retro_dqn.system.opencv import cv2
-from retro_dqn.training.recording import RecordedGame
 from retro_dqn.workers.pool import Job
 
 _MOST_FRAMES = 600  # a longer game is shown faster
@@ -51,8 +51,8 @@ def _screen(env: Env) -> np.ndarray:
 
 def steps_shown(game: RecordedGame) -> int:
     """All of them, but for the rest of a stall that only a limit ended."""
-    episode, stalled = game.rollout.episode, stalled_after(game)
-    if stalled is None or (episode and episode.ending not in TRUNCATIONS):
+    stalled = stalled_after(game)
+    if stalled is None or game.episode.ending not in TRUNCATIONS:
         return game.length
     return min(game.length, stalled + 2 * STALL_STEPS)
 
@@ -95,11 +95,11 @@ def _limit(steps: int) -> float:
     return 60 + seconds_for(4 * steps)
 
 
-def video_job(game: RecordedGame) -> Job[bytes]:
-    actions = game.rollout.actions[: steps_shown(game)]
-    return Job(_film, (game.start, actions, speed_of(game)), _limit(len(actions)))
+def video_job(game: RecordedGame, start: Start) -> Job[bytes]:
+    actions = [*game.actions[: steps_shown(game)]]
+    return Job(_film, (start, actions, speed_of(game)), _limit(len(actions)))
 
 
-def clip_job(failure: Failure) -> Job[Clip | None]:
-    actions = failure.game.rollout.actions[: failure.step + 1]
-    return Job(_clip, (failure.game.start, actions), _limit(len(actions)))
+def clip_job(failure: Failure, start: Start) -> Job[Clip | None]:
+    actions = [*failure.game.actions[: failure.step + 1]]
+    return Job(_clip, (start, actions), _limit(len(actions)))

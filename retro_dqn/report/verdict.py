@@ -63,7 +63,7 @@ def _score_text(score: Score) -> str:
     if wins := wins_text(score):
         text += f" and wins {wins}"
     if cut := sum(episode.ending in TRUNCATIONS for episode in score.episodes):
-        text += f", with {cut} cut off as stuck or too long"
+        text += f", with {cut} cut short as stalled or too long"
     return text
 
 
@@ -81,10 +81,8 @@ def verdict(findings: Findings) -> str:
     if (standing := findings.against_random_play) and standing != "better":
         sentences.append(f"It is {STANDING_WORDS[standing]} random play.")
     stored = findings.history.scores
-    if score and score is stored.model and not stored.is_fresh:
+    if score and score == stored.model and not stored.is_fresh:
         sentences.append("That score chose these weights, so it flatters them.")
-    if score and score is stored.model and findings.games:
-        sentences.append("The games below are others, which were not all played to their ends.")
     if spec and not findings.is_as_trained:
         starts = f", from {', '.join(spec.state_names)}" if spec.state_names else ""
         sentences.append(f"All of that is on other files than it was trained on{starts}.")

@@ -4,6 +4,7 @@ import base64
 import logging
 import math
 from collections.abc import Sequence
+from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,18 +15,18 @@ from retro_dqn.errors import UserError
 from retro_dqn.records.scores import mean_variables
 from retro_dqn.report import charts, verdict
 from retro_dqn.report.advice import advise
+from retro_dqn.report.baselines import SEED
 from retro_dqn.report.commands import Commands
 from retro_dqn.report.findings import Findings, recorded_findings, stored_findings
-from retro_dqn.report.playing import record_games
 from retro_dqn.report.replays import speed_of, steps_shown
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.groups import Group, group_by_settings
 from retro_dqn.runs.history import SMOOTHED_OVER_EPISODES, History, read_any_history
-from retro_dqn.setup.models import open_player
+from retro_dqn.runs.recording import Recording, read_recording
+from retro_dqn.setup.models import OpenPlayer, open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.system.atomic import write_file
-from retro_dqn.training.progress import MOST_REPORT_SECONDS
-from retro_dqn.training.recording import Recording
+from retro_dqn.training.scoring import Scorer
 
 log = logging.getLogger("retro_dqn")
 
@@ -35,25 +36,26 @@ _NO_GAME = (
     "play, was not at hand when this page was written."
 )
 _INTERRUPTED = "There are no videos or pictures, as the run was interrupted."
-_NO_TIME = "There are no videos or pictures, as the run's minutes left no time to play."
 _NO_SCREEN = "There are no videos or pictures, as the game draws none."
-_BASELINES_SHARE = 0.25  # of a report's time; starting the game and the replays take the rest
 
 
-def _findings(
-    history: History, request: Request, recording: Recording | None, seconds: float
-) -> tuple[Findings, str]:
+def _recording(history: History, opened: OpenPlayer) -> Recording:
+    """The run's own, unless it has none of these weights on these files."""
+    if opened.is_as_trained and (
+        stored := read_recording(RunFolder(history.path), history.scores.model_step)
+    ):
+        return stored
+    log.info("Playing some games for the page.")
+    settings = history.config.evaluation
+    with closing(Scorer(opened.spec, settings)) as scorer:
+        return scorer.play(opened.player, scorer.games(SEED, settings.step_budget))
+
+
+def _findings(history: History, request: Request, is_own: bool) -> tuple[Findings, str]:
     """And why there may be no videos. The error itself names paths, so it stays off the page."""
-    if not seconds:
-        return stored_findings(history), _INTERRUPTED
-    if recording is not None and not recording.games:
-        return stored_findings(history), _NO_TIME
     try:
-        opened = open_player(history.path, request, is_own=recording is not None)
-        if recording is None:
-            log.info("Playing some games for the page.")
-            recording = record_games(opened.spec, opened.player)
-        findings = recorded_findings(history, opened, recording, _BASELINES_SHARE * seconds)
+        opened = open_player(history.path, request, is_own=is_own)
+        findings = recorded_findings(history, opened, _recording(history, opened))
     except UserError as error:
         if request.game or request.chooses_files:  # the stored scores are not what was asked for
             raise
@@ -79,15 +81,15 @@ def _by_state(findings: Findings) -> list[dict]:
 
 
 def html_report(
-    groups: Sequence[Group],
-    request: Request,
-    recording: Recording | None = None,
-    seconds: float = MOST_REPORT_SECONDS,
+    groups: Sequence[Group], request: Request, is_own: bool = False, opens_the_game: bool = True
 ) -> bytes:
-    """It looks closely at the best run of the first game, which plays if it has no recording."""
+    """It looks closely at the best run of the first game. One that has just trained `is_own`."""
     best = max((run for g in groups if g.game == groups[0].game for run in g.runs), key=_merit)
     groups = sorted(groups, key=lambda group: max(map(_merit, group.runs)), reverse=True)
-    findings, why_no_videos = _findings(best, request, recording, seconds)
+    if opens_the_game:
+        findings, why_no_videos = _findings(best, request, is_own)
+    else:
+        findings, why_no_videos = stored_findings(best), _INTERRUPTED
     spec, score = findings.spec, findings.score
     rate = spec.steps_per_second if spec else 1
     actions = spec.action_space.choices if spec else []
@@ -126,9 +128,7 @@ def html_report(
     return page.encode(errors="replace")
 
 
-def write_run_report(
-    run_dir: Path, request: Request, recording: Recording, seconds: float
-) -> Path | None:
+def write_run_report(run_dir: Path, request: Request, opens_the_game: bool) -> Path | None:
     """At the end of training, which has saved all else. So no failure here may end the command."""
     path = RunFolder(run_dir).report
     env_id = request.env_id if ":" in (request.env_id or "") else None
@@ -137,7 +137,7 @@ def write_run_report(
     )
     try:
         groups = group_by_settings([read_any_history(run_dir)])
-        write_file(path, html_report(groups, own, recording, seconds))
+        write_file(path, html_report(groups, own, True, opens_the_game))
     except (Exception, KeyboardInterrupt) as error:
         why = str(error) or "it was interrupted"
         log.warning("The run is saved, but %s was not written: %s", path, why)

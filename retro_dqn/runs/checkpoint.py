@@ -13,7 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import safetensors.torch
+import torch
 import zstandard
 from pydantic import BaseModel
 from torch import Tensor
@@ -49,6 +51,8 @@ def _part_tensors(state: SavedState, tensors: dict[str, Tensor], prefix: str = "
     for key, value in state.items():
         if isinstance(value, Tensor):
             tensors[prefix + key] = value.detach().cpu().contiguous().clone()
+        elif isinstance(value, np.ndarray):
+            tensors[prefix + key] = torch.from_numpy(value)
         elif isinstance(value, dict):
             rest[key] = _part_tensors(value, tensors, f"{prefix}{key}/")
         else:

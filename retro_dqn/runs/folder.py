@@ -54,6 +54,7 @@ class RunFolder:
     checkpoints = _Inside("checkpoints")
     videos = _Inside("videos")
     evaluations = _Inside("evaluations")
+    recording = _Inside("evaluations/final.safetensors")
     report = _Inside("report.html")
     lock = _Inside(".lock")
 

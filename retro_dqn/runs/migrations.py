@@ -18,9 +18,9 @@ T = TypeVar("T")
 
 # Configs
 
-# How runs learned before these keys existed. Their config.yaml must not take today's presets'.
+# A run's config.yaml of version 1 may lack these keys, and must not take today's presets' values.
 _BEFORE_LATER_KEYS = {
-    "env": {"rewind_share": 0, "whole_screen": False, "view": "screen"},
+    "env": {"rewind_share": 0, "whole_screen": False, "view": "screen", "frontier_tries": 0},
     "reward": {"life_loss_delay": 0},
     "agent": {"random_shift": 0, "optimism": 0, "weight_averaging": 0},
 }
@@ -29,7 +29,7 @@ _BEFORE_LATER_KEYS = {
 def _with_later_keys(layer: Layer) -> Layer:
     if layer.extends:
         return Layer(layer.source, layer.values, _with_later_keys(layer.extends))
-    is_a_runs = is_complete(layer.values)
+    is_a_runs = is_complete(layer.values) and layer.values.get("version") == 1
     return Layer(layer.source, merged(_BEFORE_LATER_KEYS, layer.values)) if is_a_runs else layer
 
 
@@ -88,9 +88,7 @@ def checkpoint_frames(version: int, stored: IO[bytes], decompressed: IO[bytes]) 
 def checkpoint_state(state: Document, fresh_agent: Document) -> Document:
     """With the entries that later releases added. `fresh_agent` is a new agent's state."""
     agent = {"dice": fresh_agent["dice"], "measured": (0, 0), **state["agent"]}
-    if "explorer" in agent:
-        agent["explorer"] = {"waits": (0, 0), **agent["explorer"]}
-    return {"curriculum": {"success": []}, **state} | {
+    return {"curriculum": {"success": []}, "archive": {}, **state} | {
         "agent": agent,
         "progress": {"model_return": None, **state["progress"]},
     }

@@ -23,6 +23,7 @@ class StoredScores(NamedTuple):
     model: Score | None = None
     random_play: Score | None = None
     is_fresh: bool = False
+    model_step: int | None = None
 
 
 def _best_header(run: RunFolder) -> dict[str, Any]:
@@ -52,4 +53,5 @@ def read_scores(run: RunFolder) -> StoredScores:
         random_play = _valid(entry.get("random_play")) or random_play
         if entry.get("model_step") == header.get("steps"):
             fresh = _valid(entry.get("model")) or fresh
-    return StoredScores(fresh or _valid(header.get("score")), random_play, bool(fresh))
+    model = fresh or _valid(header.get("score"))
+    return StoredScores(model, random_play, bool(fresh), header.get("steps"))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from retro_dqn.archive.screens import coarse_screen
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.experiments.rollouts import run_on_env
-from retro_dqn.search.cells import coarse_screen
 from retro_dqn.search.search import SearchState
 
 _WATCHED_FRAMES = 1_200

@@ -5,38 +5,46 @@ another, as when a gem is collected or a door is opened.
 """
 
 import random
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from retro_dqn.archive.archive import Archive
+from retro_dqn.archive.cell import Cell
+from retro_dqn.archive.deltas import DeltaCoder
+from retro_dqn.archive.screens import Scenes
+from retro_dqn.envs.position import SQUARE_PIXELS
 from retro_dqn.experiments.control import Control
 from retro_dqn.experiments.inputs import DIRECTIONS, random_inputs
 from retro_dqn.experiments.numbers import Place
 from retro_dqn.experiments.plays import Plays
 from retro_dqn.experiments.trace import RamTrace
 from retro_dqn.experiments.tracer import Tracer
-from retro_dqn.search.cells import Scenes
 
-PLACE_PIXELS = 24
-_SEGMENT_FRAMES, _MOST_SEGMENTS, _PATIENT_SEGMENTS = 16, 12, 3  # of a rollout
-_LONGEST_FRAMES, _PATHS = 3200, 5
-_MOST_RAM_NOVELTY, _LEAST_NOVELTY, _PLACE_NOVELTY = 4.0, 0.5, 0.2
+_SEGMENT_FRAMES = 16  # between two looks for novelty
+_MOST_SEGMENTS = 12  # of a rollout
+_SEGMENTS_WITHOUT_NOVELTY = 3  # end a rollout, with one more for each visit of its cell
+_LONGEST_FRAMES = 3200  # from the start to a cell
+_PATHS = 5
+_MOST_RAM_NOVELTY = 4.0
+_LEAST_NOVELTY = 0.5  # of RAM, for a cell
+_PLACE_NOVELTY = 0.2
 _FAR_VALUES_OF_A_POSITION = 3
-_HIT_COST = 2  # in visits, for the cells just before it
+_HIT_FAILURES = 2  # of each cell within these frames before a hit
+_DANGER_FRAMES = 96
 
 
-@dataclass(eq=False)
-class _Cell:
-    snapshot: bytes
-    parent: "_Cell | None"
+@dataclass(eq=False, kw_only=True)
+class _Cell(Cell):
+    """Its room is its scene, and its steps are frames. It is new, so its place is its number."""
+
+    snapshot: bytes  # packed
+    parent: "_Cell | None" = None
     inputs: np.ndarray  # from its parent
-    frames: int
     novelty: float
-    scene: int
-    visits: float = 0
     is_checked: bool = False
 
     def path(self) -> list["_Cell"]:
@@ -51,14 +59,15 @@ def position_offsets(plays: Plays, moved: Sequence[int]) -> list[int]:
     offsets = np.array(moved, int)
     table = np.concatenate([trace.columns(offsets) for trace in plays.traces])
     steps = np.diff(table, axis=0).view(np.int8).astype(float)
-    is_small = np.abs(steps) <= PLACE_PIXELS
+    is_small = np.abs(steps) <= SQUARE_PIXELS
     is_smooth = (steps != 0).sum(axis=0) < 1.15 * (is_small & (steps != 0)).sum(axis=0)
     counts = np.array([len(np.unique(column)) for column in table.T]) * is_smooth
     moves = steps * is_small / (np.linalg.norm(steps * is_small, axis=0) + 1e-9)
     chosen: list[int] = []
     for column in np.argsort(-counts, kind="stable"):
         is_new = all(abs(moves[:, column] @ moves[:, other]) < 0.3 for other in chosen)
-        chosen += [column] * bool(counts[column] > PLACE_PIXELS and is_new and len(chosen) < 2)
+        if counts[column] > SQUARE_PIXELS and is_new and len(chosen) < 2:
+            chosen.append(column)
     return offsets[chosen].tolist()
 
 
@@ -84,7 +93,7 @@ class _Novelty:
         self._scenes, self._places = Scenes(), set[tuple[int, ...]]()
 
     def __call__(self) -> tuple[float, bool, int]:
-        """That of RAM, whether the place is new, and its scene."""
+        """Where play stands: how novel its RAM is, whether its place is new, and its scene."""
         ram = self._tracer.ram()
         offsets = np.flatnonzero(ram != self._start)
         offsets = offsets[~self._seen[offsets, ram[offsets]]]
@@ -92,11 +101,12 @@ class _Novelty:
         is_far = ~self._seen.reshape(-1, 16, 16)[offsets, ram[offsets] >> 4].any(axis=1)
         self._seen[offsets, ram[offsets]] = True
         self._far_values.update(offsets[is_far].tolist())
-        for offset, count in self._far_values.most_common(1) * (len(self._positions) < 2):
-            self._positions += [offset] * (count >= _FAR_VALUES_OF_A_POSITION)
+        for offset, count in self._far_values.most_common(1):
+            if len(self._positions) < 2 and count >= _FAR_VALUES_OF_A_POSITION:
+                self._positions.append(offset)
         in_ram = (self._values[offsets] ** -2 + _LEAST_NOVELTY * is_far).sum()
         self._values[offsets] += 1
-        place = self._scenes.number(self._tracer.screen()), *ram[self._positions] // PLACE_PIXELS
+        place = self._scenes.number(self._tracer.screen()), *ram[self._positions] // SQUARE_PIXELS
         is_new = place not in self._places
         self._places.add(place)
         return min(float(in_ram), _MOST_RAM_NOVELTY), is_new, place[0]
@@ -131,21 +141,20 @@ def explore(
     """
     tracer.begin()
     rng, novelty, console = random.Random(seed), _Novelty(tracer, positions, known), tracer.console
-    cells = [
-        _Cell(zlib.compress(tracer.snapshot(), 1), None, tracer.idle(0), 0, 1, 0, is_checked=True)
-    ]
-    scene_visits = Counter[int]()
+    coder, archive = DeltaCoder(tracer.snapshot()), Archive[_Cell](rng)
 
-    def cost(cell: _Cell) -> float:
-        return (1 + cell.visits) * (4 + scene_visits[cell.scene]) ** 0.5 * (1 + rng.random())
+    def add_cell(**fields: Any) -> _Cell:
+        cell = _Cell(snapshot=coder.encode(tracer.snapshot()), place=len(archive), **fields)
+        archive.add(cell)
+        return cell
 
+    add_cell(inputs=tracer.idle(0), novelty=1, is_checked=True)
     while frames > 0:
-        cell = min(cells, key=cost)
-        scene_visits[cell.scene] += 1
-        tracer.restore(zlib.decompress(cell.snapshot))
+        cell = archive.draw()
+        tracer.restore(coder.decode(cell.snapshot))
         if control.axes and not cell.is_checked and not control.responds(tracer):
-            cell.visits += _HIT_COST  # a death or a game over changes much, and leads nowhere
-        cell.visits, cell.is_checked, frames = cell.visits + 1, True, frames - _SEGMENT_FRAMES
+            archive.fail(cell, _HIT_FAILURES)  # a game over changes much, and leads nowhere
+        cell.is_checked, frames = True, frames - _SEGMENT_FRAMES
         length, towards = _SEGMENT_FRAMES * _MOST_SEGMENTS, rng.choice([*DIRECTIONS, "RIGHT", None])
         pressed = rng.sample(buttons[0], rng.randint(1, len(buttons[0])))
         pressed += [button for button in buttons[1] if rng.random() < 0.2]
@@ -153,19 +162,19 @@ def explore(
         before, begun = [*map(tracer.read, lives)], 0
         for played in range(_SEGMENT_FRAMES, length + 1, _SEGMENT_FRAMES):
             tracer.play(inputs[played - _SEGMENT_FRAMES : played])
-            frames, total = frames - _SEGMENT_FRAMES, cell.frames + played - begun
+            frames, total = frames - _SEGMENT_FRAMES, cell.steps + played - begun
             if any(tracer.read(place) < value for place, value in zip(lives, before, strict=True)):
-                for doomed in cell.path()[-6:]:
-                    doomed.visits += _HIT_COST * (total - doomed.frames <= 96)
+                for doomed in cell.path():
+                    if total - doomed.steps <= _DANGER_FRAMES:
+                        archive.fail(doomed, _HIT_FAILURES)
                 break
             in_ram, is_new_place, scene = novelty()
             if (is_new_place or in_ram >= _LEAST_NOVELTY) and total <= _LONGEST_FRAMES:
-                snapshot, new = (
-                    zlib.compress(tracer.snapshot(), 1),
-                    in_ram + _PLACE_NOVELTY * is_new_place,
-                )
-                cells.append(cell := _Cell(snapshot, cell, inputs[begun:played], total, new, scene))
+                new, since = in_ram + _PLACE_NOVELTY * is_new_place, inputs[begun:played]
+                cell = add_cell(parent=cell, inputs=since, steps=total, novelty=new, room=scene)
                 begun = played
-            elif played - begun >= _SEGMENT_FRAMES * (_PATIENT_SEGMENTS + cell.visits):
+            elif played - begun >= _SEGMENT_FRAMES * (
+                _SEGMENTS_WITHOUT_NOVELTY + cell.visits + cell.failures
+            ):
                 break
-    return _best_paths(cells, tracer.idle(_SEGMENT_FRAMES))
+    return _best_paths([*archive], tracer.idle(_SEGMENT_FRAMES))

@@ -3,17 +3,18 @@
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
+from retro_dqn.archive.screens import screen_key
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.integration.state import Snapshot
-from retro_dqn.search.cells import Cell, DeltaCoder, screen_key
+from retro_dqn.search.cells import SearchCell
 
 _STEPS_BETWEEN_CELLS = 6
 MOST_STEPS = 200  # of one rollout
-_LEAST_PATIENCE, _MOST_PATIENCE = 12, 100  # steps with no reward
+# A rollout ends after the fewest steps with no reward, and up to one more for each try of its tier.
+_FEWEST_WAITED_STEPS = 12
+_MOST_TRIES_COUNTED = 100
 _LONGEST_HOLDS = (2, 8, 8, 24)
 
 
@@ -22,11 +23,6 @@ def started_env(spec: GameSpec) -> Env:
     env = Env(spec)
     env.reset(Start(0))
     return env
-
-
-def _coder(env: Env) -> DeltaCoder:
-    assert isinstance(env.spec, GameSpec)
-    return DeltaCoder(env.spec.integration.states[0].data)
 
 
 def random_actions(rng: random.Random, count: int, history: bytes) -> Iterator[int]:
@@ -44,9 +40,11 @@ def random_actions(rng: random.Random, count: int, history: bytes) -> Iterator[i
         yield from [action] * rng.randint(1, longest)
 
 
-def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> Iterator[Cell]:
+def play_on(
+    env: Env, start: SearchCell, actions: Iterable[int], snapshots: bool
+) -> Iterator[SearchCell]:
     """From an env that stands at `start`: a cell at each reward, hit and ending, and between."""
-    game, coder, for_time = env.retro_game, _coder(env), env.spec.reward_per_frame
+    game, for_time = env.retro_game, env.spec.reward_per_frame
     taken, last = bytearray(start.actions), start
     raw_return, progress, hits = start.raw_return, start.progress, start.hits
     for action in actions:
@@ -57,46 +55,51 @@ def play_on(env: Env, start: Cell, actions: Iterable[int], snapshots: bool) -> I
         progress = round(progress + gain, 6)
         ended = step.terminated or len(taken) >= env.spec.env.max_steps
         has_gained = progress > last.progress
-        is_new_level = (progress, hits) != (last.progress, last.hits)
-        if ended or is_new_level or len(taken) - last.steps >= _STEPS_BETWEEN_CELLS:
-            last = Cell(bytes(taken), raw_return, progress, hits, screen_key(game.screen()))
+        is_new_tier = (progress, hits) != (last.progress, last.hits)
+        if ended or is_new_tier or len(taken) - last.steps >= _STEPS_BETWEEN_CELLS:
+            last = SearchCell(
+                actions=bytes(taken),
+                raw_return=raw_return,
+                progress=progress,
+                hits=hits,
+                place=screen_key(game.screen()),
+            )
             if ended:
                 yield replace(last, ended=True, won=game.finish() and step.terminated)
                 return
             last.visits = 0 if has_gained else 1  # the moment of a reward is tried first
             if snapshots:
-                last.snapshot = coder.encode(game.emulator.zeroed_snapshot())
-                last.context = game.context
+                last.midgame = game.packed(replace(game.midgame(), frame=None))
             yield last
 
 
 def explore(
-    env: Env, start: Cell, seed: int, tries: int, snapshots: bool
-) -> tuple[list[Cell], int]:
+    env: Env, start: SearchCell, seed: int, tries: int, snapshots: bool
+) -> tuple[list[SearchCell], int]:
     """The cells met, and the steps taken.
 
-    It ends at a hit or when no reward comes for a while, which grows with a level's `tries`.
+    It ends at a hit or when no reward comes for a while, which grows with a tier's `tries`.
     """
     game, found = env.retro_game, []
-    if start.snapshot and start.context:
-        game.resume(Snapshot(Path("a cell"), _coder(env).decode(start.snapshot)), start.context)
+    if start.midgame:
+        game.resume(start.midgame)
     else:
         env.reset(Start(0))
         for action in start.actions:
             game.advance(action)
     rng, rewarded = random.Random(seed), start
-    patience = _LEAST_PATIENCE + min(tries, _MOST_PATIENCE) * rng.random() ** 2
+    wait = _FEWEST_WAITED_STEPS + min(tries, _MOST_TRIES_COUNTED) * rng.random() ** 2
     actions = random_actions(rng, len(env.spec.action_names), start.actions)
     for cell in play_on(env, start, actions, snapshots):
         found.append(cell)
         rewarded = cell if cell.progress > rewarded.progress else rewarded
-        is_spent = cell.steps - rewarded.steps >= patience or cell.steps - start.steps >= MOST_STEPS
+        is_spent = cell.steps - rewarded.steps >= wait or cell.steps - start.steps >= MOST_STEPS
         if cell.hits > start.hits or is_spent:
             break
-    return found, found[-1].steps - (start.steps if start.snapshot else 0)
+    return found, found[-1].steps - (start.steps if start.midgame else 0)
 
 
-def replay(env: Env, actions: bytes) -> list[Cell]:
+def replay(env: Env, actions: bytes) -> list[SearchCell]:
     """What these actions really meet, from a reset and with no snapshot."""
     env.reset(Start(0))
-    return list(play_on(env, Cell(), actions, snapshots=False))
+    return list(play_on(env, SearchCell(), actions, snapshots=False))

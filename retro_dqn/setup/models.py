@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from retro_dqn.agents.players import Player, policy_player, simple_player
+from retro_dqn.config.hooks import needed_to_play
 from retro_dqn.config.layers import model_layer
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GameSpec, Spec
@@ -83,7 +84,7 @@ def _open_model(
     from retro_dqn.setup.parts.agents import load_policy
 
     weights = _open_weights(model, request, is_own)
-    request.hooks.require([name for name in weights.config.hooks if name != "reward"], weights.path)
+    request.hooks.require(needed_to_play(weights.config.hooks), weights.path)
     policy = load_policy(weights, choose_device(device), request.hooks, is_own)
     config, spec, other_rules = _resolve_for(weights, request)
     player = policy_player(policy, config.evaluation)

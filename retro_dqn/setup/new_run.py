@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from retro_dqn.agents.device import choose_device
+from retro_dqn.algorithms import algorithm_of
 from retro_dqn.config.hooks import NAMES
 from retro_dqn.config.layers import Layer, file_layer, last_value, measured_afresh
 from retro_dqn.config.schema import Config
@@ -25,6 +26,9 @@ from retro_dqn.setup.settings.ignored import warn_of_ignored
 from retro_dqn.setup.settings.rewards import settle_reward
 from retro_dqn.system.machine import usable_cores
 
+# Its networks give one Q-value for each action.
+_FOR_A_LOSS_HOOK = Layer("the loss hook", {"network": {"value": "scalar", "heads": 1}})
+
 
 def _game_of_the_demos(request: Request) -> list[Layer]:
     demos = last_value(request.layers, "demos")
@@ -38,15 +42,10 @@ def with_choices_made(config: Config, spec: Spec, cores: int) -> Config:
     """With the seed and the threads that the user left open."""
     # A vector's layers are so small that threads would mostly wait for each other.
     cores = 1 if is_vector(spec.frame_shape) else cores
-    # Half of the cores are left to the emulators, and small networks gain nothing past four.
-    threads = config.agent.threads or min(max(cores // 2, 1), 4)
-    if config.agent.algorithm == "ppo":  # the emulators wait while it learns
-        for_ppo = config.ppo.threads or config.agent.threads or min(cores, 8)
-        config = config.but(ppo=config.ppo.but(threads=for_ppo))
+    config = algorithm_of(config).with_threads(config, cores)
     return config.but(
         seed=fresh_seed() if config.seed is None else config.seed,
         reward=config.reward.but(measured=config.reward.measured or {}),
-        agent=config.agent.but(threads=threads),
     )
 
 
@@ -66,8 +65,11 @@ def new_run(
         below = inherited_layers(model, game) + added_actions(model, game, request.layers)
     below += challenge_settings(request.layers)
     defaults = file_layer("gpu" if device.type == "cuda" else "cpu")
-    config, spec = resolve(request, below, defaults, NAMES, game)
-    warn_of_ignored(request.layers, config, spec)
+    user_layers = request.layers
+    if request.hooks.loss:
+        request = replace(request, layers=[*user_layers, _FOR_A_LOSS_HOOK])
+    config, spec = resolve(request, below, defaults, NAMES, game, trains=True)
+    warn_of_ignored(user_layers, config, spec)
     config, spec = settle_reward(config, spec)
     config = with_choices_made(config, spec, usable_cores())
     return begin_run(config, spec, run_dir, model, request.hooks)

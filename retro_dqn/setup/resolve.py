@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Sequence
 
-from retro_dqn.config.combinations import require_sensible
+from retro_dqn.algorithms import algorithm_of
 from retro_dqn.config.hooks import NAMES, NO_HOOKS, Hooks
 from retro_dqn.config.layers import Layer, file_layer, last_value, merge_layers
 from retro_dqn.config.schema import Config
@@ -15,26 +15,11 @@ from retro_dqn.setup.games.console import OpenGame, open_console_game
 from retro_dqn.setup.games.gym import OpenGymEnv, open_gym_env
 from retro_dqn.setup.games.observations import with_wrappers
 from retro_dqn.setup.request import Request
-from retro_dqn.system.machine import usable_cores
+from retro_dqn.setup.settings.combinations import require_sensible
 
 log = logging.getLogger("retro_dqn")
 
 Opened = OpenGame | OpenGymEnv
-
-_MOST_DEFAULT_WORKERS = 64
-_PPO_HORIZON_STEPS = 32
-
-
-def default_workers(cores: int | None = None) -> int:
-    """Many for each core: acting costs little more for a batch, and they outlast an update."""
-    return min(8 * (cores or usable_cores()), _MOST_DEFAULT_WORKERS)
-
-
-def _workers_for(config: Config) -> int:
-    """PPO's workers divide its rollout, and so must not follow the machine."""
-    if config.agent.algorithm != "ppo":
-        return default_workers()
-    return min(max(config.ppo.rollout_steps // _PPO_HORIZON_STEPS, 1), _MOST_DEFAULT_WORKERS)
 
 
 def needs_reward(layers: Sequence[Layer], hooks: Hooks = NO_HOOKS) -> bool:
@@ -80,16 +65,18 @@ def configure(
     defaults: Layer | None = None,
     hooks: Hooks = NO_HOOKS,
     uses: Collection[str] = NAMES,
+    trains: bool = False,
 ) -> tuple[Config, Spec]:
     """Merge the config, and settle it on a game that has passed its load checks.
 
-    Of the hooks that the layers name, those that the caller `uses` must be given.
+    Of the hooks that the layers name, those that the caller `uses` must be given. For a caller
+    that `trains` a new run, it also finds what only training needs.
     """
     merged = merged_config(game, layers, defaults)
     if missing := [name for name in merged.hooks if name in uses]:
         hooks.require(missing, next(la.source for la in layers[::-1] if last_value([la], "hooks")))
-    env = merged.env.but(workers=merged.env.workers or _workers_for(merged))
-    config, spec = game.settle(merged.but(**dict(game.files), hooks=hooks.names, env=env))
+    env = merged.env.but(workers=merged.env.workers or algorithm_of(merged).workers(merged))
+    config, spec = game.settle(merged.but(**dict(game.files), hooks=hooks.names, env=env), trains)
     return config, with_wrappers(spec, hooks.wrappers) if hooks.wrappers else spec
 
 
@@ -99,10 +86,11 @@ def resolve(
     defaults: Layer | None = None,
     uses: Collection[str] = ("wrappers",),
     game: Opened | None = None,
+    trains: bool = False,
 ) -> tuple[Config, Spec]:
     """`below` holds a model's or a run's settings, which the request's override."""
     game = game or open_requested(request, below)
-    config, spec = configure(game, [*below, *request.layers], defaults, request.hooks, uses)
+    config, spec = configure(game, [*below, *request.layers], defaults, request.hooks, uses, trains)
     require_sensible(config)
     if config.evaluation.video_seconds:
         spec.require_screen("evaluation.video_seconds")

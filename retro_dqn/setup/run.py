@@ -22,7 +22,7 @@ from retro_dqn.setup.parts.agents import build_agent
 from retro_dqn.setup.parts.demos import learn_from_demos
 from retro_dqn.setup.parts.fine_tuning import start_from
 from retro_dqn.setup.settings.rewards import describe_reward
-from retro_dqn.starts.curriculum import Curriculum
+from retro_dqn.starts.training_starts import TrainingStarts
 from retro_dqn.system.atomic import write_file
 
 log = logging.getLogger("retro_dqn")
@@ -37,7 +37,7 @@ class Run:
     agent: Agent
     folder: RunFolder
     hooks: Hooks
-    curriculum: Curriculum
+    starts: TrainingStarts
     checkpoint: Checkpoint | None = None
     has_new_limits: bool = False
     starts_from_a_model: bool = False
@@ -69,12 +69,12 @@ def begin_run(
             start_from(agent, config, spec, model)
         demos = [Path(path).expanduser().absolute() for path in config.demos]
         config = config.but(demos=list(map(str, demos)))
-        spec, curriculum = learn_from_demos(demos, config, spec, agent, hooks)
+        spec, starts = learn_from_demos(demos, config, spec, agent, hooks)
         log.info(
             "Training %s on %s with %d emulators, seed %d",
             *(spec.name, device, config.env.workers, config.seed),
         )
-        if spec.env.player:
+        if spec.env.view == "player":
             log.info("It sees %s.", describe_view(spec.env))
         log.info("It learns from %s.", describe_reward(config, spec))
         with create_run(spec.name, run_dir) as folder:
@@ -82,7 +82,7 @@ def begin_run(
                 write_file(folder.demo(number), path.read_bytes())
             if not model:  # with a config and no checkpoint, a resume begins from scratch
                 folder.write_config(config)
-            yield Run(config, spec, agent, folder, hooks, curriculum, None, False, bool(model))
+            yield Run(config, spec, agent, folder, hooks, starts, None, False, bool(model))
 
 
 @contextmanager
@@ -99,5 +99,5 @@ def continue_run(
     with torch_threads(config.agent.threads or 1):
         agent = build_agent(config, spec.frame_shape, choose_device(config.device), hooks)
         demos = [folder.demo(number) for number in range(len(config.demos))]
-        spec, curriculum = learn_from_demos(demos, config, spec, agent, hooks)
-        yield Run(config, spec, agent, folder, hooks, curriculum, checkpoint, has_new_limits)
+        spec, starts = learn_from_demos(demos, config, spec, agent, hooks)
+        yield Run(config, spec, agent, folder, hooks, starts, checkpoint, has_new_limits)

@@ -11,21 +11,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from retro_dqn.envs.games.game import Start
-from retro_dqn.envs.start_chooser import StartChooser
-from retro_dqn.integration.state import Snapshot
+from retro_dqn.envs.games.midgame import StartCell
 from retro_dqn.records.steps import Episode, SavedState
 from retro_dqn.starts.demos import Demo
 
-_LEAST_STEPS_TO_GOAL, _SPARE_STEPS = 8, 48
+_LEAST_STEPS_TO_GOAL = 8  # a nearer reward takes no skill, so the next one is the goal
+_SPARE_STEPS = 48  # beyond twice those that the demonstration took
 _SUCCESS_RATE_MEMORY = 0.75
-# This many points are open before a reward, and before each point that is solved.
-_OPEN_POINTS, _SOLVED_RATE = 6, 0.3
+_OPEN_POINTS = 6  # before a reward, and before each point that is solved
+_SOLVED_RATE = 0.3
 
 
 @dataclass(frozen=True)
 class _Point:
-    snapshot: Snapshot
-    earned: float
+    cell: StartCell
     goal: float  # what the demonstration earns from here, in `steps`
     steps: int
     goal_at: tuple[int, int]  # the demonstration and the step that reach the goal
@@ -33,25 +32,25 @@ class _Point:
 
 def _points(number: int, demo: Demo) -> Iterator[_Point]:
     returns = np.array(demo.returns)
-    for taken, snapshot in demo.snapshots.items():
+    for taken, cell in demo.cells.items():
         earliest = min(taken + _LEAST_STEPS_TO_GOAL, len(returns) - 1)
         for later in np.flatnonzero(returns[earliest:] > returns[taken])[:1].tolist():
             end = earliest + later
             goal = returns[end] - returns[taken]
-            yield _Point(snapshot, demo.returns[taken], goal, end - taken, (number, end))
+            yield _Point(cell, goal, end - taken, (number, end))
 
 
-class Curriculum(StartChooser):
-    is_scored, chooses_every_start = False, True
-
-    def __init__(self, demos: Sequence[Demo], share: float) -> None:
+class Curriculum:
+    def __init__(self, demos: Sequence[Demo]) -> None:
         self._points = [p for number, demo in enumerate(demos) for p in _points(number, demo)]
         last = {point.goal_at: index for index, point in enumerate(self._points)}
         # How many later points lead to each one's reward.
         self._ahead = np.array([last[p.goal_at] - index for index, p in enumerate(self._points)])
         self._success = np.zeros(len(self._points))
         self._playing: dict[int, int] = {}
-        self.share = share if self._points else 0
+
+    def __len__(self) -> int:
+        return len(self._points)
 
     def start(self, env: int, seed: int) -> Start:
         """Mostly where the agent fails, and there early, since the true start needs that first."""
@@ -64,7 +63,7 @@ class Curriculum(StartChooser):
         (index,) = random.Random(seed).choices(range(len(weights)), weights.tolist())
         self._playing[env], point = index, self._points[index]
         steps = 2 * point.steps + _SPARE_STEPS
-        return Start(seed, point.snapshot, max_steps=steps, earned=point.earned)
+        return Start(seed, point.cell.midgame, max_steps=steps, is_logged=False)
 
     def on_episode(self, env: int, episode: Episode) -> None:
         index = self._playing[env]

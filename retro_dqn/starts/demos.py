@@ -1,17 +1,19 @@
-"""A demonstration: a movie's steps as the agent would have seen them, and snapshots along it."""
+"""A demonstration: a movie's steps as the agent would have seen them, and cells along it."""
 
 import logging
 import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from retro_dqn.config.hooks import RewardHook
 from retro_dqn.envs.env import Env
+from retro_dqn.envs.games.midgame import StartCell
 from retro_dqn.envs.movie_player import MoviePlayer
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError
 from retro_dqn.integration.movie import read_movie
-from retro_dqn.integration.state import Snapshot
 from retro_dqn.records.spaces import NO_ACTION
 from retro_dqn.records.steps import Steps
 
@@ -23,16 +25,18 @@ _LEAST_STEPS_BETWEEN_SNAPSHOTS = 4
 
 @dataclass(frozen=True)
 class Demo:
-    """`steps` begins with the reset. The corrected `returns` and `snapshots` are by steps taken."""
+    """`steps` begins with the reset. The corrected `returns` and `cells` are by steps taken."""
 
     steps: list[Steps]
     returns: list[float]
-    snapshots: dict[int, Snapshot]
+    cells: dict[int, StartCell]
 
     @property
-    def longest_wait(self) -> int:
-        """In steps, for a positive reward."""
-        return max(int(steps.results["waited"].max(initial=0)) for steps in self.steps)
+    def longest_stall(self) -> int:
+        """In steps, before its last gain."""
+        results = np.concatenate([steps.results for steps in self.steps])
+        last_gain = np.flatnonzero(results["has_gained"]).max(initial=0)
+        return int(results["stalled_steps"][:last_gain].max(initial=0))
 
     @property
     def unmatched_steps(self) -> list[int]:
@@ -41,7 +45,13 @@ class Demo:
 
     @property
     def mean_wait(self) -> float:
-        return len(self.steps) / max(sum(steps.results["waited"].any() for steps in self.steps), 1)
+        """In steps, for a gain."""
+        gains = sum(steps.results["has_gained"].any() for steps in self.steps)
+        return len(self.steps) / max(gains, 1)
+
+
+def _packed_cell(env: Env) -> StartCell:
+    return env.packed(env.cell())
 
 
 def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes: int) -> Demo:
@@ -51,13 +61,13 @@ def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes:
             raise FileError(path, f"is longer than the limit of {MOST_STEPS:,} steps for a demo.")
         spacing = math.ceil(player.length * len(movie.state.data) / snapshot_bytes)
         spacing = max(spacing, _LEAST_STEPS_BETWEEN_SNAPSHOTS)
-        demo, inexact = Demo([player.first], [0.0], {0: player.call(0, Env.midgame)}), 0
+        demo, inexact = Demo([player.first], [0.0], {0: player.call(0, _packed_cell)}), 0
         for taken, (steps, is_exact) in enumerate(player.play(), 1):
             demo.steps.append(steps)
             demo.returns.append(float(steps.results["corrected_so_far"][0]))
             inexact += not is_exact
             if taken % spacing == 0 and taken < player.length and not steps.episodes:
-                demo.snapshots[taken] = player.call(0, Env.midgame)
+                demo.cells[taken] = player.call(0, _packed_cell)
     raw_return, unmatched = steps.results["return_so_far"][0], len(demo.unmatched_steps)
     text = f"a return of {raw_return:g} in {taken:,} steps"
     if near := inexact - unmatched:

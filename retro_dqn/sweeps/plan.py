@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from retro_dqn.config.combinations import conflicts
+from retro_dqn.algorithms.algorithm import default_workers
 from retro_dqn.config.layers import (
     Layer,
     dotted_keys_layer,
@@ -36,12 +36,12 @@ from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import (
     Opened,
     configure,
-    default_workers,
     needs_reward,
     open_game,
     require_trainable,
 )
 from retro_dqn.setup.settings.challenges import challenge_settings
+from retro_dqn.setup.settings.combinations import conflicts
 from retro_dqn.setup.settings.ignored import warn_of_ignored
 from retro_dqn.setup.settings.rewards import settle_reward
 from retro_dqn.sweeps.schema import SweepFile, config_names, read_sweep
@@ -153,7 +153,9 @@ class _Planner:
             hashes = game_hashes(game.integration) if isinstance(game, OpenGame) else {}
             self._games[key] = game, hashes
         game, hashes = self._games[key]
-        config, spec = configure(game, [*challenge_settings(layers), *layers], self._defaults)
+        config, spec = configure(
+            game, [*challenge_settings(layers), *layers], self._defaults, trains=True
+        )
         warn_of_ignored(layers, config, spec)
         # Variants with the same env share the random play that measures their reward.
         alike = key[0], config.env.model_dump_json(), config.reward.model_dump_json()

@@ -1,6 +1,5 @@
 """`train`, from a ROM that has no folder yet to the run's report."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,19 +7,14 @@ from pathlib import Path
 from retro_dqn.setup.request import Request
 from retro_dqn.tools.new.rom_games import with_a_folder
 from retro_dqn.training.callbacks import Callback
-from retro_dqn.training.progress import report_seconds
-from retro_dqn.training.recording import NOTHING_RECORDED
 from retro_dqn.training.result import Interrupted, TrainResult
 from retro_dqn.workers import fork_server
 
 
-def _with_report(result: TrainResult, request: Request, seconds: float) -> TrainResult:
+def _with_report(result: TrainResult, request: Request, opens_the_game: bool) -> TrainResult:
     from retro_dqn.report.write import write_run_report
 
-    began = time.monotonic()
-    report = write_run_report(result.run_dir, request, result.recording, seconds)
-    seconds = result.seconds + time.monotonic() - began
-    return replace(result, report=report, seconds=seconds, recording=NOTHING_RECORDED)
+    return replace(result, report=write_run_report(result.run_dir, request, opens_the_game))
 
 
 def train(
@@ -29,15 +23,14 @@ def train(
     init_from: str | Path | None,
     resume: Path | None,
     callbacks: Sequence[Callback],
-    started: float,
 ) -> TrainResult:
     fork_server.start_early()
     request = with_a_folder(request)
     from retro_dqn.training.trainer import train_request  # torch, once the folder is sound
 
     try:
-        result = train_request(request, run_dir, init_from, resume, callbacks, started)
+        result = train_request(request, run_dir, init_from, resume, callbacks)
     except Interrupted as interrupted:  # the user is waiting, so nothing more is played
-        interrupted.result = _with_report(interrupted.result, request, 0)
+        interrupted.result = _with_report(interrupted.result, request, False)
         raise
-    return _with_report(result, request, report_seconds(time.monotonic() - started))
+    return _with_report(result, request, True)

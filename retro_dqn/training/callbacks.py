@@ -37,7 +37,19 @@ class Callback:
         """After the last step, however the run ends."""
 
 
+class Display(Callback):
+    """A callback that also shows the games by which a run is scored."""
+
+    def on_scoring(self, purpose: str, games: int, steps: int) -> None:
+        """After each step of those, whose purpose is "evaluation", "score" or "random"."""
+
+
 class Callbacks(list[Callback]):
     def emit(self, event: str, *args: Any) -> None:
         for callback in self:
             getattr(callback, event)(*args)
+
+    def show_scoring(self, purpose: str, games: int, steps: int) -> None:
+        for callback in self:
+            if isinstance(callback, Display):
+                callback.on_scoring(purpose, games, steps)

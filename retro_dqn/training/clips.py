@@ -15,7 +15,7 @@ from retro_dqn.runs.metrics import Metrics
 from retro_dqn.runs.video import Mp4Writer
 from retro_dqn.system.atomic import replacing, writing
 from retro_dqn.system.opencv import enlarged
-from retro_dqn.training.evaluation import Viewer
+from retro_dqn.training.filming import Viewer
 
 _TAG = "TestPerformance/video"
 

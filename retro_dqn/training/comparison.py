@@ -2,10 +2,9 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
-from retro_dqn.envs.spec import Spec
 from retro_dqn.records.scores import Score, interval_95
 from retro_dqn.records.steps import Episode
 
@@ -49,10 +48,3 @@ def beats(score: Score, best: Score, challenge: str | None = None) -> bool:
         return _time_spent(played[0], max(wins)) <= _time_spent(played[1], max(wins))
     ours, theirs = score.corrected_returns[:shared], best.corrected_returns[:shared]
     return statistics.fmean(ours) >= statistics.fmean(theirs)
-
-
-def is_surely_ahead(returns: Mapping[int, float], best: Score, spec: Spec) -> bool:
-    """Where a return never falls, unfinished episodes, by number, can already have beaten it."""
-    theirs = dict(enumerate(best.corrected_returns))
-    leads = [returns[number] - theirs[number] for number in returns.keys() & theirs.keys()]
-    return spec.never_costs and not spec.challenge and bool(leads) and sum(leads) >= 0

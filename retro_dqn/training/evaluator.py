@@ -1,40 +1,56 @@
-"""A run's evaluations: choose its best weights, and score them on episodes that chose nothing."""
+"""A run's evaluations: choose its best weights, and score them on games that chose nothing."""
 
 import copy
 import logging
-import statistics
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
 from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.seeds import derive_seed
-from retro_dqn.envs.vector.vector_env import VectorEnv
-from retro_dqn.errors import FileError, command
+from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score
+from retro_dqn.records.steps import Steps
 from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, Metrics
+from retro_dqn.runs.recording import Recording
 from retro_dqn.runs.weights import Weights, load_weights
 from retro_dqn.setup.run import Run
-from retro_dqn.training.comparison import beats, is_surely_ahead
-from retro_dqn.training.evaluation import Rollout, Viewer, play_episodes
+from retro_dqn.training.comparison import beats
+from retro_dqn.training.evaluation import Rollout, Watcher
+from retro_dqn.training.filming import Camera, Viewer
 from retro_dqn.training.logger import Logger
-from retro_dqn.training.recording import NOTHING_RECORDED, Recorder, Recording
 from retro_dqn.training.saver import Saver
+from retro_dqn.training.scoring import Scorer
 from retro_dqn.workers.restarts import Restarts
 
 log = logging.getLogger("retro_dqn")
 
-# The last evaluation, the best weights' score and random play, in evaluations.
-_EVALUATIONS_TO_FINISH = 3
-_MOST_SHARE_OF_RUN = 0.25
-# On any machine, since it decides how many games begin within the step budget. Few, because each
-# of those is finished.
-_ENVS = 4
+# Short evaluations come before and between those of `evaluation.every_steps`.
+_FIRST_SHORT_AT_STEP = 10_000
+_GROWTH = 1.5  # of the run's steps, from one to the next
+_SHORT_SHARE_OF_STEPS = 0.1  # of the run's so far, as its step budget
+_STEPS_TRAINED_FOR_EACH_SCORED = 5  # at least, so that long games make them rarer
 _RANDOM_PLAY_STEPS = 2_500  # it is only a baseline
-# Between the evaluations that choose weights, short ones fill in the curve.
-_CURVE_SHARE_OF_RUN, _CURVE_GROWTH, _FEWEST_CURVE_STEPS, _LEAST_CURVE_SECONDS = 0.1, 1.4, 5_000, 2
-# Of the time that is left.
-_SHARE_WHILE_TRAINING, _SHARE_TO_CHOOSE, _SHARE_TO_SCORE = 0.2, 0.5, 0.75
+_RANDOM_GAME_STEPS = 2_000  # the least that one of its games may take
+# From the end of training until fresh games are given up, for each step of the budget, or of this.
+_SECONDS_TO_FINISH = 18
+_USUAL_BUDGET_STEPS = 10_000
+
+
+@dataclass
+class Best:
+    """The run's best weights so far."""
+
+    step: int
+    chosen_by: Score  # on the seeds that all evaluations share
+    recording: Recording | None = None  # of fresh games, or else of those that chose it
+    is_fresh: bool = False
+
+    @property
+    def score(self) -> Score:
+        return self.recording.score if self.recording else self.chosen_by
 
 
 class Evaluator:
@@ -50,20 +66,16 @@ class Evaluator:
         self._run, self._saver, self._logger, self._metrics = run, saver, logger, metrics
         self._restarts, self._should_stop = restarts, should_stop
         self._settings, self._progress = run.config.evaluation, logger.progress
-        self._env_count = min(_ENVS, self._settings.episodes)
-        self._envs: VectorEnv | None = None
-        self._seconds_taken, self._steps_taken, self._has_tried_random = 0.0, 0, False
-        self._curve_at, self._curve_spent = self._progress.steps, 0.0
-        self._curve_needs, self._began_at = float(_LEAST_CURVE_SECONDS), self._progress.seconds
-        best = self._best_weights()
-        self._to_beat = best.score if best and best.score and best.score.episodes else None
-        self.best_score: Score | None = None
-        self.best_recording = NOTHING_RECORDED  # of the games behind that score
+        self._scorer: Scorer | None = None
+        self._steps_scored = 0  # by the last evaluation
+        weights = self._best_weights()
+        score = weights.score if weights else None
+        self.best = Best(weights.steps, score) if weights and score and score.episodes else None
         self.random_play: Score | None = None
 
     def close(self) -> None:
-        if self._envs:
-            self._envs.close()
+        if self._scorer:
+            self._scorer.close()
 
     def _best_weights(self) -> Weights | None:
         """They can be newer than the last checkpoint."""
@@ -75,193 +87,144 @@ class Evaluator:
             log.warning("%s: is damaged. The next evaluation replaces it.", error.file)
             return None
 
-    @property
-    def _step_budget(self) -> int:
-        """A short run gets a short evaluation. A model to start from gets a whole one."""
-        return min(self._settings.step_budget, self._progress.steps or self._settings.step_budget)
-
-    def is_due(self) -> bool:
-        """Also when training nears `stop_at`, while that leaves most steps to training."""
-        progress, every = self._progress, self._settings.every_steps
-        if (
-            progress.nears_stop_at
-            and progress.steps > progress.evaluated_at + 2 * self._steps_taken
-        ):
-            return True
-        return bool(every and progress.steps // every > progress.evaluated_at // every)
-
-    def must_finish_now(self) -> bool:
-        """Whether `finish` would otherwise pass a limit in minutes."""
-        progress = self._progress
-        left, pace = progress.deadline - time.monotonic(), progress.steps_per_second
-        if left > _MOST_SHARE_OF_RUN * 60 * (progress.limits.minutes or 0) or not pace:
-            return False
-        lengths = [episode.steps for episode in progress.recent]
-        length = statistics.fmean(lengths or [progress.steps / (self._run.config.env.workers or 1)])
-        if any(episode.ending == "no_progress" for episode in progress.recent):
-            length = self._run.spec.env.max_steps  # an evaluation plays those on
-        steps = min(self._settings.episodes * length, self._step_budget + self._env_count * length)
-        return left <= (_EVALUATIONS_TO_FINISH - bool(self.random_play)) * (
-            self._seconds_taken or steps / pace
-        )
-
-    def _open_envs(self) -> VectorEnv:
-        if not self._envs:
-            spec, count = self._run.spec, self._env_count
-            self._envs = VectorEnv(spec, count, 1, self._restarts, with_variables=True)
-        return self._envs
-
-    def _log(self, score: Score, rollouts: dict[int, Rollout]) -> None:
-        values = {TEST_RETURN: statistics.fmean(score.returns)}
-        if score.win_rate is not None:
-            values[TEST_WIN_RATE] = score.win_rate
-        self._logger.scalars(values)
-        seed = derive_seed(self._run.config.seed or 0, "evaluation")
-        self._saver.median_episode(score, rollouts, seed)
-
-    @property
-    def _curve_seconds(self) -> float:
-        share = _CURVE_SHARE_OF_RUN * (self._progress.seconds - self._began_at)
-        return min(share - self._curve_spent, self._progress.deadline - time.monotonic())
-
-    def is_due_for_the_curve(self) -> bool:
-        steps, last = self._progress.steps, max(self._curve_at, self._progress.evaluated_at)
-        is_time = steps >= max(last + _FEWEST_CURVE_STEPS, _CURVE_GROWTH * last)
-        return bool(
-            is_time and self._settings.every_steps and self._curve_seconds >= self._curve_needs
-        )
-
-    def evaluate_for_the_curve(self) -> None:
-        """It goes by the clock, so it chooses no weights: a seed must repeat under any load."""
-        began, seconds, rollouts = time.monotonic(), self._curve_seconds, dict[int, Rollout]()
-        score = play_episodes(
-            self._open_envs(),
-            policy_player(self._run.agent.policy, self._settings),
-            min(self._settings.episodes, max(_ENVS, len(self._run.spec.state_names))),
-            derive_seed(self._run.config.seed or 0, "evaluation"),
-            step_budget=self._step_budget,
-            should_stop=self._should_stop,
-            seconds=seconds,
-            rollouts=rollouts,
-        )
-        taken = time.monotonic() - began
-        self._curve_at, self._curve_spent = self._progress.steps, self._curve_spent + taken
-        self._curve_needs = max(taken if score.episodes else 2 * taken, _LEAST_CURVE_SECONDS)
-        if score.episodes and not self._should_stop():
-            self._log(score, rollouts)
-
-    def _play(
-        self,
-        player: Player,
-        purpose: str,
-        share: float,
-        viewers: Sequence[Viewer] = (),
-        rollouts: dict[int, Rollout] | None = None,
-        records: bool = False,
-    ) -> tuple[Score | None, Recording]:
-        """Within this share of the time that is left. With no whole game, there is no score."""
-        now, deadline = time.monotonic(), self._progress.deadline
-        if self._should_stop() or now >= deadline:
-            return None, NOTHING_RECORDED
-        envs, budget = self._open_envs(), self._step_budget
-        seed = derive_seed(self._run.config.seed or 0, purpose)
-        recorder = Recorder(envs, seed)
-        score = play_episodes(
-            envs,
-            player,
-            self._settings.episodes,
-            seed,
-            step_budget=min(budget, _RANDOM_PLAY_STEPS) if purpose == "random" else budget,
-            viewers=viewers,
-            should_stop=self._should_stop,
-            seconds=share * (deadline - now),
-            rollouts=rollouts,
-            on_steps=recorder if records and self._progress.has_a_report else None,
-        )
-        is_whole = score.episodes and not self._should_stop()
-        return score if is_whole else None, recorder.recording(score)
-
     def _player_of(self, weights: Weights) -> Player:
         policy = copy.deepcopy(self._run.agent.policy)
         policy.network.load_state_dict(weights.online)
         return policy_player(policy, self._settings)
 
-    def evaluate(self, is_last: bool = False) -> None:
+    @property
+    def _whole_budget(self) -> int:
+        """A short run gets a short evaluation. A model to start from gets a whole one."""
+        return min(self._settings.step_budget, self._progress.steps or self._settings.step_budget)
+
+    def due_budget(self) -> int | None:
+        """The step budget of the evaluation that is due now, if one is."""
+        progress, every = self._progress, self._settings.every_steps
+        steps, last = progress.steps, progress.evaluated_at
+        if every and steps // every > last // every:
+            return self._whole_budget
+        if progress.nears_stop_at and steps > last + 2 * self._steps_scored:
+            return self._whole_budget
+        affordable_at = last + _STEPS_TRAINED_FOR_EACH_SCORED * self._steps_scored
+        if every and steps >= max(_FIRST_SHORT_AT_STEP, _GROWTH * last, affordable_at):
+            return min(round(_SHORT_SHARE_OF_STEPS * steps), self._settings.step_budget)
+        return None
+
+    def _play(
+        self,
+        player: Player,
+        purpose: str,
+        step_budget: int,
+        viewers: Sequence[Viewer] = (),
+        deadline: float = math.inf,
+        max_steps: int | None = None,
+    ) -> Recording | None:
+        """The purpose names the seeds. None if the run is stopping, or no game was finished."""
+
+        def is_over() -> bool:
+            return self._should_stop() or time.monotonic() > deadline
+
+        if is_over():
+            return None
+        self._scorer = self._scorer or Scorer(self._run.spec, self._settings, self._restarts)
+        seed = derive_seed(self._run.config.seed or 0, purpose)
+        camera = Camera(self._scorer.envs, viewers, player.value_kind)
+        watchers: list[Watcher] = [camera, self._counter(purpose)]
+        games = replace(self._scorer.games(seed, step_budget, max_steps), films=bool(viewers))
+        recording = self._scorer.play(player, games, watchers, is_over)
+        return recording if recording.games and not self._should_stop() else None
+
+    def _counter(self, purpose: str) -> Watcher:
+        """A watcher that tells the run's displays how far the scoring has come."""
+        games = steps_played = 0
+
+        def count(steps: Steps, playing: Mapping[int, Rollout]) -> None:
+            nonlocal games, steps_played
+            games, steps_played = games + len(steps.episodes), steps_played + len(steps.envs)
+            self._logger.callbacks.show_scoring(purpose, games, steps_played)
+
+        return count
+
+    def _play_the_latest(self, player: Player, step_budget: int) -> Recording | None:
         """Always on the same seeds, so that luck in the starts picks no weights."""
-        run, progress, began = self._run, self._progress, time.monotonic()
-        if progress.steps == progress.evaluated_at and self._to_beat:
-            return
-        if progress.steps:
-            self._saver.last_weights()
-        rival = None if self._to_beat else self._best_weights()  # one with no whole score
-        is_alone = not (self._to_beat or rival)
-        last_share = _SHARE_TO_SCORE if is_alone else _SHARE_TO_CHOOSE
-        share = last_share if is_last else _SHARE_WHILE_TRAINING
-        player = policy_player(run.agent.policy, self._settings)
-        rollouts: dict[int, Rollout] = {}
+        run, viewers = self._run, []
         with ExitStack() as opened:
-            viewers = []
             if seconds := self._settings.video_seconds:
                 from retro_dqn.training.clips import filming  # the encoder is slow to import
 
-                clip = filming(run.spec, seconds, run.folder, self._metrics, progress.steps)
+                clip = filming(run.spec, seconds, run.folder, self._metrics, self._progress.steps)
                 viewers.append(opened.enter_context(clip))
-            score, recording = self._play(player, "evaluation", share, viewers, rollouts, is_last)
-        if self._should_stop():
+            return self._play(player, "evaluation", step_budget, viewers)
+
+    def _log(self, recording: Recording) -> None:
+        values = {TEST_RETURN: recording.score.mean_return or 0}
+        if recording.score.win_rate is not None:
+            values[TEST_WIN_RATE] = recording.score.win_rate
+        self._logger.scalars(values)
+        self._saver.median_game(recording)
+
+    def _score_unscored_best(self, step_budget: int) -> None:
+        """An earlier release could save best weights with no score."""
+        weights = None if self.best else self._best_weights()
+        recording = weights and self._play(self._player_of(weights), "evaluation", step_budget)
+        if weights and recording:
+            self.best = Best(weights.steps, recording.score, recording)
+
+    def evaluate(self, step_budget: int | None = None, is_last: bool = False) -> None:
+        run, progress, budget = self._run, self._progress, step_budget or self._whole_budget
+        if progress.steps == progress.evaluated_at and self.best:
             return
-        progress.evaluated_at, self._seconds_taken = progress.steps, time.monotonic() - began
-        if score is None:
-            self._steps_taken = self._step_budget
-            return self._without_a_score(rollouts, recording, is_last)
-        self._steps_taken = sum(episode.steps for episode in score.episodes)
-        self._log(score, rollouts)
-        if rival:
-            self._to_beat, _ = self._play(self._player_of(rival), "evaluation", share)
-        is_best = self._to_beat is None or beats(score, self._to_beat, run.config.challenge)
+        if progress.steps:
+            self._saver.last_weights()
+        self._score_unscored_best(budget)
+        player = policy_player(run.agent.policy, self._settings)
+        if not (recording := self._play_the_latest(player, budget)):
+            return
+        score = recording.score
+        progress.evaluated_at = progress.steps
+        self._steps_scored = sum(game.length for game in recording.games)
+        self._log(recording)
+        is_best = not self.best or beats(score, self.best.chosen_by, run.config.challenge)
         # With nothing to choose between, its own score is unbiased.
-        unbiased_score = score if is_last and is_alone else None
-        if not unbiased_score and progress.meets_stop_at(score.mean_return):
-            again, recording = self._play(player, "score", share, records=True)
-            if again and progress.meets_stop_at(again.mean_return):
-                is_best, unbiased_score, progress.model_return = True, again, again.mean_return
-        if is_best and not self._should_stop():
-            self._to_beat, self.best_score = score, unbiased_score
-            self.best_recording = recording if unbiased_score else NOTHING_RECORDED
+        latest = Best(progress.steps, score, recording, is_fresh=is_last and not self.best)
+        if not latest.is_fresh and progress.meets_stop_at(score.mean_return):
+            again = self._play(player, "score", self._whole_budget)
+            if again and progress.meets_stop_at(again.score.mean_return):
+                is_best, latest = True, Best(progress.steps, score, again, is_fresh=True)
+                progress.model_return = again.score.mean_return
+        if is_best:
+            self.best = latest
             self._saver.best_weights(score)
         self._logger.callbacks.emit("on_evaluation", progress, score, is_best)
+        self._score_random_play()
 
-    def _without_a_score(
-        self, rollouts: dict[int, Rollout], recording: Recording, is_last: bool
-    ) -> None:
-        folder, steps = self._run.folder, self._progress.steps
-        is_first = not folder.best_weights.exists() and (is_last or not steps)
-        returns = {n: game.corrected_return for n, game in rollouts.items() if game.actions}
-        is_ahead = self._to_beat and is_surely_ahead(returns, self._to_beat, self._run.spec)
-        if is_first or (is_last and is_ahead):
-            self._to_beat = self.best_score = None
-            self.best_recording = recording
-            self._saver.best_weights(None)
-        log.info(
-            "No whole game fitted the time at step %s.%s",
-            f"{steps:,}",
-            f" To score those weights: {command('eval', folder.last_weights)}" * is_last,
-        )
+    def _score_random_play(self) -> None:
+        """Once, and early, so that the progress line can show it.
 
-    def needs_random_play(self) -> bool:
-        """As early as it gets a whole budget, so that the progress line can show it."""
-        return not self._has_tried_random and self._progress.steps >= self._settings.step_budget
-
-    def score_random_play(self, share: float) -> None:
+        It can wander for ever, so its games are cut where the model's longest has ended.
+        """
+        if self.random_play or not self.best:
+            return
+        budget = min(self._whole_budget, _RANDOM_PLAY_STEPS)
+        longest = max(_RANDOM_GAME_STEPS, *(episode.steps for episode in self.best.score.episodes))
         at_random = simple_player("random", self._run.spec.env)
-        self._has_tried_random = True
-        self.random_play = self.random_play or self._play(at_random, "random", share)[0]
-        self._progress.random_return = self.random_play.mean_return if self.random_play else None
+        if recording := self._play(at_random, "random", budget, max_steps=longest):
+            self.random_play = recording.score
+            self._progress.random_return = recording.score.mean_return
 
     def finish(self) -> None:
-        """The score that chose the best weights is biased upward, so they play again."""
+        """The score that chose the best weights is biased upward, so they play again.
+
+        Only that goes by the clock. It chooses nothing, so a seed repeats under any load.
+        """
+        scale = max(self._settings.step_budget / _USUAL_BUDGET_STEPS, 1)
+        deadline = time.monotonic() + scale * _SECONDS_TO_FINISH
         self.evaluate(is_last=True)
-        if not self.best_score and self._to_beat and (best := self._best_weights()):
-            self.best_score, self.best_recording = self._play(
-                self._player_of(best), "score", _SHARE_TO_SCORE, records=True
-            )
-        self.score_random_play(1)
+        self._score_random_play()
+        if not (best := self.best):
+            return
+        if not best.is_fresh and (weights := self._best_weights()):
+            fresh = self._play(self._player_of(weights), "score", self._whole_budget, (), deadline)
+            best.recording, best.is_fresh = fresh or best.recording, bool(fresh)
+        if best.recording and not self._should_stop():
+            self._saver.recording(best.recording, best.step)

@@ -49,7 +49,7 @@ class Logger:
     def __init__(
         self, run: Run, metrics: Metrics, progress: Progress, callbacks: Callbacks
     ) -> None:
-        self._agent, self._curriculum, self._metrics = run.agent, run.curriculum, metrics
+        self._agent, self._starts, self._metrics = run.agent, run.starts, metrics
         self.progress, self.callbacks = progress, callbacks
         self._action_names = run.agent.policy.actions.choices
         self._action_counts = np.zeros(len(self._action_names), int)
@@ -96,7 +96,7 @@ class Logger:
             progress.trend.add(progress.seconds, progress.mean_return)
         learning = self._agent.take_metrics(progress.steps)
         values = {f"Learning/{name}": value for name, value in learning.items()}
-        values |= self._curriculum.metrics()
+        values |= self._starts.metrics()
         values["Speed/steps_per_second"] = (progress.steps - steps) / (progress.seconds - seconds)
         if progress.win_rate is not None:
             values["Performance/win_rate"] = progress.win_rate

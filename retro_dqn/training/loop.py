@@ -11,14 +11,14 @@ from collections.abc import Callable
 from retro_dqn.agents.agent import Agent
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.steps import StepView
-from retro_dqn.starts.hard_states import state_weights
 from retro_dqn.training.logger import Logger
 
 
-def run_loop(
-    envs: VectorEnv, agent: Agent, logger: Logger, seed: int, keep_going: Callable[[], bool]
-) -> None:
-    """`keep_going` may take its time: the steps in flight wait, and nothing changes by it."""
+def run_loop(envs: VectorEnv, agent: Agent, logger: Logger, keep_going: Callable[[], bool]) -> None:
+    """On envs that have been started.
+
+    `keep_going` may take its time: the steps in flight wait, and nothing changes by it.
+    """
     progress, batches, idle = logger.progress, deque(envs.batches), len(envs.batches)
 
     def look() -> StepView:
@@ -28,7 +28,6 @@ def run_loop(
             [envs.screen(0)], action, first_values, so_far, None, agent.policy.value_kind
         )
 
-    agent.observe(envs.start(seed, progress.steps))
     progress.measure_pace_from_here()
     while keep_going():
         if progress.pace_from[1] < agent.warm_at_step <= progress.steps:
@@ -46,7 +45,5 @@ def run_loop(
         steps, idle = envs.recv(), 1
         agent.observe(steps)
         logger.record(steps)
-        if steps.episodes and envs.spec.state_names[1:]:
-            envs.state_weights = state_weights(envs.spec, progress.recent)
         if 0 in steps.envs[:1]:  # the first env is idle now, so its screen can be fetched
             logger.callbacks.emit("on_steps", progress, look)

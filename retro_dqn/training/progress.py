@@ -1,6 +1,5 @@
 """How far a run has come."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -14,22 +13,13 @@ from retro_dqn.training.trend import Trend
 
 RECENT_EPISODES = 100
 _SAVED_COUNTS = ("steps", "frames", "episodes", "evaluated_at")
-# A limit in minutes is kept to 3%: one for evaluations, one for the last save, and one to exit.
-_SPARE_SHARE = 0.01
-# The report that follows a run takes this share of the run's time, within these bounds.
-_REPORT_SHARE, _LEAST_REPORT_SECONDS, MOST_REPORT_SECONDS = 0.06, 1, 16
-_SHORTEST_CUT_SECONDS = 10  # starting up can outlast a smaller limit
-
-
-def report_seconds(run_seconds: float) -> float:
-    return min(max(_REPORT_SHARE * run_seconds, _LEAST_REPORT_SECONDS), MOST_REPORT_SECONDS)
 
 
 @dataclass
 class Progress:
+    """Its `seconds` are those of training alone, without start-up and evaluations."""
+
     limits: Limits
-    started: float
-    has_a_report: bool = False
     steps: int = 0
     frames: int = 0
     episodes: int = 0
@@ -39,10 +29,11 @@ class Progress:
     # The run's age when its limit in minutes began to count.
     limit_from_seconds: float = 0.0
     evaluated_at: int = 0
-    seconds_to_save: float = 0.0
     random_return: float | None = None
     model_return: float | None = None  # of the best weights, once they have met `stop_at`
     trend: Trend = field(default_factory=Trend)
+    _seconds_before: float = 0.0
+    _running_since: float | None = None  # by time.monotonic
 
     def state_dict(self) -> SavedState:
         counts = {name: getattr(self, name) for name in _SAVED_COUNTS}
@@ -58,12 +49,27 @@ class Progress:
             setattr(self, name, int(state[name]))
         self.recent.extend(Episode(**episode) for episode in state["recent"])
         self.model_return = state["model_return"]
-        self.started -= state["seconds"]
+        self._seconds_before = state["seconds"]
         self.limit_from_seconds = state["seconds" if has_new_limits else "limit_from_seconds"]
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self.started
+        since = self._running_since
+        return self._seconds_before + (0 if since is None else time.monotonic() - since)
+
+    @contextmanager
+    def clock(self, runs: bool) -> Iterator[None]:
+        """Run or stop the clock for a while."""
+        ran = self._running_since is not None
+        self._set_clock(runs)
+        try:
+            yield
+        finally:
+            self._set_clock(ran)
+
+    def _set_clock(self, runs: bool) -> None:
+        self._seconds_before = self.seconds
+        self._running_since = time.monotonic() if runs else None
 
     @property
     def mean_return(self) -> float | None:
@@ -81,27 +87,10 @@ class Progress:
     def measure_pace_from_here(self) -> None:
         self.pace_from = (self.seconds, self.steps)
 
-    @contextmanager
-    def outside_the_pace(self) -> Iterator[None]:
-        began = self.seconds
-        yield
-        self.pace_from = (self.pace_from[0] + self.seconds - began, self.pace_from[1])
-
     @property
-    def _seconds_allowed(self) -> float:
-        """By the limit in minutes, less what a slow last save and the report will take."""
-        if not self.limits.minutes:
-            return math.inf
-        seconds = self.limits.minutes * 60
-        if self.has_a_report and seconds > _SHORTEST_CUT_SECONDS:
-            seconds -= report_seconds(seconds)
-        return seconds - max(self.seconds_to_save - _SPARE_SHARE * seconds, 0)
-
-    @property
-    def deadline(self) -> float:
-        """When evaluations must be over, by time.monotonic."""
-        seconds = max(self._seconds_allowed * (1 + _SPARE_SHARE), _SHORTEST_CUT_SECONDS)
-        return self.started + self.limit_from_seconds + seconds
+    def _seconds_to_the_limit(self) -> float | None:
+        minutes = self.limits.minutes
+        return minutes and 60 * minutes - (self.seconds - self.limit_from_seconds)
 
     def steps_left(self, in_flight: int) -> int | None:
         return self.limits.steps and self.limits.steps - self.steps - in_flight
@@ -112,7 +101,7 @@ class Progress:
             return "steps"
         if limits.episodes and self.episodes >= limits.episodes:
             return "episodes"
-        if self.seconds - self.limit_from_seconds >= self._seconds_allowed:
+        if (left := self._seconds_to_the_limit) is not None and left <= 0:
             return "minutes"
         return "stop_at" if self.meets_stop_at(self.model_return) else None
 
@@ -130,11 +119,7 @@ class Progress:
     def seconds_left(self) -> float | None:
         """Until the nearest limit, at the present pace."""
         limits, pace = self.limits, self.steps_per_second
-        estimates = (
-            [self._seconds_allowed + self.limit_from_seconds - self.seconds]
-            if limits.minutes
-            else []
-        )
+        estimates = [] if (left := self._seconds_to_the_limit) is None else [left]
         if limits.steps and pace:
             estimates.append((limits.steps - self.steps) / pace)
         if limits.episodes and pace and self.recent:

@@ -1,14 +1,13 @@
 """What a run came to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from retro_dqn.errors import command
 from retro_dqn.records.scores import Score
 from retro_dqn.training.comparison import STANDING_WORDS, Standing, standing
-from retro_dqn.training.recording import NOTHING_RECORDED, Recording
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,7 @@ class TrainResult:
     """`mean_return` and `win_rate` are over the last 100 training episodes.
 
     Counts and `seconds` are the whole run's, and `steps_per_second` is since it last resumed.
+    Both leave out start-up and evaluations.
     """
 
     run_dir: Path
@@ -30,11 +30,11 @@ class TrainResult:
     win_rate: float | None
     stopped_by: str
     best_evaluation: Score | None
+    is_scored_afresh: bool  # or `best_evaluation` chose those weights, and so flatters them
+    best_step: int | None
     random_play: Score | None
     doubts: Sequence[str] = ()  # what `new` could not confirm of the game's rules
     report: Path | None = None
-    # The games behind `best_evaluation`, until the report has drawn them.
-    recording: Recording = field(default=NOTHING_RECORDED, repr=False, compare=False)
 
     @property
     def against_random_play(self) -> Standing | None:
@@ -58,7 +58,6 @@ class TrainResult:
 
     def as_json(self) -> dict[str, Any]:
         values = {k: v.as_json() if isinstance(v, Score) else v for k, v in vars(self).items()}
-        del values["recording"]
         return values | {
             "run_dir": str(self.run_dir),
             "report": self.report and str(self.report),

@@ -3,9 +3,6 @@
 import logging
 import statistics
 import time
-from collections.abc import Mapping
-
-import numpy as np
 
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.records.scores import Score, rank
@@ -15,9 +12,9 @@ from retro_dqn.runs.checkpoint import save_checkpoint
 from retro_dqn.runs.evaluations import MOST_NUMBERS, KeptEvaluation, keep_evaluation
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.metrics import Metrics
+from retro_dqn.runs.recording import Recording, save_recording
 from retro_dqn.runs.weights import Weights, save_weights
 from retro_dqn.setup.run import Run
-from retro_dqn.training.evaluation import Rollout
 from retro_dqn.training.progress import Progress
 
 log = logging.getLogger("retro_dqn")
@@ -35,7 +32,7 @@ def restore(run: Run, progress: Progress) -> SavedState | None:
         progress.load_state_dict(state["progress"], run.has_new_limits)
         replay = state["replay"] and state["replay"] | {"frames": frames}
         run.agent.load_state_dict(state["agent"] | {"replay": replay}, progress.steps)
-        run.curriculum.load_state_dict(state["curriculum"])
+        run.starts.load_state_dict(state)
         saved_metrics = state["metrics"]
     run.folder.write_config(run.config)
     at = f"{progress.steps:,}"
@@ -80,34 +77,36 @@ class Saver:
     def best_weights(self, score: Score | None) -> None:
         save_weights(self._follow_folder().best_weights, self._weights(score))
 
-    def median_episode(self, score: Score, rollouts: Mapping[int, Rollout], seed: int) -> None:
+    def median_game(self, recording: Recording) -> None:
         """An evaluation's, as the actions that replay it."""
-        config, episodes = self._config, score.episodes
-        ranked = sorted(range(len(episodes)), key=lambda n: rank(episodes[n], config.challenge))
-        median = rollouts[ranked[len(ranked) // 2]]
-        actions = np.array(median.actions, float if config.env.action_bounds else int)
+        score, challenge = recording.score, self._config.challenge
+        ranked = sorted(recording.games, key=lambda game: rank(game.episode, challenge))
+        median = ranked[len(ranked) // 2]
         kept = KeptEvaluation(
             step=self._progress.steps,
             seconds=round(self._progress.seconds, 1),
             mean_return=statistics.fmean(score.returns),
             win_rate=score.win_rate,
-            seed=seed,
+            seed=recording.seed,
             number=median.number,
-            actions=actions[: MOST_NUMBERS // actions[0].size].tolist(),
+            actions=median.actions[: MOST_NUMBERS // median.actions[0].size].tolist(),
         )
         keep_evaluation(self._follow_folder(), kept)
+
+    def recording(self, recording: Recording, model_step: int) -> None:
+        save_recording(self._follow_folder(), recording, model_step)
 
     def checkpoint(self) -> None:
         began, steps, agent = time.monotonic(), self._progress.steps, self._run.agent.state_dict()
         folder, replay = self._follow_folder(), agent.pop("replay", None)
         frames = replay.pop("frames") if replay else ()
         state = {"agent": agent, "replay": replay, "progress": self._progress.state_dict()}
-        state["curriculum"] = self._run.curriculum.state_dict()
+        state |= self._run.starts.state_dict()
         state["metrics"] = self._metrics.state_dict()
         save_checkpoint(folder, steps, self.description, state, frames)
         if steps:
             self.last_weights()
-        seconds = self._progress.seconds_to_save = time.monotonic() - began
+        seconds = time.monotonic() - began
         self._metrics.note(
             "checkpoint",
             steps,

@@ -13,7 +13,6 @@ from retro_dqn.setup.new_run import new_run
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resumed_run import resumed_run
 from retro_dqn.setup.run import Run
-from retro_dqn.starts.shares import assign_choosers
 from retro_dqn.system.machine import package_versions
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.training.callbacks import Callback, Callbacks
@@ -25,9 +24,6 @@ from retro_dqn.training.result import Interrupted, TrainResult
 from retro_dqn.training.saver import Saver, restore
 from retro_dqn.workers.restarts import Restarts
 
-_RANDOM_PLAY_SHARE = 0.05  # of the time that is left
-_ENVS_FOR_EACH_PATIENT_ONE = 8
-
 
 def train_request(
     request: Request,
@@ -35,18 +31,14 @@ def train_request(
     init_from: str | Path | None,
     resume: Path | None,
     callbacks: Sequence[Callback],
-    started: float,
 ) -> TrainResult:
     with resumed_run(resume, request) if resume else new_run(request, run_dir, init_from) as run:
-        return train_run(run, callbacks, started, has_a_report=True)
+        return train_run(run, callbacks)
 
 
-def train_run(
-    run: Run, callbacks: Sequence[Callback], started: float, has_a_report: bool = False
-) -> TrainResult:
-    """`started`, by time.monotonic, is when a new limit in minutes began to count."""
+def train_run(run: Run, callbacks: Sequence[Callback]) -> TrainResult:
     with ExitStack() as opened:
-        progress = Progress(run.config.limits, started, has_a_report)
+        progress = Progress(run.config.limits)
         trainer = _Trainer(run, Callbacks(callbacks), progress, opened)
         result = trainer.train()
     if trainer.signals.signal:
@@ -71,7 +63,7 @@ class _Trainer:
         self._restarts = Restarts(self._note, self._stop)
         evaluator = Evaluator(run, self._saver, self._logger, metrics, self._restarts, self._stop)
         self._evaluator = opened.enter_context(closing(evaluator))
-        self._pace, self._is_stopping, self._has_finished = 0.0, False, False
+        self._pace, self._is_stopping = 0.0, False
 
     def _note(self, event: str, **details: object) -> None:
         self._metrics.note(event, self._progress.steps, **details)
@@ -98,14 +90,14 @@ class _Trainer:
             if run.starts_from_a_model:  # which stays the best until training beats it
                 self._evaluator.evaluate()
             stopped_by = stopped_by or self._learn()
-            if not (self._has_finished and stopped_by == "minutes"):
-                self._evaluator.finish()
+            self._evaluator.finish()
         except (Exception, SystemExit) as error:
             # A system that shuts down ends the workers too, and a hang-up takes the terminal.
             is_stopping = self._is_stopping or self.signals()
             if not (is_stopping and isinstance(error, EnvFailure | OSError)):
                 self._save_and_raise(error)
-        scores = self._evaluator.best_score, self._evaluator.random_play
+        best, random_play = self._evaluator.best, self._evaluator.random_play
+        scores = best.score if best and best.is_fresh else None, random_play
         self._saver.checkpoint()
         if any(scores):
             self._note("scores", **stored_scores.journal_entry(run.folder, *scores))
@@ -121,10 +113,11 @@ class _Trainer:
             mean_return=progress.mean_return,
             win_rate=progress.win_rate,
             stopped_by=stopped_by or ("signal" if self.signals() else "callback"),
-            best_evaluation=self._evaluator.best_score,
-            random_play=self._evaluator.random_play,
+            best_evaluation=best.score if best and (best.is_fresh or not self._stop()) else None,
+            is_scored_afresh=bool(best and best.is_fresh),
+            best_step=best.step if best else None,
+            random_play=random_play,
             doubts=run.doubts,
-            recording=self._evaluator.best_recording,
         )
 
     def _save_and_raise(self, error: BaseException) -> NoReturn:
@@ -144,34 +137,24 @@ class _Trainer:
     def _learn(self) -> str | None:
         """Returns the limit that was reached."""
         run, count = self._run, self._run.config.env.workers or 1
-        choosers = assign_choosers(run.spec, count, run.curriculum)
-        envs = VectorEnv(run.spec, count, 2, self._restarts, run.hooks.reward, choosers=choosers)
-        scored = [env for env, chooser in enumerate(choosers) if chooser.is_scored]
-        envs.cut_after(run.spec.env.no_progress_steps, scored[::-_ENVS_FOR_EACH_PATIENT_ONE])
+        envs = VectorEnv(run.spec, count, 2, self._restarts, run.hooks.reward, chooser=run.starts)
         with envs, ExitStack() as ends:
             for callback in self._callbacks:
                 ends.callback(callback.on_end)
                 callback.on_start(run.config, run.spec, run.folder.path)
-            run_loop(envs, run.agent, self._logger, self._seed, self._keep_going)
+            run.agent.observe(envs.start(self._seed, self._progress.steps))
+            with self._progress.clock(runs=True):
+                run_loop(envs, run.agent, self._logger, self._keep_going)
             self._pace = self._progress.steps_per_second
             self._logger.finish()
         return self._progress.limit_reached()
 
     def _keep_going(self) -> bool:
         """After the evaluation or checkpoint that is due."""
-        evaluator = self._evaluator
         while not (self._stop() or self._progress.limit_reached()):
-            if not self._has_finished and evaluator.must_finish_now():
-                self._has_finished = True  # any time that it leaves goes to training
-                with self._progress.outside_the_pace():
-                    evaluator.finish()
-            elif not self._has_finished and evaluator.is_due():
-                evaluator.evaluate()
-            elif not self._has_finished and evaluator.is_due_for_the_curve():
-                evaluator.evaluate_for_the_curve()
-            elif not self._has_finished and evaluator.needs_random_play():
-                with self._progress.outside_the_pace():
-                    evaluator.score_random_play(_RANDOM_PLAY_SHARE)
+            if step_budget := self._evaluator.due_budget():
+                with self._progress.clock(runs=False):
+                    self._evaluator.evaluate(step_budget)
             elif self._saver.is_due():
                 self._saver.checkpoint()
             else:

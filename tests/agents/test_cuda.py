@@ -200,14 +200,14 @@ def test_the_gpus_memory_check_frees_a_dead_agent_and_counts_ppos_rollout(monkey
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (0 if dead() else 300 << 20, 0))
         config = config_with(SETTINGS | {"ppo.rollout_steps": 1024}, "cpu")
         config = merge_layers([Layer("", config.model_dump()), file_layer("ppo")])
-        require_memory(config, FRAME, torch.device("cuda"), [])
+        require_memory(config, FRAME, torch.device("cuda"))
     finally:
         gc.enable()
     large = config.model_copy(
         update={"ppo": config.ppo.model_copy(update={"rollout_steps": 20_000})}
     )
     with pytest.raises(retro_dqn.UserError, match=r"ppo\.rollout_steps.*cuda has room"):
-        require_memory(large, FRAME, torch.device("cuda"), [])
+        require_memory(large, FRAME, torch.device("cuda"))
 
 
 @pytest.mark.cuda

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from retro_dqn.config.combinations import require_sensible
 from retro_dqn.config.layers import (
     CASES,
     Layer,
@@ -19,6 +18,7 @@ from retro_dqn.config.presets import by_dotted_key
 from retro_dqn.errors import UserError
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
+from retro_dqn.setup.settings.combinations import require_sensible
 from tests.support import config_with, game_copy, spec_of, write_files
 
 

@@ -9,9 +9,9 @@ import pytest
 from gymnasium import spaces
 
 import retro_dqn
+from retro_dqn.algorithms.algorithm import default_workers
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
-from retro_dqn.setup.resolve import default_workers
 from retro_dqn.system.opencv import cv2
 from tests.support import (
     AT_START,

@@ -8,8 +8,9 @@ import pytest
 import retro_dqn
 from retro_dqn import UserError
 from retro_dqn.config.schema import PlayerPosition
+from retro_dqn.envs.position import read_position
 from retro_dqn.envs.views.contrast import high_contrast
-from retro_dqn.envs.views.player import PlayerView, read_position
+from retro_dqn.envs.views.player import PlayerView
 from retro_dqn.envs.views.view import Memory
 from tests.support import FIXTURES, GAME, ROOT, config_with, spec_of
 from tests.toys import TICK, X, nes_rom, toy
@@ -28,14 +29,16 @@ def seen(x, y, *sprites, action=None, **settings):
 
 def test_a_scene_near_the_player_looks_the_same_anywhere():
     here, there = (seen(x, y, (x, y), (x + 20, y - 9))[0] for x, y in ((70, 60), (160, 150)))
-    assert here[22:24, 28].max() > 100 and np.array_equal(here[14:30, 18:38], there[14:30, 18:38])
+    assert here[22:24, 28].min() > 100 and np.array_equal(here[14:30, 18:38], there[14:30, 18:38])
 
 
-@pytest.mark.parametrize("player", [(0, 0), (239, 223), (120, 110), (255, 255)])
+@pytest.mark.parametrize("player", [(0, 0), (239, 223), (120, 110), (255, 255), (-900, 9000)])
 def test_every_corner_of_the_screen_shows_from_anywhere(player):
-    empty = seen(*player).astype(int)
+    x, y = ({"address": 0, "offset": pixels} for pixels in player)
+    at_an_offset = {"env.player": {"x": x, "y": y}}
+    empty = seen(0, 0, **at_an_offset).astype(int)
     for corner in ((0, 0), (236, 0), (0, 220), (236, 220)):
-        assert (seen(*player, corner) - empty).max() > 12, corner
+        assert (seen(0, 0, corner, **at_an_offset) - empty).max() > 12, corner
 
 
 @pytest.mark.parametrize("offset", [0, 9])
@@ -43,10 +46,17 @@ def test_a_jump_out_at_the_top_stays_there_although_its_byte_wraps(offset):
     player = PlayerPosition(x={"address": 0, "offset": offset}, y={"address": 1, "offset": offset})
 
     def at(x, y):
-        return read_position(player, Memory(byte=[x, y].__getitem__), (224, 256, 3))
+        return read_position(player, [x, y].__getitem__, (224, 256, 3)).on_screen
 
     assert [at(0, y % 256)[1] for y in range(-12, 3)] == [max(y + offset, 0) for y in range(-12, 3)]
     assert at(255, 230) == (min(255 + offset, 256), 224)  # just past the other edges
+
+
+def test_a_place_in_the_level_goes_on_where_the_camera_follows():
+    player = PlayerPosition(x={"address": 0, "camera": 1}, y={"offset": 50})
+    positions = [read_position(player, [x, x - 100].__getitem__, (224, 256, 3)) for x in (110, 210)]
+    assert positions == [((100, 50), (110, 50)), ((100, 50), (210, 50))]
+    assert positions[0].square != positions[1].square
 
 
 def test_a_crop_moves_the_position_with_it():

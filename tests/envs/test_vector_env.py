@@ -14,7 +14,7 @@ from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
-from retro_dqn.training.evaluation import play_episodes
+from retro_dqn.training.evaluation import Games, play_episodes
 from retro_dqn.workers.process import WorkerLost
 from retro_dqn.workers.restarts import Restarts
 from tests.support import GAME, WARDEN, game_copy, in_worker, is_gone, spec_of
@@ -153,7 +153,6 @@ def test_an_evaluation_that_loses_a_worker_scores_the_same():
             if next(checks) == 7:
                 os.kill(envs.backend.workers[1].pid, signal.SIGKILL)
 
-        assert play_episodes(envs, player, 3, 0, should_stop=kill_once) == play_episodes(
-            envs, player, 3, 0
-        )
+        disturbed = play_episodes(envs, player, Games(0, 3), should_stop=kill_once)
+        assert disturbed.score == play_episodes(envs, player, Games(0, 3)).score
     assert notes == ["worker_lost"]

@@ -9,7 +9,7 @@ import retro_dqn
 from retro_dqn.report.advice import advise
 from retro_dqn.report.commands import Commands
 from retro_dqn.report.findings import recorded_findings
-from retro_dqn.report.playing import record_games
+from retro_dqn.report.write import _recording
 from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.runs.history import read_history
 from retro_dqn.setup.models import open_player
@@ -19,12 +19,11 @@ from tests.models import always_choose
 from tests.support import GAME, QUICK, config_with, write_files
 from tests.tools.test_saves import INTO_PLAY, RULES
 
-SETTINGS = QUICK | {"env.max_steps": 100, "evaluation.episodes": 4, "warmup_steps": 2000}
+SETTINGS = QUICK | {"env.max_steps": 100, "evaluation.episodes": 8, "warmup_steps": 2000}
 
 
 @pytest.fixture(autouse=True)
 def few_games(monkeypatch):
-    monkeypatch.setattr("retro_dqn.report.playing._MOST_EPISODES", 8)
     monkeypatch.setattr("retro_dqn.report.baselines._EPISODES", 3)
     monkeypatch.setattr("retro_dqn.report.findings._to_show", lambda *_: {})
 
@@ -41,7 +40,7 @@ def quest_run(cli, actions, reward=None, steps=500, **settings):
 
 def advice_on(run):
     history, opened = read_history(run), open_player(run, Request())
-    findings = recorded_findings(history, opened, record_games(opened.spec, opened.player), 300)
+    findings = recorded_findings(history, opened, _recording(history, opened))
     advice = advise(findings, Commands(history.config, Request()))
     return {a.title: a._replace(command=a.command.replace("RUN", str(run))) for a in advice}
 
@@ -113,7 +112,7 @@ def test_a_healthy_run_gets_no_advice():
         "warmup_steps": 10**6,
         "agent.epsilon": [[0, 0.01]],
         "env.rewind_share": 0,
-        "evaluation.episodes": 2,
+        "evaluation.episodes": 4,
     }
     run = retro_dqn.train(init_from=model, episodes=5, seed=1, settings=settings)
     assert run.warning() is None and advice_on(run.run_dir) == {}

@@ -1,12 +1,13 @@
 """Which games have stalled."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from retro_dqn.envs.stalls import StallCounter
 from retro_dqn.records.steps import Episode
 from retro_dqn.report.failures import Failure, group_failures, stalled_after
-from retro_dqn.training.evaluation import Rollout
-from retro_dqn.training.recording import RecordedGame
 
 WALK = [1] * 100
 
@@ -27,15 +28,20 @@ WALK = [1] * 100
     ],
 )
 def test_a_stall_is_a_long_end_with_no_headway(rewards, ending, expected):
-    returns, gains = np.cumsum(rewards).tolist(), np.flatnonzero(np.greater(rewards, 0))
+    returns, gains = np.cumsum(rewards), np.greater(rewards, 0)
+    counter = StallCounter(SimpleNamespace(has_scenes=False))
+    for has_gained, progress in zip(gains, returns, strict=True):
+        counter.after_step(has_gained, progress)
     episode = Episode(returns[-1], len(rewards), ending, ending == "won")
-    rollout = Rollout(0, None, last_gain_step=gains.max(initial=-1) + 1, episode=episode)
-    assert stalled_after(RecordedGame(None, rollout, returns, progress=returns)) == expected
+    record = {"returns": returns, "gains": gains, "stalled_steps": [counter.steps]}
+    assert (
+        stalled_after(SimpleNamespace(episode=episode, length=len(rewards), **record)) == expected
+    )
 
 
 def test_the_stall_that_is_shown_is_at_the_wall_where_most_games_stop():
     def stall(number, step, earned):
-        game = RecordedGame(None, Rollout(number, None), [earned] * (step + 1))
+        game = SimpleNamespace(number=number, returns=[earned] * (step + 1))
         return Failure("stall", game, step)
 
     (place,) = group_failures([stall(0, 5, 10), stall(1, 30, 25), stall(2, 20, 25)], [])

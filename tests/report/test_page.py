@@ -17,7 +17,7 @@ from retro_dqn.report.verdict import wilson_interval, wins_text
 from retro_dqn.runs.episode_table import read_rows
 from retro_dqn.runs.evaluations import read_evaluations
 from retro_dqn.runs.folder import RunFolder
-from retro_dqn.runs.metrics import TEST_RETURN, read_scalars
+from retro_dqn.runs.metrics import read_scalars
 from tests.support import FIXTURES, QUICK, QUICK_SETS, WARDEN, game_copy, wait_for
 
 pytestmark = pytest.mark.usefixtures("reports")
@@ -127,28 +127,6 @@ def test_a_failure_to_write_the_page_costs_nothing(cli, monkeypatch):
     result = cli("train", "--env", "CartPole-v1", "--steps", 50, "--run-dir", "run", "--json")
     assert (result.status, result.json["report"]) == (0, None)
     assert "The run is saved" in result.err and Path("run/weights/best.safetensors").exists()
-
-
-def test_a_short_run_gets_several_evaluations_which_change_nothing_else(monkeypatch):
-    def train(name):
-        options = {"env": "CartPole-v1", "steps": 1500, "seed": 1, "run_dir": name}
-        run = RunFolder(retro_dqn.train(**options, settings={"evaluation.episodes": 2}).run_dir)
-        return (
-            read_scalars(run, TEST_RETURN)[0],
-            read_evaluations(run),
-            run.best_weights.read_bytes(),
-        )
-
-    monkeypatch.setattr("retro_dqn.tools.training._with_report", lambda result, *_: result)
-    steps, _, weights = train("plain")
-    for name, value in (
-        ("FEWEST_CURVE_STEPS", 300),
-        ("LEAST_CURVE_SECONDS", 0),
-        ("CURVE_SHARE_OF_RUN", 50),
-    ):
-        monkeypatch.setattr(f"retro_dqn.training.evaluator._{name}", value)
-    more_steps, kept, same_weights = train("short")
-    assert len(steps) == 1 and len(more_steps) == len(kept) >= 4 and weights == same_weights
 
 
 def test_eval_gives_each_episodes_last_variables(cli):

@@ -17,7 +17,6 @@ from retro_dqn.runs.groups import group_by_settings
 from retro_dqn.runs.history import read_history
 from retro_dqn.setup.request import Request
 from retro_dqn.tools import training
-from retro_dqn.training.recording import NOTHING_RECORDED
 from tests.conftest import WITH_REPORT
 from tests.support import wait_for
 from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
@@ -77,7 +76,7 @@ def ablation(masher):
         RunFolder(runs[-1]).write_config(config.but(seed=seed, agent=config.agent.but(double=True)))
     groups = group_by_settings([*map(read_history, runs)])
     page = masher.run_dir.with_name("all.html")
-    page.write_bytes(html_report(groups, Request(), NOTHING_RECORDED))
+    page.write_bytes(html_report(groups, Request(), opens_the_game=False))
     return page
 
 
@@ -112,10 +111,17 @@ def test_games_that_stop_at_one_wall_get_its_clip_and_commands_that_work(
         assert done.status == 0 and "Wall" in done.err
 
 
+def test_a_later_page_draws_the_runs_own_final_games(at_a_wall, read, cli, monkeypatch):
+    monkeypatch.setattr("retro_dqn.report.write.Scorer", None)
+    monkeypatch.setattr("retro_dqn.report.baselines._EPISODES", 2)
+    assert cli("report", at_a_wall.run_dir, "--html", "a.html").status == 0
+    own = [*map(read(at_a_wall.report), ("#games", "#advice"))]
+    assert [*map(read("a.html"), ("#games", "#advice"))] == own
+
+
 def test_a_run_in_which_no_episode_has_ended_gets_a_page_of_the_state_asked_for(
     at_a_wall, read, cli, monkeypatch
 ):
-    monkeypatch.setattr("retro_dqn.report.playing._MOST_EPISODES", 4)
     monkeypatch.setattr("retro_dqn.report.baselines._EPISODES", 2)
     assert at_a_wall.episodes == 0
     result = cli("report", at_a_wall.run_dir, "--state", "Stage2", "--html", "a.html", "--json")

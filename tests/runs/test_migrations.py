@@ -2,19 +2,53 @@
 
 from pathlib import Path
 
+import pytest
 import safetensors
+import torch
 
 import retro_dqn
 from retro_dqn.config.layers import file_layer, merge_layers
 from retro_dqn.runs import migrations
 from retro_dqn.runs.weights import load_weights
-from tests.support import FIXTURES, QUICK
+from tests.support import FIXTURES, QUICK, config_with, write_files
+from tests.survival.runs import episodes_of
 
 
 def test_a_file_that_extends_an_earlier_run_learns_as_that_did():
     Path("mine.yaml").write_text(f"extends: {FIXTURES / 'formats/v1/run/config.yaml'}")
     config = merge_layers([file_layer("cpu"), migrations.read_config("mine.yaml")])
     assert config.env.rewind_share == config.agent.random_shift == 0
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_an_earlier_runs_config_learns_as_it_did(version):
+    """Release aaf4b8d trained the stored weights by these settings, through long stalls."""
+    settings = {"env.max_steps": 150, "agent.precision": "fp32", "evaluation.episodes": 1}
+    settings |= {"agent.epsilon": [[100, 1], [300, 0.05]]}
+    config = FIXTURES / "formats" / version / "run/config.yaml"
+    run = retro_dqn.train(config=config, steps=900, device="cpu", settings=settings).run_dir
+    assert (run / "config.yaml").read_text().startswith("version: 2")
+    assert [float(row["return"]) for row in episodes_of(run)] == [16, 8, 16, 16, 0, 0]
+    now = load_weights(run / "weights/last.safetensors").online
+    for name, then in load_weights(FIXTURES / "formats/v2/learned.safetensors").online.items():
+        assert torch.allclose(then, now[name], atol=1e-4), name
+
+
+@pytest.mark.parametrize("preset", ["classic", "nature", "rainbow", "btr"])
+def test_a_papers_preset_has_no_frontier_and_no_rewinding(preset):
+    env = config_with({}, preset).env
+    assert env.frontier_tries == env.rewind_share == 0
+
+
+def test_only_a_runs_config_of_version_1_loses_the_frontier():
+    values = config_with({}).model_dump(mode="json")
+    del values["env"]["frontier_tries"]
+    write_files(Path(), {"run.yaml": values | {"version": 1}, "mine.yaml": "version: 1\nseed: 4"})
+    run, mine = (
+        merge_layers([file_layer("cpu"), migrations.read_config(name)])
+        for name in ("run.yaml", "mine.yaml")
+    )
+    assert (run.env.frontier_tries, mine.env.frontier_tries, run.env.rewind_share) == (0, 16, 0.5)
 
 
 def test_a_new_model_has_the_tensor_names_that_earlier_releases_read():

@@ -92,11 +92,12 @@ def test_with_no_win_the_best_return_is_what_its_movie_scores(cli, game, is_exac
 def test_a_game_that_snapshots_cannot_hold_is_searched_from_the_start(caplog, monkeypatch):
     caplog.set_level("INFO", "retro_dqn")
     monkeypatch.setattr("retro_dqn.search.search._FIRST_CHECK_STEPS", 300)
-    script = "n = 0 function pay() n = n + 1 return (n > 3 and n < 9) and 1 or 0 end"
+    script = "do local n = 0 function pay() n = n + 1 return n > 3 and n < 9 and 1 or 0 end end"
     scenario = {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]}
     game = short_fight({"scenario.json": scenario, "s.lua": script, "retro-dqn.yaml": None})
     found = Search(exact(spec_of(game)), 1).run(lambda state: state.steps < 900)
     assert found.best.raw_return == 5 and caplog.text.count("replays from the start") == 1
+    assert "what the script s.lua remembers, since it defines a function inside" in caplog.text
 
 
 def test_a_cost_for_time_does_not_keep_the_search_at_the_start():
@@ -184,15 +185,14 @@ def test_a_state_that_took_the_name_during_the_search_is_kept():
     assert (game / "Stage2.png.~1~").read_bytes() == b"my picture"
 
 
-def test_the_finders_script_for_places_is_named_as_why_snapshots_fail(cli, monkeypatch):
+def test_the_finders_script_for_places_is_searched_from_snapshots(cli, monkeypatch):
     monkeypatch.setattr("retro_dqn.search.search._FIRST_CHECK_STEPS", 300)
     rom = nes_rom(pressing("RIGHT", add(X, 1)) + pressing("LEFT", add(X, -1)), store(X, 128))
     reward, scripts = {"script": "lua:new_place"}, {"scripts": [PLACES_SCRIPT]}
     game = toy(rom, {"x": X}, reward, scenario=scripts, actions=["LEFT", "RIGHT"])
     write_files(game, {PLACES_SCRIPT: Rules(None, places={"x": 16}).script})
-    result = cli("solve", game, "--steps", 1500, "--seed", 0)
-    assert "what the script places.lua remembers" in result.out
-    assert "This game" not in result.out + result.err
+    result = cli("solve", game, "--steps", 1500, "--seed", 0, "--json")
+    assert result.json["return"] == 15 and "replays from the start" not in result.err
 
 
 def test_a_config_chooses_the_game_of_solve_and_check(cli):

@@ -10,14 +10,14 @@ import pytest
 import retro_dqn
 from retro_dqn.config.hooks import checked_hooks
 from retro_dqn.envs.games.game import Start
+from retro_dqn.envs.games.midgame import StartCell
 from retro_dqn.envs.route import Route, RouteFollower, without_loops
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.steps import Episode
 from retro_dqn.setup.new_run import new_run
 from retro_dqn.setup.request import Request
-from retro_dqn.starts.curriculum import Curriculum
 from retro_dqn.starts.demos import Demo, load_demo
-from retro_dqn.starts.shares import assign_choosers
+from retro_dqn.starts.training_starts import TrainingStarts
 from tests.support import (
     FIXTURES,
     GAME,
@@ -29,6 +29,7 @@ from tests.support import (
     write_files,
 )
 from tests.survival.runs import RUN, episodes_of, saved_state
+from tests.toys import X, add, at_least, nes_rom, pressing, store, toy
 
 COLUMN_ADDRESS = 0x02000090
 
@@ -36,23 +37,24 @@ COLUMN_ADDRESS = 0x02000090
 def test_a_demo_holds_what_the_agent_would_have_seen(solved):
     demo = load_demo(spec_of(solved.movie.parent), solved.movie, None, snapshot_bytes=4 << 20)
     assert demo.returns[-1] == WEAK_BOSS and len(demo.steps) == solved.length + 1
-    assert 5 < len(demo.snapshots) <= 11
+    assert 5 < len(demo.cells) <= 11
     with retro_dqn.make_env(
         solved.movie.parent, settings={"env.sticky": 0, "env.idle_frames": 0}
     ) as env:
         env.reset()
         for steps in demo.steps[1:30]:
             assert np.array_equal(env.step(steps.actions[0])[0][-1], steps.frames[0, 0])
-        taken = max(demo.snapshots)
-        info = env.reset(options={"state": demo.snapshots[taken]})[1]
+        taken = max(demo.cells)
+        info = env.reset(options={"state": demo.cells[taken].midgame})[1]
     assert info["boss"] == pytest.approx(WEAK_BOSS - demo.returns[taken], abs=10)
 
 
 def test_starts_move_backward_from_each_reward_as_the_agent_succeeds():
     returns = [0] * 100 + [1] * 100 + [3]
-    curriculum = Curriculum([Demo([], returns, {n: n for n in range(0, 200, 4)})], 0.5)
-    assigned = assign_choosers(spec_of(), 4, curriculum)
-    assert [env for env in range(4) if assigned[env] is curriculum] == [1, 3]
+    demo = Demo([], returns, {n: StartCell(midgame=n) for n in range(0, 200, 4)})
+    assigned = TrainingStarts(spec_of(settings={"env.workers": 8}), 0, [demo], 0.5)
+    assert (assigned.demo_envs, assigned.rewinding_envs) == ({1, 3, 5, 7}, {2, 6})
+    curriculum = assigned.curriculum
 
     def starts(count, earned):
         for seed in range(count):
@@ -121,12 +123,30 @@ def far_goal(tmp_path_factory):
 def test_a_demos_steps_or_its_route_teach_what_exploration_does_not_find(far_goal, use):
     settings = {f"demo.{key}": 0 for key in {"start_share", "batch_share", "route_bonus"} - {use}}
     settings |= {"warmup_steps": 300, "env.workers": 4, "env.view": "screen"}
-    settings |= {"env.no_progress_steps": None}  # or a stalled env would explore more
     settings |= {"agent.epsilon": [[300, 1], [1500, 0.05]], "agent.longest_random_steps": 1}
     settings |= {"agent.steps_per_update": 16, "agent.batch_size": 32, "evaluation.episodes": 2}
     settings |= {"agent.target_sync_updates": 10, "agent.discount": 0.9}
     run = retro_dqn.train(far_goal.parent, steps=3500, seed=0, demo=[far_goal], settings=settings)
     assert run.best_evaluation.mean_return == (use is not None)
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_demos_curriculum_alone_teaches_what_exploration_does_not_find(share):
+    """Any LEFT goes back to the start, and the one reward is 30 steps to the right."""
+    rom = nes_rom(pressing("RIGHT", add(X, 1)) + pressing("LEFT", store(X, 0)))
+    goal = {"measurement": "absolute", **at_least(30)}
+    config = {"env": {"frame_skip": 1, "sticky": 0, "idle_frames": 0, "max_steps": 40}}
+    rules = {"x": X}, {"x": goal | {"reward": 1}}, {"x": goal}
+    game = toy(rom, *rules, actions=["LEFT", "LEFT+A", "RIGHT"], config=config)
+    movie = retro_dqn.solve(game, stop_at=1, settings={"env.actions": ["RIGHT"]}).movie
+    settings = {"demo.start_share": share, "demo.batch_share": 0, "demo.route_bonus": 0}
+    settings |= {"env.observation": "variables", "env.frame_stack": 1, "env.workers": 8}
+    settings |= {"warmup_steps": 200, "agent.epsilon": 0.2, "agent.longest_random_steps": 1}
+    settings |= {"network.hidden": [32], "network.value": "scalar", "agent.steps_per_update": 8}
+    settings |= {"agent.n_step": 1, "agent.discount": 0.9, "agent.target_sync_updates": 5}
+    settings |= {"reward.clip": 1, "evaluation.episodes": 2}
+    run = retro_dqn.train(game, steps=4000, seed=0, demo=movie, settings=settings)
+    assert run.best_evaluation.mean_return == bool(share)
 
 
 def test_a_route_drops_loops_and_rewards_only_progress():

@@ -126,18 +126,6 @@ def test_a_run_that_died_before_it_saved_any_learning_starts_again(left):
     assert_logs_go_only_forward(train().episodes)
 
 
-def test_a_limit_in_minutes_holds_however_long_an_evaluation_would_take(monkeypatch):
-    monkeypatch.setattr(
-        "retro_dqn.training.progress.report_seconds", lambda _: 0
-    )  # none is written
-    monkeypatch.setattr("retro_dqn.training.progress._SHORTEST_CUT_SECONDS", 0)
-    game = game_copy("endless", {"scenario.json": {"reward": {"time": {"reward": 1}}}})
-    settings = QUICK | {"env.max_steps": 10**9}
-    result = retro_dqn.train(game, minutes=0.1, settings=settings)
-    assert result.stopped_by == "minutes" and 5.8 < result.seconds < 6.6
-    assert result.best_evaluation is None
-
-
 @pytest.mark.parametrize(
     ("delimiter", "point", "encoding"), [(";", ",", "utf-8-sig"), ("\t", ".", "utf-16")]
 )

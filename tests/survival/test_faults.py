@@ -237,6 +237,7 @@ def test_greedy_play_that_never_ends_is_capped_and_says_so(cli):
     scenario = {"reward": {"variables": {"boss": {"penalty": -1}}}}
     game = game_copy(Path("game"), {"scenario.json": scenario})
     sets = *QUICK_SETS, "--set", "env.max_steps=1100", "--set", "evaluation.episodes=1"
+    sets += "--set", "env.no_progress_steps=null"
     result = cli("train", "--game", game, "--steps", 2, *sets, "--json")
     assert result.json["best_evaluation"]["endings"] == {"step_cap": 1}
     assert "1 cut off at the cap of 1,100 steps" in result.err

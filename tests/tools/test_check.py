@@ -359,6 +359,9 @@ def test_the_report_on_our_own_game(cli):
     screen, seen = np.hsplit(cv2.imread("view.png").astype(float), [480])
     assert seen.std(axis=2).max() == 0 < screen.std(axis=2).max()
     assert seen.shape == (320, 448, 3) and seen[200:260, 200:250].mean() > 3 * np.median(seen)
+    cli("check", GAME, "--png", "plain.png", "--steps", 0, *NO_AUTO, "--set", "env.view=screen")
+    screen, seen = np.hsplit(cv2.imread("plain.png").astype(float), 2)
+    assert abs(screen.mean() - seen.mean()) < 10
 
 
 def test_the_verdict_and_the_next_command_come_first_and_the_evidence_on_request(cli):

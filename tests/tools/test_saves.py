@@ -3,7 +3,6 @@
 import gzip
 import random
 import zlib
-from collections import Counter
 from pathlib import Path
 
 import gymnasium
@@ -16,16 +15,12 @@ from retro_dqn.errors import UserError
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.saves import split_save, with_save
 from retro_dqn.integration.state import pack_state, read_state, unpack_state
-from retro_dqn.records.steps import Episode
-from retro_dqn.runs.episode_table import read_rows
-from retro_dqn.starts.hard_states import state_weights
 from tests.support import (
     FIXTURES,
     QUICK,
     WARDEN,
     in_worker,
     mutations,
-    spec_of,
     write_files,
 )
 
@@ -297,19 +292,6 @@ def test_a_model_that_wins_saves_the_next_stage(quest, cli):
     assert cli("play", run, "--save-state", "Next").status == 0
     assert variables(state="Next").items() >= {"stage": 1, "camera": 0}.items()
     assert "exists" in cli("play", run, "--save-state", "Next").err
-
-
-def test_states_that_are_lost_get_more_episodes(quest, cli):
-    cli("state", quest, "Near", "--state", "Start", "--inputs", TO_NEAR_THE_END)
-    cli("state", quest, "Pit", "--state", "Start", "--inputs", "RIGHT 50")
-    settings = QUICK | {"env.actions": ["RIGHT"], "warmup_steps": 1000}
-    run = retro_dqn.train(quest, state=["Near", "Pit"], episodes=150, seed=1, settings=settings)
-    counts = Counter((row.state, row.ending) for row in read_rows(run.run_dir / "episodes.csv"))
-    assert counts.keys() == {("Near", "won"), ("Pit", "lost")}
-    assert counts["Pit", "lost"] > 2.5 * counts["Near", "won"] > 25
-
-    spec = spec_of(quest, states=["Near", "Pit"])
-    assert state_weights(spec, [Episode(0, 1, "done", None, state="Pit")] * 9) == [1, 1]
 
 
 @pytest.mark.parametrize("name", ["game.fig", "GAME.SWC"])

@@ -6,13 +6,15 @@ from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
 from retro_dqn.training.comparison import beats
-from retro_dqn.training.evaluation import play_episodes
+from retro_dqn.training.evaluation import Games, play_episodes
 from tests.support import BOSS_HEALTH, ROOT, game_copy, spec_of
 
 
 def random_score(spec, workers, episodes, seed=0, **options):
     with VectorEnv(spec, workers) as envs:
-        return play_episodes(envs, simple_player("random", spec.env), episodes, seed, **options)
+        return play_episodes(
+            envs, simple_player("random", spec.env), Games(seed, episodes, **options)
+        ).score
 
 
 def test_a_score_depends_on_the_seed_and_not_on_the_workers():
@@ -51,8 +53,9 @@ def test_the_shipped_model_is_the_default_and_wins(cli):
 
 
 def test_the_shipped_airstriker_model_plays_far_better_than_chance(cli):
-    brief = "--episodes", 1, "--seed", 0, "--set", "env.max_steps=1200"
-    assert cli("eval", "--game", "Airstriker-Genesis", *brief, "--json").json["mean_return"] > 750
+    options = "--game", "Airstriker-Genesis", "--episodes", 1, "--seed", 0, "--json"
+    report = cli("eval", *options).json
+    assert report["mean_return"] > 750 and report["endings"] == {"done": 1}
 
 
 def test_airstrikers_actions_fire_slowly_enough_not_to_jam_its_gun():

@@ -1,16 +1,12 @@
-"""A score is of a whole game. Only training cuts an episode that is stuck."""
+"""A score of `eval` is of a whole game. Only a run cuts an episode that is stuck."""
 
 import pytest
 
 import retro_dqn
 from retro_dqn.agents.players import simple_player
 from retro_dqn.envs.vector.vector_env import VectorEnv
-from retro_dqn.records.scores import Score
-from retro_dqn.records.steps import Episode
 from retro_dqn.runs.migrations import weights_header
-from retro_dqn.runs.weights import load_weights
-from retro_dqn.training import evaluation
-from retro_dqn.training.comparison import is_surely_ahead
+from retro_dqn.training.evaluation import Games, play_episodes
 from tests.support import spec_of
 from tests.toys import (
     CLOCK,
@@ -79,15 +75,7 @@ def test_training_cuts_what_is_stuck_whatever_time_costs():
     assert result.best_evaluation.endings == {"step_cap": 1}
 
 
-def test_training_finds_a_late_reward_and_then_waits_for_it_everywhere():
-    settings = UNTAUGHT | {"env.workers": 3, "env.no_progress_steps": 20, "env.idle_frames": 0}
-    retro_dqn.train(late_reward(1), steps=600, settings=settings, callbacks=[told := Told()])
-    endings = [episode.ending for episode in told]
-    assert endings[0] == "no_progress" and set(endings[endings.index("done") :]) == {"done"}
-    assert endings.count("done") > 6
-
-
-def test_a_demonstration_lifts_the_limit_above_its_longest_wait(caplog):
+def test_a_demonstration_lifts_the_limit_above_its_longest_stall(caplog):
     caplog.set_level("INFO")
     game = late_reward(1, actions=["A"])
     movie = retro_dqn.solve(game, stop_at=7, seed=0, settings={"env.frame_skip": 32}).movie
@@ -96,47 +84,18 @@ def test_a_demonstration_lifts_the_limit_above_its_longest_wait(caplog):
     assert "env.no_progress_steps rises to 49" in caplog.text
 
 
-def test_time_that_runs_out_leaves_only_the_whole_games_before_the_first_unfinished(monkeypatch):
-    spec = spec_of("CryptWarden-GbAdvance")
+def test_a_stop_leaves_only_the_whole_games_before_the_first_unfinished():
+    spec = spec_of("CryptWarden-GbAdvance", {"env.view": "screen"})
     player = simple_player("random", spec.env)
     with VectorEnv(spec, 3) as envs:
-        whole = evaluation.play_episodes(envs, player, 6, 0).episodes
+        whole = play_episodes(envs, player, Games(0, 6)).score.episodes
         counts = []
-        for seconds in (30, 250, 700):
-            monkeypatch.setattr(evaluation, "time", Clock())
-            score = evaluation.play_episodes(envs, player, 6, 0, seconds=seconds)
+        for steps in (30, 200, 330):
+            is_over = iter([False] * steps + [True]).__next__
+            score = play_episodes(envs, player, Games(0, 6), (), is_over).score
             counts.append(len(score.episodes))
             assert score.episodes == whole[: counts[-1]]
     assert counts[0] == 0 < counts[1] < counts[2]
-
-
-class Clock:
-    """A second for each look."""
-
-    now = 0
-
-    def monotonic(self):
-        self.now += 1
-        return self.now
-
-
-def test_a_run_with_no_time_for_a_whole_game_has_no_score(monkeypatch):
-    monkeypatch.setattr("retro_dqn.training.progress._SHORTEST_CUT_SECONDS", 0)
-    game = toy(nes_rom(TICK), {"clock": (CLOCK, "<u2")}, {"clock": {"reward": 1}})
-    settings = UNTAUGHT | {"env.workers": 2, "env.max_steps": 10**9}
-    result = retro_dqn.train(game, minutes=0.06, settings=settings)
-    assert (result.best_evaluation, result.random_play) == (None, None)
-    assert load_weights(result.run_dir / "weights/best.safetensors").score is None
-    assert not list(result.run_dir.glob("evaluations/*"))
-
-
-@pytest.mark.parametrize(
-    ("penalty", "so_far", "is_ahead"), [(0, 5, True), (0, 3, False), (1, 5, False)]
-)
-def test_unfinished_games_beat_the_best_only_where_they_cannot_fall_back(penalty, so_far, is_ahead):
-    spec = spec_of(wall({"x": {"reward": 1, "penalty": penalty}}))
-    best = Score([Episode(4, 9, "done", None)] * 3, {})
-    assert is_surely_ahead({0: so_far, 1: so_far}, best, spec) == is_ahead
 
 
 def test_a_stored_score_of_cut_games_is_no_score_to_beat():

@@ -18,6 +18,8 @@ FRAMES_PER_SECOND = 60.0
 class AtariGame(Game):
     """It drives the emulator itself, since the environment would copy the screen on every frame."""
 
+    has_scenes = True
+
     def __init__(self, spec: GymSpec) -> None:
         self._config = spec.env
         sticky = spec.env.sticky

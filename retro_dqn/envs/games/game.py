@@ -1,31 +1,31 @@
 """What an env asks of a game, be it a console's, ALE's or Gymnasium's."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from retro_dqn.envs.position import Position
 from retro_dqn.errors import UserError
 from retro_dqn.integration.state import State
 from retro_dqn.records.spaces import Action
 from retro_dqn.records.steps import Footage
 
-if TYPE_CHECKING:
-    from retro_dqn.envs.start_chooser import StartChooser
-
 
 class Start(NamedTuple):
-    """How an episode begins. With no seed, the env's random stream runs on."""
+    """How an episode begins, and its limits. With no seed, the env's random stream runs on."""
 
     seed: int | None = None
     state: State | str | Path | None = None  # a vector env finds one that is named
+    state_number: int | None = None  # among the folder's, where none is given. By default, any
+    options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
     records: bool = False  # the episode as a movie
     max_steps: int | None = None  # where that is less than the config's
-    options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
-    earned: float = 0.0  # the return up to this snapshot
-    chooser: "StartChooser | None" = None  # sees each step, until the next seeded start
-    weights: Sequence[float] = ()  # of the game's states, where none is given. By default, equal
+    stall_steps: int | None = None  # it is truncated once it has stalled for this long
+    stalls_only_in_loops: bool = False  # and only if the game then comes back to the same state
+    is_logged: bool = True  # as an episode of training
+    rewinds: bool = False  # it keeps snapshots, and goes back to one after most lost lives
+    explores: bool = False  # it is a try at the frontier, which begins with more random actions
 
 
 class GameStep(NamedTuple):
@@ -42,6 +42,8 @@ class GameStep(NamedTuple):
 
 
 class Game(Protocol):
+    has_scenes: bool = False  # whether its screen is quick to fetch, and tells places apart
+
     def reset(self, start: Start) -> np.ndarray:
         """Begin an episode, and return its first frame."""
 
@@ -52,6 +54,9 @@ class Game(Protocol):
         return None
 
     def screen(self) -> np.ndarray: ...
+
+    def position(self) -> Position | None:
+        return None
 
     def variables(self) -> dict[str, int]:
         return {}

@@ -3,18 +3,22 @@
 import random
 import zlib
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
+from retro_dqn.archive.deltas import DeltaCoder
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.movie_log import MovieRecorder, Recorded
 from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.envs.games.counters import Counters
 from retro_dqn.envs.games.game import GameStep, Start
 from retro_dqn.envs.games.midgame import Context, Midgame
+from retro_dqn.envs.position import Position, read_position
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.views.view import Memory
 from retro_dqn.integration.actions import Gamepad
@@ -27,6 +31,8 @@ _NO_FRAME = np.zeros(0)
 
 
 class RetroGame:
+    has_scenes = True
+
     def __init__(self, spec: GameSpec, emulator: Emulator) -> None:
         self.integration, self._env, self.emulator = spec.integration, spec.env, emulator
         self.screen, self.variables, self.ram = (
@@ -38,7 +44,7 @@ class RetroGame:
         self._counters = Counters(spec.integration, emulator.read)
         self._sees_whole = spec.env.whole_screen and not spec.env.crop
         self._seen: deque[np.ndarray] = deque(maxlen=2)  # the last screens, for the agent
-        self._view = spec.view
+        self._view, self._screen_shape = spec.view, spec.screen_shape
         self.memory = Memory(
             emulator.ram, emulator.read, emulator.console.swaps_bytes, emulator.byte
         )
@@ -49,11 +55,16 @@ class RetroGame:
         # Buttons for the coming frames, as from a movie. They replace those of the actions.
         self.script: deque[np.ndarray] = deque()
 
-    def _draw_state(self, weights: Sequence[float]) -> State:
-        states = self.integration.states
-        if states[1:] and any(weights):
-            return self._rng.choices(states, weights)[0]
-        return self._rng.choice(states)
+    def _choose_state(self, start: Start) -> State:
+        states, self.state_number = self.integration.states, 0
+        if start.state:
+            return cast(State, start.state)
+        if start.state_number is not None and states[1:]:
+            self._rng.random()  # stored evaluations replay from a stream that drew this
+            self.state_number = start.state_number
+        else:
+            self.state_number = self._rng.randrange(len(states))
+        return states[self.state_number]
 
     def reset(self, start: Start) -> np.ndarray:
         if start.seed is not None:
@@ -61,9 +72,9 @@ class RetroGame:
         emulator = self.emulator
         self._recorder = emulator.after_frame = None
         self.script.clear()
-        state = self.start_state = cast(State, start.state or self._draw_state(start.weights))
-        if isinstance(state, Midgame) and state.context and state.frame is not None:
-            self.resume(state, state.context)
+        state = self.start_state = self._choose_state(start)
+        if isinstance(state, Midgame) and state.frame is not None:
+            self.resume(state)
             self._last_frame = state.frame
             return state.frame
         emulator.restore(state)
@@ -86,20 +97,34 @@ class RetroGame:
         self._last_frame = self._view([screen], self.memory, None)
         return self._last_frame
 
-    @property
-    def context(self) -> Context:
-        buttons = self.emulator.buttons.tobytes()
-        return Context(self.pad.phase, buttons, self._start_values, self._counters.counts)
+    def position(self) -> Position | None:
+        if not (player := self._env.player):
+            return None
+        return read_position(player, self.emulator.byte, self._screen_shape)
 
-    def midgame(self, earlier: tuple[np.ndarray, ...] = ()) -> Midgame:
-        snapshot = self.snapshot()
-        return Midgame(snapshot.path, snapshot.data, self.context, self._last_frame, earlier)
+    def _context(self) -> Context:
+        buttons, counts = tuple(self.emulator.buttons.tolist()), self._counters.counts
+        return Context(self.pad.phase, buttons, self._start_values, counts, self.scorer.save())
 
-    def resume(self, snapshot: Snapshot, context: Context) -> None:
-        """Go back to a snapshot, with no frame run."""
-        self.emulator.restore(snapshot)
-        self.emulator.press(np.frombuffer(context.buttons, np.uint8))
-        self.scorer.restart()
+    def midgame(self) -> Midgame:
+        data = self.emulator.zeroed_snapshot()  # which packs well
+        return Midgame(Path("a snapshot"), data, self._context(), frame=self._last_frame)
+
+    @cached_property
+    def _coder(self) -> DeltaCoder:
+        return DeltaCoder(self.integration.states[0].data)
+
+    def packed(self, midgame: Midgame) -> Midgame:
+        return replace(midgame, data=self._coder.encode(midgame.data), is_packed=True)
+
+    def resume(self, midgame: Midgame) -> None:
+        """Go back to a point of play, with no frame run."""
+        context, data = midgame.context, midgame.data
+        assert context
+        data = self._coder.decode(data) if midgame.is_packed else data
+        self.emulator.restore(Snapshot(midgame.path, data))
+        self.emulator.press(np.array(context.buttons, np.uint8))
+        self.scorer.restart(context.script)
         self._counters.restart(context.counts)
         self.pad.phase, self._start_values = context.pad_phase, context.start_values
 
@@ -173,9 +198,10 @@ class RetroGame:
         self.close_movie()
         return self._has_won()
 
-    def checksum(self) -> tuple[int, int]:
-        """Of RAM, and of what the agent sees."""
-        return self.emulator.ram_checksum(), zlib.crc32(self._last_frame.tobytes())
+    def checksum(self) -> Hashable:
+        """Of RAM, of what the agent sees, and of what a Lua script remembers."""
+        seen = zlib.crc32(self._last_frame.tobytes())
+        return self.emulator.ram_checksum(), seen, hash(self.scorer.save())
 
     def snapshot(self) -> Snapshot:
         return Snapshot(Path("a snapshot"), self.emulator.snapshot())

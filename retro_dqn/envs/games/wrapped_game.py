@@ -85,6 +85,7 @@ class WrappedGame:
         """`spec` is the bare game's."""
         self.bare, self.ram = game, game.ram
         self.screen, self.variables, self.finish = game.screen, game.variables, game.finish
+        self.has_scenes, self.position = game.has_scenes, game.position
         self._variables = spec.packed_variables
         self._env: gymnasium.Env
         self._env = self._inner = _Inner(game, spec)

@@ -20,19 +20,12 @@ from retro_dqn.records.steps import Episode
 RENDER_MODES = ["rgb_array"]
 
 
-def _start(envs: VectorEnv, rng: np.random.Generator, options: Mapping[str, Any] | None) -> Start:
-    start = Start(int(rng.integers(2**63)))
-    if not isinstance(envs.spec, GameSpec):
-        return start._replace(options=dict(options) if options else None)
-    if unknown := set(options or ()) - {"state"}:
-        raise UserError(f"reset: the option {unknown.pop()!r} is not known. There is only 'state'.")
-    return start._replace(state=(options or {}).get("state"))
-
-
 class _Adapter:
     """What the env and the vector env share. Each game has a process of its own."""
 
-    def _open(self, game: Spec, count: int, render_mode: str | None, cut_after: int | None) -> None:
+    def _open(
+        self, game: Spec, count: int, render_mode: str | None, stall_steps: int | None
+    ) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise UserError(
                 "render_mode is None or 'rgb_array'. gymnasium.make adds 'rgb_array_list' and "
@@ -48,8 +41,17 @@ class _Adapter:
             gym_spaces.observation_space(game.observation_shape, *self._packing),
             gym_spaces.action_space(game.action_space),
         )
-        self._envs = VectorEnv(game, count, with_variables=True)
-        self._envs.cut_after(cut_after)
+        self._envs, self._stall_steps = VectorEnv(game, count, with_variables=True), stall_steps
+
+    def _start(self, rng: np.random.Generator, options: Mapping[str, Any] | None) -> Start:
+        start = Start(int(rng.integers(2**63)), stall_steps=self._stall_steps)
+        if not isinstance(self._envs.spec, GameSpec):
+            return start._replace(options=dict(options) if options else None)
+        if unknown := set(options or ()) - {"state"}:
+            raise UserError(
+                f"reset: the option {unknown.pop()!r} is not known. There is only 'state'."
+            )
+        return start._replace(state=(options or {}).get("state"))
 
     def _observed(self, rows: int | slice) -> Any:
         return unpack(self._envs.observations[rows].copy(), *self._packing)
@@ -60,9 +62,9 @@ class _Adapter:
 
 class GameEnv(gymnasium.Env, _Adapter):
     def __init__(
-        self, game: Spec, render_mode: str | None = None, cut_after: int | None = None
+        self, game: Spec, render_mode: str | None = None, stall_steps: int | None = None
     ) -> None:
-        self._open(game, 1, render_mode, cut_after)
+        self._open(game, 1, render_mode, stall_steps)
         self.observation_space, self.action_space = self._spaces
         self.episode: Episode | None = None  # once it has ended
         self._has_begun = False
@@ -72,7 +74,7 @@ class GameEnv(gymnasium.Env, _Adapter):
     ) -> tuple[Any, dict[str, Any]]:
         """The option "state" is a start state's name or file, or a `snapshot`."""
         super().reset(seed=seed)
-        self._envs.reset({0: _start(self._envs, self.np_random, options)})
+        self._envs.reset({0: self._start(self.np_random, options)})
         self._has_begun, self.episode = True, None
         return self._observed(0), self._variables(self._envs.values[0].tolist())
 
@@ -108,12 +110,12 @@ class GameVectorEnv(gymnasium.vector.VectorEnv, _Adapter):
     """It plays as Gymnasium's SyncVectorEnv of GameEnvs would: an ended env resets a step later."""
 
     def __init__(
-        self, game: Spec, count: int, render_mode: str | None = None, cut_after: int | None = None
+        self, game: Spec, count: int, render_mode: str | None = None, stall_steps: int | None = None
     ) -> None:
         self.closed = True  # until there is something to close
         if not 1 <= count <= 256:
             raise UserError(f"num_envs: should be 1 to 256, not {count}.")
-        self._open(game, count, render_mode, cut_after)
+        self._open(game, count, render_mode, stall_steps)
         self.metadata["autoreset_mode"] = gymnasium.vector.AutoresetMode.NEXT_STEP
         self.num_envs, self.closed = count, False
         self.single_observation_space, self.single_action_space = self._spaces
@@ -122,7 +124,7 @@ class GameVectorEnv(gymnasium.vector.VectorEnv, _Adapter):
         self._ended: list[int] | None = None
 
     def _reset(self, envs: list[int], options: Mapping[str, Any] | None = None) -> None:
-        self._envs.reset({env: _start(self._envs, self._rngs[env], options) for env in envs})
+        self._envs.reset({env: self._start(self._rngs[env], options) for env in envs})
 
     def _info(self) -> dict[str, Any]:
         info = self._variables(self._envs.values.T.copy())

@@ -26,11 +26,9 @@ def row_dtype(spec: Spec) -> np.dtype:
         len(name.encode()) + _VARIABLE_BYTES for name in spec.variable_names
     )
     fields += [("episode", np.dtype(f"S{room}"))]
-    fields += [("state_weights", np.dtype((float, (len(spec.state_names),))))]
     fields += [(name, np.dtype(bool)) for name in _FLAGS]
     values = np.dtype((np.int64, (len(spec.variable_names),)))
     fields += [("values", values), ("first_values", values)]
-    fields += [(name, np.dtype(int)) for name in ("no_progress_steps", "stall_steps")]
     earlier = (spec.env.frame_stack - 1) * isinstance(spec, GameSpec), *spec.frame_shape
     fields += [("earlier_frames", np.dtype((frame[0], earlier)))]
     return np.dtype([*fields, ("frame", *frame), ("first_frame", *frame)], align=True)
@@ -57,15 +55,13 @@ class RowEnv:
 
     def step(self) -> None:
         row = self._row
-        self.env.no_progress_steps = int(row["no_progress_steps"])
-        self.env.stall_steps = int(row["stall_steps"])
         row["frame"], step = self.env.step(row["action"].copy(), row["film"])
         row["result"] = step[:-1]
         self._write_variables("values")
         if step.episode:
             row["episode"] = pickle.dumps(step.episode)
-            if row["autoreset"]:
-                self.reset(Start(weights=row["state_weights"].tolist()))
+            if row["autoreset"] or step.episode.ending == "rewound":
+                self.reset(self.env.next_start)
 
     def apply(self, function: Callable[..., Any], *args: Any) -> Any:
         return function(self.env, *args)

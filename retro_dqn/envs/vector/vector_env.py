@@ -3,6 +3,7 @@
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,13 +14,14 @@ from retro_dqn.config.hooks import RewardHook
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.emulation.movie_log import Recorded
 from retro_dqn.emulation.state_maker import played
-from retro_dqn.envs.env import Env
+from retro_dqn.envs.env import Env, Trail
 from retro_dqn.envs.games.game import Start
+from retro_dqn.envs.games.midgame import Midgame
 from retro_dqn.envs.spec import GameSpec, Spec
-from retro_dqn.envs.start_chooser import StartChooser
 from retro_dqn.envs.vector.backend import Backend
 from retro_dqn.envs.vector.reward_hook import hooked_rewards
 from retro_dqn.envs.vector.serial import SerialBackend
+from retro_dqn.envs.vector.start_chooser import StartChooser
 from retro_dqn.envs.vector.subprocess import SubprocessBackend
 from retro_dqn.envs.views.stacks import FrameStacks
 from retro_dqn.errors import UserError
@@ -44,7 +46,7 @@ class VectorEnv:
     Its `batches` step independently, so one can run while the caller works on another.
     Without `restarts`, a lost worker is an error. `reward` replaces the learning reward, and runs
     in this process. With it or `with_variables`, `values` holds the variables [env, variable].
-    Once started, each env begins its episodes where its own of the `choosers` says.
+    Once started, each env begins its episodes where the `chooser` says.
     """
 
     def __init__(
@@ -55,7 +57,7 @@ class VectorEnv:
         restarts: Restarts | None = None,
         reward: RewardHook | None = None,
         with_variables: bool = False,
-        choosers: Sequence[StartChooser] = (),
+        chooser: StartChooser | None = None,
     ) -> None:
         parts = np.array_split(np.arange(count), min(batches, count))
         self.spec, self.batches = spec, [range(part[0], part[-1] + 1) for part in parts]
@@ -67,11 +69,10 @@ class VectorEnv:
         self._sent: deque[Sequence[int]] = deque()
         self._episodes = [0] * count  # since each env was made
         self._seed = self._steps = 0
-        self._choosers, self._is_started = [*choosers] or [StartChooser()] * count, False
+        self._chooser, self._is_started = chooser or StartChooser(), False
+        self._starts = [Start()] * count  # the last that each env was given
         self._reward, self._rows["with_variables"] = reward, with_variables or bool(reward)
         self.values = self._rows["values"].copy()
-        self.state_weights: Sequence[float] = ()  # for the episodes that envs begin by themselves
-        self._patience, self._patience_grows = np.zeros(count, int), False
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -89,24 +90,9 @@ class VectorEnv:
     def steps_in_flight(self) -> int:
         return sum(map(len, self._sent))
 
-    def cut_after(self, steps: int | None, patient: Sequence[int] = ()) -> None:
-        """Truncate episodes after this many steps with no reward. Otherwise all are played whole.
-
-        The `patient` envs wait on while anything new happens, so that a late reward is found.
-        The others then wait twice as long as any reward has taken.
-        """
-        self._patience[:], self._patience_grows = steps or 0, bool(patient)
-        self._patience[[*patient]] = 0
-        self.end_stalls(steps or 0, patient)
-
-    def end_stalls(self, steps: int, envs: Sequence[int]) -> None:
-        """Truncate an episode whose RAM, screen and reward have only repeated for this long."""
-        self._rows["stall_steps"][[*envs]] = steps
-
     def start(self, seed: int, step: int = 0, starts: Mapping[int, Start] | None = None) -> Steps:
         """Reset every env, and from here on each one whose episode ends. `step` counts on."""
         self._seed, self._steps, self._is_started = seed, step, True
-        self._rows["autoreset"] = [not chooser.chooses_every_start for chooser in self._choosers]
         return self.reset(starts or {env: self._fresh_start(env) for env in range(len(self))})
 
     def reset(self, starts: Mapping[int, Start]) -> Steps:
@@ -118,9 +104,6 @@ class VectorEnv:
     def send(self, envs: Sequence[int], actions: Any, film: bool = False) -> None:
         """Begin a step of envs of one batch. With `film`, env 0 keeps its `footage`."""
         self._rows["action"][envs], self._rows["film"][0] = actions, film
-        self._rows["no_progress_steps"][envs] = self._patience[envs]
-        if self.state_weights:
-            self._rows["state_weights"][envs] = self.state_weights
         self.backend.send(envs)
         self._sent.append(envs)
 
@@ -139,25 +122,36 @@ class VectorEnv:
         results = self._rows["result"][envs]
         ended = np.flatnonzero(results["terminated"] | results["truncated"]).tolist()
         episodes = {row: pickle.loads(self._rows["episode"][envs[row]]) for row in ended}
-        scored = {row: e for row, e in episodes.items() if self._choosers[envs[row]].is_scored}
-        started = self._begin_next(envs.tolist(), episodes) if self._is_started else []
+        logged = {row: e for row, e in episodes.items() if self._starts[envs[row]].is_logged}
+        started = self._begin_next(envs.tolist(), episodes) if self._is_started else {}
         self._steps += len(envs)
-        return self._collect(envs, episodes, [*lost, *started])._replace(episodes=scored)
+        exploring = [env for env, start in started.items() if start and start.explores]
+        steps = self._collect(envs, episodes, [*lost, *started])
+        return steps._replace(episodes=logged, exploring=exploring)
 
-    def _begin_next(self, envs: list[int], episodes: Mapping[int, Episode]) -> list[int]:
-        """After these episodes, by row. Most envs have already reset themselves."""
+    def _begin_next(
+        self, envs: list[int], episodes: Mapping[int, Episode]
+    ) -> dict[int, Start | None]:
+        """After these episodes, by row. Most envs have reset themselves, and get no start."""
         starts = {}
         for row, episode in episodes.items():
-            chooser = self._choosers[env := envs[row]]
-            chooser.on_episode(env, episode)
-            if not chooser.chooses_every_start:
-                self._episodes[env] += episode.ending != "rewound"
-            if successor := chooser.once_stuck if episode.ending == "no_progress" else None:
-                self._choosers[env] = successor
-            if successor or chooser.chooses_every_start or self._has_leaked(env):
+            if episode.ending == "rewound":
+                continue
+            env = envs[row]
+            has_reset = bool(self._rows["autoreset"][env])
+            self._episodes[env] += has_reset
+            wants_to_choose = self._chooser.on_episode(env, episode, partial(self._trail, env))
+            if wants_to_choose or not has_reset or self._has_leaked(env):
                 starts[env] = self._fresh_start(env, row + 1)
         self._reset(starts)
-        return [envs[row] for row in episodes]
+        return {envs[row]: starts.get(envs[row]) for row in episodes}
+
+    def _trail(self, env: int) -> Trail:
+        try:
+            return self.call(env, Env.take_trail)
+        except WorkerLost as lost:  # whoever takes a trail also chooses the next start
+            self._replace(env, lost)
+            return Trail(0, 0, [])
 
     def step(self, envs: Sequence[int], actions: Any, film: bool = False) -> Steps:
         while self._sent:  # left by an interrupt
@@ -173,8 +167,6 @@ class VectorEnv:
         earlier = {e: rows["earlier_frames"][e].copy() for e in started if rows["is_midgame"][e]}
         for env, frame in zip(started, first_frames, strict=True):
             self._stacks.begin(env, frame, earlier.get(env))
-        if self._patience_grows and (waited := results["waited"].max(initial=0)):
-            self._patience[:] = np.maximum(self._patience, 2 * waited) * (self._patience > 0)
         if self._reward:
             values = self.spec.variable_names, self.values[envs], rows["values"][envs]
             results["learning_reward"] = [*hooked_rewards(self._reward, *values, results["reward"])]
@@ -188,7 +180,7 @@ class VectorEnv:
 
     def _fresh_start(self, env: int, steps_ahead: int = 0) -> Start:
         seed = derive_seed(self._seed, "training", env, self._steps + steps_ahead)
-        return self._choosers[env].start(env, seed)
+        return self._chooser.start(env, seed)
 
     def _with_state_found(self, start: Start) -> Start:
         if start.state is None:
@@ -210,6 +202,8 @@ class VectorEnv:
             if self._has_leaked(env):
                 self._replace(env)
             self._episodes[env] += not isinstance(start.state, Snapshot)
+            self._starts[env] = start
+            self._rows["autoreset"][env] = self._is_started and not isinstance(start.state, Midgame)
             self.backend.submit(env, "reset", start)
         for env, start in starts.items():
             try:

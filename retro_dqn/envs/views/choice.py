@@ -18,5 +18,5 @@ def make_view(config: EnvConfig, screen_shape: tuple[int, ...], names: Sequence[
     variables = VariablesView(config.variables or names)
     if config.observation == "variables":
         return variables
-    pixels = (PlayerView if config.player else PixelView)(config, screen_shape)
+    pixels = (PlayerView if config.view == "player" else PixelView)(config, screen_shape)
     return pixels if config.observation == "pixels" else PixelsAndVariablesView(pixels, variables)

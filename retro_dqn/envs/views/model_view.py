@@ -59,7 +59,7 @@ class ModelView:
         variables: Variables = None,
     ) -> Any:
         """The observation after `action`, from the screens of its frames, oldest first."""
-        if self._view and self._config.player and action is None:
+        if self._view and self._config.view == "player" and action is None:
             raise UserError("This model sees its last action. Give step(*screens, action=action).")
         last_two = [*map(np.asarray, screens[-2:] or [None])]
         self._stacks.push([0], self._frame(last_two, action, ram, variables))

@@ -6,11 +6,11 @@ A second, fixed view of the screen beside this one slows learning down.
 
 import numpy as np
 
-from retro_dqn.config.schema import Coordinate, EnvConfig, PlayerPosition
+from retro_dqn.config.schema import Coordinate, EnvConfig
+from retro_dqn.envs.position import read_position
 from retro_dqn.envs.views.contrast import high_contrast, motion
 from retro_dqn.envs.views.pixels import PixelView
 from retro_dqn.envs.views.view import Memory, Screens
-from retro_dqn.errors import UserError
 from retro_dqn.records.spaces import Action
 from retro_dqn.system.opencv import cv2
 
@@ -20,43 +20,7 @@ _EVEN_WITHIN_PIXELS = 24
 _NARROWER_BY = 4
 # These show the last action, or the agent could not tell that it still holds a jump's button.
 _ACTION_ROWS = 2
-_SPRITE_PIXELS = 16  # a player that leaves the screen goes about this far past its edge
 _SQUARES = np.round(np.arange(256) ** 2 / 255).astype(np.uint8)
-
-
-def _number(memory: Memory, address: int, type_: str) -> int:
-    try:
-        data = bytes(memory.byte(address + n) for n in range(int(type_[-1])))
-    except LookupError:
-        raise UserError(
-            f"env.player: 0x{address:X} is not in RAM. Correct it, or remove env.player."
-        ) from None
-    return int.from_bytes(data, "big" if type_[0] == ">" else "little")
-
-
-def _pixels(coordinate: Coordinate, memory: Memory) -> int:
-    value, type_ = 0, coordinate.type
-    if coordinate.address is not None:
-        value = _number(memory, coordinate.address, type_)
-    if coordinate.camera is not None:
-        value = (value - _number(memory, coordinate.camera, type_)) % 256 ** int(type_[-1])
-    return round(coordinate.scale * value + coordinate.offset)
-
-
-def _on_screen(coordinate: Coordinate, memory: Memory, side: int) -> int:
-    """A number wraps when the player jumps out at the top, and would put it below the bottom."""
-    pixels = _pixels(coordinate, memory)
-    span = abs(coordinate.scale) * 256 ** int(coordinate.type[-1])
-    has_wrapped = pixels - side > max(_SPRITE_PIXELS, span - pixels) and span >= side
-    return min(max(round(pixels - span * has_wrapped), 0), side)
-
-
-def read_position(
-    player: PlayerPosition, memory: Memory, screen_shape: tuple[int, ...]
-) -> tuple[int, int]:
-    """(x, y), within the screen."""
-    height, width = screen_shape[:2]
-    return _on_screen(player.x, memory, width), _on_screen(player.y, memory, height)
 
 
 def _cells(cells: int, start: int, side: int, coordinate: Coordinate) -> np.ndarray:
@@ -108,7 +72,7 @@ class PlayerView(PixelView):
         return np.sqrt((right - left).swapaxes(1, 2) * self._weights).astype(np.uint8)
 
     def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
-        position = read_position(self._player, memory, screens[-1].shape)
+        position = read_position(self._player, memory.byte, screens[-1].shape).on_screen
         images = self._squared([*map(self._cropped, self._pooled_screens(screens))])
         if self._pooling == "max":
             images = [np.maximum(images[0], images[1], out=images[0])]

@@ -7,13 +7,13 @@ from itertools import groupby, islice
 
 import numpy as np
 
+from retro_dqn.archive.screens import Scenes, screen_key
 from retro_dqn.experiments import screens
 from retro_dqn.experiments.control import Control, Movement, axis_of, direction_axes, movement
 from retro_dqn.experiments.inputs import action_buttons, confirming_buttons, pressing
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.integration.consoles import ATARI
-from retro_dqn.search.cells import Scenes, screen_key
 
 # A round is a press and a wait, in which a menu answers or a level loads.
 _PRESS_FRAMES, _WAIT_FRAMES = 8, 64

@@ -19,7 +19,7 @@ from retro_dqn.integration.lint import start_warnings, won_at_start
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems, reporting
 from retro_dqn.setup.games.observations import choose_ram_addresses
-from retro_dqn.setup.games.player_view import settle_view
+from retro_dqn.setup.games.player_view import settle_player
 from retro_dqn.setup.settings.challenges import require_challenge_fits
 from retro_dqn.workers.process import WorkerProcess
 
@@ -91,16 +91,17 @@ class OpenGame:
             challenge=config.challenge,
             sound_rate=probed.sound_rate,
             aspect_ratio=probed.aspect_ratio,
+            script_cost=probed.script_cost,
         )
 
-    def settle(self, config: Config) -> tuple[Config, GameSpec]:
+    def settle(self, config: Config, trains: bool) -> tuple[Config, GameSpec]:
         """With what the game decides written out, so that a model knows it.
 
         That takes experiments, so the game must have passed its load checks.
         """
         integration, spec = self.integration, self.plain_spec(config)
         spec = replace(spec, env=_observation(spec))
-        env = settle_view(spec, self.settings(), "wrappers" in config.hooks)
+        env = settle_player(spec, self.settings(), "wrappers" in config.hooks, trains)
         spec = replace(spec, env=env, view=make_view(env, spec.screen_shape, spec.variable_names))
         return config.but(
             env=env,

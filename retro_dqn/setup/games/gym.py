@@ -115,7 +115,7 @@ class OpenGymEnv:
             raise UserError(f"{self.name} gives more numbers than the limit of {MOST_FEATURES:,}.")
         return GymVectorView(self.description.features)
 
-    def settle(self, config: Config) -> tuple[Config, GymSpec]:
+    def settle(self, config: Config, trains: bool) -> tuple[Config, GymSpec]:
         self._refuse_what_only_games_have(config)
         actions, is_atari = self.description.actions, self.case == _ATARI
         env = config.env.but(actions={a: a for a in actions.names}, action_bounds=actions.bounds)

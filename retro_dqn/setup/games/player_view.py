@@ -1,6 +1,8 @@
-"""Settle `env.view`, and the player's position that it needs."""
+"""Settle the player's position, and `env.view`, which is one of its users."""
 
 import logging
+from contextlib import suppress
+from dataclasses import replace
 
 from retro_dqn.config.documents import validate
 from retro_dqn.config.layers import Layer, dotted_layer, last_value
@@ -17,27 +19,34 @@ log = logging.getLogger("retro_dqn")
 NO_AGENT = dotted_layer("the command", "env.view", "screen")
 
 
-def _position(spec: GameSpec, folder: Layer) -> PlayerPosition | None:
+def _position(spec: GameSpec, folder: Layer, may_search: bool) -> PlayerPosition | None:
     """A model's or a run's addresses mean nothing in another ROM."""
-    given = spec.env.player
-    if given and given.rom in (None, spec.integration.rom.sha1):
-        return given
-    if given and (stated := last_value([folder], "env.player")):
-        return validate(PlayerPosition, stated, folder.source)
-    try:
-        return run_on_env(spec, find_player)
-    except WorkerLost:
-        return None  # playing the game meets that crash too, and says more of it
+    player, rom = spec.env.player, spec.integration.rom.sha1
+    if player and player.rom not in (None, rom):
+        stated = last_value([folder], "env.player")
+        player = validate(PlayerPosition, stated, folder.source) if stated else None
+    if may_search and not player:
+        with suppress(WorkerLost):  # playing the game meets that crash too, and says more of it
+            player = run_on_env(replace(spec, env=spec.env.but(player=None)), find_player)
+    return player and player.but(rom=rom)
 
 
-def settle_view(spec: GameSpec, folder: Layer, has_wrappers: bool) -> EnvConfig:
-    """`folder` has the game's own settings."""
-    env = spec.env
+def _wants_the_players_view(env: EnvConfig, has_wrappers: bool) -> bool:
+    if env.view == "screen" or "pixels" not in env.observation:
+        return False
     # An exact size and wrappers are both written for the screen as it is.
-    wants_screen = env.view == "auto" and (has_wrappers or not (env.size and env.whole_factors))
-    if env.view == "screen" or wants_screen or "pixels" not in env.observation:
-        return env.but(view="screen", player=None)
-    if not (player := _position(spec, folder)):
+    return env.view == "player" or bool(env.size and env.whole_factors and not has_wrappers)
+
+
+def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: bool) -> EnvConfig:
+    """`folder` has the game's own settings. The search takes seconds, so it needs a user."""
+    env = spec.env
+    for_the_view = _wants_the_players_view(env, has_wrappers)
+    for_the_frontier = trains and bool(env.frontier_tries and env.rewind_share)
+    player = _position(spec, folder, for_the_view or for_the_frontier)
+    if not for_the_view:
+        return env.but(view="screen", player=player)
+    if not player:
         if env.view == "auto":
             return env.but(view="screen", player=None)
         if not env.player:
@@ -47,8 +56,8 @@ def settle_view(spec: GameSpec, folder: Layer, has_wrappers: bool) -> EnvConfig:
             )
         log.warning("No player was found in %s, so the view is centred on the screen.", spec.name)
         y, x = (Coordinate(offset=side // 2) for side in spec.screen_shape[:2])
-        player = PlayerPosition(x=x, y=y)
-    return env.but(view="player", player=player.but(rom=spec.integration.rom.sha1))
+        player = PlayerPosition(x=x, y=y, rom=spec.integration.rom.sha1)
+    return env.but(view="player", player=player)
 
 
 def describe_view(env: EnvConfig) -> str:
@@ -58,6 +67,6 @@ def describe_view(env: EnvConfig) -> str:
         camera = "" if coordinate.camera is None else f" less 0x{coordinate.camera:X}"
         return f"from RAM at 0x{coordinate.address:X}{camera}"
 
-    if not env.player:
+    if env.view != "player" or not env.player:
         return "the screen as it is"
     return f"the screen centred on the player (x {source(env.player.x)}, y {source(env.player.y)})"

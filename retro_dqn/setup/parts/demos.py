@@ -1,4 +1,4 @@
-"""From a run's demonstrations to its curriculum and its agent's demonstration replay."""
+"""From a run's demonstrations to its starts and its agent's demonstration replay."""
 
 import logging
 from collections.abc import Sequence
@@ -6,27 +6,30 @@ from dataclasses import replace
 from pathlib import Path
 
 from retro_dqn.agents.base import BaseAgent
+from retro_dqn.agents.replays import build_replay
 from retro_dqn.config.hooks import Hooks
 from retro_dqn.config.schema import Config
+from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.spec import Spec
 from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.experiments.route import find_route
 from retro_dqn.replay.frame_replay import FrameReplay
-from retro_dqn.setup.parts.agents import build_replay
-from retro_dqn.starts.curriculum import Curriculum
 from retro_dqn.starts.demos import Demo, load_demo
+from retro_dqn.starts.training_starts import TrainingStarts
 
 log = logging.getLogger("retro_dqn")
 
 _SNAPSHOT_BYTES = 256 << 20
 # Where rewards come often, the agent soon plays better than a search did, and following that holds
 # it back. Each pair is the share of starts, and the steps over which imitation fades.
-_SPARSE_FROM_STEPS, _FOR_SPARSE, _FOR_DENSE = 100, (0.5, 200_000), (0.125, 8_000)
+_FOR_SPARSE = (0.5, 200_000)
+_FOR_DENSE = (0.125, 8_000)
+_SPARSE_FROM_STEPS = 100  # for each reward
 
 
 def _with_route(spec: Spec, demo: Demo, bonus: float) -> Spec:
     """The demonstration's own steps get its bonus too."""
-    found = run_on_env(spec, find_route, demo.snapshots, demo.returns, bonus)
+    found = run_on_env(spec, find_route, demo.cells, demo.returns, bonus)
     if not found:
         return spec
     route, bonuses = found
@@ -60,13 +63,13 @@ def _demo_replay(
 
 def learn_from_demos(
     paths: Sequence[Path], config: Config, spec: Spec, agent: BaseAgent, hooks: Hooks
-) -> tuple[Spec, Curriculum]:
-    """The spec gains any route, and the patience that the demonstrations need."""
+) -> tuple[Spec, TrainingStarts]:
+    """The spec gains any route, and the limit on stalls that the demonstrations need."""
     demos = [load_demo(spec, path, hooks.reward, _SNAPSHOT_BYTES // len(paths)) for path in paths]
-    limit, needed = spec.env.no_progress_steps, 2 * max((d.longest_wait for d in demos), default=0)
+    limit, needed = spec.env.no_progress_steps, 2 * max((d.longest_stall for d in demos), default=0)
     if limit and needed > limit:
         log.info(
-            "env.no_progress_steps rises to %s, twice a demonstration's longest wait.",
+            "env.no_progress_steps rises to %s, twice a demonstration's longest stall.",
             f"{needed:,}",
         )
         spec = replace(spec, env=spec.env.but(no_progress_steps=needed))
@@ -79,4 +82,4 @@ def learn_from_demos(
     has_actions = any(len(demo.unmatched_steps) < len(demo.steps) - 1 for demo in demos)
     if has_actions and config.demo.batch_share:
         agent.demo_replay = _demo_replay(demos, config, spec, agent)
-    return spec, Curriculum(demos, share)
+    return spec, TrainingStarts(spec, derive_seed(config.seed or 0, "frontier"), demos, share)

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from retro_dqn.agents.base import BaseAgent
+from retro_dqn.algorithms import algorithm_of
+from retro_dqn.config.hooks import needed_to_play
 from retro_dqn.config.layers import Layer, dotted_layer, last_value, model_layer
 from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config, GameChoice
@@ -59,8 +61,8 @@ def inherited_layers(weights: Weights, game: Opened | None = None) -> list[Layer
 
     What was measured on its game is left out. `game` is the new one, once that is open.
     """
-    # Going on with another reward is what --init-from is for.
-    config = weights.config.but(hooks=[name for name in weights.config.hooks if name != "reward"])
+    # Going on with another reward or loss is what --init-from is for.
+    config = weights.config.but(hooks=needed_to_play(weights.config.hooks))
     agent, source = config.agent, str(weights.path)
     last_step = agent.epsilon[-1][0] if weights.is_original else weights.steps
     epsilon = _from_step(agent.epsilon, last_step)
@@ -133,7 +135,8 @@ def start_from(agent: BaseAgent, config: Config, spec: Spec, weights: Weights) -
         load_state(network, state, path)
     agent.keep_centring(weights.steps)
     log.info("Starting from %s", path)
-    if ours == "dqn" and (epsilon := value_at(config.agent.epsilon, 0)) > 0.5:
+    reads_epsilon = "agent.epsilon" in algorithm_of(config).own_keys
+    if reads_epsilon and (epsilon := value_at(config.agent.epsilon, 0)) > 0.5:
         log.warning(
             "agent.epsilon starts at %g, and so much random play can undo what the model has "
             "learned. To keep it, give --set agent.epsilon=0.02.",

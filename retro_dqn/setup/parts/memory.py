@@ -2,18 +2,16 @@
 
 import gc
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 
+from retro_dqn.algorithms import algorithm_of
 from retro_dqn.config.documents import size_text
 from retro_dqn.config.schema import Config
 from retro_dqn.errors import UserError
 from retro_dqn.networks.body import convolved_shapes
-from retro_dqn.records.spaces import frame_bytes, is_vector, pixel_shape
-from retro_dqn.replay.frame_replay import FrameReplay
-from retro_dqn.replay.rollout import Rollout
+from retro_dqn.records.spaces import is_vector, pixel_shape
 from retro_dqn.runs.weights import MAX_WEIGHTS_BYTES
 from retro_dqn.system.machine import address_space_left, memory_bytes
 
@@ -23,7 +21,6 @@ _LATER_MAPPINGS_BYTES = 300 << 20  # threads, and libraries that are loaded on f
 # Three networks, gradients and two moments; and all but gradients twice more, when saved.
 _COPIES_OF_WEIGHTS = 16
 _COPIES_OF_ACTIVATIONS = 3
-_CPU = torch.device("cpu")
 
 
 class _Need(NamedTuple):
@@ -62,7 +59,7 @@ def _learner_needs(config: Config, frame_shape: tuple[int, ...]) -> list[_Need]:
     (weights, values), batch = _network_size(config, shape), config.agent.batch_size
     network = f"network.hidden and network.convolutions: {weights:,} weights"
     smaller = "Give smaller layers, or a lower env.size."
-    if 4 * weights * (1 + (config.agent.algorithm == "dqn")) > MAX_WEIGHTS_BYTES:
+    if 4 * weights * algorithm_of(config).networks_in_a_model > MAX_WEIGHTS_BYTES:
         limit = size_text(MAX_WEIGHTS_BYTES)
         raise UserError(f"{network} pass the limit of {limit} for a model's file. {smaller}")
     return [
@@ -89,28 +86,17 @@ def _room(device: torch.device, workers: int) -> float:
     return max(min(room, address_space_left() - _LATER_MAPPINGS_BYTES), 0)
 
 
-def require_memory(
-    config: Config,
-    frame_shape: tuple[int, ...],
-    learner: torch.device,
-    replay_devices: Sequence[torch.device],
-) -> None:
+def require_memory(config: Config, frame_shape: tuple[int, ...], learner: torch.device) -> None:
     """The steps that are kept come last, so that the size advised for them fits."""
-    stores: Sequence[torch.device]
-    is_ppo = config.agent.algorithm == "ppo"
-    if is_ppo:
-        key, steps, stores = "ppo.rollout_steps", config.ppo.rollout_steps, [_CPU]
-        step_bytes = Rollout.bytes_per_step(frame_shape, config.env.frame_stack)
-    else:
-        key, steps, stores = "replay.capacity_steps", config.replay.capacity_steps, replay_devices
-        step_bytes = FrameReplay.bytes_per_step(frame_shape)
+    memory = algorithm_of(config).memory(config, frame_shape, learner)
+    key, steps, step_bytes, stores, copied_bytes = memory
     for device in dict.fromkeys([learner, *stores]):
         room = _room(device, config.env.workers or 1)
         needs = _learner_needs(config, frame_shape) if device == learner else []
-        if is_ppo and device == learner and device.type == "cuda":
-            # It learns from the whole rollout there, which it copies once to put channels last.
-            size = 2 * steps * config.env.frame_stack * frame_bytes(frame_shape)
-            needs.append(_Need(f"{key}: {steps:,} steps", size, "Give a lower one."))
+        if copied_bytes and device == learner and device.type == "cuda":
+            needs.append(
+                _Need(f"{key}: {steps:,} steps", steps * copied_bytes, "Give a lower one.")
+            )
         left = room - sum(need.size for need in needs)
         share = step_bytes * stores.count(device) / len(stores)
         if left <= share:

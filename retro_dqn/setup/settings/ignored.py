@@ -5,36 +5,39 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from retro_dqn.algorithms import ALGORITHMS, algorithm_of
 from retro_dqn.config.layers import CASES, Layer, is_complete, last_value, preset_names
 from retro_dqn.config.presets import preset_config
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GymSpec, Spec
 from retro_dqn.records.spaces import is_vector
-from retro_dqn.starts.rewinding import why_no_rewinding
+from retro_dqn.starts.training_starts import why_no_frontier, why_no_rewinding
 from retro_dqn.system import locations
 
 log = logging.getLogger("retro_dqn")
 
-_DQN_ALONE = (
-    "agent.n_step agent.double agent.loss agent.steps_per_update agent.target_sync_updates "
-    "agent.epsilon agent.longest_random_steps agent.cuda_graph agent.random_shift "
-    "agent.optimism agent.weight_averaging checkpoint.replay replay"
-)
 _MUNCHAUSEN = "agent.munchausen_scale agent.munchausen_temperature agent.munchausen_floor"
 _PICTURES = "env.colour env.crop env.size env.whole_factors env.pooling env.view"
+# The env or a hook settles these, so only another value goes unread.
+_SETTLED = ("env.frame_skip", "env.sticky", "env.idle_frames", "network.value", "network.heads")
 _TORSO = "network.convolutions network.torso network.pool_to"
 
 
 def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
     """Keys and whole sections, with the reason."""
-    network, env, is_ppo = config.network, config.env, config.agent.algorithm == "ppo"
+    network, env, own = config.network, config.env, algorithm_of(config)
+    of_others = [key for other in ALGORITHMS.values() if other is not own for key in other.own_keys]
     is_gym = isinstance(spec, GymSpec)
     is_plain_gym = isinstance(spec, GymSpec) and not spec.is_atari
     algorithm, value = f"agent.algorithm is {config.agent.algorithm}", network.value
-    no_rewinding = why_no_rewinding(spec)
+    no_rewinding, no_frontier = why_no_rewinding(spec), why_no_frontier(spec)
     rules = [
-        (is_ppo, _DQN_ALONE, algorithm),
-        (not is_ppo, "ppo evaluation.sample", algorithm),
+        (True, " ".join(of_others), algorithm),
+        (
+            "loss" in config.hooks,
+            "network.value network.heads agent.double agent.loss agent.munchausen agent.cuda_graph",
+            "your loss hook replaces DQN's, on scalar values",
+        ),
         (bool(env.action_bounds), "evaluation.sample", "the actions are continuous"),
         (value != "scalar", "agent.loss", f"network.value is {value}"),
         (value == "scalar", "agent.optimism", f"network.value is {value}"),
@@ -49,7 +52,6 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
             "replay.prioritised is false",
         ),
         (not config.curiosity.features, "curiosity.weight", "curiosity.features is null"),
-        (not is_ppo, "curiosity.game_reward", algorithm),
         (not config.demos, "demo", "there is no --demo"),
         (
             "reward" in config.hooks,
@@ -62,6 +64,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
             f"{spec.name} names no 'life' variable",
         ),
         (bool(no_rewinding), "env.rewind_share", no_rewinding or ""),
+        (bool(no_frontier), "env.frontier_tries", no_frontier or ""),
         ("network" in config.hooks, _TORSO, "your network hook replaces the convolutions"),
         (
             is_vector(spec.frame_shape),
@@ -75,7 +78,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
             f"env.observation is {env.observation}",
         ),
         (env.observation != "ram", "env.ram_addresses", f"env.observation is {env.observation}"),
-        (env.view == "screen", "env.player", "env.view is screen"),
+        (is_gym, "env.player", f"{spec.name} is no console's game"),
         (is_gym, "env.tap", f"{spec.name} has its own actions"),
         (is_plain_gym, "env.frame_skip env.sticky env.idle_frames", "a step is the env's own"),
         (not is_plain_gym, "env.flatten", "it is for Gymnasium environments other than Atari"),
@@ -100,7 +103,7 @@ def _chooses(layer: Layer, key: str, config: Config) -> bool:
     if (value := last_value([Layer(layer.source, layer.values)], key)) is None:
         return False
     section, name = key.split(".")
-    if key in ("env.frame_skip", "env.sticky", "env.idle_frames"):  # which the env has settled
+    if key in _SETTLED:
         return bool(value != getattr(getattr(config, section), name))
     # A run's config.yaml lists every key, so there only an edit is a choice.
     is_a_presets = any(value == last_value([preset], key) for preset in _presets())

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from retro_dqn.algorithms import algorithm_of
 from retro_dqn.config.schema import Config, RewardConfig
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.experiments.life_delay import life_delay_steps
@@ -15,7 +16,7 @@ from retro_dqn.experiments.rewards import RewardCounts, Term, farmed_rewards, te
 from retro_dqn.experiments.rollouts import begun_on_env, run_on_env
 from retro_dqn.experiments.trials import Trial, random_trial
 from retro_dqn.setup.settings.challenges import describe_challenge
-from retro_dqn.starts.rewinding import why_no_rewinding
+from retro_dqn.starts.training_starts import why_no_rewinding
 from retro_dqn.workers.process import WorkerLost
 
 log = logging.getLogger("retro_dqn")
@@ -113,7 +114,7 @@ def describe_reward(config: Config, spec: Spec) -> str:
         text += f"; and {-reward.life_loss_penalty:g} when `{spec.life_name}` falls"
     if spec.life_name and reward.ends_return:
         text += f"; a fall of `{spec.life_name}` is terminal for learning"
-        if reward.delay_steps and config.agent.algorithm == "dqn":
+        if reward.delay_steps and algorithm_of(config).moves_deaths_back:
             text += f", {reward.delay_steps} steps earlier, where the player loses control"
     if reward.win_bonus:
         text += f"; and {reward.win_bonus:g} for a win"

@@ -7,7 +7,6 @@ import queue
 import shutil
 import socket
 import threading
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -72,10 +71,10 @@ class _TrialRunner(Callback):
                     open_run(run.path),
                     continue_run(trial.config, trial.spec, run, newest_checkpoint(run)) as resumed,
                 ):
-                    return train_run(resumed, [self], time.monotonic())
+                    return train_run(resumed, [self])
             shutil.rmtree(run.path)  # it died before its first step
         with begin_run(trial.config, trial.spec, run.path) as new:
-            return train_run(new, [self], time.monotonic())
+            return train_run(new, [self])
 
     def _score(self) -> Score:
         """On fresh episodes, since the evaluation that chose the best weights flatters them."""

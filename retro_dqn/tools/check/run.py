@@ -81,7 +81,7 @@ def _load(request: Request, report: CheckReport) -> None:
         if findings.errors:  # the config's mistakes are listed too, but no experiment may run
             game.plain_spec(merged_config(game, layers))
             return
-        config, spec = configure(game, layers, None, request.hooks, ())
+        config, spec = configure(game, layers, None, request.hooks, (), trains=True)
         warn_of_ignored(request.layers, config, spec)
         report.config, report.spec = config, cast(GameSpec, spec)
 

@@ -1,0 +1,1 @@
+"""Snapshots to go back to, for `solve`, the finder, demonstrations and training."""
