@@ -60,6 +60,10 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
     for game in ("boss", "ninja", "tilt"):
         for seed in SEEDS:
             rows[f"demo-{game}-{seed}"] = partial(solving.race_with_a_demo, game, seed)
+    for game in ("ninja", "level", "astro", "airstriker", "tilt"):
+        for seed in SEEDS:
+            without = partial(racing.run, game, seed, changes={"env.frontier_tries": 0})
+            rows[f"no-frontier-{game}-{seed}"] = without
     rows |= {f"bare-{name}": partial(bare_roms.run, name) for name in bare_roms.ROMS}
     rows["sweep-learner"] = partial(sweeps.isolated, "learner")
     rows["kills"] = survival.kills

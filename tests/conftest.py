@@ -5,6 +5,10 @@ import torch
 
 import retro_dqn
 from retro_dqn.cli.main import app
+from retro_dqn.envs.spec import GameSpec
+from retro_dqn.integration.hashes import game_hashes
+from retro_dqn.setup.games import player_view
+from retro_dqn.setup.settings import rewards
 from retro_dqn.tools import training
 from tests.support import QUICK, WEAK_BOSS, Result, game_copy, state_with_boss_health
 
@@ -52,6 +56,30 @@ def no_reports():
     """Each run's page would take longer than most of these runs."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(training, "_with_report", lambda result, *_: result)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def each_experiment_once():
+    """Set-up's experiments take a second each, and always answer one game and config alike."""
+    answers = {}
+
+    def once(run):
+        def remembered(spec, experiment, *args):
+            if not isinstance(spec, GameSpec) or spec.wrapping:
+                return run(spec, experiment, *args)
+            env = spec.env.but(workers=None, backend="subprocess")
+            key = repr((experiment, args, game_hashes(spec.integration), env, spec.reward))
+            key += repr(spec.challenge)
+            if key not in answers:
+                answers[key] = run(spec, experiment, *args)
+            return answers[key]
+
+        return remembered
+
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (player_view, rewards):
+            patch.setattr(module, "run_on_env", once(module.run_on_env))
         yield
 
 

@@ -44,6 +44,7 @@ QUICK = {
     "reward.clip": 1,  # measuring a scale would take as long as the run
     "evaluation.episodes": 2,
     "replay.capacity_steps": 2000,
+    "network.hidden": [16],  # the default's weights take longer to save than the run takes
 }
 QUICK_SETS = [part for key, value in QUICK.items() for part in ("--set", f"{key}={value}")]
 # For a command that only loads a game: each "auto" would play it for a second.

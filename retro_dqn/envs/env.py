@@ -132,7 +132,7 @@ class Env:
 
     def take_trail(self) -> Trail:
         ended, cells = self._totals_at_the_end, self._history.take_cells()
-        return Trail(self._tier_progress(ended), ended.state_number, [*map(self.packed, cells)])
+        return Trail(self._tier_progress(ended), ended.state_number, cells)
 
     def _route_position(self, route: Route) -> np.ndarray:
         return np.array([*map(self.retro_game.emulator.byte, route.addresses)])
@@ -191,7 +191,10 @@ class Env:
         if episode:
             self._history.end_episode()
         elif self.stats.steps % STEPS_BETWEEN_SNAPSHOTS == 0:
-            self._history.add(self.cell())
+            cell = self.cell()
+            self._history.add_moment(cell.midgame)
+            if self._start.keeps_cells and not self._history.has_cell(cell):
+                self._history.add_cell(self.packed(cell))
         return episode
 
     def _learning_reward(self, raw: float, life_lost: bool) -> float:

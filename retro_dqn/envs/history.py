@@ -13,7 +13,7 @@ _FEWEST_SNAPSHOTS_BACK = 2
 _MOST_SNAPSHOTS_BACK = 8
 # The other lost lives stand, so that no env stays at one that it cannot avoid.
 _REWIND_PROBABILITY = 0.9
-_MOST_CELLS = 32  # each holds a whole snapshot until it is taken
+_MOST_CELLS = 32  # which reach back well before a stall
 
 
 class History:
@@ -24,9 +24,14 @@ class History:
         self._moments: deque[Midgame] = deque(maxlen=self._delay + 3 * _MOST_SNAPSHOTS_BACK)
         self._cells: dict[Hashable, StartCell] = {}
 
-    def add(self, cell: StartCell) -> None:
-        self._moments.append(cell.midgame)
-        self._cells.setdefault(cell.key, cell)
+    def add_moment(self, moment: Midgame) -> None:
+        self._moments.append(moment)
+
+    def has_cell(self, cell: StartCell) -> bool:
+        return cell.key in self._cells
+
+    def add_cell(self, cell: StartCell) -> None:
+        self._cells[cell.key] = cell
         if len(self._cells) > _MOST_CELLS:
             del self._cells[next(iter(self._cells))]
 

@@ -20,7 +20,13 @@ T = TypeVar("T")
 
 # A run's config.yaml of version 1 may lack these keys, and must not take today's presets' values.
 _BEFORE_LATER_KEYS = {
-    "env": {"rewind_share": 0, "whole_screen": False, "view": "screen", "frontier_tries": 0},
+    "env": {
+        "rewind_share": 0,
+        "whole_screen": False,
+        "view": "screen",
+        "player": None,
+        "frontier_tries": 0,
+    },
     "reward": {"life_loss_delay": 0},
     "agent": {"random_shift": 0, "optimism": 0, "weight_averaging": 0},
 }

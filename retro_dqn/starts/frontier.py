@@ -69,6 +69,7 @@ class Frontier:
             stall_steps=_TRY_STALL_STEPS,
             is_logged=False,
             rewinds=True,
+            keeps_cells=True,
             explores=True,
         )
 

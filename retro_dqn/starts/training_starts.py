@@ -70,9 +70,10 @@ class TrainingStarts(StartChooser):
             return next_try
         if env not in self.rewinding_envs:
             return Start(seed, stall_steps=limit)
-        if self._has_a_frontier:
-            limit = min(STALL_STEPS, limit or STALL_STEPS)
-        return Start(seed, stall_steps=limit, is_logged=False, rewinds=True)
+        start = Start(seed, stall_steps=limit, is_logged=False, rewinds=True)
+        if not self._has_a_frontier:
+            return start
+        return start._replace(stall_steps=min(STALL_STEPS, limit or STALL_STEPS), keeps_cells=True)
 
     def on_episode(self, env: int, episode: Episode, take_trail: Callable[[], Trail]) -> bool:
         if env in self.demo_envs:

@@ -143,6 +143,8 @@ def test_the_first_ratios_of_every_round_are_1(settings, monkeypatch):
 
 def test_its_horizon_does_not_follow_the_cores(monkeypatch):
     for cores in (1, 64):
-        monkeypatch.setattr("retro_dqn.setup.resolve.usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(
+            "retro_dqn.algorithms.algorithm.usable_cores", lambda cores=cores: cores
+        )
         for name in ({}, {"env_id": "ALE/Pong-v5"}):
             assert resolve(Request(**name, layers=[file_layer("ppo")]))[0].env.workers == 32

@@ -167,7 +167,7 @@ def test_another_game_drops_the_files_chosen_for_the_last():
         ("agent.epsilon=fast", ["agent.epsilon", "[step, value]"]),
         ("network.convolutions=[{chanels: 1, kernel: 1, stride: 1}]", ["Did you mean 'channels'"]),
         ("agent=3", ["agent", "keys"]),
-        ("version=2", ["Upgrade"]),
+        ("version=3", ["Upgrade"]),
         ("when.atari={seed: 1}", ["when:", "atari_env"]),
         ("when=3", ["when:"]),
         ("when=[[1]]", ["when:"]),

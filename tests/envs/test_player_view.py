@@ -28,7 +28,8 @@ def seen(x, y, *sprites, action=None, **settings):
 
 
 def test_a_scene_near_the_player_looks_the_same_anywhere():
-    here, there = (seen(x, y, (x, y), (x + 20, y - 9))[0] for x, y in ((70, 60), (160, 150)))
+    places = (70, 60), (160, 150)
+    here, there = (seen(x, y, (x, y), (x, y + 4), (x + 20, y - 9))[0] for x, y in places)
     assert here[22:24, 28].min() > 100 and np.array_equal(here[14:30, 18:38], there[14:30, 18:38])
 
 
@@ -117,8 +118,8 @@ def test_without_a_player_auto_shows_the_screen_and_player_refuses():
     "settings", [{"env.size": None}, {"env.whole_factors": False}, {"env.observation": "variables"}]
 )
 def test_auto_leaves_an_exact_size_and_vectors_as_they_are(settings):
-    env = spec_of(GAME, settings).env
-    assert (env.view, env.player) == ("screen", None)
+    spec = spec_of(GAME, settings)
+    assert spec.env.view == "screen" and not isinstance(spec.view, PlayerView)
 
 
 @pytest.mark.parametrize("preset", ["nature", "rainbow", "btr", "classic"])

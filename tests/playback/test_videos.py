@@ -115,7 +115,7 @@ def test_the_best_of_several_is_filmed_with_its_pad_and_its_win(cli):
 
 
 def test_a_run_is_filmed_from_random_play_to_its_best(cli, quick_run):
-    kept = sorted((quick_run.run_dir / "evaluations").iterdir())
+    kept = sorted((quick_run.run_dir / "evaluations").glob("*.json"))
     assert len(kept) == 3 and max(path.stat().st_size for path in kept) < 20_000
     report = cli("report", quick_run.run_dir, "--video", "a.gif", "--json").json
     first, *between, last = report["chapters"]

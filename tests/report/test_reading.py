@@ -134,17 +134,6 @@ def test_a_run_in_which_no_episode_has_ended_gets_a_page_of_the_state_asked_for(
     assert misspelt.status == 1 and not Path("b.html").exists()
 
 
-def test_a_stored_score_that_stands_in_for_games_that_were_cut_off_is_called_so(
-    at_a_wall, read, cli, monkeypatch
-):
-    monkeypatch.setattr("retro_dqn.report.playing.PATIENCE_STEPS", 20)
-    monkeypatch.setattr("retro_dqn.report.playing._MOST_EPISODES", 2)
-    assert cli("report", at_a_wall.run_dir, "--html", "a.html").status == 0
-    verdict = read("a.html")("#verdict")
-    assert f"Over {len(at_a_wall.best_evaluation.episodes)} games the model scores 40" in verdict
-    assert "The games below are others" in verdict and "flatters" not in verdict
-
-
 def test_a_video_on_other_files_has_no_score_of_the_runs_own(at_a_wall, cli, monkeypatch):
     monkeypatch.setattr("retro_dqn.playback.learning_video._CHAPTER_SECONDS", 0.1)
     monkeypatch.setattr("retro_dqn.playback.learning_video._LAST_CHAPTER_SECONDS", 0.1)

@@ -1,5 +1,6 @@
 """What the stored runs in fixtures/formats do not already hold."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,12 @@ import torch
 import retro_dqn
 from retro_dqn.config.layers import file_layer, merge_layers
 from retro_dqn.runs import migrations
+from retro_dqn.runs.folder import RunFolder
+from retro_dqn.runs.recording import read_recording
+from retro_dqn.runs.stored_scores import read_scores
 from retro_dqn.runs.weights import load_weights
 from tests.support import FIXTURES, QUICK, config_with, write_files
-from tests.survival.runs import episodes_of
+from tests.survival.runs import episodes_of, scalars
 
 
 def test_a_file_that_extends_an_earlier_run_learns_as_that_did():
@@ -49,6 +53,14 @@ def test_only_a_runs_config_of_version_1_loses_the_frontier():
         for name in ("run.yaml", "mine.yaml")
     )
     assert (run.env.frontier_tries, mine.env.frontier_tries, run.env.rewind_share) == (0, 16, 0.5)
+
+
+def test_a_stored_run_of_config_version_2_opens_with_its_archive_and_its_final_games():
+    run = RunFolder(shutil.copytree(FIXTURES / "formats/v3/run", Path("run")))
+    scores, cells = read_scores(run), scalars("Frontier/cells")[-1]
+    assert read_recording(run, scores.model_step).score == scores.model
+    assert retro_dqn.train(resume=run.path, steps=420).steps == 420
+    assert scalars("Frontier/cells")[-1] >= cells > 0
 
 
 def test_a_new_model_has_the_tensor_names_that_earlier_releases_read():

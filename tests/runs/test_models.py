@@ -55,9 +55,18 @@ def test_an_original_file_plays_and_trains_with_the_classic_settings(cli):
     original_file()
     result = cli("play", "Q.pth.tar", "--set", "env.max_steps=20", "--json")
     assert result.json["lengths"] == [20] and "names no game" in result.err
+    own_layers = "--set", "network.hidden=[]"
     assert (
         cli(
-            "train", "--init-from", "Q.pth.tar", "--steps", 110, *QUICK_SETS, "--run-dir", "r"
+            "train",
+            "--init-from",
+            "Q.pth.tar",
+            "--steps",
+            110,
+            *QUICK_SETS,
+            *own_layers,
+            "--run-dir",
+            "r",
         ).status
         == 0
     )

@@ -15,7 +15,7 @@ BRIEF = QUICK | {"evaluation.episodes": 1, "env.max_steps": 5}
 
 
 def test_a_winning_model_keeps_its_settings_and_its_play():
-    own = {"agent.discount": 0.97, "reward.life_loss_penalty": 2}
+    own = {"agent.discount": 0.97, "reward.life_loss_penalty": 2, "network.hidden": [256]}
     retro_dqn.train(init_from=SHIPPED, steps=1, settings=BRIEF | own, run_dir="first")
     settings = {"env.workers": 4, "env.max_steps": 150, "evaluation.episodes": 1}
     settings |= {"warmup_steps": 200, "agent.steps_per_update": 8}

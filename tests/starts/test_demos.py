@@ -29,9 +29,18 @@ from tests.support import (
     write_files,
 )
 from tests.survival.runs import RUN, episodes_of, saved_state
-from tests.toys import X, add, at_least, nes_rom, pressing, store, toy
+from tests.toys import X, Y, Z, add, at_least, nes_rom, pressing, store, toy, when
 
 COLUMN_ADDRESS = 0x02000090
+
+
+def movie_of(spec, actions):
+    with VectorEnv(spec, 1) as envs:
+        envs.reset({0: Start(0, records=True)})
+        for action in actions:
+            envs.step([0], [action])
+        Path("played.bk2").write_bytes(envs.movie(0).content)
+    return "played.bk2"
 
 
 def test_a_demo_holds_what_the_agent_would_have_seen(solved):
@@ -132,19 +141,25 @@ def test_a_demos_steps_or_its_route_teach_what_exploration_does_not_find(far_goa
 
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_a_demos_curriculum_alone_teaches_what_exploration_does_not_find(share):
-    """Any LEFT goes back to the start, and the one reward is 30 steps to the right."""
-    rom = nes_rom(pressing("RIGHT", add(X, 1)) + pressing("LEFT", store(X, 0)))
-    goal = {"measurement": "absolute", **at_least(30)}
-    config = {"env": {"frame_skip": 1, "sticky": 0, "idle_frames": 0, "max_steps": 40}}
-    rules = {"x": X}, {"x": goal | {"reward": 1}}, {"x": goal}
-    game = toy(rom, *rules, actions=["LEFT", "LEFT+A", "RIGHT"], config=config)
-    movie = retro_dqn.solve(game, stop_at=1, settings={"env.actions": ["RIGHT"]}).movie
+    """The one reward takes four buttons in turn, for 4 steps each, and any other loses."""
+    buttons = ["A", "UP", "B", "DOWN"]
+    moves = [
+        when(Z, 4 * n, pressing(button, add(X, 1), store(Y, 0))) for n, button in enumerate(buttons)
+    ]
+    wrong = b"".join(pressing(button, store(Y, 1)) for button in buttons)
+    stretch = bytes([0xA5, X, 0x29, 12, 0x85, Z])  # Z = X & 12
+    goal = {"measurement": "absolute", **at_least(16)}
+    rules = {"x": goal | {"reward": 1}}, {"x": goal, "lost": at_least(1)}
+    config = {"env": {"frame_skip": 1, "sticky": 0, "idle_frames": 0}}
+    rom, variables = nes_rom(b"".join([wrong, *moves, stretch])), {"x": X, "lost": Y, "stretch": Z}
+    game = toy(rom, variables, *rules, actions=buttons, config=config)
+    movie = movie_of(spec_of(game), np.repeat(range(4), 4))
     settings = {"demo.start_share": share, "demo.batch_share": 0, "demo.route_bonus": 0}
-    settings |= {"env.observation": "variables", "env.frame_stack": 1, "env.workers": 8}
-    settings |= {"warmup_steps": 200, "agent.epsilon": 0.2, "agent.longest_random_steps": 1}
+    settings |= {"env.observation": "variables", "env.variables": ["stretch"], "env.frame_stack": 1}
+    settings |= {"warmup_steps": 400, "agent.epsilon": 0.2, "agent.longest_random_steps": 1}
     settings |= {"network.hidden": [32], "network.value": "scalar", "agent.steps_per_update": 8}
-    settings |= {"agent.n_step": 1, "agent.discount": 0.9, "agent.target_sync_updates": 5}
-    settings |= {"reward.clip": 1, "evaluation.episodes": 2}
+    settings |= {"agent.n_step": 1, "agent.target_sync_updates": 5, "agent.learning_rate": 0.005}
+    settings |= {"env.workers": 8, "reward.clip": 1, "evaluation.episodes": 2}
     run = retro_dqn.train(game, steps=4000, seed=0, demo=movie, settings=settings)
     assert run.best_evaluation.mean_return == bool(share)
 
@@ -168,12 +183,7 @@ def test_a_route_drops_loops_and_rewards_only_progress():
 def mostly_standing_still(moves):
     """On our own game, whose eight actions have no NOOP."""
     spec = spec_of(settings={"env.actions": ["NOOP", "RIGHT"], "env.sticky": 0})
-    with VectorEnv(spec, 1) as envs:
-        envs.reset({0: Start(0, records=True)})
-        for action in [0] * 20 + [1] * moves + [0] * 10:
-            envs.step([0], [action])
-        Path("still.bk2").write_bytes(envs.movie(0).content)
-    return "still.bk2"
+    return movie_of(spec, [0] * 20 + [1] * moves + [0] * 10)
 
 
 @pytest.mark.parametrize("wrappers", [(), (gymnasium.wrappers.OrderEnforcing,)])

@@ -51,7 +51,7 @@ def test_what_was_saved_is_all_restored(run, quick_run, cli):
     assert result.json["best_evaluation"]["returns"] == quick_run.best_evaluation.returns
     before, after = (dict(flattened(saved_state(path))) for path in (quick_run.run_dir, run))
     assert {"agent/optimiser/0/exp_avg_sq", "agent/target/head.weight", "frames"} < set(before)
-    assert before == after
+    assert [key for key in before if before[key] != after[key]] == []
 
 
 def test_a_resumed_run_goes_on_where_it_stopped(run, quick_run):

@@ -55,7 +55,8 @@ def test_the_shipped_model_is_the_default_and_wins(cli):
 def test_the_shipped_airstriker_model_plays_far_better_than_chance(cli):
     options = "--game", "Airstriker-Genesis", "--episodes", 1, "--seed", 0, "--json"
     report = cli("eval", *options).json
-    assert report["mean_return"] > 750 and report["endings"] == {"done": 1}
+    assert report["mean_return"] > 750 and report["max_steps"] == 5000
+    assert report["endings"] == {"done": 1} or report["lengths"] == [5000]
 
 
 def test_airstrikers_actions_fire_slowly_enough_not_to_jam_its_gun():

@@ -20,7 +20,7 @@ def test_the_estimate_follows_the_recent_slope_alone():
 def test_the_progress_line_shows_random_play_the_trend_and_the_mark(capsys, monkeypatch):
     monkeypatch.setattr("retro_dqn.playback.progress._LOG_SECONDS", 0)
     monkeypatch.setattr("retro_dqn.training.logger._LOG_EVERY_STEPS", 100)
-    settings = QUICK | {"evaluation.step_budget": 200}
+    settings = QUICK | {"evaluation.every_steps": 200}
     result = retro_dqn.train(steps=500, stop_at=300, settings=settings, progress=True, seed=0)
     line = [line for line in capsys.readouterr().out.splitlines() if " steps  " in line][-1]
     assert f"random {result.random_play.mean_return:.1f}" in line

@@ -25,6 +25,7 @@ class Start(NamedTuple):
     stalls_only_in_loops: bool = False  # and only if the game then comes back to the same state
     is_logged: bool = True  # as an episode of training
     rewinds: bool = False  # it keeps snapshots, and goes back to one after most lost lives
+    keeps_cells: bool = False  # of those, the latest that differ, for the frontier
     explores: bool = False  # it is a try at the frontier, which begins with more random actions
 
 
