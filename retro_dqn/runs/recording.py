@@ -2,6 +2,7 @@
 
 import json
 import logging
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated
@@ -62,15 +63,26 @@ class _Header(BaseModel):
     model_step: int
     seed: Annotated[int, Field(ge=0)]
     score: Score
+    checksum: int
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> int:
+    """safetensors has none, and a damaged action would replay as another game."""
+    return zlib.crc32(b"".join(arrays[name].tobytes() for name in ARRAYS))
 
 
 def save_recording(run: RunFolder, recording: Recording, model_step: int) -> None:
     """One past the limit is not kept, and a report then plays games of its own."""
-    header = _Header(model_step=model_step, seed=recording.seed, score=recording.score)
     arrays = {
         name: np.concatenate([getattr(game, name) for game in recording.games]) for name in ARRAYS
     }
     if sum(array.nbytes for array in arrays.values()) < MOST_BYTES:
+        header = _Header(
+            model_step=model_step,
+            seed=recording.seed,
+            score=recording.score,
+            checksum=_checksum(arrays),
+        )
         metadata = {METADATA_KEY: header.model_dump_json()}
         write_file(run.recording, safetensors.numpy.save(arrays, metadata))
 
@@ -97,6 +109,8 @@ def read_recording(run: RunFolder, model_step: int | None) -> Recording | None:
             if header.model_step != model_step:
                 return None
             arrays = {name: file.get_tensor(name) for name in ARRAYS}
+        if _checksum(arrays) != header.checksum:
+            raise ValueError("the arrays have changed")
         return Recording(header.seed, header.score, _games(header.score, arrays))
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RecursionError):
         log.warning("%s is damaged, so the model plays again.", path)

@@ -119,5 +119,7 @@ def test_the_final_games_are_recorded_and_a_damaged_record_is_passed_over(quick_
     run.recording.write_bytes(content.replace(b'\\"version\\":1', b'\\"version\\":9'))
     with pytest.raises(UserError, match="Upgrade"):
         read_recording(run, quick_run.best_step)
-    run.recording.write_bytes(content[:-9])
-    assert read_recording(run, quick_run.best_step) is None and "is damaged" in caplog.text
+    for damaged in (content[:-9], content[:-1] + bytes([content[-1] ^ 1])):
+        run.recording.write_bytes(damaged)
+        assert read_recording(run, quick_run.best_step) is None
+    assert caplog.text.count("is damaged") == 2
