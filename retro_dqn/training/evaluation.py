@@ -27,6 +27,9 @@ log = logging.getLogger("retro_dqn")
 
 STALL_STEPS = 1_000  # no scored game is cut short in a briefer stall
 _LONG_STALL_STEPS = 3_000  # after which a user is told why the wait goes on
+# A game is long past both of these.
+_LONG_GAME_STEPS = 1_500
+_LONG_SHARE_OF_BUDGET = 0.15
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class Games:
     start: Start = field(default_factory=Start)  # what all of their starts have in common
     takes_states_in_turn: bool = True  # so that each start state is scored
     films: bool = False  # the first env's steps
+
+    def has_room_after(self, episode: Episode, steps_taken: int) -> bool:
+        """Whether another game begins. After a long one, it would end far past the budget."""
+        is_long = episode.steps > max(_LONG_SHARE_OF_BUDGET * self.step_budget, _LONG_GAME_STEPS)
+        return steps_taken < self.step_budget and not is_long
 
     def start_of(self, spec: Spec, number: int) -> Start:
         start = self.start._replace(seed=derive_seed(self.seed, "episode", number))
@@ -139,7 +147,7 @@ def play_episodes(
         for row, episode in steps.episodes.items():
             env, reward = int(steps.envs[row]), float(steps.results["reward"][row])
             playing.pop(env).episode = as_at_the_cap(episode, reward, spec, games.start)
-            if len(begun) < games.count and steps_taken < games.step_budget:
+            if len(begun) < games.count and games.has_room_after(episode, steps_taken):
                 envs.reset({env: begin(env, games.first + len(begun))})
     scored = [*takewhile(lambda rollout: rollout.episode, begun.values())]
     choices = spec.action_space.choices

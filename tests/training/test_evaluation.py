@@ -29,6 +29,12 @@ def test_a_budget_stops_new_episodes_and_cuts_none():
     assert [episode.ending for episode in score.episodes] == ["lost", "lost"]
 
 
+def test_no_game_follows_a_long_one_unless_the_budget_is_large_or_there_is_none():
+    long_game = Episode(0, 2000, "done", None)
+    budgets = [Games(0, 30, step_budget=steps) for steps in (10_000, 100_000, float("inf"))]
+    assert [games.has_room_after(long_game, 8000) for games in budgets] == [False, True, True]
+
+
 @pytest.mark.parametrize(("count", "t"), [(2, 12.706), (6, 2.571), (10, 2.262), (100, 1.984)])
 def test_the_interval_is_students(count, t):
     score = Score([Episode(5 + (-1) ** n, 1, "done", None) for n in range(count)], {})
