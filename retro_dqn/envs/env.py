@@ -78,7 +78,7 @@ class Env:
             self._history = History(self.spec.reward.delay_steps, start.seed)
         self._start, self.stats = start, EpisodeStats()
         self.next_start = start._replace(seed=None, state=None, options=None)
-        self._max_steps = min(self.spec.env.max_steps, start.max_steps or math.inf)
+        self._max_steps = start.step_cap(self.spec.env.max_steps)
         frame = self.game.reset(start)
         self._frames.extend([frame] * self.spec.env.frame_stack)
         if isinstance(start.state, Midgame):

@@ -76,17 +76,13 @@ class Played(NamedTuple):
 Watcher = Callable[[Steps, Mapping[int, Rollout]], None]
 
 
-def step_cap(spec: Spec, start: Start) -> int:
-    return min(spec.env.max_steps, start.max_steps or spec.env.max_steps)
-
-
 def as_at_the_cap(episode: Episode, last_reward: float, spec: Spec, start: Start) -> Episode:
     """A game that was cut short in a stall gets what the rest of that stall would have cost."""
     if episode.ending != "no_progress":
         return episode
     time_reward = spec.reward_per_frame * spec.env.frame_skip
     reward = last_reward if start.stalls_only_in_loops else time_reward
-    steps_left = step_cap(spec, start) - episode.steps
+    steps_left = start.step_cap(spec.env.max_steps) - episode.steps
     return replace(episode, raw_return=episode.raw_return + reward * steps_left)
 
 
@@ -105,7 +101,7 @@ def _say_why_it_goes_on(spec: Spec, start: Start) -> None:
     log.info(
         "A game has had no reward for %s steps. It plays to its end, or to the cap of %s. For a "
         "shorter game, give --set env.max_steps=N.",
-        *(f"{_LONG_STALL_STEPS:,}", f"{step_cap(spec, start):,}"),
+        *(f"{_LONG_STALL_STEPS:,}", f"{start.step_cap(spec.env.max_steps):,}"),
     )
 
 
@@ -155,7 +151,7 @@ def play_episodes(
     score = Score(
         [rollout.episode for rollout in scored if rollout.episode],
         {name: counts[action] for action, name in enumerate(choices)},
-        max_steps=step_cap(spec, games.start),
+        max_steps=games.start.step_cap(spec.env.max_steps),
     )
     return Played(score, scored)
 

@@ -25,10 +25,8 @@ class Scorer:
         self, spec: Spec, settings: EvaluationConfig, restarts: Restarts | None = None
     ) -> None:
         count = min(_ENVS, settings.episodes)
-        self.envs, self._settings = (
-            VectorEnv(spec, count, 1, restarts, with_variables=True),
-            settings,
-        )
+        self.envs = VectorEnv(spec, count, 1, restarts, with_variables=True)
+        self._settings = settings
 
     def close(self) -> None:
         self.envs.close()

@@ -28,6 +28,10 @@ class Start(NamedTuple):
     keeps_cells: bool = False  # of those, the latest that differ, for the frontier
     explores: bool = False  # it is a try at the frontier, which begins with more random actions
 
+    def step_cap(self, configured: int) -> int:
+        """The steps at which the episode is truncated, given `env.max_steps`."""
+        return min(configured, self.max_steps or configured)
+
 
 class GameStep(NamedTuple):
     frame: np.ndarray
