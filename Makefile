@@ -54,7 +54,7 @@ resolve: $(INSTALLED)
 	    --python-platform aarch64-apple-darwin --python-version 3.12 \
 	    --constraint constraints.txt pyproject.toml >/dev/null
 
-# The whole table takes hours. For some rows: make bench ROWS="'boss-*' start-up"
+# The whole table takes hours. For some rows: make bench ROWS="'boss-*' speed-start-up"
 # GAMES is a folder of other authors' games, whose rows are otherwise skipped.
 bench: $(INSTALLED)
 	RETRO_DQN_INTEGRATIONS="$(GAMES)" $(BIN)/python -m benchmarks $(ROWS)

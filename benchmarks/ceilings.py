@@ -2,6 +2,7 @@
 
 import random
 import time
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,11 @@ class BareEmulator:
     def __init__(self, spec: GameSpec) -> None:
         self._spec, self._emulator = spec, Emulator(spec.integration.rom)
 
-    def steps_per_second(self) -> float:
+    def steps_per_second(self, seconds: float) -> float:
         spec, emulator, rng = self._spec, self._emulator, random.Random(0)
         pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip)
         steps, began = 0, time.monotonic()
-        while time.monotonic() - began < _SECONDS:
+        while time.monotonic() - began < seconds:
             if steps % _STEPS_BETWEEN_RESTARTS == 0:
                 emulator.restore(spec.integration.states[0])
             action = rng.randrange(len(spec.actions))
@@ -42,11 +43,14 @@ class BareEmulator:
         return steps / (time.monotonic() - began)
 
 
-def _emulators(spec: GameSpec) -> float:
-    workers = [WorkerProcess(BareEmulator, spec) for _ in range(usable_cores())]
-    for worker in workers:
-        worker.send("steps_per_second")
-    return sum(worker.receive(10 * _SECONDS) for worker in workers)
+def emulators_alone(spec: GameSpec, seconds: float = _SECONDS) -> float:
+    """Steps/s, on all cores."""
+    with ExitStack() as opened:
+        cores = range(usable_cores())
+        workers = [opened.enter_context(WorkerProcess(BareEmulator, spec)) for _ in cores]
+        for worker in workers:
+            worker.send("steps_per_second", seconds)
+        return sum(worker.receive(10 * seconds) for worker in workers)
 
 
 def filled_agent(
@@ -89,4 +93,4 @@ def _learner(spec: GameSpec, preset: str, device: str) -> float:
 def measure(game: str, device: str = "cpu") -> Result:
     preset = "cpu" if device == "cpu" else "gpu"
     spec = spec_of(game, {}, preset)
-    return {"emulators": _emulators(spec), "learner": _learner(spec, preset, device)}
+    return {"emulators": emulators_alone(spec), "learner": _learner(spec, preset, device)}

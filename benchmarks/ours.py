@@ -1,11 +1,7 @@
 """retro-dqn, as a user runs it."""
 
 import shutil
-import subprocess
-import sys
-import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import retro_dqn
@@ -64,34 +60,3 @@ def train(
         shutil.rmtree(run.run_dir)
         return result
     return result | fresh_score(run.run_dir)
-
-
-def start_up() -> Result:
-    """The best of three, from outside the process."""
-
-    def seconds_until(words: str, *arguments: str) -> float:
-        began = time.monotonic()
-        command = [sys.executable, "-c", *arguments]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            assert process.stdout and any(words in line for line in process.stdout)
-            seconds = time.monotonic() - began
-            process.kill()
-        return seconds
-
-    show_help = "from retro_dqn.cli.main import main; main()"
-    first_step = (
-        "import sys, retro_dqn\n"
-        "class Announcer(retro_dqn.Callback):\n"
-        "    def on_steps(self, *_): print('stepped', flush=True)\n"
-        "retro_dqn.train(run_dir=sys.argv[1], callbacks=[Announcer()])"
-    )
-    folder = Path("runs/start-up")
-    try:
-        return {
-            "help_seconds": min(seconds_until("Usage", show_help, "--help") for _ in range(3)),
-            "first_step_seconds": min(
-                seconds_until("stepped", first_step, str(folder / str(n))) for n in range(3)
-            ),
-        }
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)

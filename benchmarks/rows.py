@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
-from benchmarks import bare_roms, ceilings, control, ours, racing, solving, survival, sweeps
+from benchmarks import bare_roms, ceilings, control, ours, racing, solving, speed, survival, sweeps
 from benchmarks.common import GAMES, Result
 from benchmarks.race import SUITE
 from benchmarks.sparse_tasks import Chain, SparseMountainCar
@@ -42,13 +42,18 @@ def _gpu_rows() -> dict[str, Callable[[], Result]]:
 
 def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
     """These are printed, and run only by name."""
-    rows: dict[str, Callable[[], Result]] = {"start-up": ours.start_up}
+    rows: dict[str, Callable[[], Result]] = {
+        "speed-main-process": speed.main_process,
+        "speed-training": speed.training,
+        "speed-start-up": speed.start_up,
+        "speed-evaluation": speed.evaluation,
+    }
     rows |= {f"{game}-ceilings": partial(ceilings.measure, game) for game in GAMES}
-    speed = partial(ours.train, "boss", 1.25, scored=False)
-    rows["boss-speed-at-sb3-settings"] = partial(speed, settings=ours.SB3_SETTINGS)
+    unscored = partial(ours.train, "boss", 1.25, scored=False)
+    rows["boss-speed-at-sb3-settings"] = partial(unscored, settings=ours.SB3_SETTINGS)
     for capacity in (4_000, 40_000):  # each fills within the time
         settings = {"replay.capacity_steps": capacity}
-        rows[f"boss-speed-replay-{capacity}"] = partial(speed, settings=settings)
+        rows[f"boss-speed-replay-{capacity}"] = partial(unscored, settings=settings)
     for name in ("ppo", "bootstrapped", "curiosity"):  # the others need hours on a GPU
         rows[f"preset-{name}"] = partial(ours.train, "boss", 10, preset=name)
     rows["cartpole-dqn"] = partial(control.reach, "CartPole-v1", "cpu", 475)

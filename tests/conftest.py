@@ -1,14 +1,11 @@
 import gc
+import os
 
 import pytest
 import torch
 
 import retro_dqn
 from retro_dqn.cli.main import app
-from retro_dqn.envs.spec import GameSpec
-from retro_dqn.integration.hashes import game_hashes
-from retro_dqn.setup.games import player_view
-from retro_dqn.setup.settings import rewards
 from retro_dqn.tools import training
 from tests.support import QUICK, WEAK_BOSS, Result, game_copy, state_with_boss_health
 
@@ -60,26 +57,12 @@ def no_reports():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def each_experiment_once():
-    """Set-up's experiments take a second each, and always answer one game and config alike."""
-    answers = {}
-
-    def once(run):
-        def remembered(spec, experiment, *args):
-            if not isinstance(spec, GameSpec) or spec.wrapping:
-                return run(spec, experiment, *args)
-            env = spec.env.but(workers=None, backend="subprocess")
-            key = repr((experiment, args, game_hashes(spec.integration), env, spec.reward))
-            key += repr(spec.challenge)
-            if key not in answers:
-                answers[key] = run(spec, experiment, *args)
-            return answers[key]
-
-        return remembered
-
+def one_cache(tmp_path_factory):
+    """For all tests and their processes, and not the user's."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     with pytest.MonkeyPatch.context() as patch:
-        for module in (player_view, rewards):
-            patch.setattr(module, "run_on_env", once(module.run_on_env))
+        patch.setenv("RETRO_DQN_CACHE", str(folder / "cache"))
         yield
 
 

@@ -22,7 +22,7 @@ from retro_dqn.config.schedules import value_at
 from retro_dqn.config.schema import Config
 from retro_dqn.records.steps import SavedState, Steps
 from retro_dqn.replay.frame_replay import Batch, FrameReplay
-from retro_dqn.system.transfer import to_device
+from retro_dqn.system.transfer import observations_on, to_device
 
 log = logging.getLogger("retro_dqn")
 
@@ -71,23 +71,18 @@ class DqnAgent(BaseAgent):
         return super().take_metrics(step) | {"epsilon": value_at(self._config.epsilon, step)}
 
     @torch.no_grad()
-    def _values(self, seen: Tensor) -> Tensor:
-        """Observations, or their slots in a replay on the learner, to [2, env, head, action].
-
-        The Q-values come first, and then their upsides.
-        """
-        obs = self.replay.stack(seen).movedim(-1, 1) if self.replay.is_on_learner else seen
+    def _values(self, obs: Tensor) -> Tensor:
+        """[2, env, head, action]: the Q-values, and then their upsides."""
         outputs = self.online.outputs(self.online.scaler(obs), noisy=True)
-        values = self.online.q_values(outputs), self.online.upsides(outputs)
+        values = self.online.q_values_and_upsides(outputs)
         return torch.stack(values).unflatten(1, (-1, self.online.heads))
 
     def act(self, obs: np.ndarray, envs: Sequence[int], step: int) -> tuple[np.ndarray, np.ndarray]:
         self.online.draw_noise(self._rng)
-        replay = self.replay
-        seen = replay.latest_slots(envs) if replay.is_on_learner else to_device(obs, self.device)
-        by_head = self.values_for(len(envs))(seen).cpu().numpy()
-        q_values, upsides = by_head[:, np.arange(len(obs)), self._episode_heads[envs]]
-        optimism = value_at(self._config.optimism, step) * self._optimism_factors[envs, None]
+        by_head = self.values_for(len(envs))(observations_on(self.device, obs)).cpu().numpy()
+        rows = slice(envs[0], envs[-1] + 1)
+        q_values, upsides = by_head[:, np.arange(len(obs)), self._episode_heads[rows]]
+        optimism = value_at(self._config.optimism, step) * self._optimism_factors[rows, None]
         epsilon = value_at(self._config.epsilon, step)
         return self._explorer.choose(q_values + optimism * upsides, epsilon, envs[0]), q_values
 
@@ -99,15 +94,16 @@ class DqnAgent(BaseAgent):
 
     def observe(self, steps: Steps) -> None:
         self.store(steps, self.replay)
-        for env, frame in zip(steps.started, steps.first_frames, strict=True):
+        self.replay.begin_episodes(steps.started, steps.first_frames, steps.earlier_frames)
+        for env in steps.started:
             self._explorer.begin_episode(env, env in steps.exploring)
             self._episode_heads[env] = self._rng.integers(self.online.heads)
-            self.replay.begin_episode(env, frame, steps.earlier_frames.get(env, ()))
 
     def update(self, step: int) -> None:
         due = int((step - self._steps_not_learned_from) / self._config.steps_per_update)
         if self.updates >= due or not self.replay.can_sample:
             return
+        self.replay.sync()
         if self.needs_centring:
             self._centre_and_sync(step)
         self._follow_schedules(step)

@@ -12,7 +12,7 @@ from retro_dqn.networks.actor_critic import ActorCritic
 from retro_dqn.networks.body import Inputs
 from retro_dqn.networks.q_network import QNetwork
 from retro_dqn.records.spaces import Action, ActionSpace, frame_dtype, is_vector, pack
-from retro_dqn.system.transfer import to_device
+from retro_dqn.system.transfer import observations_on
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -64,7 +64,7 @@ class Policy(ABC):
         return batch if batch.flags.writeable and min(batch.strides) >= 0 else batch.copy()
 
     def inputs(self, observations: np.ndarray) -> Tensor:
-        return self.network.scaler(to_device(self._checked(observations), self.device))
+        return self.network.scaler(observations_on(self.device, self._checked(observations)))
 
     @abstractmethod
     def decide(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -86,6 +86,7 @@ class Emulator:
         self.console, self.rom = rom.console, rom
         self.named_as: Sequence[object] = [rom.path]  # in a command that is advised
         self._data = stable_retro.data.GameData()
+        self._memory = self._data.memory
         self.after_frame: Callable[[], None] | None = None
         self.buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
         self._attach_core()
@@ -149,8 +150,8 @@ class Emulator:
             core.retro_reset()
 
     def _with_save(self, state: bytes) -> bytes:
-        save = self._save.raw if self._blank_save else b""
-        return state if save == self._blank_save else with_save(state, save)
+        is_blank = not self._blank_save or self._blank_save.startswith(self._save)  # with no copy
+        return state if is_blank else with_save(state, self._save.raw)
 
     def snapshot(self) -> bytes:
         return self._with_save(self._core.get_state())
@@ -233,7 +234,7 @@ class Emulator:
 
     def ram(self) -> dict[int, bytes]:
         """A copy of every block, by its first address."""
-        return self._data.memory.blocks
+        return self._memory.blocks
 
     def ram_array(self) -> np.ndarray:
         """As stable-retro's `get_ram`."""
@@ -258,13 +259,13 @@ class Emulator:
         return zlib.crc32(b"".join(self.work_ram().values()))
 
     def peek(self, address: int, type_: str) -> int:
-        return self._data.memory.extract(address, type_)
+        return self._memory.extract(address, type_)
 
     def byte(self, address: int) -> int:
-        return self.peek(address, "|u1")
+        return self._memory.extract(address, "|u1")
 
     def poke(self, address: int, type_: str, value: int) -> None:
-        self._data.memory.assign(address, type_, value)
+        self._memory.assign(address, type_, value)
 
     def define(
         self,

@@ -34,19 +34,19 @@ class LiveScorer:
         return None
 
     def restart(self, saved: str | None = None) -> None:
-        self._before = {name: self._read(name) for name in self._names}
+        self._readings = [*map(self._read, self._names)]
+        self._before = dict(zip(self._names, self._readings, strict=True))
         self._while_unchanged = self._score(self._before)
 
     def _score(self, now: dict[str, int]) -> tuple[float, bool]:
         return reward_for(self._reward, now, self._before), holds(self._done, now, self._before)
 
     def score_frame(self) -> tuple[float, bool]:
-        now = {name: self._read(name) for name in self._names}
-        if now == self._before:
+        readings = [*map(self._read, self._names)]
+        if readings == self._readings:
             return self._while_unchanged
-        score = self._score(now)
-        self._before = now
-        self._while_unchanged = self._score(now)
+        score = self._score(dict(zip(self._names, readings, strict=True)))
+        self.restart()
         return score
 
 

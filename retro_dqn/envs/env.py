@@ -2,11 +2,12 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from retro_dqn.archive.cell import Cell
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.envs.games.atari_game import AtariGame
 from retro_dqn.envs.games.game import Game, GameStep, Start
@@ -115,20 +116,22 @@ class Env:
         """In typical rewards, so that a reward for each pixel does not make a tier of each."""
         return round(totals.progress * self.spec.reward.scale)
 
-    def cell(self) -> StartCell:
-        """Where play stands. The cells of each start state are a room of their own."""
+    def midgame(self, packed: bool = False) -> Midgame:
+        return self.retro_game.midgame(packed, self.totals, self.earlier_frames)
+
+    def _where(self) -> Cell:
+        """The cells of each start state are a room of their own."""
         totals, position = self.totals, self.game.position()
-        midgame = replace(self.retro_game.midgame(), totals=totals, earlier=self.earlier_frames)
-        return StartCell(
-            midgame=midgame,
+        return Cell(
             progress=self._tier_progress(totals),
             room=totals.state_number,
             place=position and position.square,
             steps=totals.steps,
         )
 
-    def packed(self, cell: StartCell) -> StartCell:
-        return replace(cell, midgame=self.retro_game.packed(cell.midgame))
+    def cell(self) -> StartCell:
+        """Where play stands, with a packed way back to it."""
+        return StartCell(**vars(self._where()), midgame=self.midgame(packed=True))
 
     def take_trail(self) -> Trail:
         ended, cells = self._totals_at_the_end, self._history.take_cells()
@@ -191,10 +194,9 @@ class Env:
         if episode:
             self._history.end_episode()
         elif self.stats.steps % STEPS_BETWEEN_SNAPSHOTS == 0:
-            cell = self.cell()
-            self._history.add_moment(cell.midgame)
-            if self._start.keeps_cells and not self._history.has_cell(cell):
-                self._history.add_cell(self.packed(cell))
+            self._history.add_moment(self.midgame())
+            if self._start.keeps_cells and not self._history.has_cell(self._where()):
+                self._history.add_cell(self.cell())
         return episode
 
     def _learning_reward(self, raw: float, life_lost: bool) -> float:

@@ -5,6 +5,7 @@ import random
 from collections import deque
 from collections.abc import Hashable
 
+from retro_dqn.archive.cell import Cell
 from retro_dqn.envs.games.midgame import Midgame, StartCell
 
 STEPS_BETWEEN_SNAPSHOTS = 4
@@ -27,7 +28,7 @@ class History:
     def add_moment(self, moment: Midgame) -> None:
         self._moments.append(moment)
 
-    def has_cell(self, cell: StartCell) -> bool:
+    def has_cell(self, cell: Cell) -> bool:
         return cell.key in self._cells
 
     def add_cell(self, cell: StartCell) -> None:

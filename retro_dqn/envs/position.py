@@ -29,12 +29,14 @@ def _number(read_byte: ReadByte, address: int | None, type_: str) -> int:
     if address is None:
         return 0
     try:
-        data = bytes(read_byte(address + n) for n in range(int(type_[-1])))
+        if type_ == "|u1":
+            return read_byte(address)
+        first, second = read_byte(address), read_byte(address + 1)
     except LookupError:
         raise UserError(
             f"env.player: 0x{address:X} is not in RAM. Correct it, or remove env.player."
         ) from None
-    return int.from_bytes(data, "big" if type_[0] == ">" else "little")
+    return 256 * first + second if type_ == ">u2" else first + 256 * second
 
 
 def _read(coordinate: Coordinate, read_byte: ReadByte, side: int) -> tuple[int, int]:

@@ -4,12 +4,13 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, get_type_hints
 
 from retro_dqn.emulation.probe import seconds_for
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.experiments.cache import Cached
 from retro_dqn.experiments.control import Axis
 from retro_dqn.integration.actions import button_cycle
 from retro_dqn.records.spaces import Action
@@ -36,6 +37,24 @@ def begun_on_env(
 
 def run_on_env(spec: Spec, experiment: Callable[..., T], *args: object, steps: int = 0) -> T:
     with begun_on_env(spec, experiment, *args, steps=steps) as result:
+        return result()
+
+
+@contextmanager
+def begun_once(
+    spec: Spec, experiment: Callable[..., T], *args: object
+) -> Iterator[Callable[[], T]]:
+    """As `begun_on_env`, unless the result is cached. It is stored as its annotation says."""
+    cached = Cached[T](spec, get_type_hints(experiment)["return"], experiment.__name__, *args)
+    if cached.is_known:
+        yield lambda: cached.answer
+        return
+    with begun_on_env(spec, experiment, *args) as result:
+        yield lambda: cached.keep(result())
+
+
+def run_once(spec: Spec, experiment: Callable[..., T], *args: object) -> T:
+    with begun_once(spec, experiment, *args) as result:
         return result()
 
 

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from retro_dqn.emulation.scoring import EngineScorer
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import UserError
-from retro_dqn.experiments.rewards import RewardCounts, counting_rewards
+from retro_dqn.experiments.rewards import RewardCounts, counting_rewards, farmed_rewards
 from retro_dqn.experiments.rollouts import random_actions, rollout
 from retro_dqn.workers.pool import Job, WorkerPool
 
@@ -53,12 +54,20 @@ def _record(env: Env, trial: Trial, held: int | None, steps: int, seconds: float
     return trial
 
 
-def random_trial(env: Env, steps: int) -> Trial:
-    """Up to any failure, which training and `check` meet too, and say more of."""
-    trial = Trial("random")
+class RewardSample(NamedTuple):
+    steps: list[tuple[float, int, bool]]  # as a trial's
+    farmed: list[str]  # a warning for each reward that play to and fro earns
+
+
+def sample_rewards(env: Env, steps: int) -> RewardSample:
+    """Of random play, up to any failure, which training and `check` meet too, and say more of."""
+    trial, spec = Trial("random"), env.spec
     with suppress(UserError):
         _record(env, trial, None, steps, math.inf)
-    return trial
+    if not isinstance(spec, GameSpec):
+        return RewardSample(trial.steps, [])
+    farmed = farmed_rewards(spec.integration.scenario.player_reward, trial.rewards)
+    return RewardSample(trial.steps, [*farmed])
 
 
 def _let_lua_print(env: Env) -> None:

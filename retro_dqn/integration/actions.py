@@ -130,7 +130,10 @@ class Gamepad:
         self, actions: Sequence[ButtonCombo], console: Console, frame_skip: int, tap: bool = True
     ) -> None:
         self._actions = actions
-        self._cycles = [list(button_cycle(action, console, frame_skip, tap)) for action in actions]
+        cycles = [button_cycle(action, console, frame_skip, tap) for action in actions]
+        # Equal buttons are one object, so that a caller sees at once that nothing has changed.
+        distinct = {row.tobytes(): row for cycle in cycles for row in cycle}
+        self._cycles = [[distinct[row.tobytes()] for row in cycle] for cycle in cycles]
         self.is_sequence = [action.sequence is not None for action in actions]
         # The frames that each action takes.
         self.lengths = [

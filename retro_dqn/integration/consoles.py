@@ -30,6 +30,11 @@ _DEFAULT_ACTIONS = {
 }
 
 
+@cache
+def _core_library(core: str) -> Path:
+    return next((stable_retro_folder() / "cores").glob(f"{core}_libretro.*"))
+
+
 @dataclass(frozen=True)
 class Console:
     name: str
@@ -43,7 +48,7 @@ class Console:
 
     @property
     def core_library(self) -> Path:
-        return next((stable_retro_folder() / "cores").glob(f"{self.core}_libretro.*"))
+        return _core_library(self.core)
 
     @property
     def default_actions(self) -> dict[str, str]:

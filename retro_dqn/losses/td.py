@@ -21,7 +21,7 @@ class Transitions(NamedTuple):
 
 def of_actions(outputs: Tensor, actions: Tensor) -> Tensor:
     """[batch, action, atom] to [batch, atom], for one action in each row."""
-    return outputs.take_along_dim(actions[:, None, None], dim=1).squeeze(1)
+    return outputs.gather(1, actions.view(-1, 1, 1).expand(-1, 1, outputs.shape[2])).squeeze(1)
 
 
 def td_loss(q_taken: Tensor, targets: Tensor, kind: Literal["huber", "squared"]) -> Tensor:

@@ -83,13 +83,15 @@ class QNetwork(Body):
         """[row, action, atom] to [row, action]."""
         return self.values.means(outputs)
 
-    def upsides(self, outputs: Tensor) -> Tensor:
-        """[row, action]: the upper semi-deviation of each return. A scalar value has none."""
-        returns = outputs if self.atoms is None else self.atoms
-        squares = (returns - self.q_values(outputs)[..., None]).clamp(0, _LARGEST_UPSIDE).square()
+    def q_values_and_upsides(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """[row, action] each. An upside is the return's upper semi-deviation, or 0 for a scalar."""
         if self.atoms is None:
-            return squares.mean(dim=2).sqrt()
-        return (outputs.softmax(dim=2) * squares).sum(dim=2).sqrt()
+            returns, probs = outputs, torch.full_like(outputs, 1 / outputs.shape[2])
+        else:
+            returns, probs = self.atoms, outputs.softmax(dim=2)
+        means = (probs * returns).sum(dim=2)
+        gains = (returns - means[..., None]).clamp_(0, _LARGEST_UPSIDE)
+        return means, gains.square_().mul_(probs).sum(dim=2).sqrt_()
 
     def outputs(self, inputs: Tensor, taus: Tensor | None = None, noisy: bool = False) -> Tensor:
         """[batch * head, action, atom]: a Q-value, C51's logits, or quantiles at `taus`."""
@@ -100,13 +102,15 @@ class QNetwork(Body):
             features = self.through_hidden(features, slice(self._shared_layers), noisy)
             features = self.quantiles.views(features, taus)
             features = self.through_hidden(features, slice(self._shared_layers, None), noisy)
-        # bf16 keeps three digits, too few for the gaps between actions.
-        with torch.autocast(features.device.type, enabled=False):
-            outputs = through(self.head, features.float(), noisy)
+        if self.atoms is None:  # bf16 keeps three digits, too few for the gaps between returns
+            with torch.autocast(features.device.type, enabled=False):
+                outputs = through(self.head, features.float(), noisy)
+        else:
+            outputs = through(self.head, features, noisy).float()
         if self.quantiles is not None:
             outputs = outputs.transpose(1, 2)
         outputs = outputs.reshape(inputs.shape[0] * self.heads, self._streams, -1)
         if not self._dueling:
             return outputs
-        advantages, value = outputs[:, :-1], outputs[:, -1:]
+        advantages, value = outputs.split([self._streams - 1, 1], dim=1)
         return advantages + (value - advantages.mean(dim=1, keepdim=True))

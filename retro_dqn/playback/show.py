@@ -1,4 +1,4 @@
-"""Play episodes into a window, a video and movies."""
+"""Play episodes into a window, a video and movies. Each one's library is imported when used."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -12,12 +12,8 @@ from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
-from retro_dqn.playback.video import recording_video
-from retro_dqn.playback.viewer import Viewer
-from retro_dqn.playback.window import require_display
 from retro_dqn.records.scores import Score, rank
 from retro_dqn.records.steps import Steps
-from retro_dqn.runs.video import require_video_name
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.training import filming
 from retro_dqn.training.evaluation import Games, play_episodes
@@ -38,8 +34,12 @@ class Outputs:
 
     def __post_init__(self) -> None:
         if self.window:
+            from retro_dqn.playback.window import require_display
+
             require_display("Use --video FILE.mp4 instead of --render.")
         if self.video:
+            from retro_dqn.runs.video import require_video_name
+
             require_video_name(self.video)
 
 
@@ -49,6 +49,8 @@ def open_viewers(
     """Returns the viewers, and a function that tells whether the user has closed the window."""
     viewers: list[filming.Viewer] = []
     if outputs.video:
+        from retro_dqn.playback.video import recording_video
+
         video = recording_video(outputs.video, spec, outputs.scale, outputs.overlay)
         recorder = opened.enter_context(video)
         recorder.caption = caption
@@ -56,6 +58,8 @@ def open_viewers(
         viewers.append(recorder)
     if not outputs.window:
         return viewers, lambda: False
+    from retro_dqn.playback.viewer import Viewer
+
     window = opened.enter_context(closing(Viewer(spec, outputs.scale)))
     return [*viewers, window], lambda: window.has_quit
 

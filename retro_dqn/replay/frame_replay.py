@@ -3,12 +3,14 @@
 Each env writes a ring of its own. A slot holds a frame and the step taken from it. An
 episode's final frame has a slot with no step, which is what a truncation bootstraps from.
 
-All that sampling reads lies on the frames' device, and it reads nothing back, so a CUDA graph can
-hold it. The host only counts what it has written.
+The host keeps the steps in numpy, where storing a batch takes a few array operations. `sync` copies
+what has changed to the frames' device. Sampling reads only there, and reads nothing back, so a CUDA
+graph can hold it.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -18,20 +20,24 @@ from torch import Tensor
 from retro_dqn.records.spaces import frame_bytes, frame_dtype, is_vector
 from retro_dqn.records.steps import SavedState
 from retro_dqn.replay.frame_stores import DeviceFrames, HostFrames
+from retro_dqn.replay.mirror import Mirror
 from retro_dqn.replay.priorities import Priorities
-from retro_dqn.system.transfer import in_one_copy, to_device
+from retro_dqn.system.transfer import to_device
 
 _CPU = torch.device("cpu")
 # Frames are saved and loaded in pieces, so that there is never a second copy of them.
 _PIECE_BYTES = 1 << 20
-# A slot's step, as a checkpoint names and types each part.
+_BYTES_BESIDE_A_FRAME = 47  # of the table and the priorities, on the host and the device
+# A slot's row, as a checkpoint names and types each part. Any masks follow, one for each head.
 _COLUMNS = {
+    "history": torch.uint8,  # earlier frames of the episode, up to depth - 1
     "has_step": torch.bool,
     "actions": torch.uint8,
     "rewards": torch.float32,
     "terminal": torch.bool,
 }
-_HAS_STEP, _ACTION, _REWARD, _TERMINAL = range(len(_COLUMNS))
+_HISTORY, _HAS_STEP, _ACTION, _REWARD, _TERMINAL = range(len(_COLUMNS))
+_STEP, _MASKS = slice(_HAS_STEP, None), slice(len(_COLUMNS), None)
 
 
 class Batch(NamedTuple):
@@ -85,58 +91,56 @@ class FrameReplay:
         self.device = device = self._frames.device
         self.is_on_learner = not is_on_host and {*devices} == {learner}
         self.priorities = Priorities(slots, priority_exponent, device)
-        self._steps = torch.zeros(slots, len(_COLUMNS), device=device)
-        # Earlier frames of the episode, up to depth - 1.
-        self._history = torch.zeros(slots, dtype=torch.uint8, device=device)
         self._mask_count = heads if heads > 1 else 0
-        self._masks = torch.zeros(slots, heads, device=device).bool() if heads > 1 else None
-        self._latest = torch.zeros(envs, depth, dtype=torch.int64, device=device)
+        shape = slots, len(_COLUMNS) + self._mask_count
+        self._table = Mirror(shape, np.float32, device)
+        self._device_table = torch.zeros(shape, device=device)
         by_action = discount ** (np.ones(256) if durations is None else durations)
         self._discounts = torch.tensor(by_action, dtype=torch.float32, device=device)
         self._ahead = torch.arange(n_step, device=device)
         self._back = torch.arange(depth - 1, -1, -1, device=device)
-        # For each env: its frames, its episode's steps, and those since `terminate_earlier`.
-        self._written, self._episode_steps, self._open_steps = np.zeros((3, envs), np.int64)
+        # From a new frame: the step that now has its n steps after it, and those that lose a frame.
+        self._touched = np.array([-n_step, *range(depth)])
+        # For each env: its frames, where its episode began, and its last `terminate_earlier`.
+        self._written, self._episode_from, self._open_from = np.zeros((3, envs), np.int64)
         self._can_sample = False
 
     @staticmethod
     def bytes_per_step(frame_shape: tuple[int, ...]) -> int:
-        return frame_bytes(frame_shape) + 21
+        return frame_bytes(frame_shape) + _BYTES_BESIDE_A_FRAME
 
     def _slots(self, envs: Any, positions: Any) -> Any:
         """Of arrays or of tensors."""
         return envs * self._ring + positions % self._ring
 
-    def _append(self, envs: np.ndarray, frames: np.ndarray, steps: np.ndarray) -> None:
-        """A frame for each env, and the step [env, column] that led to it, in one copy."""
-        depth, newest = self._depth, self._written[envs, None]
-        history = np.minimum(self._episode_steps[envs, None], depth - 1)
-        stack = newest - np.minimum(np.arange(depth - 1, -1, -1), history)
-        positions = np.hstack([newest - 1, newest - self._n_step, newest + np.arange(depth), stack])
-        numbers = np.hstack([envs[:, None], history, self._slots(envs[:, None], positions)])
-        frames = np.asarray(frames, frame_dtype(self._frame_shape))
-        where, taken, seen = in_one_copy([numbers, steps.astype(np.float32), frames], self.device)
-        rows, earlier, previous, ready, slots = where[:, :5].unbind(dim=1)
-        overwritten, self._latest[rows] = where[:, 4:].chunk(2, dim=1)
-        self._frames.write(slots, seen)
-        self._history[slots] = earlier.byte()
-        self._steps[previous] = taken[:, : len(_COLUMNS)]
-        self._steps.index_fill_(0, slots, 0)
-        if self._masks is not None:
-            self._masks[previous] = taken[:, len(_COLUMNS) :].bool()
-        # The oldest steps lose their stacks, and an earlier one now has its n steps after it.
-        self.priorities.values.index_fill_(0, overwritten.flatten(), 0)
-        self.priorities.admit(ready, self._steps[ready, _HAS_STEP])
-        self._written[envs] += 1
+    def _write_frames(self, envs: np.ndarray, positions: np.ndarray, frames: np.ndarray) -> None:
+        """Each takes the next slot of its env's ring, and has no step yet."""
+        touched = self._slots(envs[:, None], positions[:, None] + self._touched)
+        ready, slots, overwritten = touched[:, 0], touched[:, 1], touched[:, 1:]
+        self._frames.write(slots, frames)
+        rows = np.zeros((len(envs), len(_COLUMNS) + self._mask_count), np.float32)
+        rows[:, _HISTORY] = np.minimum(positions - self._episode_from[envs], self._depth - 1)
+        self._table.write(slots, rows)
+        self.priorities.usable.write(overwritten, False)
+        self.priorities.usable.write(ready, self._table[ready, _HAS_STEP])
 
-    def begin_episode(
-        self, env: int, frame: np.ndarray, earlier: Iterable[np.ndarray] = ()
+    def begin_episodes(
+        self,
+        envs: Sequence[int],
+        frames: np.ndarray,
+        earlier: Mapping[int, np.ndarray] = MappingProxyType({}),
     ) -> None:
-        """From mid-game, the `earlier` frames of its stack take slots with no step."""
-        no_step, self._open_steps[env] = np.zeros((1, len(_COLUMNS) + self._mask_count)), 0
-        for history, each in enumerate([*earlier, frame]):
-            self._episode_steps[env] = history
-            self._append(np.array([env]), each[None], no_step)
+        """From mid-game, the `earlier` frames of an env's stack take slots with no step."""
+        owners, positions, all_frames = list[int](), list[int](), list[np.ndarray]()
+        for env, frame in zip(envs, frames, strict=True):
+            own, first = [*earlier.get(env, ()), frame], int(self._written[env])
+            owners += [env] * len(own)
+            positions += range(first, first + len(own))
+            all_frames += own
+            self._episode_from[env], self._open_from[env] = first, positions[-1]
+            self._written[env] = positions[-1] + 1
+        if owners:
+            self._write_frames(np.array(owners), np.array(positions), np.array(all_frames))
 
     def add(
         self,
@@ -149,48 +153,46 @@ class FrameReplay:
         """One step for each of these envs. `terminal` stops bootstrapping, even in mid-episode."""
         if not len(envs):
             return
-        masks = self._rng.random((len(envs), self._mask_count)) < self._mask_prob
-        self._episode_steps[envs] += 1
-        self._open_steps[envs] += 1
-        steps = np.column_stack([np.ones(len(envs)), actions, rewards, terminal, masks])
-        self._append(envs, frames, steps)
+        steps = np.ones((len(envs), len(_COLUMNS) + self._mask_count), np.float32)
+        steps[:, _ACTION], steps[:, _REWARD], steps[:, _TERMINAL] = actions, rewards, terminal
+        if self._mask_count:
+            steps[:, _MASKS] = self._rng.random((len(envs), self._mask_count)) < self._mask_prob
+        positions = self._written[envs]
+        self._table.write(self._slots(envs, positions - 1), steps[:, _STEP], _STEP)
+        self._write_frames(envs, positions, frames)
+        self._written[envs] = positions + 1
 
     def terminate_earlier(self, env: int, steps: int) -> None:
         """Make terminal the step this many before the env's last, as far back as the last call.
 
         It stays within the episode. The later steps give it their rewards, and are never sampled.
         """
-        room = self._ring - self._depth - 1
-        count, self._open_steps[env] = min(steps + 1, self._open_steps[env], room), 0
-        slots = to_device(
-            self._slots(env, self._written[env] - 1 + np.arange(-count, 0)), self.device
-        )
-        last, dropped, end = slots[:1], slots[1:], self._steps[slots[:1]]
-        end[:, _REWARD] = self._steps[slots, _REWARD].sum()
-        end[:, _TERMINAL].fill_(1)
-        self._steps[last] = end
-        self._steps.index_fill_(0, dropped, 0)
-        self.priorities.values.index_fill_(0, dropped, 0)
+        newest, room = self._written[env] - 1, self._ring - self._depth - 1
+        count = min(steps + 1, newest - self._open_from[env], room)
+        self._open_from[env] = newest
+        slots = self._slots(env, np.arange(newest - count, newest))
+        last, dropped = slots[:1], slots[1:]
+        self._table.write(last, self._table[slots, _REWARD].sum(), _REWARD)
+        self._table.write(last, 1, _TERMINAL)
+        self._table.write(dropped, 0, slice(_HAS_STEP, _TERMINAL + 1))
+        self.priorities.usable.write(dropped, False)
 
     def exclude(self, env: int, positions: Sequence[int]) -> None:
         """Never draw the steps from these frames, counted from the env's first.
 
         Each must already have its n steps after it, or those would admit it again.
         """
-        slots = to_device(self._slots(env, np.array(positions, np.int64)), self.device)
-        self.priorities.values.index_fill_(0, slots, 0)
+        self.priorities.usable.write(self._slots(env, np.array(positions, np.int64)), False)
 
-    def latest_slots(self, envs: Sequence[int]) -> Tensor:
-        """Of these consecutive envs' current observations, for `stack`."""
-        return self._latest[envs[0] : envs[-1] + 1]
-
-    def stack(self, slots: Tensor) -> Tensor:
-        return self._frames.stack(slots)
+    def sync(self) -> None:
+        """Let `batch_at` see all that has been stored."""
+        slots, rows = self._table.take_changes()
+        self._device_table.index_copy_(0, slots, rows)
+        self.priorities.sync()
 
     @property
     def can_sample(self) -> bool:
-        """It waits for the device only until it has once been true."""
-        self._can_sample = self._can_sample or bool(self.priorities.values.any())
+        self._can_sample = self._can_sample or bool(self.priorities.usable[:].any())
         return self._can_sample
 
     def fractions(self, count: int) -> np.ndarray:
@@ -198,14 +200,15 @@ class FrameReplay:
         return (np.arange(count) + self._rng.random(count)) / count
 
     def sample(self, count: int, importance: float = 1.0) -> Batch:
+        self.sync()
         return self.batch_at(to_device(self.fractions(count), self.device), importance)
 
     def batch_at(self, fractions: Tensor, importance: Tensor | float = 1.0) -> Batch:
         """`importance`, from 0 to 1, is how far the weights undo the priorities."""
         slots, weights = self.priorities.draw(fractions, importance)
         envs, positions = slots[:, None] // self._ring, slots[:, None]
-        steps = self._steps[self._slots(envs, positions + self._ahead)]
-        has_step, actions, rewards, terminal = steps.unbind(dim=2)
+        steps = self._device_table[self._slots(envs, positions + self._ahead)]
+        has_step, actions, rewards, terminal = steps.unbind(dim=2)[_HAS_STEP : _TERMINAL + 1]
         actions, goes_on = actions.long(), 1 - terminal
         has_step[:, 1:] *= goes_on[:, :-1]
         counted = has_step.cumprod(dim=1)
@@ -214,9 +217,10 @@ class FrameReplay:
         returns = rewards[:, 0] + (rewards[:, 1:] * powers[:, :-1]).sum(dim=1)
 
         newest = torch.stack([positions, positions + counted.sum(dim=1, keepdim=True).long()])
-        back = self._back.minimum(self._history[self._slots(envs, newest)])
-        stacks = self.stack(self._slots(envs, newest - back).view(-1, self._depth))
-        weights = weights[:, None] if self._masks is None else weights[:, None] * self._masks[slots]
+        history = self._device_table[self._slots(envs, newest), _HISTORY].long()
+        stacked = self._slots(envs, newest - self._back.minimum(history))
+        stacks = self._frames.stack(stacked.view(-1, self._depth))
+        weights = weights[:, None] * steps[:, 0, _MASKS] if self._mask_count else weights[:, None]
         rest = actions[:, 0], returns, powers[:, -1], weights
         # A GPU runs its work in order, but the host would read a copy before it had arrived.
         may_go_on = self._learner.type == "cuda"
@@ -225,33 +229,33 @@ class FrameReplay:
             *(part.contiguous().to(self._learner, non_blocking=may_go_on) for part in rest),
         )
 
-    def _filled_slots(self, env: int) -> Tensor:
+    def _filled_slots(self, env: int) -> np.ndarray:
         """Oldest first."""
         written = int(self._written[env])
-        return self._slots(env, torch.arange(max(written - self._ring, 0), written).to(self.device))
+        return self._slots(env, np.arange(max(written - self._ring, 0), written))
 
-    def _pieces(self, slots: Tensor) -> tuple[Tensor, ...]:
+    def _pieces(self, slots: np.ndarray) -> list[np.ndarray]:
         size = max(_PIECE_BYTES // frame_bytes(self._frame_shape), 1)
-        return slots.split(size) if len(slots) else ()
+        return [slots[first : first + size] for first in range(0, len(slots), size)]
 
     def state_dict(self) -> SavedState:
         """Its "frames" come in pieces, as they are read. Loading takes them as a file."""
+        self.sync()
         rings = [self._filled_slots(env) for env in range(len(self._written))]
-        slots = torch.cat(rings)
+        slots = np.concatenate(rings)
         state: SavedState = {
             "lengths": [len(ring) for ring in rings],
             "random": self._rng.bit_generator.state,
             "frames": (
                 self._frames.read(piece).reshape(-1).view(np.uint8) for piece in self._pieces(slots)
             ),
-            "history": self._history[slots].cpu(),
         }
         for column, (name, dtype) in enumerate(_COLUMNS.items()):
-            state[name] = self._steps[slots, column].to(_CPU, dtype)
-        if self._masks is not None:
-            state["masks"] = self._masks[slots].cpu()
+            state[name] = torch.from_numpy(self._table[slots, column]).to(dtype)
+        if self._mask_count:
+            state["masks"] = torch.from_numpy(self._table[slots, _MASKS]).bool().contiguous()
         if self.priorities.exponent is not None:
-            state["priorities"] = self.priorities.values[slots].cpu()
+            state["priorities"] = self.priorities.values.cpu()[slots]
             state["highest_priority"] = self.priorities.highest.item()
         return state
 
@@ -263,29 +267,26 @@ class FrameReplay:
         if self.priorities.exponent is None:
             state = {name: value for name, value in state.items() if "priorit" not in name}
         self.priorities.highest.fill_(state.get("highest_priority", 1))
+        columns = {name: value for name, value in state.items() if isinstance(value, Tensor)}
         for env, length in zip(range(len(self._written)), state["lengths"], strict=True):
             end += length
             self._written[env] = kept = min(length, self._ring)
             slots = self._filled_slots(env)
-            columns = {name: value for name, value in state.items() if isinstance(value, Tensor)}
-            self._load_steps(
-                slots, {k: v[end - kept : end].to(self.device) for k, v in columns.items()}
-            )
+            self._load_steps(slots, {name: of[end - kept : end] for name, of in columns.items()})
             frames.seek((end - kept) * size)
             for piece in self._pieces(slots):
                 pixels = np.frombuffer(bytearray(frames.read(len(piece) * size)), dtype)
-                pixels = pixels.reshape(len(piece), *self._frame_shape)
-                self._frames.write(piece, to_device(pixels, self.device))
+                self._frames.write(piece, pixels.reshape(len(piece), *self._frame_shape))
 
-    def _load_steps(self, slots: Tensor, saved: dict[str, Tensor]) -> None:
+    def _load_steps(self, slots: np.ndarray, saved: dict[str, Tensor]) -> None:
         """One ring's, oldest first. A step that had no priority counts as new."""
-        places = torch.arange(len(slots), device=self.device)
-        steps = torch.stack([saved[name].float() for name in _COLUMNS], dim=1)
+        names = [*_COLUMNS, "masks"] if self._mask_count else [*_COLUMNS]
+        rows = torch.column_stack([saved[name].float() for name in names]).numpy()
+        places = np.arange(len(slots))
         # The oldest steps have lost the earlier frames of their stacks.
-        steps[:, _HAS_STEP] *= saved["history"] <= places
-        self._steps[slots], self._history[slots] = steps, saved["history"]
-        if self._masks is not None:
-            self._masks[slots] = saved["masks"]
-        own = saved.get("priorities", 0 * places).float()
-        is_usable = steps[:, _HAS_STEP] * (places < len(slots) - self._n_step)
-        self.priorities.values[slots] = own.where(own > 0, self.priorities.highest) * is_usable
+        rows[:, _HAS_STEP] *= rows[:, _HISTORY] <= places
+        self._table.write(slots, rows)
+        is_usable = rows[:, _HAS_STEP] * (places < len(slots) - self._n_step)
+        self.priorities.usable.write(slots, is_usable)
+        if "priorities" in saved:
+            self.priorities.restore(slots, saved["priorities"])

@@ -1,6 +1,6 @@
 """Where replay keeps its frames: in host memory, or on one or more devices.
 
-A store takes slots, and frames [slot, ...], on its own `device`.
+A store is written and read from the host. It makes stacks from slots on its own `device`.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,7 @@ import torch
 from torch import Tensor
 
 from retro_dqn.records.spaces import frame_dtype, is_vector
-from retro_dqn.system.opencv import cv2
-from retro_dqn.system.transfer import to_device
+from retro_dqn.system.transfer import interleaved, to_device
 
 
 class HostFrames:
@@ -23,23 +22,20 @@ class HostFrames:
         self._frames = np.zeros((slots, *shape), frame_dtype(shape))
         self._learner = learner
 
-    def write(self, slots: Tensor, frames: Tensor) -> None:
-        self._frames[slots.numpy()] = frames.numpy()
+    def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
+        self._frames[slots] = frames
 
-    def read(self, slots: Tensor) -> np.ndarray:
-        return self._frames[slots.numpy()]
+    def read(self, slots: np.ndarray) -> np.ndarray:
+        return self._frames[slots]
 
     def stack(self, slots: Tensor) -> Tensor:
         """Slots [stack, depth] to [stack, ..., depth * channel], on the learner."""
         if is_vector(self._frames.shape[1:]):
-            return to_device(self.read(slots).reshape(len(slots), -1), self._learner)
+            return to_device(self.read(slots.numpy()).reshape(len(slots), -1), self._learner)
         _, channels, height, width = self._frames.shape
-        planes = slots.numpy()[..., None] * channels + np.arange(channels)
-        by_plane = planes.reshape(len(slots), -1).T
-        gathered = self._frames.reshape(-1, height * width).take(by_plane, axis=0)
-        # On a CPU, OpenCV weaves planes into channels quicker than torch.
-        woven = cv2.merge(list(gathered)).reshape(len(slots), height, width, -1)
-        return to_device(woven, self._learner)
+        numbers = slots.numpy()[..., None] * channels + np.arange(channels)
+        planes = self._frames.reshape(-1, height, width).take(numbers.reshape(len(slots), -1), 0)
+        return to_device(interleaved(planes), self._learner)
 
 
 class DeviceFrames:
@@ -60,13 +56,13 @@ class DeviceFrames:
         ]
         self._learner, self.device = learner, devices[0]
 
-    def write(self, slots: Tensor, frames: Tensor) -> None:
-        parts = frames.tensor_split(len(self._bands), dim=2)
+    def write(self, slots: np.ndarray, frames: np.ndarray) -> None:
+        parts = np.array_split(frames.astype(np.uint8, copy=False), len(self._bands), axis=2)
         for band, part in zip(self._bands, parts, strict=True):
-            band[slots.to(band.device)] = part.to(band.device)
+            band.index_copy_(0, to_device(slots, band.device), to_device(part, band.device))
 
-    def read(self, slots: Tensor) -> np.ndarray:
-        parts = [band[slots.to(band.device)].cpu() for band in self._bands]
+    def read(self, slots: np.ndarray) -> np.ndarray:
+        parts = [band[to_device(slots, band.device)].cpu() for band in self._bands]
         return torch.cat(parts, dim=2).numpy()
 
     def stack(self, slots: Tensor) -> Tensor:

@@ -2,8 +2,12 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from retro_dqn.replay.mirror import Mirror
+from retro_dqn.system.transfer import to_device
 
 _SMALLEST_ERROR, _LARGEST_ERROR = 1e-6, 1e6
 _BLOCK = 256
@@ -26,18 +30,27 @@ def find(weights: Tensor, fractions: Tensor) -> Tensor:
 
 
 class Priorities:
-    """A slot that cannot be sampled has none. With no `exponent`, all others have 1."""
+    """A slot that is not `usable` has none. With no `exponent`, all others have 1."""
 
     def __init__(self, slots: int, exponent: float | None, device: torch.device) -> None:
         self._blocks = torch.zeros(math.ceil(slots / _BLOCK), _BLOCK, device=device)
         self.values = self._blocks.view(-1)[:slots]
+        self.usable = Mirror((slots,), bool, device)
         self.highest = torch.ones((), device=device)
         self.exponent = exponent
         self._drawn = torch.zeros(0, dtype=torch.int64, device=device)
 
-    def admit(self, slots: Tensor, is_usable: Tensor) -> None:
+    def sync(self) -> None:
         """A new step gets the highest priority so far, so that it is soon seen."""
-        self.values[slots] = self.highest * is_usable
+        slots, is_usable = self.usable.take_changes()
+        self.values.index_copy_(0, slots, self.highest * is_usable)
+
+    def restore(self, slots: np.ndarray, saved: Tensor) -> None:
+        """Give usable slots the priorities that they had, if any."""
+        self.sync()
+        where, saved = to_device(slots, self.values.device), saved.to(self.values)
+        new = self.values[where]
+        self.values[where] = saved.where(saved > 0, new) * new.sign()
 
     def draw(self, fractions: Tensor, importance: Tensor | float) -> tuple[Tensor, Tensor]:
         """Slots and their weights. The largest weight is 1, or all are 0 if no slot is usable."""

@@ -69,7 +69,7 @@ def play_on(
                 return
             last.visits = 0 if has_gained else 1  # the moment of a reward is tried first
             if snapshots:
-                last.midgame = game.packed(replace(game.midgame(), frame=None))
+                last.midgame = replace(game.midgame(packed=True), frame=None)
             yield last
 
 

@@ -50,10 +50,6 @@ class Demo:
         return len(self.steps) / max(gains, 1)
 
 
-def _packed_cell(env: Env) -> StartCell:
-    return env.packed(env.cell())
-
-
 def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes: int) -> Demo:
     movie = read_movie(path)
     with MoviePlayer(spec, movie, reward) as player:
@@ -61,13 +57,13 @@ def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes:
             raise FileError(path, f"is longer than the limit of {MOST_STEPS:,} steps for a demo.")
         spacing = math.ceil(player.length * len(movie.state.data) / snapshot_bytes)
         spacing = max(spacing, _LEAST_STEPS_BETWEEN_SNAPSHOTS)
-        demo, inexact = Demo([player.first], [0.0], {0: player.call(0, _packed_cell)}), 0
+        demo, inexact = Demo([player.first], [0.0], {0: player.call(0, Env.cell)}), 0
         for taken, (steps, is_exact) in enumerate(player.play(), 1):
             demo.steps.append(steps)
             demo.returns.append(float(steps.results["corrected_so_far"][0]))
             inexact += not is_exact
             if taken % spacing == 0 and taken < player.length and not steps.episodes:
-                demo.cells[taken] = player.call(0, _packed_cell)
+                demo.cells[taken] = player.call(0, Env.cell)
     raw_return, unmatched = steps.results["return_so_far"][0], len(demo.unmatched_steps)
     text = f"a return of {raw_return:g} in {taken:,} steps"
     if near := inexact - unmatched:

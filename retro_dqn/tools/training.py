@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from retro_dqn.setup.request import Request
-from retro_dqn.tools.new.rom_games import with_a_folder
 from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.result import Interrupted, TrainResult
 from retro_dqn.workers import fork_server
@@ -25,7 +24,10 @@ def train(
     callbacks: Sequence[Callback],
 ) -> TrainResult:
     fork_server.start_early()
-    request = with_a_folder(request)
+    if request.rom_file:
+        from retro_dqn.tools.new.rom_games import with_a_folder  # the whole finder
+
+        request = with_a_folder(request)
     from retro_dqn.training.trainer import train_request  # torch, once the folder is sound
 
     try:

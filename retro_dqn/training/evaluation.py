@@ -3,8 +3,8 @@
 import logging
 import math
 import random
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 from pathlib import Path
@@ -97,6 +97,29 @@ def _choose_actions(
     return [rollout.actions[-1] for rollout in playing.values()]
 
 
+def _steps_by_batch(
+    envs: VectorEnv,
+    player: Player,
+    playing: Mapping[int, Rollout],
+    films: bool,
+    should_stop: Callable[[], bool],
+) -> Iterator[Steps]:
+    """Until the caller has emptied `playing`. Where there are several batches, the others step
+    while one's actions are chosen. The order is fixed, so a seed repeats.
+    """
+    idle, stepping = list(envs.batches), deque[range]()
+    while playing and not should_stop():
+        for batch in idle:
+            if rollouts := {env: playing[env] for env in batch if env in playing}:
+                actions = _choose_actions(envs, player, rollouts)
+                envs.send(list(rollouts), actions, films and 0 in rollouts)
+                stepping.append(batch)
+        idle = [stepping.popleft()]
+        yield envs.recv()
+    for _ in stepping:
+        envs.recv()
+
+
 def _say_why_it_goes_on(spec: Spec, start: Start) -> None:
     log.info(
         "A game has had no reward for %s steps. It plays to its end, or to the cap of %s. For a "
@@ -129,10 +152,8 @@ def play_episodes(
         return games.start_of(spec, number)
 
     envs.reset({env: begin(env, games.first + env) for env in range(min(len(envs), games.count))})
-    while playing and not should_stop():
-        actions = _choose_actions(envs, player, playing)
-        steps = envs.step(list(playing), actions, games.films and 0 in playing)
-        steps_taken += len(actions)
+    for steps in _steps_by_batch(envs, player, playing, games.films, should_stop):
+        steps_taken += len(steps.envs)
         for watcher in watchers:
             watcher(steps, playing)
         if not has_told and _LONG_STALL_STEPS in steps.results["stalled_steps"]:
@@ -164,7 +185,7 @@ def score_player(
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Score:
     count, restarts = min(spec.env.workers or 1, episodes), Restarts(is_stopping=should_stop)
-    with VectorEnv(spec, count, 1, restarts) as envs:
+    with VectorEnv(spec, count, 2, restarts) as envs:
         return play_episodes(envs, player, Games(seed, episodes), (), should_stop).score
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from retro_dqn.agents.players import Player, policy_player, simple_player
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.errors import FileError
+from retro_dqn.experiments.cache import Cached
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Steps
 from retro_dqn.runs.metrics import TEST_RETURN, TEST_WIN_RATE, Metrics
@@ -33,7 +34,7 @@ _GROWTH = 1.5  # of the run's steps, from one to the next
 _SHORT_SHARE_OF_STEPS = 0.1  # of the run's so far, as its step budget
 _STEPS_TRAINED_FOR_EACH_SCORED = 5  # at least, so that long games make them rarer
 _RANDOM_PLAY_STEPS = 2_500  # it is only a baseline
-_RANDOM_GAME_STEPS = 2_000  # the least that one of its games may take
+_RANDOM_GAME_STEPS = 2_000  # its games are cut at a multiple, so that the cache often has them
 # From the end of training until fresh games are given up, for each step of the budget, or of this.
 _SECONDS_TO_FINISH = 18
 _USUAL_BUDGET_STEPS = 10_000
@@ -115,9 +116,9 @@ class Evaluator:
         player: Player,
         purpose: str,
         step_budget: int,
+        max_steps: int | None = None,
         viewers: Sequence[Viewer] = (),
         deadline: float = math.inf,
-        max_steps: int | None = None,
     ) -> Recording | None:
         """The purpose names the seeds. None if the run is stopping, or no game was finished."""
 
@@ -127,7 +128,8 @@ class Evaluator:
         if is_over():
             return None
         self._scorer = self._scorer or Scorer(self._run.spec, self._settings, self._restarts)
-        seed = derive_seed(self._run.config.seed or 0, purpose)
+        # Random play is a fact about the game, so all of its runs share one score.
+        seed = derive_seed(0 if purpose == "random" else self._run.config.seed or 0, purpose)
         camera = Camera(self._scorer.envs, viewers, player.value_kind)
         watchers: list[Watcher] = [camera, self._counter(purpose)]
         games = replace(self._scorer.games(seed, step_budget, max_steps), films=bool(viewers))
@@ -154,7 +156,7 @@ class Evaluator:
 
                 clip = filming(run.spec, seconds, run.folder, self._metrics, self._progress.steps)
                 viewers.append(opened.enter_context(clip))
-            return self._play(player, "evaluation", step_budget, viewers)
+            return self._play(player, "evaluation", step_budget, viewers=viewers)
 
     def _log(self, recording: Recording) -> None:
         values = {TEST_RETURN: recording.score.mean_return or 0}
@@ -201,16 +203,21 @@ class Evaluator:
     def _score_random_play(self) -> None:
         """Once, and early, so that the progress line can show it.
 
-        It can wander for ever, so its games are cut where the model's longest has ended.
+        It can wander for ever, so its games are cut at a round number past the model's longest.
         """
         if self.random_play or not self.best:
             return
         budget = min(self._whole_budget, _RANDOM_PLAY_STEPS)
-        longest = max(_RANDOM_GAME_STEPS, *(episode.steps for episode in self.best.score.episodes))
-        at_random = simple_player("random", self._run.spec.env)
-        if recording := self._play(at_random, "random", budget, max_steps=longest):
-            self.random_play = recording.score
-            self._progress.random_return = recording.score.mean_return
+        longest = max(episode.steps for episode in self.best.score.episodes)
+        longest = _RANDOM_GAME_STEPS * max(math.ceil(longest / _RANDOM_GAME_STEPS), 1)
+        spec, episodes = self._run.spec, self._settings.episodes
+        cached = Cached[Score](spec, Score, "random play", budget, longest, episodes)
+        if cached.is_known:
+            self.random_play = cached.answer
+        elif played := self._play(simple_player("random", spec.env), "random", budget, longest):
+            self.random_play = cached.keep(played.score)
+        if self.random_play:
+            self._progress.random_return = self.random_play.mean_return
 
     def finish(self) -> None:
         """The score that chose the best weights is biased upward, so they play again.
@@ -224,7 +231,8 @@ class Evaluator:
         if not (best := self.best):
             return
         if not best.is_fresh and (weights := self._best_weights()):
-            fresh = self._play(self._player_of(weights), "score", self._whole_budget, (), deadline)
+            player = self._player_of(weights)
+            fresh = self._play(player, "score", self._whole_budget, deadline=deadline)
             best.recording, best.is_fresh = fresh or best.recording, bool(fresh)
         if best.recording and not self._should_stop():
             self._saver.recording(best.recording, best.step)

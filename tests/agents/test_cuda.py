@@ -163,7 +163,8 @@ def test_storing_acting_and_an_update_read_nothing_to_the_host(settings):
     agent.update(1)
     with OperationLog() as log:
         observe(agent, [0], [(0, False, True)], FRAMES[:1])
-        agent.values_for(1)(agent.replay.latest_slots([0]))
+        agent.replay.sync()
+        agent.values_for(1)(torch.from_numpy(FRAMES[:4]).view(1, 4, *FRAME[1:]))
         agent.learn(agent.draw_for_update())
     assert {"convolution_backward", "_fused_adam_"} <= log.names
     assert not log.names & {"_local_scalar_dense", "item", "nonzero", "masked_select", "equal"}
@@ -214,5 +215,8 @@ def test_the_gpus_memory_check_frees_a_dead_agent_and_counts_ppos_rollout(monkey
 def test_a_batch_from_the_gpu_has_arrived_when_the_host_reads_it():
     agent = agent_with_replay("cpu", {"replay.devices": ["cuda"]})
     fractions = torch.linspace(0, 0.99, 64, dtype=torch.float64, device="cuda")
-    expected = agent_with_replay("cpu").replay.batch_at(fractions.cpu()).returns
+    on_host = agent_with_replay("cpu").replay
+    on_host.sync()
+    agent.replay.sync()
+    expected = on_host.batch_at(fractions.cpu()).returns
     assert torch.allclose(agent.replay.batch_at(fractions).returns, expected)

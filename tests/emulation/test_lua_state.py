@@ -54,12 +54,12 @@ def plays_from_one_point(spec):
     plays = [play(before + after)[20:]]
     env.reset(Start(0))
     play(before)
-    midgame = env.packed(env.cell()).midgame
+    midgame = env.cell().midgame
     plays.append(play(after))
     for _ in range(2):
         env.reset(Start(state=midgame))
         play(after[:5])
-        env.reset(Start(state=env.cell().midgame))
+        env.reset(Start(state=env.midgame()))
         plays.append(plays[0][:5] + play(after[5:]))
     return plays
 

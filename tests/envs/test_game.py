@@ -134,13 +134,15 @@ def presses(spec):
     """For each frame, whether the emulator got the buttons of the step's own action."""
     env, given = Env(spec), []
     env.reset(Start(0))
-    press = env.game.emulator.press
-    env.game.emulator.press = lambda buttons: (given.append(buttons), press(buttons))
+    emulator, pad = env.game.emulator, env.game.pad
+    pad.next_frame = lambda _: given.append(emulator.no_buttons.copy()) or given[-1]
+    arrived = []
+    emulator.after_frame = lambda: arrived.append(emulator.buttons is given[-1])
     screens_fetched = itertools.count()
     screen = env.game.emulator.screen
     env.game.emulator.screen = lambda: (next(screens_fetched), screen())[1]
     frames = sum(env.step(UP)[1].frame_count for _ in range(100))
-    return len(given) / frames, next(screens_fetched)
+    return sum(arrived) / frames, next(screens_fetched)
 
 
 @pytest.mark.parametrize(("pooling", "screens"), [("last", 100), ("max", 200)])

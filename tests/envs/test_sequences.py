@@ -64,7 +64,7 @@ def test_a_list_names_it_by_its_text_and_its_duration_is_in_whole_steps():
 def test_replay_discounts_by_the_time_that_each_action_took():
     replay = FrameReplay(100, 1, (1,), 1, 3, 0.5, seed=0, durations=np.array([1, 3]))
     frame, env = np.zeros((1, 1), np.float32), np.array([0])
-    replay.begin_episode(0, frame[0])
+    replay.begin_episodes([0], [frame[0]])
     for action, reward in ((1, 1), (0, 8), (1, 16)):
         replay.add(env, np.array([action]), np.array([reward]), np.array([False]), frame)
     batch = replay.sample(2)

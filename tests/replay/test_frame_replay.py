@@ -34,8 +34,9 @@ class NaiveReplay:
         self.depth, self.n_step = depth, n_step
         self.running, self.by_frame = {}, {}
 
-    def begin_episode(self, worker, frame):
-        self.running[worker] = {"stacks": [[frame] * self.depth], "steps": []}
+    def begin_episode(self, worker, frame, earlier):
+        stack = [*earlier, frame] if earlier else [frame] * self.depth
+        self.running[worker] = {"stacks": [stack], "steps": []}
 
     def add(self, worker, action, reward, terminal, frame):
         episode = self.running[worker]
@@ -75,15 +76,18 @@ def test_samples_equal_a_naive_twins(seed):
     naive = NaiveReplay(depth, n_step)
     frames = (frame_of(number, channels) for number in range(60_000))
 
-    def begin(worker):
-        frame = next(frames)
-        replay.begin_episode(worker, frame)
-        naive.begin_episode(worker, frame)
+    def begin(starting):
+        """All at once, and some in mid-game."""
+        midgame = [worker for worker in starting if rng.random() < 0.4]
+        earlier = {worker: [next(frames) for _ in range(depth - 1)] for worker in midgame}
+        first_frames = [next(frames) for _ in starting]
+        replay.begin_episodes(starting, first_frames, earlier)
+        for worker, frame in zip(starting, first_frames, strict=True):
+            naive.begin_episode(worker, frame, earlier.get(worker))
 
-    for worker in range(workers):
-        begin(worker)
+    begin(range(workers))
     compared = 0
-    for _ in range(150):
+    for _ in range(220):
         moving = sorted(rng.sample(range(workers), rng.randint(1, workers)))
         # A terminal step that ends no episode is a lost life; the reverse is a truncation.
         steps = [
@@ -96,22 +100,17 @@ def test_samples_equal_a_naive_twins(seed):
             if seed % 3 == 0 and step[2]:
                 for each in (replay, naive):
                     each.terminate_earlier(worker, n_step)
-            if rng.random() < end_chance:
-                begin(worker)
+        begin([worker for worker in moving if rng.random() < end_chance])
         if rng.random() < 0.03:  # a resume, perhaps with another capacity
             saved, capacity = replay, rng.choice([30, 100, 5000])
             replay = FrameReplay(capacity, *layout, priority_exponent=rng.choice(exponents))
             replay.load_state_dict(as_loaded(saved))
-            for worker in range(workers):
-                begin(worker)
-        latest = replay.stack(replay.latest_slots(range(workers))).permute(0, 3, 1, 2)
-        stacks = [np.concatenate(naive.running[worker]["stacks"][-1]) for worker in range(workers)]
-        assert np.array_equal(latest, stacks)
-        if not replay.can_sample:
+            begin(range(workers))
+        if not replay.can_sample or rng.random() < 0.2:  # changes may pile up on the host
             continue
         batch = sample(replay, 6)
         replay.priorities.revise(torch.tensor([rng.expovariate(1) for _ in range(6)]))
-        for row in range(6):
+        for row in np.flatnonzero(batch.weights):  # all are 0 while no step is usable
             stacks, action, total, discount = naive.transition(number_of(batch.stacks[0, row]))
             assert np.array_equal(batch.stacks[:, row], stacks)
             assert batch.actions[row] == action
@@ -141,12 +140,21 @@ def test_a_sharded_replay_samples_as_the_plain_one(learner, devices, channels):
         step = (np.arange(2), rng.integers(8, size=2), rng.random(2), rng.random(2) < 0.1)
         for replay in (plain, sharded):
             for worker in {0: [0, 1], 40: [1]}.get(turn % 50, []):
-                replay.begin_episode(worker, frames[2])
+                replay.begin_episodes([worker], [frames[2]])
             replay.add(*step, frames[:2])
         if plain.can_sample:
             assert all(map(np.array_equal, sample(plain, 9), sample(sharded, 9)))
     assert replay_frames(plain) == replay_frames(sharded)
     assert sharded.sample(1).stacks.device.type == learner
+
+
+def test_a_stack_may_have_more_channels_than_opencv_merges():
+    frames = np.random.default_rng(0).integers(256, size=(2, 48, 2, 3), dtype=np.uint8)
+    replay = FrameReplay(20, 1, frames.shape[1:], 4, 1, DISCOUNT, seed=0)
+    replay.begin_episodes([0], frames[:1])
+    replay.add(*(np.array([part]) for part in (0, 0, 0, False, frames[1])))
+    after = np.concatenate(frames[[0, 0, 0, 1]]).transpose(1, 2, 0)
+    assert np.array_equal(sample(replay, 1).stacks[1, 0], after)
 
 
 def two_episodes(first_is_terminal):
@@ -157,10 +165,10 @@ def two_episodes(first_is_terminal):
         step = (0, 0, reward, terminal, frame_of(number, 1))
         replay.add(*(np.array([part]) for part in step))
 
-    replay.begin_episode(0, frame_of(0, 1))
+    replay.begin_episodes([0], [frame_of(0, 1)])
     add(1, 1, False)
     add(2, 10, first_is_terminal)
-    replay.begin_episode(0, frame_of(100, 1))
+    replay.begin_episodes([0], [frame_of(100, 1)])
     for number in range(101, 110):
         add(number, 1000, False)
     batch = sample(replay, 300)
@@ -191,7 +199,7 @@ def test_no_stack_reaches_into_the_episode_before():
 def test_sampling_is_uniform_over_the_newest_steps_of_unequal_workers():
     replay = FrameReplay(80, 2, (1, 2, 3), 1, 1, DISCOUNT, seed=0)
     for worker, numbers in enumerate([range(100), range(200, 211)]):
-        replay.begin_episode(worker, frame_of(numbers[0], 1))
+        replay.begin_episodes([worker], [frame_of(numbers[0], 1)])
         for number in numbers[1:]:
             replay.add(*(np.array([part]) for part in (worker, 0, 0, False, frame_of(number, 1))))
     counts = Counter(map(number_of, sample(replay, 49_000).stacks[0]))

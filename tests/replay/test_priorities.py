@@ -31,7 +31,7 @@ def test_a_replay_with_no_usable_step_teaches_nothing(exponent):
 def numbered_replay(steps, **options):
     """Of vectors that hold their own step's number."""
     replay = FrameReplay(5000, 1, (1,), 1, 1, 0.9, seed=0, **options)
-    replay.begin_episode(0, np.zeros(1))
+    replay.begin_episodes([0], [np.zeros(1)])
     for number in range(1, steps + 1):
         replay.add(*(np.array([part]) for part in (0, 0, 0, False, [number])))
     return replay
@@ -59,6 +59,7 @@ def test_a_new_step_is_as_likely_as_the_likeliest_and_no_error_silences_one():
     replay = numbered_replay(3, priority_exponent=1)
     replay.priorities.revise(torch.tensor([5.0, 0, 1])[draw(replay, 3)[0]])
     replay.add(*(np.array([part]) for part in (0, 0, 0, False, [4])))
+    replay.sync()
     assert replay.priorities.values[:5].tolist() == pytest.approx([5, 1e-6, 1, 5, 0])
     replay.priorities.revise(torch.full((3,), torch.nan))
     assert replay.priorities.values.isfinite().all()

@@ -84,8 +84,8 @@ def test_replay_has_the_stack_that_a_rewind_began_with():
         FrameReplay(100, 1, (1,), 3, 1, 0.9, 0),
         np.arange(9, dtype=np.float32)[:, None],
     )
-    replay.begin_episode(0, frames[0])
-    replay.begin_episode(0, frames[7], frames[5:7])
+    replay.begin_episodes([0], [frames[0]])
+    replay.begin_episodes([0], [frames[7]], {0: frames[5:7]})
     replay.add(np.array([0]), np.array([0]), np.ones(1), np.zeros(1), frames[8:])
     assert replay.sample(4).stacks.unique(dim=1).tolist() == [[[5, 6, 7]], [[6, 7, 8]]]
 

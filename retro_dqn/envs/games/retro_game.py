@@ -4,7 +4,6 @@ import random
 import zlib
 from collections import deque
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -17,7 +16,7 @@ from retro_dqn.emulation.movie_log import MovieRecorder, Recorded
 from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.envs.games.counters import Counters
 from retro_dqn.envs.games.game import GameStep, Start
-from retro_dqn.envs.games.midgame import Context, Midgame
+from retro_dqn.envs.games.midgame import Context, Midgame, Totals
 from retro_dqn.envs.position import Position, read_position
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.views.view import Memory
@@ -28,6 +27,9 @@ from retro_dqn.records.spaces import NO_ACTION, Action
 from retro_dqn.records.steps import Footage
 
 _NO_FRAME = np.zeros(0)
+_NO_FOOTAGE = Footage([])
+_NO_TOTALS = Totals()
+_SNAPSHOT = Path("a snapshot")  # in place of a state's file
 
 
 class RetroGame:
@@ -43,7 +45,6 @@ class RetroGame:
         self.scorer = make_scorer(emulator, spec.integration)
         self._counters = Counters(spec.integration, emulator.read)
         self._sees_whole = spec.env.whole_screen and not spec.env.crop
-        self._seen: deque[np.ndarray] = deque(maxlen=2)  # the last screens, for the agent
         self._view, self._screen_shape = spec.view, spec.screen_shape
         self.memory = Memory(
             emulator.ram, emulator.read, emulator.console.swaps_bytes, emulator.byte
@@ -106,16 +107,17 @@ class RetroGame:
         buttons, counts = tuple(self.emulator.buttons.tolist()), self._counters.counts
         return Context(self.pad.phase, buttons, self._start_values, counts, self.scorer.save())
 
-    def midgame(self) -> Midgame:
-        data = self.emulator.zeroed_snapshot()  # which packs well
-        return Midgame(Path("a snapshot"), data, self._context(), frame=self._last_frame)
+    def midgame(
+        self, packed: bool, totals: Totals = _NO_TOTALS, earlier: tuple[np.ndarray, ...] = ()
+    ) -> Midgame:
+        """A packed one takes longer to make, and a small part of the memory."""
+        emulator = self.emulator
+        data = self._coder.encode(emulator.zeroed_snapshot()) if packed else emulator.snapshot()
+        return Midgame(_SNAPSHOT, data, self._context(), packed, totals, self._last_frame, earlier)
 
     @cached_property
     def _coder(self) -> DeltaCoder:
         return DeltaCoder(self.integration.states[0].data)
-
-    def packed(self, midgame: Midgame) -> Midgame:
-        return replace(midgame, data=self._coder.encode(midgame.data), is_packed=True)
 
     def resume(self, midgame: Midgame) -> None:
         """Go back to a point of play, with no frame run."""
@@ -128,45 +130,43 @@ class RetroGame:
         self._counters.restart(context.counts)
         self.pad.phase, self._start_values = context.pad_phase, context.start_values
 
-    def advance(self, action: Action, last_kept: int = 0, film: bool = False) -> GameStep:
-        """A step with no observation. Its last screens are kept for one."""
+    def advance(self, action: Action, observes: bool = False, film: bool = False) -> GameStep:
+        """A step. It has a frame only if it `observes`."""
         emulator, pad, script, action = self.emulator, self.pad, self.script, int(action)
-        footage = Footage([], [], [], [])
+        footage = Footage([], [], [], []) if film else _NO_FOOTAGE
         reward, correction, life_change = 0.0, 0.0, 0
         is_scripted = bool(script)
         length = self._env.frame_skip if action == NO_ACTION else pad.lengths[action]
         # One late button would spoil a sequence.
         sticky = 0 if pad.is_sequence[action] else self._env.sticky
-        self._seen.clear()
+        screens, screens_used = list[np.ndarray](), self._view.screens_used if observes else 0
         for frame in range(min(len(script), length) or length):
             buttons = pad.next_frame(action)
             if is_scripted:
                 emulator.press(script.popleft())
-            elif self._rng.random() >= sticky:
+            elif self._rng.random() >= sticky and buttons is not emulator.buttons:
                 emulator.press(buttons)
             emulator.run_frame()
             frame_reward, done = self.scorer.score_frame()
             frame_correction, change = self._counters.follow(done and not self._has_won())
             reward, correction = reward + frame_reward, correction + frame_correction
             life_change += change
-            if last_kept and (frame >= length - last_kept or done):
-                self._seen.append(self.seen_screen())
+            if frame >= length - screens_used and not done:
+                screens.append(self._view.reduced(self.seen_screen()))
             if film:
                 self._film(footage)
             if done:
                 break
-        life_lost = life_change < 0
-        return GameStep(_NO_FRAME, reward, frame + 1, done, False, life_lost, footage, correction)
+        if screens_used and (done or not screens):  # or a movie ended within the step
+            screens = [self._view.reduced(self.seen_screen())]
+        seen = _NO_FRAME
+        if observes:
+            shown = None if action == NO_ACTION else action
+            seen = self._last_frame = self._view(screens, self.memory, shown)
+        return GameStep(seen, reward, frame + 1, done, False, life_change < 0, footage, correction)
 
     def step(self, action: Action, film: bool = False) -> GameStep:
-        step = self.advance(action, self._view.screens_used, film)
-        if self._view.screens_used and not self._seen:  # a movie ended within the step
-            self._seen.append(self.seen_screen())
-        if step.terminated and len(self._seen) > 1:
-            self._seen.popleft()
-        shown = None if action == NO_ACTION else action
-        self._last_frame = self._view(self._seen, self.memory, shown)
-        return step._replace(frame=self._last_frame)
+        return self.advance(action, True, film)
 
     def run_on(self, frames: int) -> Footage:
         """Past the episode's end, with nothing pressed and nothing scored."""
@@ -204,7 +204,7 @@ class RetroGame:
         return self.emulator.ram_checksum(), seen, hash(self.scorer.save())
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(Path("a snapshot"), self.emulator.snapshot())
+        return Snapshot(_SNAPSHOT, self.emulator.snapshot())
 
     def seen_screen(self) -> np.ndarray:
         return self.emulator.screen() if self._sees_whole else self.emulator.unstretched_screen()

@@ -37,8 +37,10 @@ def row_dtype(spec: Spec) -> np.dtype:
 class RowEnv:
     """An env that takes its action from its row, and writes its results there."""
 
-    def __init__(self, env: Env, row: np.void) -> None:
-        self.env, self._row, self._names = env, row, env.spec.variable_names
+    def __init__(self, env: Env, rows: np.ndarray, index: int) -> None:
+        self.env, self._row, self._names = env, rows[index], env.spec.variable_names
+        # Writing a record's field by its name takes several times as long.
+        self._frame, self._result = rows["frame"][index], rows["result"][index : index + 1]
 
     def _write_variables(self, field: str) -> None:
         if self._row["with_variables"]:
@@ -55,8 +57,8 @@ class RowEnv:
 
     def step(self) -> None:
         row = self._row
-        row["frame"], step = self.env.step(row["action"].copy(), row["film"])
-        row["result"] = step[:-1]
+        self._frame[...], step = self.env.step(row["action"].copy(), row["film"])
+        self._result[0] = step[:-1]
         self._write_variables("values")
         if step.episode:
             row["episode"] = pickle.dumps(step.episode)

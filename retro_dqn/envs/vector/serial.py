@@ -41,7 +41,7 @@ class SerialBackend(Backend):
     def replace(self, env: int) -> None:
         spec = self._spec
         emulator = SharedEmulator(spec.integration.rom) if isinstance(spec, GameSpec) else None
-        self._envs[env] = RowEnv(Env(spec, emulator), self.rows[env]), emulator
+        self._envs[env] = RowEnv(Env(spec, emulator), self.rows, env), emulator
 
     def close(self) -> None:
         self._envs.clear()

@@ -53,7 +53,7 @@ class _Worker(RowEnv):
         *gates: int,
     ) -> None:
         spec = read_spec(spec_fd)
-        super().__init__(Env(spec), _map_rows(spec, rows_fd)[index])
+        super().__init__(Env(spec), _map_rows(spec, rows_fd), index)
         self._answers_fd, self._answer = answers_fd, np.array(index + 1, _ANSWER).tobytes()
         self._gates, self._gate = gates, gate
         os.nice(nice)

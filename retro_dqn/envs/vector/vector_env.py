@@ -96,14 +96,17 @@ class VectorEnv:
         return self.reset(starts or {env: self._fresh_start(env) for env in range(len(self))})
 
     def reset(self, starts: Mapping[int, Start]) -> Steps:
-        while self._sent:  # left by an interrupt
+        """Other batches may be in mid-step."""
+        while any(env in starts for sent in self._sent for env in sent):  # left by an interrupt
             self.recv()
         self._reset({env: self._with_state_found(start) for env, start in starts.items()})
         return self._collect(np.zeros(0, int), {}, list(starts))
 
     def send(self, envs: Sequence[int], actions: Any, film: bool = False) -> None:
         """Begin a step of envs of one batch. With `film`, env 0 keeps its `footage`."""
-        self._rows["action"][envs], self._rows["film"][0] = actions, film
+        self._rows["action"][envs] = actions
+        if 0 in envs:
+            self._rows["film"][0] = film
         self.backend.send(envs)
         self._sent.append(envs)
 

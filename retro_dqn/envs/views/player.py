@@ -48,16 +48,19 @@ class PlayerView(PixelView):
         self._weights = 255 / areas
         count = len(config.actions or ())
         owners = np.arange(self.shape[2]) * count // self.shape[2]
-        self._marks = 255 * (owners == np.arange(count)[:, None])
+        self._marks = (255 * (owners == np.arange(count)[:, None])).astype(np.uint8)
+
+    def reduced(self, screen: np.ndarray) -> np.ndarray:
+        """Each emulator's process comes back to a cold cache, so few bytes matter most."""
+        is_done = self._colour == "rgb" or screen.ndim == 2
+        return screen if is_done else cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY)
 
     def _squared(self, images: Screens) -> Screens:
         if self._colour == "rgb":
             return [cv2.LUT(image, _SQUARES) for image in images]
-        greys = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images]
-        table = _SQUARES[high_contrast(greys[-1])]
-        moved, shade = motion(greys[0], greys[-1])
-        # In place: each emulator's process comes back to a cold cache.
-        squares = [cv2.LUT(grey, table, grey) for grey in greys]
+        table = _SQUARES.take(high_contrast(images[-1]))
+        moved, shade = motion(images[0], images[-1])
+        squares = [cv2.LUT(grey, table) for grey in images]
         moved &= _SQUARES[shade]
         np.maximum(squares[-1], moved, out=squares[-1])
         return squares
@@ -66,17 +69,19 @@ class PlayerView(PixelView):
         """Each cell is a root mean square, in which a small, far sprite still shows."""
         height, width = squares.shape[:2]
         x, y = min(max(x - self._left, 0), width), min(max(y - self._top, 0), height)
-        sums = cv2.integral(squares).reshape(height + 1, width + 1, -1)
-        above, below = sums.take(self._rows + y, 0, mode="clip")
-        left, right = (below - above).T.take(self._columns + x, 1, mode="clip").swapaxes(0, 1)
-        return np.sqrt((right - left).swapaxes(1, 2) * self._weights).astype(np.uint8)
+        sums = cv2.integral(squares).take(self._rows + y, 0, mode="clip")
+        sums = (sums[1] - sums[0]).take(self._columns + x, 1, mode="clip")
+        sums = (sums[:, 1] - sums[:, 0]).reshape(*self.shape[1:], -1).transpose(2, 0, 1)
+        return np.sqrt(sums * self._weights).astype(np.uint8, order="C")
 
     def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
         position = read_position(self._player, memory.byte, screens[-1].shape).on_screen
-        images = self._squared([*map(self._cropped, self._pooled_screens(screens))])
-        if self._pooling == "max":
-            images = [np.maximum(images[0], images[1], out=images[0])]
-        frame = np.concatenate([self._centred(image, *position) for image in images])
+        images = [self._cropped(self.reduced(screen)) for screen in self._pooled_screens(screens)]
+        images = self._squared(images)
+        if self._pooling == "both":
+            frame = np.concatenate([self._centred(image, *position) for image in images])
+        else:
+            frame = self._centred(np.maximum(images[0], images[-1], out=images[0]), *position)
         if action is not None:
             frame[:, -_ACTION_ROWS:] = self._marks[int(action)]
         return frame

@@ -25,5 +25,9 @@ class View(Protocol):
     shape: tuple[int, ...]
     screens_used: int  # of the last in each step, since fetching one is not free
 
+    def reduced(self, screen: np.ndarray) -> np.ndarray:
+        """As much of a screen as it needs, which a caller may keep and give in its place."""
+        return screen
+
     def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
         """`screens` are RGB [height, width, 3], oldest first. After a reset, there is no action."""

@@ -12,7 +12,7 @@ from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.games.wrapped_game import pickle_wrappers
 from retro_dqn.envs.spec import GameSpec, Spec, Wrapping
 from retro_dqn.errors import UserError
-from retro_dqn.experiments.rollouts import run_on_env
+from retro_dqn.experiments.rollouts import run_on_env, run_once
 from retro_dqn.experiments.trials import count_ram_changes
 from retro_dqn.records.spaces import is_vector
 
@@ -38,7 +38,7 @@ def choose_ram_addresses(spec: GameSpec) -> list[int]:
     """The bytes that move in seeded random play, and those of data.json's variables."""
     variables = spec.integration.variables.values()
     always = [variable.address + n for variable in variables for n in range(variable.width)]
-    return run_on_env(spec, _moving_bytes, always)
+    return run_once(spec, _moving_bytes, always)
 
 
 def with_wrappers(spec: Spec, wrappers: Sequence[Wrapper]) -> Spec:

@@ -10,7 +10,7 @@ from retro_dqn.config.schema import Coordinate, EnvConfig, PlayerPosition
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import UserError
 from retro_dqn.experiments.player import find_player
-from retro_dqn.experiments.rollouts import run_on_env
+from retro_dqn.experiments.rollouts import run_once
 from retro_dqn.workers.process import WorkerLost
 
 log = logging.getLogger("retro_dqn")
@@ -27,7 +27,7 @@ def _position(spec: GameSpec, folder: Layer, may_search: bool) -> PlayerPosition
         player = validate(PlayerPosition, stated, folder.source) if stated else None
     if may_search and not player:
         with suppress(WorkerLost):  # playing the game meets that crash too, and says more of it
-            player = run_on_env(replace(spec, env=spec.env.but(player=None)), find_player)
+            player = run_once(replace(spec, env=spec.env.but(player=None)), find_player)
     return player and player.but(rom=rom)
 
 

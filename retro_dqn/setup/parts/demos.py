@@ -50,14 +50,15 @@ def _demo_replay(
     unmatched, frames_stored = list[int](), 0
     for demo in demos:
         first, *rest = demo.steps
-        replay.begin_episode(0, first.first_frames[0])
+        replay.begin_episodes([0], first.first_frames)
         for steps in rest:
             agent.store(steps._replace(actions=steps.actions.clip(min=0)), replay)
         unmatched += [frames_stored + step for step in demo.unmatched_steps]
         frames_stored += len(demo.steps)
     for _ in range(n_step):  # a step is drawn only once this many slots follow it
-        replay.begin_episode(0, first.first_frames[0])
+        replay.begin_episodes([0], first.first_frames)
     replay.exclude(0, unmatched)
+    replay.sync()
     return replay
 
 

@@ -12,9 +12,9 @@ from retro_dqn.algorithms import algorithm_of
 from retro_dqn.config.schema import Config, RewardConfig
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.experiments.life_delay import life_delay_steps
-from retro_dqn.experiments.rewards import RewardCounts, Term, farmed_rewards, terms_of
-from retro_dqn.experiments.rollouts import begun_on_env, run_on_env
-from retro_dqn.experiments.trials import Trial, random_trial
+from retro_dqn.experiments.rewards import RewardCounts, Term, terms_of
+from retro_dqn.experiments.rollouts import begun_once, run_once
+from retro_dqn.experiments.trials import RewardSample, sample_rewards
 from retro_dqn.setup.settings.challenges import describe_challenge
 from retro_dqn.starts.training_starts import why_no_rewinding
 from retro_dqn.workers.process import WorkerLost
@@ -26,19 +26,19 @@ _RANDOM_STEPS = 1_000
 _LARGEST_REWARD = 10
 
 
-def _random_play(spec: Spec) -> Trial:
+def _random_play(spec: Spec) -> RewardSample:
     raw = spec.reward.but(scale=1.0, clip=None, life_loss_penalty=0.0, win_bonus=0.0)
     try:
-        return run_on_env(replace(spec, reward=raw), random_trial, _RANDOM_STEPS)
+        return run_once(replace(spec, reward=raw), sample_rewards, _RANDOM_STEPS)
     except WorkerLost:
-        return Trial("random")  # training outlives a crash
+        return RewardSample([], [])  # training outlives a crash
 
 
 def _terms(spec: Spec) -> list[Term]:
     return terms_of(spec.integration.scenario.player_reward) if isinstance(spec, GameSpec) else []
 
 
-def _scale(spec: Spec, played: Trial) -> float:
+def _scale(spec: Spec, played: RewardSample) -> float:
     """A typical gain becomes 1, or less where some reward is far larger."""
     units = [] if spec.wrapping else [term.unit for term in _terms(spec)]
     per_frame = 0 if spec.wrapping else spec.reward_per_frame
@@ -49,7 +49,7 @@ def _scale(spec: Spec, played: Trial) -> float:
     return float(f"{1 / max(*sizes, statistics.median_low(gains or [0])):.4g}")
 
 
-def _is_life_loss_terminal(config: Config, spec: Spec, play: Callable[[], Trial]) -> bool:
+def _is_life_loss_terminal(config: Config, spec: Spec, play: Callable[[], RewardSample]) -> bool:
     """Only where play is worth more than nothing, or losing a life would escape its costs."""
     has_own_reward = {"reward", "wrappers"} & {*config.hooks}
     if has_own_reward or not (isinstance(spec, GameSpec) and spec.life_name):
@@ -75,10 +75,8 @@ def _from_random_play(config: Config, spec: Spec, warns: bool) -> dict[str, Any]
         chosen["clip"] = None  # it would make many small rewards worth more than one large one
         if config.reward.scale == 1 and "reward" not in config.hooks:
             chosen["scale"] = _scale(spec, play())
-            if warns and isinstance(spec, GameSpec):
-                rules = spec.integration.scenario.player_reward
-                for problem in farmed_rewards(rules, play().rewards):
-                    log.warning("%s: %s", spec.reward_source, problem)
+            for problem in play().farmed if warns else ():
+                log.warning("%s: %s", spec.reward_source, problem)
     if config.reward.life_loss_ends_return == "auto":
         chosen["life_loss_ends_return"] = _is_life_loss_terminal(config, spec, play)
     return chosen
@@ -89,7 +87,7 @@ def settle_reward(config: Config, spec: Spec, warns: bool = True) -> tuple[Confi
     needs_delay = config.reward.life_loss_delay == "auto"
     has_delay = needs_delay and isinstance(spec, GameSpec) and spec.life_name
     # Both experiments take seconds, so they run side by side.
-    with begun_on_env(spec.bare, life_delay_steps) if has_delay else nullcontext() as delay:
+    with begun_once(spec.bare, life_delay_steps) if has_delay else nullcontext() as delay:
         chosen = _from_random_play(config, spec, warns)
         if needs_delay:
             ends_return = chosen.get("life_loss_ends_return", config.reward.ends_return)

@@ -15,9 +15,8 @@ log = logging.getLogger("retro_dqn")
 
 
 def with_a_folder(request: Request) -> Request:
-    """For a request that has been through `with_known_folder`."""
-    if not request.rom_file:
-        return request
+    """For a request that has been through `with_known_folder`, and still names a ROM."""
+    assert request.rom_file
     folder = folder_to_make(rom := read_rom(request.rom_file), request)
     game = create_game(folder, str(rom.path), request.states, Hints())
     found = game.found
