@@ -70,7 +70,7 @@ class DqnAgent(BaseAgent):
     def take_metrics(self, step: int) -> dict[str, float]:
         return super().take_metrics(step) | {"epsilon": value_at(self._config.epsilon, step)}
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _values(self, obs: Tensor) -> Tensor:
         """[2, env, head, action]: the Q-values, and then their upsides."""
         outputs = self.online.outputs(self.online.scaler(obs), noisy=True)

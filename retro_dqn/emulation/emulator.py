@@ -23,7 +23,7 @@ from retro_dqn.integration.consoles import ATARI, GBA, Console
 from retro_dqn.integration.movie import Movie
 from retro_dqn.integration.rom import Rom, why_refused
 from retro_dqn.integration.saves import split_save, with_save
-from retro_dqn.integration.schema import Scenario, Variable
+from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import GBA_SPRITE_TABLE, GBA_WORK_RAM, Snapshot, State
 from retro_dqn.system.atomic import writing
 
@@ -66,6 +66,13 @@ def _load_core(rom: Rom) -> tuple[Any, Path]:
             return stable_retro.RetroEmulator(path), Path(path)
         except RuntimeError:
             raise FileError(rom.path, why_refused(rom)) from None
+
+
+def _load(engine: Any, data: object = None, scenario: object = None) -> None:
+    """One of the two documents."""
+    with _temporary_file(json.dumps(data or scenario).encode(), ".json") as path:
+        if not engine.load(data and path, scenario and path):
+            raise RuntimeError("stable-retro refused a validated file")
 
 
 @contextmanager
@@ -267,35 +274,32 @@ class Emulator:
     def poke(self, address: int, type_: str, value: int) -> None:
         self._memory.assign(address, type_, value)
 
-    def define(
-        self,
-        variables: Mapping[str, Variable],
-        scenario: Scenario | None = None,
-        script: bytes | None = None,
-    ) -> None:
-        """Hand stable-retro tidy copies of the files, as it reads fewer forms than we do."""
+    def define(self, variables: Mapping[str, Variable]) -> None:
+        """Hand stable-retro a tidy copy of the file, as it reads fewer forms than we do."""
         info = {name: item.model_dump(exclude_none=True) for name, item in variables.items()}
-        rules = (scenario or Scenario()).model_dump(exclude_none=True, exclude={"actions"})
-        with _temporary_file(script or b"", ".lua") as script_path:
-            self._script_path = Path(script_path)
-            rules["scripts"] = [self._script_path.name] if script else []
-            with (
-                _temporary_file(json.dumps({"info": info}).encode(), ".json") as data_path,
-                _temporary_file(json.dumps(rules).encode(), ".json") as scenario_path,
-            ):
-                if not self._data.load(data_path, scenario_path):
-                    raise RuntimeError("stable-retro refused a validated scenario")
+        _load(self._data, data={"info": info})
 
-    def restart_engine(self, script: bytes = b"") -> None:
+    def define_script(self, script: bytes, calls: Mapping[str, Any]) -> None:
+        """After `define`. `calls` is a scenario that names nothing but the script's functions.
+
+        An engine copies all of its RAM before it calls them, which can cost several frames. Lua
+        belongs to the whole process, so a second engine with no RAM makes the calls.
+        """
+        self._caller = stable_retro.data.GameData()
+        _load(self._caller, scenario=calls)  # first, as each load begins Lua anew
+        with _temporary_file(script, ".lua") as path:
+            self._script_path = Path(path)
+            _load(self._data, scenario={"scripts": [self._script_path.name]})
+
+    def restart_script(self, script: bytes) -> None:
         """The engine reads its script again, from where it first found it."""
         with _on_disk_again(self._script_path, script):
             self._data.reset()
-        self._data.update_ram()
 
-    def update_engine(self) -> tuple[float, bool]:
-        """The reward and done of stable-retro's own engine, which copies all RAM for them."""
-        self._data.update_ram()
-        return self._data.current_reward(), self._data.is_done()
+    def call_script(self) -> tuple[float, bool]:
+        """The reward and done that its functions give."""
+        self._caller.update_ram()
+        return self._caller.current_reward(), self._caller.is_done()
 
     def raise_save_flag(self) -> None:
         self._data.set_value(SAVE_FLAG, 1)

@@ -1,12 +1,13 @@
 -- Runs a scenario's scripts so that a failure names its line, and saves what they remember.
--- lua.py puts these locals before it: prints_left, saved, scripts, hooks, ram_variables, save_flag
--- and saves_frame.
-local real_data, real_scenario, show, compile = data, scenario, print, loadstring
+-- lua.py puts these locals before it: prints_left, saved, scripts, hooks, frame_hook, done_hook,
+-- ram_variables, save_flag and saves_frame.
+local real_data, show, compile = data, print, loadstring
 local globals, next, pcall, error, type = _G, next, pcall, error, type
 local tonumber, tostring, select, concat, sort = tonumber, tostring, select, table.concat, table.sort
 local byte, char, format = string.byte, string.char, string.format
 local gsub, gmatch, sub, huge = string.gsub, string.gmatch, string.sub, math.huge
-local failure, is_loading, frame_offset = nil, true, 0
+local failure, is_loading = nil, true
+local this_frame, next_frame, frame_offset = 0, 0, 0 -- the first two count from the restart
 local own_variables = {} -- those that the scripts have added to `data`
 local accessors = {} -- a getter and a setter for each top-level local
 
@@ -41,7 +42,7 @@ data = setmetatable({}, {
 })
 scenario = setmetatable({}, {
   __index = function(_, key)
-    local frame = real_scenario.frame + frame_offset
+    local frame = this_frame + frame_offset
     if key == "frame" then return frame end
     if key == "timestep" then return (frame - frame % 4) / 4 end
     error("scenario has no '" .. tostring(key) .. "'", 2)
@@ -95,7 +96,7 @@ local function remembered()
   for key in next, own_variables do
     state.variables[key], state.unset[key] = real_data[key], real_data[key] == nil or nil
   end
-  state.frame = saves_frame and real_scenario.frame + frame_offset or 0
+  state.frame = saves_frame and next_frame + frame_offset or 0
   return state
 end
 
@@ -172,13 +173,7 @@ for index = 1, #hooks do
   local name = hooks[index]
   local hook = globals[name]
   globals[name] = function(...)
-    if failure then error(failure, 0) end
-    -- An error's message is the one way for text to leave the engine.
-    if save_flag and real_data[save_flag] == 1 then
-      real_data[save_flag] = 0
-      error("saved <" .. save() .. ">", 0)
-    end
-    if saved and real_scenario.frame == 0 then return 0 end -- the restart's own call
+    if saved and this_frame == 0 then return 0 end -- the restart's own call
     if type(hook) ~= "function" then error("no such function <" .. name .. ">", 0) end
     local ok, result = pcall(hook, ...)
     if not ok then error(text(result), 0) end
@@ -188,6 +183,17 @@ for index = 1, #hooks do
     return result
   end
 end
+built_in[frame_hook] = function()
+  if failure then error(failure, 0) end
+  -- An error's message is the one way for text to leave the engine.
+  if save_flag and real_data[save_flag] == 1 then
+    real_data[save_flag] = 0
+    error("saved <" .. save() .. ">", 0)
+  end
+  this_frame, next_frame = next_frame, next_frame + 1
+  return done_hook and globals[done_hook]()
+end
+globals[frame_hook] = built_in[frame_hook]
 if save_flag and not failure then
   real_data[save_flag] = 0
   number_fixed(remembered(), false)

@@ -8,12 +8,13 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable
 from importlib.resources import files
 
-from retro_dqn.emulation.emulator import SAVE_FLAG, Emulator
+from retro_dqn.emulation.emulator import SAVE_FLAG
 from retro_dqn.emulation.lua_state import script_state, with_locals_exposed
 from retro_dqn.errors import FileError, suggestion
 from retro_dqn.integration.loader import Integration
 
 _GUARD = (files("retro_dqn.emulation") / "guard.lua").read_text("utf-8")
+_FRAME_HOOK = "retro-dqn frame"  # the guard's own function, which each frame calls first
 
 
 def _lua_string(text: bytes) -> str:
@@ -31,7 +32,13 @@ class Program:
 
     def __init__(self, integration: Integration) -> None:
         scenario = integration.scenario
-        hooks = {hook[4:] for hook in (scenario.player_reward.script, scenario.done.script) if hook}
+        done, rewards = scenario.done.script, scenario.rewards or [scenario.player_reward]
+        hooks = {hook[4:] for hook in (scenario.player_reward.script, done) if hook}
+        # The scenario by which stable-retro calls them, with the other players' functions too.
+        self.calls = {
+            "rewards": [{"script": reward.script} if reward.script else {} for reward in rewards],
+            "done": {"script": f"lua:{_FRAME_HOOK}"},
+        }
         # Lua skips a BOM and a first line that begins with # only in a file.
         sources = [
             re.sub(rb"^#", b"--", source.removeprefix(BOM_UTF8))
@@ -45,6 +52,8 @@ class Program:
         values = {
             "scripts": _lua_list(sources),
             "hooks": _lua_list(map(str.encode, sorted(hooks))),
+            "frame_hook": _lua_string(_FRAME_HOOK.encode()),
+            "done_hook": _lua_string(done[4:].encode()) if done else "nil",
             "ram_variables": "{" + ", ".join(in_ram) + "}",
             "save_flag": "nil" if self.why_not_restored else _lua_string(SAVE_FLAG.encode()),
             "saves_frame": str(any(state.reads_the_frame for state in states)).lower(),
@@ -76,15 +85,3 @@ def explain_failure(message: str, integration: Integration) -> FileError:
     else:
         message += ". Correct the script; it is Lua 5.1."
     return FileError(script, message.strip())
-
-
-def check_scripts(emulator: Emulator, integration: Integration, frames: int) -> None:
-    source = Program(integration).source()
-    emulator.define(integration.variables, integration.scenario, source)
-    try:
-        emulator.restart_engine(source)
-        for _ in range(frames):
-            emulator.run_frame()
-            emulator.update_engine()
-    except RuntimeError as error:
-        raise explain_failure(str(error), integration) from None

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retro_dqn.emulation.emulator import Emulator
-from retro_dqn.emulation.lua import check_scripts
 from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.errors import FileError
 from retro_dqn.integration.loader import Integration
@@ -96,13 +95,13 @@ class Prober:
 
     def try_scenario(self, index: int) -> None:
         integration, emulator = self._integration, self._emulator
-        if integration.scenario.uses_lua:
-            check_scripts(emulator, integration, frames=2)
         before = self.load_state(index).variables
         scorer = make_scorer(emulator, integration)
         scorer.restart()
         emulator.run_frame()
         if not scorer.score_frame()[1]:
+            emulator.run_frame()
+            scorer.score_frame()  # a script may fail only once it has a frame to compare with
             return
         now, done = emulator.read_all(), integration.scenario.done
         causes = [

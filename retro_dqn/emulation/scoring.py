@@ -22,7 +22,7 @@ class Scorer(Protocol):
 
 
 class LiveScorer:
-    """The fast path: reads only the scenario's variables, and copies no RAM."""
+    """For a scenario with no Lua. It reads only the scenario's variables, and copies no RAM."""
 
     def __init__(self, emulator: Emulator, scenario: Scenario) -> None:
         self._read = emulator.read
@@ -50,21 +50,24 @@ class LiveScorer:
         return score
 
 
-class EngineScorer:
-    """stable-retro's own engine, which alone runs Lua."""
+class LuaScorer:
+    """stable-retro runs the scripts. A reward or done that has none is scored as usual."""
 
     def __init__(self, emulator: Emulator, integration: Integration) -> None:
         self._emulator, self._integration = emulator, integration
-        self._program = Program(integration)
+        self._program, scenario = Program(integration), integration.scenario
+        self._rules = LiveScorer(emulator, scenario)
+        self._scripts_reward = bool(scenario.player_reward.script)
+        self._scripts_done = bool(scenario.done.script)
         self.prints = 0  # lines that the scripts may print in the next episode
-        emulator.define(integration.variables, integration.scenario, self._program.source())
+        emulator.define_script(self._program.source(), self._program.calls)
 
     def save(self) -> str | None:
         if self._program.why_not_restored:
             return None
         self._emulator.raise_save_flag()
         try:
-            self._emulator.update_engine()
+            self._emulator.call_script()
         except RuntimeError as error:
             if saved := re.search("saved <(.*)>$", str(error)):
                 return saved[1]
@@ -74,22 +77,28 @@ class EngineScorer:
     def restart(self, saved: str | None = None) -> None:
         prints, self.prints = self.prints, 0
         try:
-            self._emulator.restart_engine(self._program.source(prints, saved))
+            self._emulator.restart_script(self._program.source(prints, saved))
+            self._rules.restart()
+            self._emulator.call_script()  # as stable-retro's reset does
         except RuntimeError as error:
             raise explain_failure(str(error), self._integration) from None
 
     def score_frame(self) -> tuple[float, bool]:
+        reward, done = self._rules.score_frame()
         try:
-            reward, done = self._emulator.update_engine()
+            scripted_reward, scripted_done = self._emulator.call_script()
         except RuntimeError as error:
             raise explain_failure(str(error), self._integration) from None
-        if not math.isfinite(reward):  # the engine keeps it as a float32
+        if not math.isfinite(scripted_reward):  # the engine keeps it as a float32
             raise explain_failure("the reward was too large to use", self._integration)
-        return reward, done
+        return (
+            scripted_reward if self._scripts_reward else reward,
+            scripted_done if self._scripts_done else done,
+        )
 
 
 def make_scorer(emulator: Emulator, integration: Integration) -> Scorer:
-    if integration.scenario.uses_lua:
-        return EngineScorer(emulator, integration)
     emulator.define(integration.variables)
+    if integration.scenario.uses_lua:
+        return LuaScorer(emulator, integration)
     return LiveScorer(emulator, integration.scenario)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from retro_dqn.emulation.probe import PROBE_SECONDS
-from retro_dqn.emulation.scoring import EngineScorer
+from retro_dqn.emulation.scoring import LuaScorer
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import UserError
@@ -71,7 +71,7 @@ def sample_rewards(env: Env, steps: int) -> RewardSample:
 
 
 def _let_lua_print(env: Env) -> None:
-    if isinstance(scorer := env.retro_game.scorer, EngineScorer):
+    if isinstance(scorer := env.retro_game.scorer, LuaScorer):
         scorer.prints = _LUA_PRINTS
 
 

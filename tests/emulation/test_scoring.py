@@ -1,15 +1,17 @@
-"""The fast path against stable-retro's own engine, on the real emulator."""
+"""Our scoring against stable-retro's own engine, on the real emulator."""
 
+import json
 import random
 import typing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from retro_dqn.emulation.emulator import Emulator
-from retro_dqn.emulation.scoring import EngineScorer, LiveScorer, make_scorer
+from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.integration.schema import Op, Scenario, Variable
-from tests.support import game_copy, in_worker, spec_of
+from tests.support import in_worker, spec_of
 
 OPS = [None, *typing.get_args(Op)]
 MEASUREMENTS = [None, "absolute", "delta"]
@@ -64,50 +66,85 @@ def scenarios(rng):
         yield form | {"done": random_group(rng, 3)}
 
 
-def score_both_ways(integration, seed):
-    rng, emulator, frames = random.Random(seed), Emulator(integration.rom), []
-    for document in scenarios(rng):
-        scenario = Scenario.model_validate(document)
-        # stable-retro keeps a scenario's nodes when it loads another, so each gets a new emulator.
-        del emulator
-        emulator = Emulator(integration.rom)
-        engine = EngineScorer(
-            emulator, replace(integration, variables=VARIABLES, scenario=scenario)
+SCRIPT = """
+calls = 0
+function pay()
+  calls = calls + 1
+  if data.c == 2 then data.a = 1 end
+  return data.a + data[0x02030020] * calls + scenario.frame / 8 + (other or 0)
+end
+function pay_other() other = data.d end
+function over() return (data.b + scenario.frame + calls) % 2 end
+"""
+
+
+def scenarios_with_lua(rng):
+    for plain in [*scenarios(rng)][-24:]:
+        pay, over = {"script": "lua:pay"}, {"script": "lua:over"}
+        rules = rng.choice(
+            [
+                plain | {"done": over},
+                {"reward": pay, "done": plain["done"]},
+                {"reward": pay, "done": over},
+                {"rewards": [pay, {"script": "lua:pay_other"}], "done": over},
+            ]
         )
-        live = LiveScorer(emulator, scenario)
-        for frame in range(30):
-            if frame % 15 == 0:
-                emulator.restore(integration.states[0])
-                emulator.run_frame()
-                live.restart()
-                engine.restart()
-            for variable in VARIABLES.values():
-                if rng.random() < 0.4:
-                    low = -3 if "i" in variable.type else 0
-                    emulator.poke(variable.address, variable.type, rng.randint(low, 4))
+        yield rules | {"scripts": ["s.lua"]}
+
+
+class Engine:
+    """As stable-retro's own env scores, from plain files."""
+
+    def __init__(self, emulator, integration):
+        info = {name: item.model_dump(exclude_none=True) for name, item in VARIABLES.items()}
+        scenario = integration.scenario.model_dump(exclude_none=True, exclude={"actions"})
+        Path("data.json").write_text(json.dumps({"info": info}))
+        Path("scenario.json").write_text(json.dumps(scenario))
+        Path("s.lua").write_text(SCRIPT)
+        self.data = emulator._data
+        assert self.data.load(*(str(Path(n).absolute()) for n in ("data.json", "scenario.json")))
+
+    def restart(self):
+        self.data.reset()
+        self.data.update_ram()
+
+    def score_frame(self):
+        self.data.update_ram()
+        return self.data.current_reward(), self.data.is_done()
+
+
+def scores(integration, scorer_of, seed):
+    # stable-retro keeps a scenario's nodes when it loads another, so each gets a new emulator.
+    rng, emulator = random.Random(seed), Emulator(integration.rom)
+    scorer = scorer_of(emulator, integration)
+    for frame in range(30):
+        if frame % 15 == 0:
+            emulator.restore(integration.states[0])
             emulator.run_frame()
-            frames.append((document, live.score_frame(), engine.score_frame()))
-        del live, engine
+            scorer.restart()
+        for variable in VARIABLES.values():
+            if rng.random() < 0.4:
+                low = -3 if "i" in variable.type else 0
+                emulator.poke(variable.address, variable.type, rng.randint(low, 4))
+        emulator.run_frame()
+        yield scorer.score_frame()
+
+
+def score_both_ways(integration, documents):
+    frames, scripts = [], {Path("s.lua"): SCRIPT.encode()}
+    for seed, document in enumerate(documents):
+        scenario = Scenario.model_validate(document)
+        game = replace(integration, variables=VARIABLES, scenario=scenario, scripts=scripts)
+        ours, theirs = ([*scores(game, scorer_of, seed)] for scorer_of in (make_scorer, Engine))
+        frames += [(document, *pair) for pair in zip(ours, theirs, strict=True)]
     return frames
 
 
+@pytest.mark.parametrize("kind", [scenarios, scenarios_with_lua])
 @pytest.mark.parametrize("seed", range(2))
-def test_the_fast_path_equals_the_engine_on_every_frame(seed):
-    frames = in_worker(score_both_ways, spec_of().integration, seed)
+def test_our_scoring_equals_the_engines_on_every_frame(kind, seed):
+    frames = in_worker(score_both_ways, spec_of().integration, [*kind(random.Random(seed))])
     for document, (reward, done), (their_reward, their_done) in frames:
         assert (reward, done) == (pytest.approx(their_reward, abs=1e-5), their_done), document
     assert 0.2 < sum(done for _, (_, done), _ in frames) / len(frames) < 0.8
     assert len({round(reward, 3) for _, (reward, _), _ in frames}) > 30
-
-
-def scorer_name(integration):
-    return type(make_scorer(Emulator(integration.rom), integration)).__name__
-
-
-def test_only_lua_leaves_the_fast_path(tmp_path):
-    scenario = {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]}
-    lua = game_copy(
-        tmp_path / "g", {"scenario.json": scenario, "s.lua": "function pay() return 1 end"}
-    )
-    assert in_worker(scorer_name, spec_of().integration) == "LiveScorer"
-    assert in_worker(scorer_name, spec_of(lua).integration) == "EngineScorer"
