@@ -59,11 +59,13 @@ resolve: $(INSTALLED)
 bench: $(INSTALLED)
 	RETRO_DQN_INTEGRATIONS="$(GAMES)" $(BIN)/python -m benchmarks $(ROWS)
 
-# Everything that needs a GPU, with whichever Python is given.
+# Everything that needs a GPU, with any Python that has the product's dependencies and pytest.
 GPU_PYTHON ?= $(BIN)/python
+# Only these files are collected, as others import the tools of development.
+gpu: CUDA_TESTS = $(shell grep -rl --include='test_*.py' 'mark\.cuda' tests)
 gpu:
 	$(GPU_PYTHON) -c "import torch; assert torch.cuda.is_available(), 'PyTorch sees no GPU'"
-	$(GPU_PYTHON) -m pytest -m cuda
+	$(GPU_PYTHON) -m pytest -m cuda $(CUDA_TESTS)
 	$(GPU_PYTHON) -m benchmarks 'gpu-*'
 
 # Needs Debian's gcc-arm-none-eabi.

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 import retro_dqn
 from benchmarks.ceilings import filled_agent
@@ -65,9 +66,12 @@ def priorities(device: str = "cpu") -> Result:
     draws, errors = agent.draw_for_update(), torch.rand(size, device=device)
     seconds["update_seconds"] = seconds_each(lambda: agent.learn(draws))
 
+    admitted = np.arange(size)
+
     def serve_one_update() -> None:
-        slots, weights = table.draw(draws[0], 0.5)
-        table.admit(slots, weights > 0)
+        table.usable.write(admitted, True)
+        table.sync()
+        table.draw(draws[0], 0.5)
         table.revise(errors)
 
     return seconds | {"priority_seconds": seconds_each(serve_one_update)}

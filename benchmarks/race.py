@@ -59,9 +59,9 @@ Play = Callable[[int, int], Sequence[Any]]
 class Race:
     """Its clock starts when it is made, and stands still while weights are scored."""
 
-    def __init__(self, mark: Mark, minutes: float | None = None) -> None:
+    def __init__(self, mark: Mark, minutes: float | None = None, seconds_gone: float = 0) -> None:
         self.most_seconds = 60 * (minutes or mark.most_minutes)
-        self.mark, self._began = mark, time.monotonic()
+        self.mark, self._began = mark, time.monotonic() - seconds_gone
         self._returns: deque[float] = deque(maxlen=_RECENT_EPISODES)
         self._curve: list[tuple[int, int, float | None]] = []
         self._check_at, self._seeds_used = _STEPS_BETWEEN_CHECKS, 0

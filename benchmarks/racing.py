@@ -1,7 +1,10 @@
 """Time retro-dqn's default preset to a game's threshold."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import psutil
 
 import retro_dqn
 from benchmarks.common import Result
@@ -44,8 +47,10 @@ def run(
     minutes: float | None = None,
     demos: Sequence[str] = (),
     changes: Mapping[str, Any] | None = None,
+    counts_imports: bool = False,
 ) -> Result:
-    race = Race(SUITE[game], minutes)
+    process_age = time.time() - psutil.Process().create_time()
+    race = Race(SUITE[game], minutes, process_age if counts_imports else 0)
     settings = {"steps": 10**9, "seed": seed, "device": device, "evaluation.every_steps": None}
     layers = [dotted_keys_layer("the benchmark", settings | {"demos": [*demos], **(changes or {})})]
     with new_run(Request(race.mark.game, scenario=race.mark.scenario, layers=layers)) as begun:

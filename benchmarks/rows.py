@@ -13,7 +13,7 @@ from benchmarks.race import SUITE
 from benchmarks.sparse_tasks import Chain, SparseMountainCar
 from benchmarks.suite_table import SEEDS
 
-_GPU_MINUTES = 2
+_GPU_MINUTES = 0.4  # so that all of `make gpu` fits in five
 
 
 def _peer(function: str, *arguments: Any) -> Result:
@@ -32,12 +32,17 @@ def _suite_rows() -> dict[str, Callable[[], Result]]:
     }
 
 
-def _gpu_rows() -> dict[str, Callable[[], Result]]:
-    rows: dict[str, Callable[[], Result]] = {}
-    for game in ("boss", "airstriker"):
-        rows[f"gpu-{game}-ceilings"] = partial(ceilings.measure, game, "cuda")
-        rows[f"gpu-{game}-ours-1"] = partial(racing.run, game, 1, "cuda", _GPU_MINUTES)
-    return rows
+def gpu_rows(device: str = "cuda") -> dict[str, Callable[[], Result]]:
+    return {
+        "gpu-boss-ceilings": partial(ceilings.measure, "boss", device),
+        "gpu-boss-speed": partial(
+            ours.train, "boss", _GPU_MINUTES / 2, device=device, scored=False
+        ),
+        "gpu-boss-ours-1": partial(
+            racing.run, "boss", 1, device, _GPU_MINUTES, counts_imports=True
+        ),
+        "gpu-priorities": partial(control.priorities, device),
+    }
 
 
 def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
@@ -85,7 +90,6 @@ def _algorithm_rows() -> dict[str, Callable[[], Result]]:
         for name in ("cpu", "bootstrapped", "ppo", "curiosity"):
             rows[f"{prefix}-{name}"] = partial(control.sparse, task, name)
     rows["priorities"] = control.priorities
-    rows["gpu-priorities"] = partial(control.priorities, "cuda")
     return rows
 
 
@@ -102,7 +106,7 @@ def _solving_rows() -> dict[str, Callable[[], Result]]:
 
 # By the page of docs/ that shows them.
 PAGES = {
-    "algorithms.md": _algorithm_rows() | _gpu_rows(),
+    "algorithms.md": _algorithm_rows() | gpu_rows(),
     "solve.md": _solving_rows(),
     "cluster.md": {
         f"sweep-{name}": partial(sweeps.isolated, name) for name in ("example", "speed", "head")

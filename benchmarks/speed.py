@@ -10,6 +10,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from benchmarks.ceilings import emulators_alone
@@ -19,7 +20,6 @@ from retro_dqn.integration.folders import SEARCH_VARIABLE
 
 RELEASE = "c68b90d"
 _ROOT = Path(__file__).resolve().parent.parent
-_ROUNDS = 3
 _TRAINED_STEPS, _STEPS_WITHOUT_UPDATES, _EPISODE_STEPS = 6_000, 16_000, 200
 _NO_UPDATES = {"env.workers": 64, "warmup_steps": 90_000, "agent.epsilon": 0.01}
 
@@ -59,12 +59,17 @@ class _Trees:
         run = self.new_run()
         return self.probe(tree, "train", game, steps, json.dumps(settings), run) | {"run": run}
 
-    def in_turns(self, measure: Callable[[str], float], rounds: int = _ROUNDS) -> Result:
-        """Each tree's median, and the median of the rounds' ratios."""
+    def in_turns(self, measure: Callable[[str], Result], *keys: str, rounds: int = 3) -> Result:
+        """For each of the measure's keys: each tree's median, and that of the rounds' ratios."""
         pairs = [[measure(tree) for tree in self.sources] for _ in range(rounds)]
-        then, now = (statistics.median(values) for values in zip(*pairs, strict=True))
-        ratio = statistics.median(new / old for old, new in pairs)
-        return {RELEASE: round(then, 2), "now": round(now, 2), "ratio": round(ratio, 3)}
+        return {
+            key: {
+                RELEASE: round(statistics.median(then[key] for then, _ in pairs), 2),
+                "now": round(statistics.median(now[key] for _, now in pairs), 2),
+                "ratio": round(statistics.median(now[key] / then[key] for then, now in pairs), 3),
+            }
+            for key in keys
+        }
 
 
 @contextmanager
@@ -76,34 +81,32 @@ def _trees() -> Iterator[_Trees]:
 def main_process() -> Result:
     """Its CPU microseconds for a step of Crypt Warden, with 64 envs and no updates."""
     with _trees() as trees:
-        return trees.in_turns(
-            lambda tree: trees.train(tree, "boss", _STEPS_WITHOUT_UPDATES, _NO_UPDATES)["cpu_us"]
-        )
+        run = partial(trees.train, game="boss", steps=_STEPS_WITHOUT_UPDATES, settings=_NO_UPDATES)
+        return trees.in_turns(run, "cpu_us", "cpu_us_without_network")
 
 
 def training() -> Result:
     """Steps/s with the defaults."""
-
-    def of(game: str) -> Result:
-        return trees.in_turns(
-            lambda tree: trees.train(tree, game, _TRAINED_STEPS, {})["steps_per_second"]
-        )
-
+    by_game = {}
     with _trees() as trees:
-        by_game = {game: of(game) for game in _games()}
+        for game in _games():
+            run = partial(trees.train, game=game, steps=_TRAINED_STEPS, settings={})
+            by_game[game] = trees.in_turns(run, "steps_per_second")["steps_per_second"]
     return by_game | {"ratio": statistics.geometric_mean(r["ratio"] for r in by_game.values())}
 
 
 def start_up() -> Result:
     """Seconds from the command to its first step, less those of `import torch`."""
 
-    def seconds(tree: str, game: str) -> float:
+    def start(tree: str, game: str) -> Result:
         whole = trees.probe(tree, "first_step", game, trees.new_run())["process_seconds"]
-        return whole - trees.python(tree, "-c", "import os, torch; os._exit(0)")[0]
+        return {"seconds": whole - trees.python(tree, "-c", "import os, torch; os._exit(0)")[0]}
 
     def of(game: str) -> Result:
-        first_time = [seconds(tree, game) for tree in trees.sources][-1]
-        return trees.in_turns(lambda tree: seconds(tree, game)) | {"first": round(first_time, 2)}
+        first_time = [start(tree, game)["seconds"] for tree in trees.sources][-1]
+        return {"first": round(first_time, 2)} | trees.in_turns(
+            partial(start, game=game), "seconds"
+        )
 
     with _trees() as trees:
         return {game: of(game) for game in ["boss", *_games()]}
@@ -115,11 +118,11 @@ def evaluation() -> Result:
     def of(game: str) -> Result:
         model, spec = trees.train(RELEASE, game, _TRAINED_STEPS, {})["run"], spec_of(game, {})
 
-        def times_the_emulators(tree: str) -> float:
+        def evaluate(tree: str) -> Result:
             played = trees.probe(tree, "evaluate", game, model, _EPISODE_STEPS)
-            return played["seconds"] / played["steps"] * emulators_alone(spec, seconds=3)
+            return {"times": played["seconds"] / played["steps"] * emulators_alone(spec, 3)}
 
-        return trees.in_turns(times_the_emulators, rounds=1)
+        return trees.in_turns(evaluate, "times", rounds=1)["times"]
 
     with _trees() as trees:
         return {game: of(game) for game in ["boss", *_games()]}

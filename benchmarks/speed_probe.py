@@ -15,16 +15,33 @@ _SETTLED_AT_STEP = 2_000  # past the warm-up
 
 class _Stopwatch(retro_dqn.Callback):
     def __init__(self, steps: int) -> None:
-        self._steps, self._began = steps, (0, 0.0, 0.0)
+        self._steps, self._began, self._network_seconds = steps, (0, 0.0, 0.0, 0.0), 0.0
         self.result: dict[str, float] = {}
 
+    def time_the_network(self) -> None:
+        """Its pass for acting, which a GPU would take over."""
+        from retro_dqn.agents.dqn import DqnAgent
+
+        untimed = DqnAgent._values
+
+        def timed(*arguments):
+            began, values = time.process_time(), untimed(*arguments)
+            self._network_seconds += time.process_time() - began
+            return values
+
+        DqnAgent._values = timed
+
     def on_steps(self, progress, look) -> None:
-        now = progress.steps, time.monotonic(), time.process_time()
+        now = progress.steps, time.monotonic(), time.process_time(), self._network_seconds
         if progress.steps < _SETTLED_AT_STEP:
             self._began = now
-        steps, seconds, cpu_seconds = (new - old for new, old in zip(now, self._began, strict=True))
+        steps, seconds, cpu, network = (a - b for a, b in zip(now, self._began, strict=True))
         if steps >= self._steps and not self.result:
-            self.result = {"steps_per_second": steps / seconds, "cpu_us": 1e6 * cpu_seconds / steps}
+            self.result = {
+                "steps_per_second": steps / seconds,
+                "cpu_us": 1e6 * cpu / steps,
+                "cpu_us_without_network": 1e6 * (cpu - network) / steps,
+            }
 
     def should_stop(self) -> bool:
         return bool(self.result)
@@ -32,6 +49,7 @@ class _Stopwatch(retro_dqn.Callback):
 
 def train(game: str, steps: str, settings: str, run_dir: str) -> dict[str, float]:
     stopwatch = _Stopwatch(int(steps))
+    stopwatch.time_the_network()
     changes = json.loads(settings) | {"evaluation.every_steps": None}
     retro_dqn.train(
         game, seed=1, device="cpu", run_dir=run_dir, settings=changes, callbacks=[stopwatch]

@@ -17,6 +17,7 @@ from retro_dqn.envs.games.retro_game import RetroGame
 from retro_dqn.envs.games.wrapped_game import WrappedGame
 from retro_dqn.envs.history import STEPS_BETWEEN_SNAPSHOTS, History
 from retro_dqn.envs.route import Route, RouteFollower
+from retro_dqn.envs.screen_files import ScreenFiles
 from retro_dqn.envs.spec import GameSpec, GymSpec, Spec
 from retro_dqn.envs.stalls import LoopProof, StallCounter
 from retro_dqn.errors import FileError
@@ -81,6 +82,10 @@ class Env:
         self.next_start = start._replace(seed=None, state=None, options=None)
         self._max_steps = start.step_cap(self.spec.env.max_steps)
         frame = self.game.reset(start)
+        self.screen_files = None
+        if start.screens_to:
+            self.screen_files = ScreenFiles(start.screens_to, self.spec.screen_shape)
+            self.screen_files.add(self.game.screen())
         self._frames.extend([frame] * self.spec.env.frame_stack)
         if isinstance(start.state, Midgame):
             self._totals_before = start.state.totals
@@ -150,6 +155,8 @@ class Env:
         step, stats = self.game.step(action, film), self.stats
         if film:
             self.footage = step.footage
+        if self.screen_files:
+            self.screen_files.add(self.game.screen())
         if step.life_lost and self.spec.challenge == "no-hit":
             step = step._replace(terminated=True)
         reward = step.reward if step.wrapped_reward is None else step.wrapped_reward

@@ -5,21 +5,28 @@ import json
 import logging
 import random
 import shutil
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium.vector.utils import concatenate, create_empty_array
+from gymnasium.utils import seeding
 
 from retro_dqn.agents.players import Player
 from retro_dqn.config.seeds import derive_seed
-from retro_dqn.envs.gym.env import GameEnv
+from retro_dqn.envs.games.game import Start
+from retro_dqn.envs.gym.env import episode_seed
+from retro_dqn.envs.screen_files import png
 from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score
-from retro_dqn.records.steps import Episode
+from retro_dqn.records.steps import Episode, Steps
 from retro_dqn.system.atomic import replace_together, writing
-from retro_dqn.system.opencv import cv2
+from retro_dqn.training.evaluation import Games, Rollout, play_episodes
 
 log = logging.getLogger("retro_dqn")
 
@@ -33,50 +40,73 @@ def refuse_used_folder(folder: Path) -> None:
         )
 
 
-def _png(screen: np.ndarray) -> bytes:
-    return cv2.imencode(".png", screen[..., ::-1])[1].tobytes()
+def _name(number: int) -> str:
+    return f"episode_{number:06}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Games(Games):
+    """Each begins as `make_env` does after `reset(seed=...)`, so that a user can replay it."""
+
+    unfinished: Path  # where their folders lie meanwhile
+
+    def seed_of(self, number: int) -> int:
+        return derive_seed(self.seed, "episode", number) % 2**53  # exact in any JSON reader
+
+    def rng_of(self, number: int) -> random.Random:
+        return random.Random(derive_seed(self.seed_of(number), "dice"))
+
+    def start_of(self, spec: Spec, number: int) -> Start:
+        seed = episode_seed(seeding.np_random(self.seed_of(number))[0])
+        return Start(seed, screens_to=self.unfinished / _name(number))
 
 
 class _Writer:
-    """Writes frames as they come, and keeps only their sum in memory."""
+    """A watcher that adds each episode to the dataset as it ends. The envs write the screens."""
 
-    def __init__(self, spec: Spec, env: GameEnv, player: Player) -> None:
-        self._spec, self._env, self._player = spec, env, player
-        self.sum = np.zeros(spec.screen_shape)
-        self.frames = 0
-        self.action_counts = dict.fromkeys(spec.action_space.choices, 0)
+    def __init__(self, envs: VectorEnv, games: _Games, folder: Path, about: dict[str, Any]) -> None:
+        self._envs, self._games, self._folder, self._about = envs, games, folder, about
+        self._results: dict[Rollout, list[np.void]] = defaultdict(list)
+        self._entries: list[dict[str, Any]] = []
+        self._sum, self._screens = np.zeros(envs.spec.screen_shape), 0
 
-    def _save_screen(self, path: Path) -> None:
-        screen = self._env.render()
-        path.write_bytes(_png(screen))
-        # A Gymnasium environment may change its picture's size in play.
-        self.sum += cv2.resize(screen, self.sum.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-        self.frames += 1
+    def __call__(self, steps: Steps, playing: Mapping[int, Rollout]) -> None:
+        for row, env in enumerate(steps.envs.tolist()):
+            self._results[playing[env]].append(steps.results[row])
+            if episode := steps.episodes.get(row):
+                self._sum += self._envs.call(env, attrgetter("screen_files.sum"))
+                self._screens += episode.steps + 1
+                self._add(playing[env], episode)
 
-    def episode(self, folder: Path, seed: int) -> Episode:
-        env, player, space = self._env, self._player, self._spec.action_space
-        rng = random.Random(derive_seed(seed, "dice"))
-        observation = env.reset(seed=seed)[0]
-        self._save_screen(folder / f"{0:06}.png")
-        batch: Any = create_empty_array(env.observation_space)
-        rows: list[tuple[Any, ...]] = []
-        while env.episode is None:
-            best, values = player.decide(concatenate(env.observation_space, [observation], batch))
-            action = player.choose(space.unbatch(best)[0], values[0], space, rng)
-            observation, *outcome, _ = env.step(action)
-            rows.append((action, *outcome))
-            self._save_screen(folder / f"{len(rows):06}.png")
-            if isinstance(action, int):
-                self.action_counts[space.names[action]] += 1
-        actions, rewards, terminated, truncated = map(np.array, zip(*rows, strict=True))
+    def _add(self, rollout: Rollout, episode: Episode) -> None:
+        name, results = _name(rollout.number), np.array(self._results.pop(rollout))
+        written = self._games.unfinished / name
         np.savez(
-            folder / "steps.npz",
-            actions=actions,
-            rewards=rewards.astype(np.float32),
-            terminated=terminated,
-            truncated=truncated,
+            written / "steps.npz",
+            actions=np.array(rollout.actions),
+            rewards=results["reward"].astype(np.float32),
+            terminated=results["terminated"],
+            truncated=results["truncated"],
         )
-        return env.episode
+        written.rename(self._folder / name)
+        self._entries.append(
+            {"folder": name, "seed": self._games.seed_of(rollout.number), "steps": episode.steps}
+            | {"return": episode.raw_return, "ending": episode.ending}
+        )
+        self._write_summary()
+        log.info("%s: %d steps, return %g", name, episode.steps, episode.raw_return)
+
+    def _write_summary(self) -> None:
+        mean, entries = self._sum / self._screens, sorted(self._entries, key=lambda e: e["folder"])
+        np.save(array := io.BytesIO(), mean.astype(np.float32))
+        description = json.dumps(self._about | {"episodes": entries}, indent=1)
+        replace_together(
+            {
+                self._folder / "mean.npy": array.getvalue(),
+                self._folder / "mean.png": png(mean.round().astype(np.uint8)),
+                self._folder / "dataset.json": description.encode(),
+            }
+        )
 
 
 def write_dataset(
@@ -84,8 +114,7 @@ def write_dataset(
 ) -> Score:
     """The folder is complete after each episode, so an interrupted dataset can still be used."""
     spec.require_screen("A dataset")
-    entries: list[dict[str, Any]] = []
-    description = {
+    about = {
         "version": DATASET_VERSION,
         "game": spec.name,
         "model": model and model.name,
@@ -95,35 +124,10 @@ def write_dataset(
         "frame_shape": spec.screen_shape,
         "steps_per_second": spec.steps_per_second,
         "env": spec.env.model_dump(mode="json", exclude={"workers"}),
-        "episodes": entries,
     }
-    played, partial = [], folder / ".partial"
-    with GameEnv(spec, "rgb_array") as env, writing(folder):
-        writer = _Writer(spec, env, player)
-        for number in range(episodes):
-            name, its_seed = f"episode_{number:06}", derive_seed(seed, "episode", number) % 2**53
-            partial.mkdir(parents=True)
-            try:
-                episode = writer.episode(partial, its_seed)
-                partial.rename(folder / name)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
-            played.append(episode)
-            entries.append(
-                {"folder": name, "seed": its_seed, "steps": episode.steps}
-                | {"return": episode.raw_return, "ending": episode.ending}
-            )
-            _write_summary(folder, writer.sum / writer.frames, description)
-            log.info("%s: %d steps, return %g", name, episode.steps, episode.raw_return)
-    return Score(played, writer.action_counts, max_steps=spec.env.max_steps)
-
-
-def _write_summary(folder: Path, mean: np.ndarray, description: dict[str, Any]) -> None:
-    np.save(array := io.BytesIO(), mean.astype(np.float32))
-    replace_together(
-        {
-            folder / "mean.npy": array.getvalue(),
-            folder / "mean.png": _png(mean.round().astype(np.uint8)),
-            folder / "dataset.json": json.dumps(description, indent=1).encode(),
-        }
-    )
+    games = _Games(seed, episodes, unfinished=folder / ".partial")
+    try:
+        with VectorEnv(spec, min(spec.env.workers or 1, episodes), 2) as envs, writing(folder):
+            return play_episodes(envs, player, games, [_Writer(envs, games, folder, about)]).score
+    finally:
+        shutil.rmtree(games.unfinished, ignore_errors=True)

@@ -81,6 +81,7 @@ class Mp4Writer:
         if most := str(most_bits_per_second or ""):
             self._video.options = self._video.options | {"maxrate": most, "bufsize": most}
         codec = self._video.codec_context
+        codec.thread_type = "FRAME"  # so that it encodes while the next frames are made
         codec.sample_aspect_ratio = Fraction(pixel_ratio).limit_denominator(100)
         # Untagged, players guess the colours by the picture's size.
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT_709
@@ -95,7 +96,7 @@ class Mp4Writer:
             picture = np.pad(picture, [(0, more) for more in (*odd, 0)], "edge")
         if not self._frames:
             self._video.height, self._video.width = picture.shape[:2]
-        frame: Any = av.VideoFrame.from_ndarray(picture, "rgb24")
+        frame: Any = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(picture), "rgb24")
         frame = self._to_yuv.reformat(
             frame, format="yuv420p", dst_colorspace=_BT_709, dst_color_range=_LIMITED_RANGE
         )

@@ -49,6 +49,10 @@ class Games:
         is_long = episode.steps > max(_LONG_SHARE_OF_BUDGET * self.step_budget, _LONG_GAME_STEPS)
         return steps_taken < self.step_budget and not is_long
 
+    def rng_of(self, number: int) -> random.Random:
+        """For the player's random actions."""
+        return random.Random(derive_seed(self.seed, "dice", number))
+
     def start_of(self, spec: Spec, number: int) -> Start:
         start = self.start._replace(seed=derive_seed(self.seed, "episode", number))
         if self.takes_states_in_turn and spec.state_names:
@@ -147,8 +151,7 @@ def play_episodes(
     begun: dict[int, Rollout] = {}  # by number
 
     def begin(env: int, number: int) -> Start:
-        rng = random.Random(derive_seed(games.seed, "dice", number))
-        playing[env] = begun[number] = Rollout(number, rng)
+        playing[env] = begun[number] = Rollout(number, games.rng_of(number))
         return games.start_of(spec, number)
 
     envs.reset({env: begin(env, games.first + env) for env in range(min(len(envs), games.count))})

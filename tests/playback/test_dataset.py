@@ -57,15 +57,22 @@ def test_a_dataset_is_still_written_as_version_1_was(cli):
     np.testing.assert_equal(*(dict(np.load(folder / "steps.npz")) for folder in (then, now)))
 
 
+def test_a_dataset_is_the_same_on_any_number_of_workers(cli):
+    options = ("--policy", "random", "--seed", 1, "--episodes", 5, "--set", "env.max_steps=12")
+    for workers in (1, 3):
+        cli("dataset", *options, "--set", f"env.workers={workers}", "--out", workers)
+    alone, shared = (
+        {path.relative_to(root): path.read_bytes() for path in Path(root).rglob("*.*")}
+        for root in "13"
+    )
+    assert alone == shared and len(alone) == 5 * (13 + 1) + 3
+
+
 def test_an_interrupted_dataset_keeps_its_whole_episodes(cli, monkeypatch):
-    encode, left = dataset._png, iter(range(80))
+    def interrupt(*_):
+        raise KeyboardInterrupt
 
-    def interrupt_later(screen):
-        if next(left, None) is None:
-            raise KeyboardInterrupt
-        return encode(screen)
-
-    monkeypatch.setattr(dataset, "_png", interrupt_later)
+    monkeypatch.setattr(dataset.log, "info", interrupt)  # as the first episode is announced
     assert cli("dataset", "--policy", "random", *SHORT).status == 130
     assert len(json.loads(Path("data/dataset.json").read_text())["episodes"]) == 1
     assert [path.name for path in Path("data").iterdir() if path.is_dir()] == ["episode_000000"]

@@ -10,8 +10,8 @@ from retro_dqn.training.evaluation import Games, play_episodes
 from tests.support import BOSS_HEALTH, ROOT, game_copy, spec_of
 
 
-def random_score(spec, workers, episodes, seed=0, **options):
-    with VectorEnv(spec, workers) as envs:
+def random_score(spec, workers, episodes, seed=0, batches=1, **options):
+    with VectorEnv(spec, workers, batches) as envs:
         return play_episodes(
             envs, simple_player("random", spec.env), Games(seed, episodes, **options)
         ).score
@@ -21,6 +21,7 @@ def test_a_score_depends_on_the_seed_and_not_on_the_workers():
     spec = spec_of()
     alone = random_score(spec, 1, 5)
     assert alone == random_score(spec, 3, 5) != random_score(spec, 3, 5, seed=1)
+    assert alone == random_score(spec, 4, 5, batches=2) == random_score(spec, 3, 5, batches=3)
     assert sum(alone.action_counts.values()) == sum(episode.steps for episode in alone.episodes)
 
 

@@ -15,9 +15,13 @@ from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
 from retro_dqn.integration.state import Snapshot
 from retro_dqn.records.spaces import unpack
-from retro_dqn.records.steps import Episode
 
 RENDER_MODES = ["rgb_array"]
+
+
+def episode_seed(rng: np.random.Generator) -> int:
+    """From the generator that `reset` seeds."""
+    return int(rng.integers(2**63))
 
 
 class _Adapter:
@@ -44,7 +48,7 @@ class _Adapter:
         self._envs, self._stall_steps = VectorEnv(game, count, with_variables=True), stall_steps
 
     def _start(self, rng: np.random.Generator, options: Mapping[str, Any] | None) -> Start:
-        start = Start(int(rng.integers(2**63)), stall_steps=self._stall_steps)
+        start = Start(episode_seed(rng), stall_steps=self._stall_steps)
         if not isinstance(self._envs.spec, GameSpec):
             return start._replace(options=dict(options) if options else None)
         if unknown := set(options or ()) - {"state"}:
@@ -66,7 +70,6 @@ class GameEnv(gymnasium.Env, _Adapter):
     ) -> None:
         self._open(game, 1, render_mode, stall_steps)
         self.observation_space, self.action_space = self._spaces
-        self.episode: Episode | None = None  # once it has ended
         self._has_begun = False
 
     def reset(
@@ -75,7 +78,7 @@ class GameEnv(gymnasium.Env, _Adapter):
         """The option "state" is a start state's name or file, or a `snapshot`."""
         super().reset(seed=seed)
         self._envs.reset({0: self._start(self.np_random, options)})
-        self._has_begun, self.episode = True, None
+        self._has_begun = True
         return self._observed(0), self._variables(self._envs.values[0].tolist())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -84,10 +87,10 @@ class GameEnv(gymnasium.Env, _Adapter):
         steps = self._envs.step(
             [0], gym_spaces.checked_actions(action, self._envs.spec.action_space)
         )
-        self.episode, result = steps.episodes.get(0), steps.results[0]
+        episode, result = steps.episodes.get(0), steps.results[0]
         info = self._variables(self._envs.values[0].tolist())
-        if self.episode and self.episode.won is not None:
-            info.setdefault("is_success", self.episode.won)
+        if episode and episode.won is not None:
+            info.setdefault("is_success", episode.won)
         ends = bool(result["terminated"]), bool(result["truncated"])
         return self._observed(0), float(result["reward"]), *ends, info
 
