@@ -62,7 +62,10 @@ class Cached(Generic[T]):
                 self.is_known = True
 
     def keep(self, answer: T) -> T:
-        if self._path:
-            with suppress(FileError):  # a cache that cannot be written only costs time
-                write_file(self._path, self._adapter.dump_json(answer))
-        return answer
+        """Returns it as a later run will read it, such as with 1.0 for 1."""
+        if not self._path:
+            return answer
+        text = self._adapter.dump_json(answer)
+        with suppress(FileError):  # a cache that cannot be written only costs time
+            write_file(self._path, text)
+        return self._adapter.validate_json(text)

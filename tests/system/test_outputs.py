@@ -90,6 +90,6 @@ def test_commands_keep_what_they_replace(cli, quick_run):
 
 def test_sigterm_tidies_up_as_ctrl_c_does():
     process = start("dataset", "--policy", "random", "--episodes", 1000, "--out", "data")
-    wait_for(lambda: any(Path("data").glob(".partial/*.png")))
+    wait_for(lambda: any(Path("data").glob(".partial/*/*.png")))
     process.terminate()
     assert finish(process).status == 143 and not Path("data/.partial").exists()

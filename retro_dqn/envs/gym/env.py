@@ -15,6 +15,7 @@ from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import UserError
 from retro_dqn.integration.state import Snapshot
 from retro_dqn.records.spaces import unpack
+from retro_dqn.records.steps import Episode
 
 RENDER_MODES = ["rgb_array"]
 
@@ -70,6 +71,7 @@ class GameEnv(gymnasium.Env, _Adapter):
     ) -> None:
         self._open(game, 1, render_mode, stall_steps)
         self.observation_space, self.action_space = self._spaces
+        self.episode: Episode | None = None  # once it has ended
         self._has_begun = False
 
     def reset(
@@ -78,7 +80,7 @@ class GameEnv(gymnasium.Env, _Adapter):
         """The option "state" is a start state's name or file, or a `snapshot`."""
         super().reset(seed=seed)
         self._envs.reset({0: self._start(self.np_random, options)})
-        self._has_begun = True
+        self._has_begun, self.episode = True, None
         return self._observed(0), self._variables(self._envs.values[0].tolist())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -87,10 +89,10 @@ class GameEnv(gymnasium.Env, _Adapter):
         steps = self._envs.step(
             [0], gym_spaces.checked_actions(action, self._envs.spec.action_space)
         )
-        episode, result = steps.episodes.get(0), steps.results[0]
+        self.episode, result = steps.episodes.get(0), steps.results[0]
         info = self._variables(self._envs.values[0].tolist())
-        if episode and episode.won is not None:
-            info.setdefault("is_success", episode.won)
+        if self.episode and self.episode.won is not None:
+            info.setdefault("is_success", self.episode.won)
         ends = bool(result["terminated"]), bool(result["truncated"])
         return self._observed(0), float(result["reward"]), *ends, info
 

@@ -76,8 +76,8 @@ class PlayerView(PixelView):
 
     def __call__(self, screens: Screens, memory: Memory, action: Action | None) -> np.ndarray:
         position = read_position(self._player, memory.byte, screens[-1].shape).on_screen
-        images = [self._cropped(self.reduced(screen)) for screen in self._pooled_screens(screens)]
-        images = self._squared(images)
+        pooled = self._pooled_screens(screens)
+        images = self._squared([self._cropped(self.reduced(screen)) for screen in pooled])
         if self._pooling == "both":
             frame = np.concatenate([self._centred(image, *position) for image in images])
         else:
