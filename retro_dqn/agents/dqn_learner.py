@@ -81,9 +81,9 @@ class DqnLearner:
 
     def _transitions(self, batch: Batch, draws: Tensor) -> Transitions:
         online = self._online
-        # Or autocast would convert the pictures for each pass.
-        dtype = torch.bfloat16 if self._bf16 and online.convolutions else torch.float32
-        obs, next_obs = (online.scaler(half.movedim(-1, 1), dtype) for half in batch.stacks)
+        obs, next_obs = (online.scaler(half.movedim(-1, 1)) for half in batch.stacks)
+        if self._bf16 and online.convolutions:  # or autocast converts them for each pass
+            obs, next_obs = obs.bfloat16(), next_obs.bfloat16()
         if self._shift:
             obs = shifted(obs, draws[:2].long(), self._shift, self._sides[0])
         rows = [batch.actions, batch.returns, batch.discounts]

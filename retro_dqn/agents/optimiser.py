@@ -46,13 +46,13 @@ class Optimiser:
         for parameter in self._parameters:
             if parameter.grad is None:  # a user's network may leave a layer unused
                 parameter.grad = torch.zeros_like(parameter)
-        self._step([parameter.grad for parameter in self._parameters])
+        if limit := self._config.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self._parameters, limit, foreach=True)
+        self._step()
 
     @torch.no_grad()
-    def _step(self, gradients: list[Any]) -> None:
-        if limit := self._config.max_gradient_norm:  # as `clip_grad_norm_`, in half of its time
-            norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
-            torch._foreach_mul_(gradients, (limit / (norm + 1e-6)).clamp_(max=1))
+    def _step(self) -> None:
+        gradients: list[Any] = [parameter.grad for parameter in self._parameters]
         options: dict[str, Any] = {
             "lr": self._rate,
             "eps": self._config.optimiser_epsilon,

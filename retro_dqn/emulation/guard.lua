@@ -2,7 +2,7 @@
 -- lua.py puts these locals before it: prints_left, saved, scripts, hooks, frame_hook, done_hook,
 -- ram_variables, save_flag and saves_frame.
 local real_data, show, compile = data, print, loadstring
-local globals, next, pcall, error, type = _G, next, pcall, error, type
+local globals, next, pcall, error, type, rawset = _G, next, pcall, error, type, rawset
 local tonumber, tostring, select, concat, sort = tonumber, tostring, select, table.concat, table.sort
 local byte, char, format = string.byte, string.char, string.format
 local gsub, gmatch, sub, huge = string.gsub, string.gmatch, string.sub, math.huge
@@ -193,7 +193,7 @@ built_in[frame_hook] = function()
   this_frame, next_frame = next_frame, next_frame + 1
   return done_hook and globals[done_hook]()
 end
-globals[frame_hook] = built_in[frame_hook]
+rawset(globals, frame_hook, built_in[frame_hook]) -- a script may forbid new globals
 if save_flag and not failure then
   real_data[save_flag] = 0
   number_fixed(remembered(), false)

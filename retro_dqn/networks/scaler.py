@@ -48,14 +48,14 @@ class InputScaler(nn.Module):
         self.scale.copy_(1 / std)
         self.offset.copy_(-old_mean.lerp(mean, share) * self.scale)
 
-    def forward(self, stacks: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+    def forward(self, stacks: Tensor) -> Tensor:
         """[batch, feature] or [batch, channel, height, width] to floats, channels last."""
         if self.variables:
-            return self.of_parts(*self._unpacked(stacks)).to(dtype)
+            return self.of_parts(*self._unpacked(stacks))
         if self._is_vector:
-            return self.of_parts(stacks).to(dtype)
-        pixels = stacks.to(dtype, memory_format=torch.channels_last)
-        return torch.addcmul(self.offset.to(dtype), pixels, self.scale.to(dtype), out=pixels)
+            return self.of_parts(stacks)
+        pixels = stacks.to(torch.float32, memory_format=torch.channels_last)
+        return torch.addcmul(self.offset, pixels, self.scale, out=pixels)
 
     def of_parts(self, stacks: Tensor, variables: Tensor | None = None) -> Tensor:
         """With any variables apart from the pixels, and in operations that ONNX has."""

@@ -39,7 +39,6 @@ def test_each_picture_moves_by_its_own_offsets_and_variables_stay(height, most):
 def test_an_update_shifts_each_sample_and_leaves_targets_and_acting_alone(settings, side, most):
     settings = settings | {"seed": 0, "warmup_steps": 0, "env.workers": 1, "env.actions": ["A"]}
     settings |= {"env.frame_stack": 1, "network.centre_input": False, "replay.capacity_steps": 50}
-    settings |= {"agent.precision": "fp32"}  # so that each shade comes back exactly
     frame = np.random.default_rng(0).integers(1, 256, (1, side, 40), np.uint8)
     agent = build_agent(config_with(settings), frame.shape, torch.device("cpu"))
     offsets = {

@@ -67,14 +67,15 @@ def scenarios(rng):
 
 
 SCRIPT = """
-calls = 0
+calls, other = 0, 0
 function pay()
   calls = calls + 1
   if data.c == 2 then data.a = 1 end
-  return data.a + data[0x02030020] * calls + scenario.frame / 8 + (other or 0)
+  return data.a + data[0x02030020] * calls + scenario.frame / 8 + other
 end
 function pay_other() other = data.d end
 function over() return (data.b + scenario.frame + calls) % 2 end
+setmetatable(_G, {__newindex = function() error("no new globals") end})
 """
 
 

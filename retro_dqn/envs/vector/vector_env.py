@@ -97,8 +97,9 @@ class VectorEnv:
 
     def reset(self, starts: Mapping[int, Start]) -> Steps:
         """Other batches may be in mid-step."""
-        while any(env in starts for sent in self._sent for env in sent):  # left by an interrupt
-            self.recv()
+        own = [batch for batch in self.batches if any(env in batch for env in starts)]
+        while any(env in batch for sent in self._sent for env in sent for batch in own):
+            self.recv()  # left by an interrupt
         self._reset({env: self._with_state_found(start) for env, start in starts.items()})
         return self._collect(np.zeros(0, int), {}, list(starts))
 
