@@ -30,6 +30,7 @@ from retro_dqn.system.atomic import writing
 _GBA_WORK_RAM_ADDRESS = 0x02000000
 _GBA_WORK_RAM_END = 0x04000000
 _GBA_SPRITE_TABLE_ADDRESS = 0x07000000
+_M_PERTURB = -6  # glibc then fills new memory with the complement of the given byte
 _SAVE_RAM = 0  # libretro's number for it
 # These cores leave save memory out of a state. They report only the part of it that is in use.
 _SAVE_BYTES_OUTSIDE_STATES = {"mgba": 128 << 10, "genesis_plus_gx": 64 << 10}
@@ -59,9 +60,20 @@ def _on_disk_again(path: Path, content: bytes) -> Iterator[None]:
         path.unlink()
 
 
+@contextmanager
+def _zeroed_allocations() -> Iterator[None]:
+    """FCEUmm takes a cartridge's RAM as malloc gives it, with whatever this process had there."""
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)  # macOS has none
+    mallopt(_M_PERTURB, 0xFF)
+    try:
+        yield
+    finally:
+        mallopt(_M_PERTURB, 0)
+
+
 def _load_core(rom: Rom) -> tuple[Any, Path]:
     # stable-retro takes only a path, and picks the core by its exact extension.
-    with _temporary_file(rom.data, rom.console.extensions[0]) as path:
+    with _temporary_file(rom.data, rom.console.extensions[0]) as path, _zeroed_allocations():
         try:
             return stable_retro.RetroEmulator(path), Path(path)
         except RuntimeError:

@@ -1,7 +1,7 @@
 """Make a state by playing an input script."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -59,10 +59,10 @@ def make_state(rom: Rom, start: State | None, inputs: np.ndarray) -> MadeState:
 
 
 def played(rom: Rom, states: Sequence[State]) -> tuple[State, ...]:
-    """With each scripted start replaced by the state that it leads to."""
+    """With each scripted start given the state that it leads to."""
     return tuple(
-        State(state.path, make_state(rom, None, state.inputs).data)
-        if isinstance(state, ScriptedStart)
+        replace(state, data=make_state(rom, None, state.inputs).data)
+        if isinstance(state, ScriptedStart) and not state.data
         else state
         for state in states
     )

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.saves import split_save
+from retro_dqn.integration.state import ScriptedStart, State
 
 
 def _sha1(*parts: bytes) -> str:
@@ -21,14 +22,22 @@ def set_values(model: BaseModel, **options: Any) -> dict[str, Any]:
     return model.model_dump(mode="json", exclude_defaults=True, **options)
 
 
+def state_hash(state: State) -> str:
+    """A scripted start's is of its inputs. Cores put addresses and the time into its data."""
+    return _sha1(state.inputs.tobytes() if isinstance(state, ScriptedStart) else state.data)
+
+
 def game_hashes(game: Integration) -> dict[str, str]:
-    """Of what the files mean, so that saving one again in another way is no change."""
+    """Of what the files mean, so that saving one again in another way is no change.
+
+    A game with a scripted start also has "starts", which unlike "states" repeats in every process.
+    """
 
     def of_meaning(document: object) -> str:
         return _sha1(json.dumps(document, sort_keys=True).encode())
 
     scripts = [b"\n".join(source.splitlines()) for source in game.scripts.values()]
-    return {
+    hashes = {
         "rom": game.rom.sha1,
         "states": _sha1(*(split_save(state.data)[0] for state in game.states)),
         "data": of_meaning({name: set_values(item) for name, item in game.variables.items()}),
@@ -36,6 +45,16 @@ def game_hashes(game: Integration) -> dict[str, str]:
         "scripts": _sha1(*(script.removeprefix(BOM_UTF8) for script in scripts)),
         "settings": of_meaning(set_values(game.settings, include={"win", "life"})),
     }
+    if any(isinstance(state, ScriptedStart) for state in game.states):
+        hashes["starts"] = _sha1(*(state_hash(state).encode() for state in game.states))
+    return hashes
+
+
+def repeatable_hashes(game: Integration) -> dict[str, str]:
+    """For a name that the same game gets again."""
+    hashes = game_hashes(game)
+    hashes["states"] = hashes.pop("starts", hashes["states"])
+    return hashes
 
 
 def changed_files(game: Integration, hashes: dict[str, str], keys: Collection[str]) -> list[str]:
@@ -49,6 +68,8 @@ def changed_files(game: Integration, hashes: dict[str, str], keys: Collection[st
         "settings": ("'win' or 'life' setting", list(game.folder.settings_files())),
     }
     now = game_hashes(game)
+    if "starts" in now and now["starts"] == hashes.get("starts"):
+        keys = set(keys) - {"states"}
     return [
         f"the {name} ({', '.join(map(str, paths)) or 'none now'})"
         for key, (name, paths) in parts.items()

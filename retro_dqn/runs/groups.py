@@ -85,8 +85,10 @@ def _settings_and_rules(history: History) -> Settings:
     for key in ("rom", "states", "scenario", "data", "demos"):
         paths = [value] if isinstance(value := getattr(config, key), str) else value or []
         settings[key] = ", ".join(Path(path).name for path in paths) or settings[key]
+    # Where it has one, a run's hash of its scripted starts stands for that of their states.
+    hashes = [h | {"states": h["starts"]} if "starts" in h else h for h in history.hashes]
     for key, name in _RULES.items():
-        digests = dict.fromkeys(_short_hash(h[key]) for h in history.hashes if key in h)
+        digests = dict.fromkeys(_short_hash(h[key]) for h in hashes if key in h)
         settings[f"{name} hash"] = ", ".join(digests) or "none"
     return settings
 
