@@ -20,7 +20,9 @@ from retro_dqn.integration.folders import SEARCH_VARIABLE
 
 RELEASE = "c68b90d"
 _ROOT = Path(__file__).resolve().parent.parent
-_TRAINED_STEPS, _STEPS_WITHOUT_UPDATES, _EPISODE_STEPS = 6_000, 16_000, 200
+_TRAINED_STEPS = 6_000  # short, so that the machine changes little between two turns
+_STEPS_WITHOUT_UPDATES = 16_000
+_EPISODE_STEPS = 200
 _NO_UPDATES = {"env.workers": 64, "warmup_steps": 90_000, "agent.epsilon": 0.01}
 
 

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import time
+from typing import Any
 
 import retro_dqn
 
@@ -24,14 +25,14 @@ class _Stopwatch(retro_dqn.Callback):
 
         untimed = DqnAgent._values
 
-        def timed(*arguments):
+        def timed(*arguments: Any) -> Any:
             began, values = time.process_time(), untimed(*arguments)
             self._network_seconds += time.process_time() - began
             return values
 
         DqnAgent._values = timed
 
-    def on_steps(self, progress, look) -> None:
+    def on_steps(self, progress: Any, look: object) -> None:
         now = progress.steps, time.monotonic(), time.process_time(), self._network_seconds
         if progress.steps < _SETTLED_AT_STEP:
             self._began = now
@@ -65,7 +66,7 @@ def evaluate(game: str, model: str, most_steps: str) -> dict[str, float]:
 
 
 class _Quit(retro_dqn.Callback):
-    def on_steps(self, progress, look) -> None:
+    def on_steps(self, progress: Any, look: object) -> None:
         print("{}", flush=True)
         os._exit(0)
 

@@ -22,7 +22,7 @@ class Scorer(Protocol):
 
 
 class LiveScorer:
-    """For a scenario with no Lua. It reads only the scenario's variables, and copies no RAM."""
+    """A scenario's rules, apart from any Lua. It reads only their variables, and copies no RAM."""
 
     def __init__(self, emulator: Emulator, scenario: Scenario) -> None:
         self._read = emulator.read
@@ -34,8 +34,10 @@ class LiveScorer:
         return None
 
     def restart(self, saved: str | None = None) -> None:
-        self._readings = [*map(self._read, self._names)]
-        self._before = dict(zip(self._names, self._readings, strict=True))
+        self._compare_from([*map(self._read, self._names)])
+
+    def _compare_from(self, readings: list[int]) -> None:
+        self._readings, self._before = readings, dict(zip(self._names, readings, strict=True))
         self._while_unchanged = self._score(self._before)
 
     def _score(self, now: dict[str, int]) -> tuple[float, bool]:
@@ -46,7 +48,7 @@ class LiveScorer:
         if readings == self._readings:
             return self._while_unchanged
         score = self._score(dict(zip(self._names, readings, strict=True)))
-        self.restart()
+        self._compare_from(readings)
         return score
 
 

@@ -5,11 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from retro_dqn.system.atomic import writing
-from retro_dqn.system.opencv import cv2
-
-
-def png(screen: np.ndarray) -> bytes:
-    return cv2.imencode(".png", cv2.cvtColor(screen, cv2.COLOR_RGB2BGR))[1].tobytes()
+from retro_dqn.system.opencv import cv2, png_bytes
 
 
 class ScreenFiles:
@@ -22,7 +18,7 @@ class ScreenFiles:
 
     def add(self, screen: np.ndarray) -> None:
         with writing(self._folder):
-            (self._folder / f"{self._count:06}.png").write_bytes(png(screen))
+            (self._folder / f"{self._count:06}.png").write_bytes(png_bytes(screen))
         self._count += 1
         if screen.shape != self.sum.shape:  # a Gymnasium environment may change its size in play
             screen = cv2.resize(screen, self.sum.shape[1::-1], interpolation=cv2.INTER_NEAREST)

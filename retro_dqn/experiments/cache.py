@@ -17,7 +17,8 @@ from pydantic import TypeAdapter
 
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import FileError
-from retro_dqn.integration.hashes import repeatable_hashes, state_hash
+from retro_dqn.integration.hashes import game_hashes, state_hash
+from retro_dqn.runs.journal import repeatable
 from retro_dqn.system.atomic import write_file
 from retro_dqn.system.locations import PACKAGE
 
@@ -39,7 +40,7 @@ def _path(spec: GameSpec, question: tuple[object, ...]) -> Path:
     # Whole, since a game's hashes leave out their save memory and their names.
     states = [(state.path.name, state_hash(state)) for state in game.states]
     env = spec.env.but(workers=None, backend="subprocess")
-    files = repeatable_hashes(game), states
+    files = repeatable(game_hashes(game)), states
     key = _code_hash(), files, env, spec.reward, spec.challenge, question
     folder = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("retro-dqn")
     return Path(folder, "experiments", f"{hashlib.sha1(repr(key).encode()).hexdigest()}.json")

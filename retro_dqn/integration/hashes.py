@@ -50,13 +50,6 @@ def game_hashes(game: Integration) -> dict[str, str]:
     return hashes
 
 
-def repeatable_hashes(game: Integration) -> dict[str, str]:
-    """For a name that the same game gets again."""
-    hashes = game_hashes(game)
-    hashes["states"] = hashes.pop("starts", hashes["states"])
-    return hashes
-
-
 def changed_files(game: Integration, hashes: dict[str, str], keys: Collection[str]) -> list[str]:
     """Each of these parts that no longer has its hash, by name and file."""
     parts = {

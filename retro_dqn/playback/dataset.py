@@ -19,13 +19,13 @@ from retro_dqn.agents.players import Player
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.gym.env import episode_seed
-from retro_dqn.envs.screen_files import png
 from retro_dqn.envs.spec import Spec
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode, Steps
 from retro_dqn.system.atomic import replace_together, writing
+from retro_dqn.system.opencv import png_bytes
 from retro_dqn.training.evaluation import Games, Rollout, play_episodes
 
 log = logging.getLogger("retro_dqn")
@@ -103,7 +103,7 @@ class _Writer:
         replace_together(
             {
                 self._folder / "mean.npy": array.getvalue(),
-                self._folder / "mean.png": png(mean.round().astype(np.uint8)),
+                self._folder / "mean.png": png_bytes(mean.round().astype(np.uint8)),
                 self._folder / "dataset.json": description.encode(),
             }
         )

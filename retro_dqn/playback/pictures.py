@@ -1,11 +1,11 @@
-"""PNGs of screens."""
+"""Pictures made of screens."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from retro_dqn.records.spaces import pixel_shape
-from retro_dqn.system.opencv import cv2, enlarged
+from retro_dqn.system.opencv import cv2, enlarged, png_bytes
 
 _LABEL_HEIGHT, _GAP = 16, 4
 
@@ -33,10 +33,6 @@ def contact_sheet(screens: Mapping[str, np.ndarray], columns: int = 4) -> np.nda
         sheet[y : y + height, x : x + width] = cv2.resize(screen, (width, height))
         cv2.putText(sheet, label, (x + 2, y - 4), cv2.FONT_HERSHEY_PLAIN, 0.9, (255, 255, 255))
     return sheet
-
-
-def png_bytes(image: np.ndarray) -> bytes:
-    return cv2.imencode(".png", image[..., ::-1])[1].tobytes()
 
 
 def frame_as_rgb(frame: np.ndarray, packed_variables: int = 0) -> np.ndarray:

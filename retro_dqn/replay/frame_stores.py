@@ -30,12 +30,9 @@ class HostFrames:
 
     def stack(self, slots: Tensor) -> Tensor:
         """Slots [stack, depth] to [stack, ..., depth * channel], on the learner."""
-        if is_vector(self._frames.shape[1:]):
-            return to_device(self.read(slots.numpy()).reshape(len(slots), -1), self._learner)
-        _, channels, height, width = self._frames.shape
-        numbers = slots.numpy()[..., None] * channels + np.arange(channels)
-        planes = self._frames.reshape(-1, height, width).take(numbers.reshape(len(slots), -1), 0)
-        return to_device(interleaved(planes), self._learner)
+        shape = self._frames.shape[1:]
+        stacks = self._frames.take(slots.numpy(), axis=0).reshape(len(slots), -1, *shape[1:])
+        return to_device(stacks if is_vector(shape) else interleaved(stacks), self._learner)
 
 
 class DeviceFrames:

@@ -12,13 +12,13 @@ import numpy as np
 from retro_dqn.emulation.probe import seconds_for
 from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
-from retro_dqn.playback.pictures import frame_as_rgb, in_a_row, png_bytes
+from retro_dqn.playback.pictures import frame_as_rgb, in_a_row
 from retro_dqn.records.spaces import Action, is_vector
 from retro_dqn.records.steps import TRUNCATIONS
 from retro_dqn.report.failures import STALL_STEPS, Failure, stalled_after
 from retro_dqn.runs.recording import RecordedGame
 from retro_dqn.runs.video import Mp4Writer
-from retro_dqn.system.opencv import cv2
+from retro_dqn.system.opencv import cv2, png_bytes
 from retro_dqn.workers.pool import Job
 
 _MOST_FRAMES = 600  # a longer game is shown faster

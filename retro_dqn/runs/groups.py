@@ -13,6 +13,7 @@ from retro_dqn.config.schema import Config
 from retro_dqn.records.scores import interval_95
 from retro_dqn.runs import migrations
 from retro_dqn.runs.history import History
+from retro_dqn.runs.journal import repeatable
 
 _RULES = {name: name for name in ("rom", "states", "data", "scenario", "scripts", "hooks")}
 _RULES["settings"] = "win and life"
@@ -85,8 +86,7 @@ def _settings_and_rules(history: History) -> Settings:
     for key in ("rom", "states", "scenario", "data", "demos"):
         paths = [value] if isinstance(value := getattr(config, key), str) else value or []
         settings[key] = ", ".join(Path(path).name for path in paths) or settings[key]
-    # Where it has one, a run's hash of its scripted starts stands for that of their states.
-    hashes = [h | {"states": h["starts"]} if "starts" in h else h for h in history.hashes]
+    hashes = [*map(repeatable, history.hashes)]
     for key, name in _RULES.items():
         digests = dict.fromkeys(_short_hash(h[key]) for h in hashes if key in h)
         settings[f"{name} hash"] = ", ".join(digests) or "none"

@@ -21,6 +21,14 @@ def entries(run: RunFolder, *events: str) -> Iterator[dict[str, Any]]:
                     yield entry
 
 
+def repeatable(hashes: dict[str, str]) -> dict[str, str]:
+    """A game's hashes as it gets them again: that of any scripted starts stands for its states'."""
+    kept = dict(hashes)
+    if "starts" in kept:
+        kept["states"] = kept.pop("starts")
+    return kept
+
+
 def hashes_of(run: RunFolder) -> list[dict[str, str]]:
     """Of its game's files and its hooks, once for each set of them that it has had."""
     found: list[dict[str, str]] = []

@@ -26,8 +26,9 @@ from retro_dqn.config.layers import (
 from retro_dqn.config.schema import Config, GameChoice, RewardConfig
 from retro_dqn.envs.spec import Spec
 from retro_dqn.errors import FileError, UserError
-from retro_dqn.integration.hashes import repeatable_hashes
+from retro_dqn.integration.hashes import game_hashes
 from retro_dqn.runs.folder import folder_name
+from retro_dqn.runs.journal import repeatable
 from retro_dqn.runs.migrations import read_config
 from retro_dqn.setup.choose.by_name import choose_game
 from retro_dqn.setup.games.console import OpenGame
@@ -150,7 +151,7 @@ class _Planner:
         if key not in self._games:
             game = open_game(chosen, layers)
             require_trainable(game)
-            hashes = repeatable_hashes(game.integration) if isinstance(game, OpenGame) else {}
+            hashes = repeatable(game_hashes(game.integration)) if isinstance(game, OpenGame) else {}
             self._games[key] = game, hashes
         game, hashes = self._games[key]
         config, spec = configure(

@@ -20,3 +20,8 @@ __all__ = ["cv2"]
 def enlarged(screen: Any, size: tuple[int, int]) -> Any:
     """To (width, height) as uint8, with sharp pixels."""
     return cv2.resize(screen, size, interpolation=cv2.INTER_NEAREST).astype("uint8", copy=False)
+
+
+def png_bytes(picture: Any) -> bytes:
+    """Of uint8 RGB."""
+    return cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()

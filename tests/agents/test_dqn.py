@@ -133,8 +133,6 @@ def test_only_the_more_optimistic_envs_take_a_gamble_with_a_lower_mean(value):
         greedy = {"env.workers": 2, "agent.epsilon": 0, "agent.optimism": [[0, 0.8], [9, 0]]}
         agent = small_agent(settings | greedy)
         agent.online.load_state_dict(trained.online.state_dict())
-        for env in range(2):
-            agent.replay.begin_episodes([env], [picture(0)])
         chosen, q_values = agent.act(seen, [0, 1], step)
         assert q_values == pytest.approx(np.array([[1, 0]] * 2), abs=0.4)
         assert agent.policy.act(seen[0]) == 0

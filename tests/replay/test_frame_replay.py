@@ -110,7 +110,7 @@ def test_samples_equal_a_naive_twins(seed):
             continue
         batch = sample(replay, 6)
         replay.priorities.revise(torch.tensor([rng.expovariate(1) for _ in range(6)]))
-        for row in np.flatnonzero(batch.weights):  # all are 0 while no step is usable
+        for row in range(6):
             stacks, action, total, discount = naive.transition(number_of(batch.stacks[0, row]))
             assert np.array_equal(batch.stacks[:, row], stacks)
             assert batch.actions[row] == action

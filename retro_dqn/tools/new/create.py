@@ -29,9 +29,10 @@ from retro_dqn.integration.saves import split_save
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
 from retro_dqn.integration.written import Written
-from retro_dqn.playback.pictures import contact_sheet, png_bytes
+from retro_dqn.playback.pictures import contact_sheet
 from retro_dqn.playback.stages import stage_display
 from retro_dqn.setup.request import Request
+from retro_dqn.system.opencv import png_bytes
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new import scaffold
 from retro_dqn.tools.solving import best_buttons

@@ -12,8 +12,9 @@ from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.state import pack_state
 from retro_dqn.integration.written import json_bytes
-from retro_dqn.playback.pictures import contact_sheet, png_bytes, side_by_side
+from retro_dqn.playback.pictures import contact_sheet, side_by_side
 from retro_dqn.system.atomic import replace_together, replacing, require_writable
+from retro_dqn.system.opencv import png_bytes
 from retro_dqn.system.outputs import write_outputs
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.states.origin import Origin, first_state
