@@ -14,7 +14,7 @@ from retro_dqn.setup.resolve import resolve
 GAMES = {name: mark.game for name, mark in SUITE.items()}
 GAMES |= {"montezuma": "MontezumaRevenge-Atari2600"}
 # By other authors, so their folders are given in RETRO_DQN_INTEGRATIONS.
-HOMEBREW = {"ninja", "tilt", "astro", "level", "bare"}
+HOMEBREW = {"ninja", "tilt", "astro", "level", "bare", "folder"}
 # The frames of Stable-Baselines3's Atari pipeline.
 NATURE_FRAMES = {"env.view": "screen", "env.size": [84, 84], "env.whole_factors": False}
 

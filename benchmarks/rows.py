@@ -7,7 +7,19 @@ from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
-from benchmarks import bare_roms, ceilings, control, ours, racing, solving, speed, survival, sweeps
+from benchmarks import (
+    bare_roms,
+    ceilings,
+    control,
+    cut_folders,
+    found_actions,
+    ours,
+    racing,
+    solving,
+    speed,
+    survival,
+    sweeps,
+)
 from benchmarks.common import GAMES, Result
 from benchmarks.race import SUITE
 from benchmarks.sparse_tasks import Chain, SparseMountainCar
@@ -75,6 +87,11 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
             without = partial(racing.run, game, seed, changes={"env.frontier_tries": 0})
             rows[f"no-frontier-{game}-{seed}"] = without
     rows |= {f"bare-{name}": partial(bare_roms.run, name) for name in bare_roms.ROMS}
+    for name in cut_folders.FOLDERS:
+        for seed in SEEDS:
+            rows[f"folder-full-{name}-{seed}"] = partial(cut_folders.run, name, False, seed)
+            rows[f"folder-cut-{name}-{seed}"] = partial(cut_folders.run, name, True, seed)
+    rows["atari-actions"] = found_actions.compare_all
     rows["sweep-learner"] = partial(sweeps.isolated, "learner")
     rows["kills"] = survival.kills
     return rows | {f"soak-{game}": partial(survival.soak, game) for game in ("boss", "pong")}

@@ -18,9 +18,11 @@ env:
   idle_frames: 0
   rewind_share: 0
   frontier_tries: 0
+  skip_cut_scenes: false
 reward:
   scale: 1
   clip: null
+  life: null
   life_loss_penalty: 0
   life_loss_ends_return: false
   life_loss_delay: 0

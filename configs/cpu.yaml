@@ -17,9 +17,11 @@ env:
   idle_frames: 30
   rewind_share: 0.5
   frontier_tries: 16
+  skip_cut_scenes: true
 reward:
   scale: 1
   clip: auto  # no clipping; the scale is measured so that a typical reward is 1
+  life: auto
   life_loss_penalty: 1  # with less, agents learn to take a hit for each one they land
   life_loss_ends_return: auto
   life_loss_delay: auto

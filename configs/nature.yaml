@@ -18,9 +18,11 @@ env:
   no_progress_steps: null  # the papers truncate an episode only at 108,000 frames
   rewind_share: 0
   frontier_tries: 0
+  skip_cut_scenes: false
 reward:
   scale: 1
   clip: 1
+  life: auto
   life_loss_penalty: 0
   life_loss_ends_return: true
   life_loss_delay: 0

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from retro_dqn.config.layers import merged
+from retro_dqn.integration.consoles import consoles
 from tests.support import write_files
 
 # Zero page: the pad, and variables that a game may use.
@@ -50,6 +51,23 @@ def nes_rom(each_frame, at_start=b""):
     return b"NES\x1a\1\1".ljust(16, b"\0") + program + vectors + bytes(0x2000)
 
 
+def six_button_rom():
+    """A Genesis game whose header lists no such pad. Each frame of X adds 1 to 0xFF0010."""
+
+    def select(level):
+        return f"13fc 00{level:02x} 00a10003 4e71 4e71"
+
+    until = "3039 00c00004 0800 0003 {}f4"  # the vertical blank is over, and then begins
+    setup = "46fc2700 13fc 0040 00a10009 33fc 8144 00c00004"
+    loop = until.format(66) + until.format(67) + (select(0x40) + select(0)) * 3
+    # The larger pad now reads as all four directions, and then gives X, Y and Z.
+    loop += "1239 00a10003" + select(0x40) + "1039 00a10003" + select(0)
+    loop += "0201 000f 660c 0800 0002 6606 5279 00ff0010"
+    code = bytes.fromhex(f"{setup} {loop} 4ef9 {0x200 + len(bytes.fromhex(setup)):08x}")
+    header = b"SEGA GENESIS".ljust(0x90) + b"J".ljust(0x60) + b"U".ljust(0x10)
+    return (bytes.fromhex("00fffe00 00000200").ljust(0x100, b"\0") + header + code).ljust(1 << 17)
+
+
 def toy(
     rom, variables, reward, done=None, name="Toy", scenario=None, rom_name="rom.nes", **settings
 ):
@@ -58,7 +76,11 @@ def toy(
     rules = {"reward": reward if "time" in reward or "script" in reward else {"variables": reward}}
     rules |= {"done": {"variables": done}} if done else {}
     # It draws no player, and looking for one takes a second.
-    config = merged({"env": {"view": "screen", "frontier_tries": 0}}, settings.pop("config", {}))
+    quick = {"view": "screen", "frontier_tries": 0, "skip_cut_scenes": False}
+    config = merged({"env": quick}, settings.pop("config", {}))
+    # So does trying its buttons. With `actions=None`, they are tried.
+    console = next(c for c in consoles().values() if Path(rom_name).suffix in c.extensions)
+    settings.setdefault("actions", console.default_actions)
     files = {
         rom_name: rom,
         "data.json": {"info": {k: {"address": a, "type": t} for k, (a, t) in typed.items()}},

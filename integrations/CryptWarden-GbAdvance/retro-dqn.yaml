@@ -1,4 +1,5 @@
 version: 1
+actions: [tap B, UP, DOWN, LEFT, RIGHT, A, L, UP+tap B]
 win:
   condition: all
   variables:

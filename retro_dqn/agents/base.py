@@ -66,8 +66,9 @@ class BaseAgent(Agent):
         rewards, reward = steps.results["learning_reward"], self.config.reward
         replay.add(steps.envs, steps.actions, rewards, self.terminal(steps), steps.frames)
         if reward.ends_return and reward.delay_steps:
-            for env in steps.envs[steps.results["life_lost"]].tolist():
-                replay.terminate_earlier(env, reward.delay_steps)
+            for row in np.flatnonzero(steps.results["life_lost"]).tolist():
+                since_hit = int(steps.results["steps_since_hit"][row])
+                replay.terminate_earlier(int(steps.envs[row]), since_hit)
 
     def _demo_rows(self) -> int:
         """How many of a batch's rows are from demonstrations."""

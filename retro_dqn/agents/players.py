@@ -45,7 +45,7 @@ def policy_player(policy: "Policy", config: EvaluationConfig) -> Player:
     return Player(policy.decide, config.epsilon, policy.value_kind, samples)
 
 
-def _held_action(wanted: str, env: EnvConfig) -> int:
+def held_action(wanted: str, env: EnvConfig) -> int | None:
     """An action's number, from its name or from its buttons as a folder lists them."""
 
     def plain(text: str) -> str:
@@ -57,7 +57,7 @@ def _held_action(wanted: str, env: EnvConfig) -> int:
         for number, label in enumerate(labels):
             if plain(label) == plain(wanted):
                 return number
-    raise UserError(f"--policy: '{wanted}' is not an action. {suggestion(wanted, names)}")
+    return None
 
 
 def simple_player(policy: str, env: EnvConfig) -> Player:
@@ -65,7 +65,10 @@ def simple_player(policy: str, env: EnvConfig) -> Player:
     kind, _, held = policy.partition(":")
     values = np.zeros(len(env.action_space.names), np.float32)
     if kind.lower() == "hold":
-        values[_held_action(held, env)] = 1
+        if (action := held_action(held, env)) is None:
+            fix = suggestion(held, env.action_space.choices)
+            raise UserError(f"--policy: '{held}' is not an action. {fix}")
+        values[action] = 1
     elif policy.lower() != "random":
         raise UserError(f"--policy: '{policy}' is not known. Write random or hold:ACTION.")
 

@@ -46,6 +46,8 @@ def _print_verdict(report: "CheckReport", request: "Request") -> None:
     if spec := report.spec:
         print("Actions:", ", ".join((spec.env.actions or {}).values()))
         print("The agent sees:", _seen(spec))
+    for note in report.notes:
+        print(note)
 
 
 def _print_evidence(report: "CheckReport") -> None:
@@ -95,6 +97,9 @@ def check(
     summary = {
         "ok": is_ok,
         "findings": [asdict(finding) for finding in report.findings.found],
+        "actions": report.spec and report.spec.env.actions,
+        "life": report.spec and report.spec.life_name,
+        "notes": report.notes,
         "variables": report.variables,
         "explanation": report.explanation,
         "learned_from": report.learned_from,

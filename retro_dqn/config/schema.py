@@ -68,10 +68,14 @@ def _action_name(action: str) -> str:
     return action if is_sequence(action) else "+".join(buttons)
 
 
+def named_actions(actions: list[str]) -> dict[str, str]:
+    return {_action_name(str(action)): action for action in actions}
+
+
 def _name_listed_actions(value: Any) -> Any:
     if not isinstance(value, list):
         return value
-    named = {_action_name(str(action)): action for action in value}
+    named = named_actions(value)
     if len(named) < len(value):
         raise ValueError("lists the same buttons twice. Remove one, or write 'name: buttons'.")
     return named
@@ -141,6 +145,7 @@ class EnvConfig(Section):
     no_progress_steps: Count | None = 1_000
     rewind_share: Annotated[float, Field(ge=0, le=0.9)] = 0.0
     frontier_tries: Annotated[int, Field(ge=0, le=10_000)] = 0
+    skip_cut_scenes: bool = False
 
     @property
     def action_space(self) -> ActionSpace:
@@ -183,6 +188,7 @@ class RewardConfig(Section):
 
     scale: Positive
     clip: Annotated[float | Literal["auto"] | None, BeforeValidator(_limit_or_auto)]
+    life: Annotated[str, Field(max_length=1000)] | None = None  # in place of the folder's; or auto
     life_loss_penalty: Weight
     life_loss_ends_return: Annotated[bool | Literal["auto"], _or_auto(bool, "true, false")]
     life_loss_delay: Annotated[int | Literal["auto"], _or_auto(_Delay, "0 to 1,000 steps")] = 0

@@ -34,6 +34,8 @@ _M_PERTURB = -6  # glibc then fills new memory with the complement of the given 
 _SAVE_RAM = 0  # libretro's number for it
 # These cores leave save memory out of a state. They report only the part of it that is in use.
 _SAVE_BYTES_OUTSIDE_STATES = {"mgba": 128 << 10, "genesis_plus_gx": 64 << 10}
+# libretro's numbers for the pad that a core chooses, and Genesis Plus GX's for one of six buttons.
+_USUAL_PAD, _SIX_BUTTON_PAD = 1, 0x201
 SAVE_FLAG = "retro-dqn saves"  # a variable of the engine's, by which guard.lua is asked to save
 _picture = LastPicture()  # of the one core
 
@@ -108,6 +110,7 @@ class Emulator:
         self._memory = self._data.memory
         self.after_frame: Callable[[], None] | None = None
         self.buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
+        self._has_six_buttons = False
         self._attach_core()
         self._core.step()
         self._screen_shape = (*self._core.get_resolution()[::-1], 3)
@@ -134,6 +137,14 @@ class Emulator:
         self._blank_save = (
             self._save.raw if self.console.core in _SAVE_BYTES_OUTSIDE_STATES else b""
         )
+
+    def plug_pad(self, has_six_buttons: bool) -> None:
+        """For a Genesis game whose header does not ask for the larger pad. No state holds this."""
+        if self.rom.gets_three_buttons:
+            self._has_six_buttons = has_six_buttons
+            with _libretro(self.console) as core:
+                pad = _SIX_BUTTON_PAD if has_six_buttons else _USUAL_PAD
+                core.retro_set_controller_port_device(0, pad)
 
     def _true_screen(self) -> np.ndarray:
         if self.console.name not in CHANGE_SIZE:
@@ -362,6 +373,8 @@ class SharedEmulator(Emulator):
         else:
             self._core = None  # frees the old core
             super()._attach_core()
+        if self._has_six_buttons or (other and other._has_six_buttons):
+            self.plug_pad(self._has_six_buttons)
         SharedEmulator._active = self
 
     def activate(self) -> None:

@@ -1,5 +1,6 @@
 """One game's pipeline: its episodes, their limits, and the reward that is learned from."""
 
+import itertools
 import math
 from collections import deque
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 
 from retro_dqn.archive.cell import Cell
 from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.envs.cut_scenes import CutScenes
 from retro_dqn.envs.games.atari_game import AtariGame
 from retro_dqn.envs.games.game import Game, GameStep, Start
 from retro_dqn.envs.games.gym_game import GymGame
@@ -31,6 +33,7 @@ _DECIMALS = 6  # of progress, so that sums in another order are equal
 @dataclass
 class EpisodeStats:
     steps: int = 0
+    decisions: int = 0  # fewer than the steps, where cut scenes were skipped
     raw_return: float = 0.0
     correction: float = 0.0
     progress: float = 0.0
@@ -67,6 +70,9 @@ class Env:
         self._frames: deque[np.ndarray] = deque(maxlen=spec.env.frame_stack)
         self._time_cost = max(-spec.reward_per_frame, 0)
         self._history = History(spec.reward.delay_steps, None)
+        self._cut_scenes: CutScenes | None = None
+        # How many steps each of the latest decisions lasted, newest first.
+        self._lengths: deque[int] = deque(maxlen=spec.reward.delay_steps + 1)
         self._totals_at_the_end = Totals()
 
     @property
@@ -82,6 +88,10 @@ class Env:
         self.next_start = start._replace(seed=None, state=None, options=None)
         self._max_steps = start.step_cap(self.spec.env.max_steps)
         frame = self.game.reset(start)
+        self._lengths.clear()
+        if start.skips_cut_scenes and isinstance(self.spec, GameSpec):
+            self._cut_scenes = self._cut_scenes or CutScenes(self.retro_game, self.spec, start.seed)
+            self._cut_scenes.after_reset(isinstance(start.state, Midgame))
         self.screen_files = None
         if start.screens_to:
             self.screen_files = ScreenFiles(start.screens_to, self.spec.screen_shape)
@@ -151,8 +161,25 @@ class Env:
         position = self._route_position(self.spec.route)
         return self._follower.bonus(position, self.totals.corrected_return)
 
+    def _play(self, action: Action, film: bool) -> tuple[GameStep, int]:
+        """And the number of steps that it stands for."""
+        if film or not (self._start.skips_cut_scenes and self._cut_scenes):
+            return self.game.step(action, film), 1
+        if skipped := self._cut_scenes.skip(self._max_steps - self.stats.steps):
+            return skipped, skipped.frame_count // self.spec.env.frame_skip
+        step = self.game.step(action)
+        self._cut_scenes.after_step(step.life_lost)
+        return step, 1
+
+    def _steps_since_hit(self) -> int:
+        """The delay before `life` falls, in decisions."""
+        delay = self.spec.reward.delay_steps
+        lasted = enumerate(itertools.accumulate(self._lengths))
+        return next((back for back, steps in lasted if steps > delay), delay)
+
     def step(self, action: Action, film: bool = False) -> tuple[np.ndarray, Step]:
-        step, stats = self.game.step(action, film), self.stats
+        (step, length), stats = self._play(action, film), self.stats
+        self._lengths.appendleft(length)
         if film:
             self.footage = step.footage
         if self.screen_files:
@@ -162,14 +189,15 @@ class Env:
         reward = step.reward if step.wrapped_reward is None else step.wrapped_reward
         corrected = reward + step.correction
         gain = round(corrected + self._time_cost * step.frame_count, _DECIMALS)
-        stats.steps += 1
+        stats.steps += length
+        stats.decisions += 1
         stats.frames += step.frame_count
         stats.hits += step.life_lost
         stats.raw_return += step.reward
         stats.correction += step.correction
         stats.progress = round(stats.progress + gain, _DECIMALS)
         self._frames.append(step.frame)
-        self._stall.after_step(gain > 0, stats.progress)
+        self._stall.after_step(gain > 0, stats.progress, length)
         episode = self._ended_episode(step)
         if self._start.rewinds:
             episode = self._follow_history(step, episode)
@@ -188,6 +216,7 @@ class Env:
             stalled_steps=self._stall.steps,
             return_so_far=stats.raw_return,
             corrected_so_far=stats.corrected_return,
+            steps_since_hit=self._steps_since_hit() if step.life_lost else 0,
             episode=episode,
         )
 
@@ -195,12 +224,12 @@ class Env:
         """The episode that ends here, which a rewind does too."""
         steps_left = self._start.max_steps and self._start.max_steps - self.stats.steps
         is_hit = step.life_lost and not (episode and episode.won)
-        if is_hit and steps_left != 0 and (moment := self._history.rewind()):
+        if is_hit and steps_left != 0 and (moment := self._history.rewind(self._steps_since_hit())):
             self.next_start = self.next_start._replace(state=moment, max_steps=steps_left)
             return self.episode_so_far("rewound", None)
         if episode:
             self._history.end_episode()
-        elif self.stats.steps % STEPS_BETWEEN_SNAPSHOTS == 0:
+        elif self.stats.decisions % STEPS_BETWEEN_SNAPSHOTS == 0:
             self._history.add_moment(self.midgame())
             if self._start.keeps_cells and not self._history.has_cell(self._where()):
                 self._history.add_cell(self.cell())

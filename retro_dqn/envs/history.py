@@ -21,8 +21,8 @@ class History:
     def __init__(self, delay_steps: int, seed: int | None) -> None:
         """`delay_steps` lie between the player's loss of control and the fall of `life`."""
         self._rng = random.Random(f"rewinding {seed}")
-        self._delay = math.ceil(delay_steps / STEPS_BETWEEN_SNAPSHOTS)
-        self._moments: deque[Midgame] = deque(maxlen=self._delay + 3 * _MOST_SNAPSHOTS_BACK)
+        delay = math.ceil(delay_steps / STEPS_BETWEEN_SNAPSHOTS)
+        self._moments: deque[Midgame] = deque(maxlen=delay + 3 * _MOST_SNAPSHOTS_BACK)
         self._cells: dict[Hashable, StartCell] = {}
 
     def add_moment(self, moment: Midgame) -> None:
@@ -40,11 +40,12 @@ class History:
         """No rewind goes back into an earlier episode."""
         self._moments.clear()
 
-    def rewind(self) -> Midgame | None:
+    def rewind(self, steps_since_hit: int) -> Midgame | None:
         """After a lost life: most often, a moment shortly before the hit."""
         if not self._moments or self._rng.random() >= _REWIND_PROBABILITY:
             return None
-        back = self._delay + self._rng.randint(_FEWEST_SNAPSHOTS_BACK, _MOST_SNAPSHOTS_BACK)
+        back = math.ceil(steps_since_hit / STEPS_BETWEEN_SNAPSHOTS)
+        back += self._rng.randint(_FEWEST_SNAPSHOTS_BACK, _MOST_SNAPSHOTS_BACK)
         for _ in range(min(back, len(self._moments)) - 1):
             self._moments.pop()
         return self._moments[-1]

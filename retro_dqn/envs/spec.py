@@ -127,7 +127,8 @@ class GameSpec(Spec):
 
     @property
     def life_name(self) -> str | None:
-        return self.integration.settings.life
+        chosen = None if self.reward.life == "auto" else self.reward.life
+        return chosen or self.integration.settings.life
 
     @property
     def reward_source(self) -> Path:

@@ -18,6 +18,7 @@ from pydantic import TypeAdapter
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import FileError
 from retro_dqn.integration.hashes import game_hashes, state_hash
+from retro_dqn.integration.loader import Integration
 from retro_dqn.runs.journal import repeatable
 from retro_dqn.system.atomic import write_file
 from retro_dqn.system.locations import PACKAGE
@@ -35,13 +36,10 @@ def _code_hash() -> str:
     return digest.hexdigest()
 
 
-def _path(spec: GameSpec, question: tuple[object, ...]) -> Path:
-    game = spec.integration
+def _path(game: Integration, question: tuple[object, ...]) -> Path:
     # Whole, since a game's hashes leave out their save memory and their names.
     states = [(state.path.name, state_hash(state)) for state in game.states]
-    env = spec.env.but(workers=None, backend="subprocess")
-    files = repeatable(game_hashes(game)), states
-    key = _code_hash(), files, env, spec.reward, spec.challenge, question
+    key = _code_hash(), repeatable(game_hashes(game)), states, question
     folder = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("retro-dqn")
     return Path(folder, "experiments", f"{hashlib.sha1(repr(key).encode()).hexdigest()}.json")
 
@@ -49,16 +47,21 @@ def _path(spec: GameSpec, question: tuple[object, ...]) -> Path:
 class Cached(Generic[T]):
     """The answer, of type `kind`, to one question about a game. The question's repr is its name.
 
+    An answer about a spec also depends on its settings. One about an integration does not.
     Nothing is kept where a user's code takes part: for a Gymnasium environment, or with wrappers.
     """
 
     answer: T  # if it `is_known`
 
-    def __init__(self, spec: Spec, kind: Any, *question: object) -> None:
+    def __init__(self, about: Spec | Integration, kind: Any, *question: object) -> None:
         self._adapter: TypeAdapter[T] = TypeAdapter(kind)
         self._path, self.is_known = None, False
-        if isinstance(spec, GameSpec) and not spec.wrapping:
-            self._path = _path(spec, question)
+        if isinstance(about, GameSpec) and not about.wrapping:
+            env = about.env.but(workers=None, backend="subprocess")
+            self._path = _path(about.integration, (env, about.reward, about.challenge, question))
+        elif isinstance(about, Integration):
+            self._path = _path(about, question)
+        if self._path:
             with suppress(OSError, ValueError):  # it is missing or damaged
                 self.answer = self._adapter.validate_json(self._path.read_bytes())
                 self.is_known = True

@@ -29,6 +29,10 @@ def confirming_buttons(console: Console) -> list[str]:
     return starts + sorted(action_buttons(console), key=lambda button: button not in "ABC")[:3]
 
 
+def favoured_way(seed: int) -> str | None:
+    return _FAVOURED[seed % len(_FAVOURED)]
+
+
 def repeated(inputs: np.ndarray, frames: int) -> np.ndarray:
     return np.resize(inputs, (frames, inputs.shape[1]))
 
@@ -65,4 +69,4 @@ def active_inputs(console: Console, frames: int, seed: int, buttons: Sequence[st
     """Each seed has its own direction. Some keep to one button, as an attack may need."""
     choices = [buttons, *([button] for button in buttons)]
     pressed = choices[seed % len(choices)]
-    return random_inputs(console, frames, seed, pressed, _FAVOURED[seed % len(_FAVOURED)])
+    return random_inputs(console, frames, seed, pressed, favoured_way(seed))

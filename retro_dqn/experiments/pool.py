@@ -7,7 +7,8 @@ import numpy as np
 
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.probe import PROBE_SECONDS
-from retro_dqn.experiments.tracer import Tracer
+from retro_dqn.experiments.tracer import GameTracer, Tracer
+from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import State
 from retro_dqn.system.machine import usable_cores
@@ -18,10 +19,11 @@ T = TypeVar("T")
 
 _MOST_WORKERS = 12  # few batches have more experiments
 _HUNG_SECONDS = 180  # a whole game, the longest experiment, is 200 seconds of game time
+_HUNG_SECONDS_WITH_A_GAME = 30  # those are short, and its Lua may loop
 
 
-def _open(rom: Rom, state: State | None) -> Tracer:
-    return Tracer(Emulator(rom), state)
+def _open(rom: Rom, state: State | None, game: Integration | None) -> Tracer:
+    return GameTracer(game) if game else Tracer(Emulator(rom), state)
 
 
 def _addresses(tracer: Tracer) -> np.ndarray:
@@ -35,13 +37,18 @@ def _afresh(tracer: Tracer, experiment: Callable[..., T], *args: Any) -> T:
 
 
 class TracerPool(WorkerPool):
-    """With no state, experiments begin at power-on."""
+    """With no state, experiments begin at power-on. With a game, they get a `GameTracer`."""
 
-    def __init__(self, rom: Rom, state: State | None) -> None:
-        size = min(usable_cores(), _MOST_WORKERS)
-        super().__init__(size, _open, rom, state)
+    def __init__(self, rom: Rom, state: State | None, game: Integration | None = None) -> None:
+        self._size = min(usable_cores(), _MOST_WORKERS)
+        super().__init__(self._size, _open, rom, state, game)
         self.console, self._rom, self._state = rom.console, rom, state
-        self.addresses = self.results(Job(_addresses, (), PROBE_SECONDS, n) for n in range(size))[0]
+        self._seconds = _HUNG_SECONDS_WITH_A_GAME if game else _HUNG_SECONDS
+        self.addresses = self.on_each(_addresses)[0]
+
+    def on_each(self, function: Callable[..., T], *args: Any) -> list[T]:
+        """`function(tracer, *args)` in every worker. It is to be quick."""
+        return self.results(Job(function, args, PROBE_SECONDS, n) for n in range(self._size))
 
     def result(self, job: Job[T]) -> T:
         try:
@@ -54,7 +61,7 @@ class TracerPool(WorkerPool):
             ) from None
 
     def _submit_all(self, experiment: Callable[..., T], jobs: Iterable[tuple]) -> list[Job[T]]:
-        return [self.submit(Job(_afresh, (experiment, *args), _HUNG_SECONDS)) for args in jobs]
+        return [self.submit(Job(_afresh, (experiment, *args), self._seconds)) for args in jobs]
 
     def map(self, experiment: Callable[..., T], jobs: Iterable[tuple]) -> list[T]:
         """`experiment(tracer, *job)` for each job, in order."""

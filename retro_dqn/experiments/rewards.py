@@ -67,7 +67,8 @@ class _CountingScorer:
     def __init__(self, env: Env, counts: RewardCounts) -> None:
         game = env.retro_game
         self._scorer: Scorer = game.scorer
-        self._read, self._reward = game.emulator.read, game.integration.scenario.player_reward
+        numbers = game.integration.whole_numbers
+        self._read, self._reward = numbers.reader(game.emulator.read), numbers.reward
         self._terms = terms_of(self._reward)
         self._names = {term.name for term in self._terms}
         if self._reward.script:

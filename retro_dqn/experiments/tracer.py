@@ -11,8 +11,10 @@ from typing import TypeVar
 import numpy as np
 
 from retro_dqn.emulation.emulator import Emulator
+from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE
 from retro_dqn.experiments.numbers import INVALID, Place
+from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.state import Snapshot, State
 
 T = TypeVar("T")
@@ -117,3 +119,24 @@ class Tracer:
     def value_after(self, snapshot: bytes, inputs: np.ndarray, place: Place, value: int) -> int:
         """What the game makes of a written value."""
         return self.run(snapshot, inputs, partial(self.read, place), writes={place: value})[0]
+
+
+class GameTracer(Tracer):
+    """With a folder's variables and start states, and its scenario's ending."""
+
+    def __init__(self, game: Integration) -> None:
+        super().__init__(Emulator(game.rom), game.states[0])
+        self.game, self._scorer, self.is_over = game, make_scorer(self.emulator, game), False
+
+    def begin_episode(self, number: int) -> None:
+        self.begin(self.game.states[number % len(self.game.states)])
+        self._scorer.restart()
+        self.is_over = False
+
+    def frames_of_episode(self, inputs: np.ndarray) -> Iterator[int]:
+        """As `frames`, until the episode `is_over`."""
+        for frame in self.frames(inputs):
+            self.is_over = self._scorer.score_frame()[1]
+            yield frame
+            if self.is_over:
+                return

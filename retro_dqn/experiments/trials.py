@@ -66,7 +66,7 @@ def sample_rewards(env: Env, steps: int) -> RewardSample:
         _record(env, trial, None, steps, math.inf)
     if not isinstance(spec, GameSpec):
         return RewardSample(trial.steps, [])
-    farmed = farmed_rewards(spec.integration.scenario.player_reward, trial.rewards)
+    farmed = farmed_rewards(spec.integration.whole_numbers.reward, trial.rewards)
     return RewardSample(trial.steps, [*farmed])
 
 

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from retro_dqn.errors import suggestion
-from retro_dqn.integration.consoles import Console
+from retro_dqn.integration.consoles import SIX_BUTTON_EXTRAS, Console
 from retro_dqn.records.spaces import NO_ACTION
 
 _TURBO_FRAMES = 8
 _TURBO_WITH_FRAMES = re.compile(r"TURBO([2-9]|[1-9][0-9]) ")
-_MOVES = ("UP", "DOWN", "LEFT", "RIGHT")
 
 
 @dataclass(frozen=True)
@@ -54,15 +53,10 @@ def parse_action(name: str, buttons: str, console: Console) -> ButtonCombo:
     return ButtonCombo(name, held, tapped, turbo, min(periods, default=_TURBO_FRAMES))
 
 
-def allowed_actions(console: Console, groups: Sequence[Sequence[Sequence[str]]]) -> dict[str, str]:
-    """The console's defaults, within the buttons of a scenario's `actions`, and its others."""
-    listed = {button for group in groups for combination in group for button in combination}
-    if not (allowed := [button for button in console.buttons if button and button in listed]):
-        return console.default_actions
-    defaults = console.default_actions.items()
-    actions = {name: does for name, does in defaults if {*name.split("+")} <= {*allowed, "NOOP"}}
-    used = {button for name in actions for button in name.split("+")}
-    return actions | {b: b if b in _MOVES else f"tap {b}" for b in allowed if b not in used}
+def needs_six_buttons(actions: Sequence[ButtonCombo], console: Console) -> bool:
+    """Whether any presses a button that only the Genesis's larger pad has."""
+    extras = {slot for slot, name in enumerate(console.buttons) if name in SIX_BUTTON_EXTRAS}
+    return any(button_cycle(action, console, 1)[:, [*extras]].any() for action in actions)
 
 
 def button_cycle(

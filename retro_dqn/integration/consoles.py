@@ -1,4 +1,4 @@
-"""The consoles that stable-retro emulates, and the actions that each starts with."""
+"""The consoles that stable-retro emulates, and their actions where no experiment finds any."""
 
 import json
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from retro_dqn.system.locations import stable_retro_folder
 
 GBA = "GbAdvance"
 ATARI = "Atari2600"
+GENESIS = "Genesis"
+SIX_BUTTON_EXTRAS = ("X", "Y", "Z", "MODE")  # which the Genesis's first pad lacks
 
 _MOVES = ["NOOP", "UP", "DOWN", "LEFT", "RIGHT"]
 
@@ -26,7 +28,7 @@ _DEFAULT_ACTIONS = {
     ATARI: [*_MOVES, "tap BUTTON", *(f"{move}+tap BUTTON" for move in _MOVES[1:])],
     "Snes": [*_two_buttons("Y", "B"), "tap A"],
     "PCEngine": _two_buttons("II", "I"),
-    **{name: [*_two_buttons("B", "C"), "tap A"] for name in ("Genesis", "32x", "SCD", "Saturn")},
+    **{name: [*_two_buttons("B", "C"), "tap A"] for name in (GENESIS, "32x", "SCD", "Saturn")},
 }
 
 

@@ -1,7 +1,6 @@
 """Choose a game's ROM, states, data file, scenario and scripts, or say what is missing."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from retro_dqn.config.documents import read_json, read_limited
@@ -30,6 +29,10 @@ def known_roms(folder: GameFolder) -> KnownRoms:
     return dict.fromkeys(expected_hashes(folder), console) if console else {}
 
 
+def _put_it(folder: GameFolder) -> str:
+    return f"Put it in {folder.own_path if folder.is_installed else 'this folder'}"
+
+
 def choose_rom(folder: GameFolder, given: str | None, source: str = "") -> Path:
     """`source` says where a user finds it."""
     if given:
@@ -44,7 +47,7 @@ def choose_rom(folder: GameFolder, given: str | None, source: str = "") -> Path:
         source = "Half of the Atari games come with the 'atari' extra."
     if packed := [path.name for path in folder.path.iterdir() if path.suffix.lower() in ARCHIVES]:
         source = f"If it is in {packed[0]}, unpack that."
-    fix = f"{source.strip()} Put it in this folder, give --rom FILE, or run: retro-dqn import FILE"
+    fix = f"{source.strip()} {_put_it(folder)}, give --rom FILE, or run: retro-dqn import FILE"
     raise FileError(folder.path, f"the ROM is missing. {fix.strip()}")
 
 
@@ -118,12 +121,12 @@ def choose_states(
         problem = (
             f"{state_name(default)}.state is missing" if default else "there is no start state"
         )
-        make = command("state", folder.path, state_name(default or "Start"), "--inputs", "wait 120")
-        fix = f"Put one in this folder, give --state FILE, or make one, as with: {make}"
+        make = command(
+            "state", folder.as_game, state_name(default or "Start"), "--inputs", "wait 120"
+        )
+        fix = f"{_put_it(folder)}, give --state FILE, or make one, as with: {make}"
         if source := settings.sources.state.strip():
-            fix = (
-                f"{source} Put it in this folder, give --state FILE, or run: retro-dqn import FILE"
-            )
+            fix = f"{source} {_put_it(folder)}, give --state FILE, or run: retro-dqn import FILE"
         raise FileError(folder.path, f"{problem}. {fix}")
     if len(states) > MOST_STATES:
         raise FileError(
@@ -140,14 +143,6 @@ def choose_states(
     return list(states.values())
 
 
-def _has_any_key(path: Path, keys: set[str]) -> bool:
-    with suppress(FileError):
-        document = read_json(path)
-        return isinstance(document, dict) and bool(keys & set(document))
-    return False
-
-
-_TELLING_KEYS = {"data": {"info"}, "scenario": {"reward", "rewards", "done"}}
 _EXAMPLES = {
     "data": '{"info": {"score": {"address": 16, "type": "|u1"}}}',
     "scenario": '{"reward": {"variables": {"score": {"reward": 1}}}}',
@@ -160,7 +155,7 @@ def choose_json(folder: GameFolder, kind: str, given: str | None, states: Sequen
     own = folder.file(name if name.lower().endswith(".json") else f"{name}.json")
     if path := _file_or_own(given, own) if given else own:
         return path
-    others = [path for path in folder.json_files() if _has_any_key(path, _TELLING_KEYS[kind])]
+    others = folder.files_of(kind)
     names = [path.name for path in others]
     if given:
         raise FileError(
@@ -181,6 +176,10 @@ def choose_json(folder: GameFolder, kind: str, given: str | None, states: Sequen
             new = command("new", unused_name(folder.name), "--rom", roms[0], *start)
             fix += f" Or begin a new folder: {new}"
     raise FileError(folder.path / f"{kind}.json", f"is missing. {fix}")
+
+
+def other_scenarios(folder: GameFolder, chosen: Path) -> list[Path]:
+    return [path for path in folder.files_of("scenario") if path.resolve() != chosen.resolve()]
 
 
 def read_scripts(scenario: Scenario, path: Path, folder: Path) -> dict[Path, bytes]:

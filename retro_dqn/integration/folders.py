@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from retro_dqn.config.documents import read_json
 from retro_dqn.errors import FileError, UserError, command, nearest
 from retro_dqn.integration.rom import KnownRoms, looks_like_rom
 from retro_dqn.integration.schema import SETTINGS_FILE
 from retro_dqn.system import locations
 
 SEARCH_VARIABLE = "RETRO_DQN_INTEGRATIONS"
+_TELLING_KEYS = {"data": {"info"}, "scenario": {"reward", "rewards", "done"}}
 
 
 def plain_name(name: str) -> str:
@@ -38,15 +40,57 @@ def _entries(folder: Path) -> list[Path]:
     return [folder / name for name in _names(folder)]
 
 
+def _has_any_key(path: Path, keys: set[str]) -> bool:
+    with suppress(FileError):
+        document = read_json(path)
+        return isinstance(document, dict) and bool(keys & set(document))
+    return False
+
+
+def _file_in(folder: Path, name: str) -> Path | None:
+    if (folder / name).is_file():
+        return folder / name
+    return next((folder / n for n in _names(folder) if n.lower() == name.lower()), None)
+
+
+def _states_in(folder: Path) -> dict[str, Path]:
+    found, level = {}, [folder]
+    for _ in range(3):
+        entries = [entry for inner in level for entry in _entries(inner)]
+        for path in entries:
+            if path.suffix.lower() == ".state" and not path.is_dir():
+                found[path.relative_to(folder).with_suffix("").as_posix()] = path
+        level = [entry for entry in entries if entry.is_dir() and os.access(entry, os.R_OK)]
+    return found
+
+
+def _is_installed(path: Path) -> bool:
+    """Inside a package, which an upgrade replaces. A checkout's folders are the user's."""
+    packages = (locations.PACKAGE, locations.stable_retro_folder().resolve())
+    return any(path.is_relative_to(package) for package in packages)
+
+
+def folder_for_changes(path: Path) -> Path | None:
+    """For a file of an installed game, the user's folder whose files take its place."""
+    for root in _bundled_roots() if _is_installed(path) else ():
+        if root in path.parents:
+            return Path("integrations", plain_name(path.relative_to(root).parts[0]))
+    return None
+
+
 @dataclass(frozen=True)
 class GameFolder:
     path: Path
-    # From folders that hold only settings for this game, nearest first.
-    added_settings: tuple[Path, ...] = ()
+    # Folders of the same name whose files are added to this one's, and come first. Nearest first.
+    added: tuple[Path, ...] = ()
 
     @property
     def name(self) -> str:
         return plain_name(self.path.name)
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return *self.added, self.path
 
     @property
     def is_bundled(self) -> bool:
@@ -54,14 +98,19 @@ class GameFolder:
 
     @property
     def is_installed(self) -> bool:
-        """Inside a package, which an upgrade replaces. A checkout's folders are the user's."""
-        packages = (locations.PACKAGE, locations.stable_retro_folder().resolve())
-        return any(self.path.is_relative_to(package) for package in packages)
+        return _is_installed(self.path)
+
+    @property
+    def own_path(self) -> Path:
+        """Where the user's files for this game go. It may not exist yet."""
+        return folder_for_changes(self.paths[0]) or self.paths[0]
 
     @property
     def as_game(self) -> str:
         """What finds it again from any folder."""
-        return self.name if self.is_bundled else str(self.path)
+        if not self.is_bundled:
+            return str(self.path)
+        return self.name if self.paths[0].parent in _bundled_roots() else str(self.paths[0])
 
     def as_arguments(self, rom: str | None = None) -> list[object]:
         """Those that name it to a command."""
@@ -69,39 +118,41 @@ class GameFolder:
 
     def file(self, name: str) -> Path | None:
         """A file in any letter case."""
-        if (self.path / name).is_file():
-            return self.path / name
-        return next((self.path / n for n in _names(self.path) if n.lower() == name.lower()), None)
+        return next(filter(None, (_file_in(folder, name) for folder in self.paths)), None)
+
+    def _files(self) -> list[Path]:
+        """Of several with one name, the nearest."""
+        by_name = {path.name: path for folder in self.paths[::-1] for path in _entries(folder)}
+        return [by_name[name] for name in sorted(by_name)]
 
     def json_files(self) -> list[Path]:
-        return [path for path in _entries(self.path) if path.suffix.lower() == ".json"]
+        return [path for path in self._files() if path.suffix.lower() == ".json"]
+
+    def files_of(self, kind: str) -> list[Path]:
+        """Those that hold "data", or a "scenario"."""
+        return [path for path in self.json_files() if _has_any_key(path, _TELLING_KEYS[kind])]
 
     def settings_files(self) -> list[Path]:
-        own = self.file(SETTINGS_FILE) or self.file("retro-dqn.yml")
-        return [*self.added_settings, *([own] if own else [])]
+        found = (_file_in(f, SETTINGS_FILE) or _file_in(f, "retro-dqn.yml") for f in self.paths)
+        return [*filter(None, found)]
 
     def roms(self, known: KnownRoms | None = None) -> list[Path]:
         """The likeliest ROMs: rom.* before other names, and plain files before zips."""
-        found = [path for path in _entries(self.path) if looks_like_rom(path, known or {})]
+        found = [path for path in self._files() if looks_like_rom(path, known or {})]
 
-        def rank(path: Path) -> tuple[bool, bool]:
-            return path.stem.lower() != "rom", path.suffix.lower() in (".zip", ".bin")
+        def rank(path: Path) -> tuple[int, bool, bool]:
+            is_unsure = path.suffix.lower() in (".zip", ".bin")
+            return self.paths.index(path.parent), path.stem.lower() != "rom", is_unsure
 
         return [path for path in found if rank(path) == min(map(rank, found))]
 
     def states(self) -> dict[str, Path]:
         """By name, such as "Level1" or "states/Level1", down to two folders deep."""
-        found, level = {}, [self.path]
-        for _ in range(3):
-            entries = [entry for folder in level for entry in _entries(folder)]
-            for path in entries:
-                if path.suffix.lower() == ".state" and not path.is_dir():
-                    found[path.relative_to(self.path).with_suffix("").as_posix()] = path
-            level = [entry for entry in entries if entry.is_dir() and os.access(entry, os.R_OK)]
-        return found
+        return {n: path for folder in self.paths[::-1] for n, path in _states_in(folder).items()}
 
-    def holds_only_settings(self) -> bool:
-        return bool(self.settings_files()) and not (self.json_files() or self.roms())
+    def has_data(self) -> bool:
+        """Whether it is a game of its own. Without, it adds its files to another."""
+        return bool(self.file("data.json") or self.files_of("data"))
 
 
 def _bundled_roots() -> list[Path]:
@@ -129,13 +180,11 @@ def _folders_by_name(integrations: Path | None, only: str | None = None) -> dict
 
 
 def _first_game(candidates: list[Path]) -> GameFolder:
-    added: list[Path] = []
-    for path in dict.fromkeys(candidates):
-        folder = GameFolder(path)
-        if not folder.holds_only_settings():
-            return GameFolder(path, tuple(added))
-        added += folder.settings_files()
-    return GameFolder(candidates[0])
+    paths = tuple(dict.fromkeys(candidates))
+    for number, path in enumerate(paths if paths[1:] else ()):
+        if GameFolder(path).has_data():
+            return GameFolder(path, paths[:number])
+    return GameFolder(paths[0])
 
 
 def find_game(game: str, integrations: Path | None = None) -> GameFolder:

@@ -1,8 +1,7 @@
 """Rules that are well formed, and do not do what their author meant. Each check yields messages."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 from retro_dqn.errors import command, suggestion
 from retro_dqn.integration.consoles import Console
@@ -10,11 +9,6 @@ from retro_dqn.integration.rules import Values, holds, passes, term_reward
 from retro_dqn.integration.schema import Condition, Done, Reward, Scenario, Test, Variable
 
 _LIFE_NAME = re.compile(r"lives|life|((player|hero|my)[ _-]?)(lives|life|health|hp)", re.IGNORECASE)
-
-
-def guess_life(variables: Iterable[str]) -> str | None:
-    """For folders with no retro-dqn.yaml, as stable-retro's are."""
-    return next(filter(_LIFE_NAME.fullmatch, sorted(variables)), None)
 
 
 def _gives_anything(reward: Reward) -> bool:
@@ -78,14 +72,14 @@ def _done_warnings(done: Done) -> Iterator[str]:
 
 
 def scenario_warnings(
-    scenario: Scenario, folder: Path, console: Console | None, life: str | None
+    scenario: Scenario, game: str, console: Console | None, life: str | None
 ) -> Iterator[str]:
     yield from _reward_warnings(scenario.player_reward, life)
     yield from _done_warnings(scenario.done)
     if scenario.player_reward.time and not scenario.variable_names and not scenario.uses_lua:
         yield (
             "reward: is the same whatever the agent does. Write a real one. To find a score's "
-            f"address: {command('ram', folder, '--moves', 'up')}"
+            f"address: {command('ram', game, '--moves', 'up')}"
         )
     buttons = [*filter(None, console.buttons)] if console else []
     named = {button for group in scenario.actions for combo in group for button in combo}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from retro_dqn.config.documents import (
 from retro_dqn.config.schema import GameChoice
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration import files, lint
-from retro_dqn.integration.actions import allowed_actions
 from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.inputs import parse_actions, parse_inputs
 from retro_dqn.integration.problems import Problems, reporting
@@ -29,6 +29,7 @@ from retro_dqn.integration.schema import (
     Variable,
 )
 from retro_dqn.integration.state import ScriptedStart, State, check_state_fits, read_state
+from retro_dqn.integration.whole_numbers import WholeNumbers
 from retro_dqn.integration.written import NO_VERDICT, Verdict, Written
 
 MAX_ALL_STATES_BYTES = 256 << 20
@@ -51,9 +52,9 @@ class Integration:
     def name(self) -> str:
         return self.folder.name
 
-    @property
-    def actions(self) -> dict[str, str]:
-        return self.settings.actions or allowed_actions(self.rom.console, self.scenario.actions)
+    @cached_property
+    def whole_numbers(self) -> WholeNumbers:
+        return WholeNumbers(self.scenario.player_reward, self.variables)
 
 
 def read_settings(folder: GameFolder, variables: set[str] | None = None) -> Settings:
@@ -187,7 +188,7 @@ def read_integration(
         read = validate(Scenario, read_json(scenario_path), scenario_path, variables=names)
         console = rom.console if rom else None
         problems.error(scenario_path, *lint.scenario_errors(read, needs_reward))
-        warnings = lint.scenario_warnings(read, scenario_path.parent, console, settings.life)
+        warnings = lint.scenario_warnings(read, folder.as_game, console, settings.life)
         problems.warning(scenario_path, *warnings)
         scripts = files.read_scripts(read, scenario_path, folder.path)
         if names == set(variables):
@@ -196,7 +197,7 @@ def read_integration(
         settings = _settings_for(folder, names, not choice.data, problems)
     with problems.catching():
         if rom and (actions := settings.actions):
-            # One report is enough: later checks go on with the console's defaults.
+            # One report is enough: later checks go on without them.
             settings = settings.but(actions=None)
             parse_actions(actions, rom.console, str(folder.settings_files()[0]))
             settings = settings.but(actions=actions)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from retro_dqn.errors import FileError, UserError
+from retro_dqn.integration.folders import folder_for_changes
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,14 @@ class Problem:
         return f"{self.file}: {self.message}"
 
 
+def _problem(level: Literal["error", "warning"], file: Path | str, message: str) -> Problem:
+    if Path(file).suffix and (own := folder_for_changes(Path(file))):
+        # A folder with a data file is a game of its own, and so needs all its files.
+        copy = f"its folder, as {own}" if "data" in Path(file).stem else f"it, in {own}"
+        message += f" (This file is installed, so make any change in a copy of {copy}.)"
+    return Problem(level, str(file), message)
+
+
 @dataclass
 class Problems:
     found: list[Problem] = field(default_factory=list)
@@ -28,10 +37,10 @@ class Problems:
         self.found[:] = dict.fromkeys([*self.found, *problems])
 
     def error(self, file: Path | str, *messages: str) -> None:
-        self.add(*(Problem("error", str(file), message) for message in messages))
+        self.add(*(_problem("error", file, message) for message in messages))
 
     def warning(self, file: Path | str, *messages: str) -> None:
-        self.add(*(Problem("warning", str(file), message) for message in messages))
+        self.add(*(_problem("warning", file, message) for message in messages))
 
     @contextmanager
     def catching(self) -> Iterator[None]:

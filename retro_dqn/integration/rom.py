@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from retro_dqn.config.documents import read_limited
 from retro_dqn.errors import FileError
 from retro_dqn.integration.archive import read_zip
-from retro_dqn.integration.consoles import GBA, Console, consoles
+from retro_dqn.integration.consoles import GBA, GENESIS, Console, consoles
 
 MAX_ROM_BYTES = 128 << 20
 
@@ -50,6 +50,11 @@ class Rom:
     def sha1(self) -> str:
         """As stable-retro hashes it: without an NES file's header."""
         return hashlib.sha1(self.data[16:] if self.console.name == "Nes" else self.data).hexdigest()
+
+    @property
+    def gets_three_buttons(self) -> bool:
+        """The Genesis's core plugs in six only if the header's list of devices has a "6"."""
+        return self.console.name == GENESIS and b"6" not in self.data[0x190:0x19E]
 
 
 def _console_by_header(head: bytes) -> str | None:

@@ -98,6 +98,10 @@ class Variable(Part):
         return int(self.type[-1])
 
     @property
+    def is_decimal(self) -> bool:
+        return self.type[-2] in "dn"
+
+    @property
     def bounds(self) -> tuple[int, int]:
         """The lowest and the highest value that it can read as."""
         form, bits = self.type[-2], 8 * self.width

@@ -58,6 +58,7 @@ class Step(NamedTuple):
     stalled_steps: int  # since a gain or a new cell
     return_so_far: float
     corrected_so_far: float
+    steps_since_hit: int  # at a lost life: since the player lost control, by `life_loss_delay`
     episode: Episode | None
 
 

@@ -132,6 +132,7 @@ def _read_if_whole(path: Path) -> Checkpoint | None:
             if archive.namelist() != [_STATE, _TENSORS, _FRAMES] or archive.testzip():
                 return None
             description = validate(Description, document, path)
+            description.game_hashes = migrations.game_hashes(description.game_hashes)
             return Checkpoint(path, description, document["state"], document["version"])
     except _DAMAGE:
         return None

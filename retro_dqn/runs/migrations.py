@@ -26,8 +26,9 @@ _BEFORE_LATER_KEYS = {
         "view": "screen",
         "player": None,
         "frontier_tries": 0,
+        "skip_cut_scenes": False,
     },
-    "reward": {"life_loss_delay": 0},
+    "reward": {"life": None, "life_loss_delay": 0},
     "agent": {"random_shift": 0, "optimism": 0, "weight_averaging": 0},
 }
 
@@ -56,6 +57,28 @@ def measured_keys(config: Config) -> set[str]:
         key for key in type(config.reward).model_fields if preset.get(f"reward.{key}") == "auto"
     }
     return auto | ({"scale"} if "clip" in auto else set())
+
+
+# Hashes of a game's files
+
+# The Castlevania folders gained `Soma HP` as their `life`, and their rules stayed as they were.
+# For each boss, the hashes of the data and the settings before that, and since.
+_BEFORE_SOMAS_HP = {
+    ("a8a9fa291952b369383922aa79943e973bb3eff6", "9c09c3056302e7640f0865a9ca93ea81b7dcc793"): (
+        "8205306ccccf7ba24d74d934c117444d35e020c1",
+        "f4a05c66e61e3149047bba624717b6b96920dc4e",
+    ),
+    ("0d5149f6c6c85b421d219b85b9a431936bfe39ce", "480c264e5a0bda87ec0c53ebe5e0f9f54ec985d7"): (
+        "0741fda74eb92c19d85fe9795eb3bad7649db76f",
+        "0d6d3d9fd1d2a844fbedd4d7e80ec7ab68bac246",
+    ),
+}
+
+
+def game_hashes(stored: dict[str, str]) -> dict[str, str]:
+    """A run that began before a shipped folder gained a variable goes on with that folder."""
+    since = _BEFORE_SOMAS_HP.get((stored.get("data", ""), stored.get("settings", "")))
+    return stored | dict(zip(("data", "settings"), since, strict=True)) if since else stored
 
 
 # Weights and checkpoints
@@ -134,14 +157,10 @@ def original_model(path: Path, stored: Document) -> tuple[Config, Document]:
 
 
 def is_episodes_header(line: bytes, todays: str) -> bool:
-    """Earlier releases' episodes.csv has no columns for the variables, or for the state too."""
-    return line.decode(errors="replace") in [
-        f"{header}\n"
-        for header in (
-            todays,
-            *("".join(todays.partition(last)[:2]) for last in ("ending", "state")),
-        )
-    ]
+    """Earlier releases' episodes.csv lacks the columns of the state, or of some variables."""
+    header, first = line.decode(errors="replace"), "".join(todays.partition("ending")[:2])
+    columns = header.removesuffix("\n").split(",")
+    return header.startswith(first) and {*columns} <= {*todays.split(",")}
 
 
 def evaluation(document: Any) -> Any:

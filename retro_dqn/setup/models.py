@@ -2,15 +2,18 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from retro_dqn.agents.players import Player, policy_player, simple_player
+from retro_dqn.agents.players import Player, held_action, policy_player, simple_player
 from retro_dqn.config.hooks import needed_to_play
 from retro_dqn.config.layers import model_layer
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.envs.views.choice import make_view
+from retro_dqn.integration.actions import parse_action
 from retro_dqn.integration.hashes import changed_files
 from retro_dqn.runs.folder import find_weights
 from retro_dqn.runs.migrations import unhashed_changes
@@ -94,6 +97,24 @@ def _open_model(
     return OpenPlayer(spec, player, weights.path, other_rules, is_as_trained)
 
 
+def _with_held_buttons(spec: Spec, policy: str) -> Spec:
+    """Where experiments chose the actions, any other buttons can be held too."""
+    kind, _, held = policy.partition(":")
+    if (
+        kind.lower() != "hold"
+        or not isinstance(spec, GameSpec)
+        or spec.integration.settings.actions
+    ):
+        return spec
+    with suppress(ValueError):  # the player names the actions that there are
+        action = parse_action(held, held, spec.integration.rom.console)
+        if held_action(held, spec.env) is None:
+            env = spec.env.but(actions=(spec.env.actions or {}) | {held: held})
+            view = make_view(env, spec.screen_shape, spec.variable_names)
+            return replace(spec, env=env, view=view, actions=(*spec.actions, action))
+    return spec
+
+
 def open_player(
     model: str | Path | None,
     request: Request,
@@ -104,7 +125,7 @@ def open_player(
 ) -> OpenPlayer:
     warn_of_training_cut(request.layers)
     if policy:
-        spec = resolve(request)[1]
+        spec = _with_held_buttons(resolve(request)[1], policy)
         opened = OpenPlayer(spec, simple_player(policy, spec.env), None)
     else:
         opened = _open_model(model, request, device, is_own)

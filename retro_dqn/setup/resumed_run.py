@@ -35,7 +35,7 @@ _MAY_CHANGE = {
     *("version", "default_length", "device", "replay", "checkpoint", "evaluation"),
     *("agent.epsilon", "agent.optimism", "agent.learning_rate"),
     *("agent.threads", "agent.precision", "agent.cuda_graph", "ppo.threads", "env.backend"),
-    *("reward.measured", "env.frontier_tries"),
+    *("reward.measured", "env.frontier_tries", "env.skip_cut_scenes"),
 }
 
 

@@ -17,6 +17,7 @@ from retro_dqn.runs.checkpoint import Checkpoint, Description
 from retro_dqn.runs.folder import RunFolder, create_run
 from retro_dqn.runs.packed_game import PackedGame
 from retro_dqn.runs.weights import Weights
+from retro_dqn.setup.games.folder_gaps import notes_on_folder
 from retro_dqn.setup.games.player_view import describe_view
 from retro_dqn.setup.parts.agents import build_agent
 from retro_dqn.setup.parts.demos import learn_from_demos
@@ -77,6 +78,8 @@ def begin_run(
         if spec.env.view == "player":
             log.info("It sees %s.", describe_view(spec.env))
         log.info("It learns from %s.", describe_reward(config, spec))
+        for note in notes_on_folder(spec, config) if isinstance(spec, GameSpec) else ():
+            log.info("%s", note)
         with create_run(spec.name, run_dir) as folder:
             for number, path in enumerate(demos):  # a resume reads these copies
                 write_file(folder.demo(number), path.read_bytes())

@@ -20,6 +20,10 @@ def why_no_snapshots(spec: Spec) -> str | None:
     return None
 
 
+def why_no_skipping(spec: Spec) -> str | None:
+    return "your wrappers are to see every step" if spec.wrapping else why_no_snapshots(spec)
+
+
 def why_no_frontier(spec: Spec) -> str | None:
     """A player that moves only along a line has no way to search for, and time must go on."""
     player = spec.env.player
@@ -55,6 +59,7 @@ class TrainingStarts(StartChooser):
     ) -> None:
         self._no_progress_steps, envs = spec.env.no_progress_steps, range(spec.env.workers or 1)
         self._has_a_frontier = has_a_frontier(spec)
+        self._skips_cut_scenes = spec.env.skip_cut_scenes and not why_no_skipping(spec)
         shown = [cell for demo in demos for cell in demo.cells.values() if self._has_a_frontier]
         self.frontier, self.curriculum = Frontier(spec, seed, shown), Curriculum(demos)
         self.demo_envs = _share_of(envs, demo_share if len(self.curriculum) else 0)
@@ -68,9 +73,10 @@ class TrainingStarts(StartChooser):
             return self.curriculum.start(env, seed)
         if next_try := self.frontier.start(env, seed):
             return next_try
+        start = Start(seed, stall_steps=limit, skips_cut_scenes=self._skips_cut_scenes)
         if env not in self.rewinding_envs:
-            return Start(seed, stall_steps=limit)
-        start = Start(seed, stall_steps=limit, is_logged=False, rewinds=True)
+            return start
+        start = start._replace(is_logged=False, rewinds=True)
         if not self._has_a_frontier:
             return start
         return start._replace(stall_steps=min(STALL_STEPS, limit or STALL_STEPS), keeps_cells=True)

@@ -21,7 +21,6 @@ from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import UserError
 from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.integration.actions import Gamepad
-from retro_dqn.integration.lint import guess_life
 from retro_dqn.integration.movie import read_movie, require_movie_name
 from retro_dqn.playback.movies import show_movie
 from retro_dqn.playback.show import Outputs
@@ -30,7 +29,7 @@ from retro_dqn.search.search import Search, SearchState
 from retro_dqn.setup.games.player_view import NO_AGENT
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import open_requested, require_trainable, resolve
-from retro_dqn.setup.settings.challenges import challenge_flag, require_challenge_fits
+from retro_dqn.setup.settings.challenges import challenge_flag, require_life, require_win
 from retro_dqn.system import locations
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.system.signals import StopRequest
@@ -76,11 +75,10 @@ def _searched_game(request: Request) -> tuple[GameSpec, str | None]:
     if not isinstance(spec, GameSpec):
         raise UserError(f"solve needs a console's snapshots, which {spec.name} lacks.")
     game, start = spec.integration, spec.integration.states[0]
-    settings = game.settings.but(life=game.settings.life or guess_life(game.variables))
     if game.states[1:]:
         log.info("Searching from %s alone. --state chooses another.", start.path.name)
-    spec = replace(spec, integration=replace(game, settings=settings))
-    require_challenge_fits(challenge := flag.values["challenge"], spec.integration)
+    require_win(challenge := flag.values["challenge"], game)
+    require_life(challenge, spec)
     return spec.without_randomness(start, backend="subprocess"), challenge
 
 
@@ -158,7 +156,7 @@ def solve(
         won=won,
         raw_return=episode.raw_return,
         length=episode.steps,
-        hits_taken=best.hits if settings.life else None,
+        hits_taken=best.hits if spec.life_name else None,
         steps_searched=found.steps,
         seconds=searched_seconds,
         movie=movie,

@@ -4,7 +4,7 @@ import logging
 import statistics
 import time
 
-from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.records.scores import Score, rank
 from retro_dqn.records.steps import SavedState
 from retro_dqn.runs import migrations
@@ -42,6 +42,13 @@ def restore(run: Run, progress: Progress) -> SavedState | None:
     return saved_metrics
 
 
+def _game_actions(spec: Spec) -> dict[str, str] | None:
+    """So that --init-from can tell which of its folder's are new."""
+    if not isinstance(spec, GameSpec):
+        return None
+    return spec.integration.settings.actions or spec.env.actions
+
+
 class Saver:
     def __init__(self, run: Run, progress: Progress, metrics: Metrics) -> None:
         self._run, self._config, self._progress, self._metrics = run, run.config, progress, metrics
@@ -67,7 +74,7 @@ class Saver:
             *(self._config, spec.observation_shape, self._progress.steps),
             *(agent.policy.network.state_dict(), agent.state_dict().get("target", {}), score),
             game_hashes=self.description.game_hashes,
-            game_actions=spec.integration.actions if isinstance(spec, GameSpec) else None,
+            game_actions=_game_actions(spec),
             game=self._game,
         )
 

@@ -5,35 +5,43 @@ from types import SimpleNamespace
 
 import pytest
 
+import retro_dqn
 from retro_dqn.envs.games.counters import Counters
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.integration.rules import reward_for
-from retro_dqn.integration.schema import Scenario, Settings, Variable
+from retro_dqn.integration.schema import Scenario, Variable
+from retro_dqn.integration.whole_numbers import WholeNumbers
 from tests.support import spec_of
 from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, store, toy, when
 
 FIGHT = {"me": {"penalty": 1}, "foe": {"penalty": -1}}
 
 
+def _followed(rows, terms, type_="|u1", life=None, won=None, over_at=None):
+    """For each row of values after the first: what is learned from, and the change in `life`."""
+    scenario, values = Scenario(reward={"variables": terms}), dict(rows[0])
+    variables = dict.fromkeys(values, Variable(address=0, type=type_))
+    numbers = WholeNumbers(scenario.player_reward, variables)
+    game = SimpleNamespace(scenario=scenario, whole_numbers=numbers, variables=variables)
+    counters = Counters(game, values.get, life)
+    counters.restart()
+    for frame, row in enumerate(rows[1:], 1):
+        before = dict(values)
+        values.update(row)
+        correction, change = counters.follow(frame == over_at, won)
+        yield reward_for(scenario.player_reward, values, before) + correction, change
+
+
+def learned(rows, terms, **options):
+    return [reward for reward, _ in _followed(rows, terms, **options)]
+
+
 def follow(rows, terms, type_="|u1", life="me", lost_at=None):
     """The total that is learned from, and the hits, over rows of (me, foe)."""
-    scenario, values = Scenario(reward={"variables": terms}), {}
-    variables = dict.fromkeys(("me", "foe"), Variable(address=0, type=type_))
-    game = SimpleNamespace(scenario=scenario, settings=Settings(life=life), variables=variables)
-    counters, total, hits = Counters(game, values.get), 0, 0
-    for frame, row in enumerate(rows):
-        before = dict(values)
-        values.update(zip(variables, row, strict=True))
-        if not frame:
-            counters.restart()
-            continue
-        correction, change = counters.follow(frame == lost_at)
-        total, hits = (
-            total + reward_for(scenario.player_reward, values, before) + correction,
-            hits + (change < 0),
-        )
-    return total, hits
+    named = [{"me": me, "foe": foe} for me, foe in rows]
+    rewards, changes = zip(*_followed(named, terms, type_, life, False, lost_at), strict=True)
+    return sum(rewards), sum(change < 0 for change in changes)
 
 
 @pytest.mark.parametrize(
@@ -84,6 +92,38 @@ def test_a_position_that_wraps_earns_its_true_distance(seed):
         places.append(places[-1] + rng.choice([-3, -1, 0, 1, 2, 3]))
     rows = [(place % 256, 0) for place in places]
     assert follow(rows, {"me": {"reward": 1, "penalty": 1}}, life=None)[0] == places[-1] > 256
+
+
+WALK = [{"x": x, "level": 0, "lives": 3} for x in range(0, 101, 4)]
+LEVEL_ENDS = {
+    "won as it is reset": ([{"x": 0}], {"won": True, "over_at": 26}, 100),
+    "won soon after": ([{"x": 0}, {}, {}], {"won": True, "over_at": 28}, 100),
+    "ended, with no win defined": ([{"x": 0}], {"over_at": 26}, 100),
+    "the level's number first": ([{"level": 1}, {"x": 102}, {"x": 0}, {"x": 4}], {}, 106),
+    "the level's number last": ([{"x": 0}, {"level": 1}, {"x": 4}], {}, 104),
+    "and only once": ([{"level": 1, "x": 0}, {"x": 4}, {"x": 8}, {"x": 0}], {}, 100),
+    "lost": ([{"x": 0}], {"won": False, "over_at": 26}, 0),
+    "the last life": ([{"x": 0, "lives": 2}], {"over_at": 26}, 0),
+    "a death in the next level": ([{"level": 1}, {"lives": 2}, {"x": 0}], {}, 0),
+    "a trap that leads back": ([{"x": 0}, {"x": 4}, {"level": 1}], {}, 4),
+}
+
+
+@pytest.mark.parametrize("case", LEVEL_ENDS)
+def test_going_back_to_the_start_is_free_only_at_a_levels_end(case):
+    rows, ending, expected = LEVEL_ENDS[case]
+    terms = {"x": {"reward": 1, "penalty": 1}}
+    assert sum(learned([*WALK, *rows], terms, type_="<u2", life="lives", **ending)) == expected
+
+
+@pytest.mark.parametrize(("every", "hits"), [(1, 4), (2, 4), (8, 4), (16, 16)])
+def test_a_bar_that_drains_is_one_hit(every, hits):
+    hit = when(CLOCK, 0, store(Y, 4), mask=127)
+    drain = when(CLOCK, 0, when(Y, 0, add(X, -1), add(Y, -1), holds=False), mask=every - 1)
+    rom = nes_rom(TICK + hit + drain, store(X, 16))
+    game = toy(rom, {"bar": X}, {"bar": {"penalty": 1}}, {"bar": {"op": "zero"}}, life="bar")
+    played = retro_dqn.evaluate(game=game, policy="hold:NOOP", episodes=2)
+    assert played.as_json()["hits_taken"] == [hits] * 2
 
 
 def test_on_the_emulator_the_return_stays_raw():

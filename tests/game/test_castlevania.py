@@ -1,6 +1,8 @@
 """The Castlevania folders, with stand-ins for the ROM and the states that nobody can ship."""
 
 import gzip
+import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,8 +15,10 @@ from tests.support import (
     GAME,
     HERO_HEALTH,
     NO_AUTO,
+    QUICK,
     QUICK_SETS,
     WARDEN,
+    game_copy,
     warden_state,
 )
 
@@ -32,6 +36,7 @@ def stand_ins(state_name):
     rom, state = bytearray((WARDEN / "rom.gba").read_bytes()), bytearray(warden_state())
     rom[0xA0:0xB0] = state[0x10:0x20] = ARIA_TITLE
     state[0x22490] = 240
+    state[0x21000 + 0x1327A] = 77  # where cheats write Soma's health
     Path("aria.gba").write_bytes(rom)
     Path(f"{state_name}.state").write_bytes(gzip.compress(state))
 
@@ -55,7 +60,10 @@ def test_with_its_files_each_folder_reads_both_health_values(cli, fight):
     files = ("--rom", "aria.gba", "--state", f"{STATES[fight]}.state")
     report = cli("check", PREFIX + fight, *files, "--steps", 0, *NO_AUTO, "--json").json
     boss = {"Creaking skull health": 240} if "1st" in fight else {"Manticore health": BOSS_HEALTH}
-    assert report["ok"] and report["variables"] == boss | {"Soma health": HERO_HEALTH}
+    assert report["ok"]
+    assert report["variables"] == boss | {"Soma health": HERO_HEALTH, "Soma HP": 77}
+    assert report["life"] == "Soma HP"
+    assert list(report["actions"]) == ["B", "UP", "DOWN", "LEFT", "RIGHT", "A", "L", "UP+B"]
     penalty = "-1 for each point that `Soma health` loses"
     assert (penalty in report["explanation"]) == (not fight.endswith("_2"))
 
@@ -70,6 +78,23 @@ def test_a_run_remembers_the_files_that_it_was_given(cli, monkeypatch, tmp_path)
     run = Path(result.json["run_dir"]).resolve()
     assert cli("play", "--game", PREFIX + "2ndboss_2").status == 0
     monkeypatch.chdir(run)
+    assert cli("eval", run, "--episodes", 1).status == 0
+
+
+@pytest.mark.parametrize("fight", ["1stboss", "2ndboss_2"])
+def test_a_run_from_before_the_folders_had_somas_hp_resumes_and_plays(cli, fight):
+    stand_ins(STATES[fight])
+    shipped = INTEGRATIONS / (PREFIX + fight)
+    data = json.loads((shipped / "data.json").read_text())
+    del data["info"]["Soma HP"]
+    settings = (
+        (shipped / "retro-dqn.yaml").read_text().replace("life: Soma HP", "life: Soma health")
+    )
+    game = game_copy(Path("game"), {"data.json": data, "retro-dqn.yaml": settings}, shipped)
+    files = {"rom": "aria.gba", "state": f"{STATES[fight]}.state"}
+    run = retro_dqn.train(game, steps=40, settings=QUICK | {"env.view": "screen"}, **files).run_dir
+    shutil.copytree(shipped, game, dirs_exist_ok=True)
+    assert retro_dqn.train(resume=run, steps=50).steps == 50
     assert cli("eval", run, "--episodes", 1).status == 0
 
 

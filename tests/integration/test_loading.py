@@ -126,7 +126,8 @@ def test_a_folder_of_settings_alone_adds_to_the_bundled_game(tmp_path, name):
     write_files(tmp_path, {f"integrations/{name}/retro-dqn.yaml": "actions: [LEFT, RIGHT]"})
     integration = read_integration(find_game("Airstriker-Genesis"), GameChoice(), Problems())
     assert integration.rom.path == AIRSTRIKER / "rom.md"
-    assert (list(integration.actions), integration.settings.life) == (["LEFT", "RIGHT"], "lives")
+    settings = integration.settings
+    assert (list(settings.actions), settings.life) == (["LEFT", "RIGHT"], "lives")
 
 
 def test_any_other_folder_borrows_nothing_from_the_bundled_game(tmp_path, cli):
@@ -174,7 +175,8 @@ def test_a_known_rom_with_no_header_is_told_by_its_hash(tmp_path, cli):
     game = game_copy(tmp_path / "integrations/Bare-Genesis", files, AIRSTRIKER)
     (tmp_path / "dump.bin").write_bytes(rom)
     assert cli("import", "dump.bin", "--json").json["imported"][0]["games"] == ["Bare-Genesis"]
-    assert cli("check", game, "--steps", 0, *NO_AUTO, "--json").json["variables"]["lives"] == 3
+    flags = "--steps", 0, *NO_AUTO, "--set", "env.actions=[B]", "--set", "env.view=screen"
+    assert cli("check", game, *flags, "--json").json["variables"]["lives"] == 3
 
 
 def test_a_retroarch_state_packed_with_zstd_converts(tmp_path, cli):

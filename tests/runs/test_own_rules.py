@@ -29,11 +29,12 @@ from tests.support import (
 SCORE = ("--episodes", 2, "--seed", 1, "--set", "env.max_steps=60", "--epsilon", 1, "--json")
 RAN = 'error("THE SCRIPT " .. "RAN") function pay() return 1 end'
 TINY = QUICK | {"env.max_steps": 5}
+ONE_PUNCH = {"env.actions": ["NOOP", "tap BUTTON"]}  # finding its actions takes seconds
 
 
-def trained(game, run_dir="run", **options):
+def trained(game, run_dir="run", settings=TINY, **options):
     return retro_dqn.train(
-        game, steps=20, seed=1, settings=TINY, run_dir=run_dir, **options
+        game, steps=20, seed=1, settings=settings, run_dir=run_dir, **options
     ).run_dir
 
 
@@ -200,7 +201,7 @@ def test_too_many_states_get_one_message(cli):
 
 
 def test_boxing_rewards_its_winner_and_a_run_on_its_earlier_scenario_goes_on(cli):
-    run = trained("Boxing-Atari2600", scenario="scenario.json")
+    run = trained("Boxing-Atari2600", scenario="scenario.json", settings=TINY | ONE_PUNCH)
     config = run / "config.yaml"
     config.write_text(config.read_text().replace("scenario: scenario.json", "scenario: null"))
     further = retro_dqn.train(init_from=run, steps=2, settings=TINY).run_dir
@@ -208,7 +209,7 @@ def test_boxing_rewards_its_winner_and_a_run_on_its_earlier_scenario_goes_on(cli
     assert "own copy" not in cli("eval", run, *SCORE).err
     assert retro_dqn.train(resume=run, steps=22).steps == 22
 
-    with VectorEnv(spec_of("Boxing-Atari2600"), 1) as envs:
+    with VectorEnv(spec_of("Boxing-Atari2600", ONE_PUNCH), 1) as envs:
         envs.reset({0: Start(0)})
         envs.call(0, set_boxers_score, 0x99)
         envs.step([0], [0])

@@ -94,12 +94,6 @@ def test_solve_refuses_a_folder_that_failed_its_proof(cli):
     assert not Path("runs").exists()
 
 
-def test_a_scenarios_list_of_actions_decides_the_buttons():
-    listed = {"actions": [[[], ["LEFT"], ["RIGHT"]], [[], ["A"], ["START"]]]}
-    spec = spec_of(toy(WALK, {"x": X}, {"x": {"reward": 1}}, scenario=listed))
-    assert spec.action_names == ["NOOP", "LEFT", "RIGHT", "A", "LEFT+A", "RIGHT+A", "START"]
-
-
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [

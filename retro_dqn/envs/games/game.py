@@ -27,6 +27,7 @@ class Start(NamedTuple):
     is_logged: bool = True  # as an episode of training
     rewinds: bool = False  # it keeps snapshots, and goes back to one after most lost lives
     keeps_cells: bool = False  # of those, the latest that differ, for the frontier
+    skips_cut_scenes: bool = False
     explores: bool = False  # it is a try at the frontier, which begins with more random actions
 
     def step_cap(self, configured: int) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from retro_dqn.archive.cell import Cell
-from retro_dqn.envs.games.counters import Count
+from retro_dqn.envs.games.counters import LONGEST_PAUSE_IN_A_HIT_FRAMES, Count
 from retro_dqn.integration.state import Snapshot
 
 
@@ -19,6 +19,7 @@ class Context(NamedTuple):
     start_values: Mapping[str, int]  # which a `win` measures a delta from
     counts: Mapping[str, Count]
     script: str | None  # what a Lua script remembers, where that can be restored
+    frames_since_fall: int = LONGEST_PAUSE_IN_A_HIT_FRAMES  # of `life`
 
 
 class Totals(NamedTuple):

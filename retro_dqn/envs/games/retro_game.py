@@ -14,13 +14,13 @@ from retro_dqn.archive.deltas import DeltaCoder
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.movie_log import MovieRecorder, Recorded
 from retro_dqn.emulation.scoring import make_scorer
-from retro_dqn.envs.games.counters import Counters
+from retro_dqn.envs.games.counters import Counters, Hits
 from retro_dqn.envs.games.game import GameStep, Start
 from retro_dqn.envs.games.midgame import Context, Midgame, Totals
 from retro_dqn.envs.position import Position, read_position
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.views.view import Memory
-from retro_dqn.integration.actions import Gamepad
+from retro_dqn.integration.actions import Gamepad, needs_six_buttons
 from retro_dqn.integration.rules import holds
 from retro_dqn.integration.state import Snapshot, State
 from retro_dqn.records.spaces import NO_ACTION, Action
@@ -43,13 +43,15 @@ class RetroGame:
             emulator.ram_array,
         )
         self.scorer = make_scorer(emulator, spec.integration)
-        self._counters = Counters(spec.integration, emulator.read)
+        self._counters = Counters(spec.integration, emulator.read, spec.life_name)
         self._sees_whole = spec.env.whole_screen and not spec.env.crop
         self._view, self._screen_shape = spec.view, spec.screen_shape
         self.memory = Memory(
             emulator.ram, emulator.read, emulator.console.swaps_bytes, emulator.byte
         )
         self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
+        if needs_six_buttons(spec.actions, emulator.console):
+            emulator.plug_pad(has_six_buttons=True)
         self._rng = random.Random()
         self._recorder: MovieRecorder | None = None
         self._movie: Recorded | None = None  # of the last episode that was recorded
@@ -93,6 +95,7 @@ class RetroGame:
             emulator.restore(state)
         self.scorer.restart()
         self._counters.restart()
+        self._hits = Hits()
         self._start_values: Mapping[str, int] = emulator.read_all()
         self.pad.restart()
         self._last_frame = self._view([screen], self.memory, None)
@@ -105,7 +108,8 @@ class RetroGame:
 
     def _context(self) -> Context:
         buttons, counts = tuple(self.emulator.buttons.tolist()), self._counters.counts
-        return Context(self.pad.phase, buttons, self._start_values, counts, self.scorer.save())
+        script, since_fall = self.scorer.save(), self._hits.frames_since_fall
+        return Context(self.pad.phase, buttons, self._start_values, counts, script, since_fall)
 
     def midgame(
         self, packed: bool, totals: Totals = _NO_TOTALS, earlier: tuple[np.ndarray, ...] = ()
@@ -128,13 +132,14 @@ class RetroGame:
         self.emulator.press(np.array(context.buttons, np.uint8))
         self.scorer.restart(context.script)
         self._counters.restart(context.counts)
+        self._hits = Hits(context.frames_since_fall)
         self.pad.phase, self._start_values = context.pad_phase, context.start_values
 
     def advance(self, action: Action, observes: bool = False, film: bool = False) -> GameStep:
         """A step. It has a frame only if it `observes`."""
         emulator, pad, script, action = self.emulator, self.pad, self.script, int(action)
         footage = Footage([], [], [], []) if film else _NO_FOOTAGE
-        reward, correction, life_change = 0.0, 0.0, 0
+        reward, correction, life_change, is_hit = 0.0, 0.0, 0, False
         is_scripted = bool(script)
         length = self._env.frame_skip if action == NO_ACTION else pad.lengths[action]
         # One late button would spoil a sequence.
@@ -148,9 +153,10 @@ class RetroGame:
                 emulator.press(buttons)
             emulator.run_frame()
             frame_reward, done = self.scorer.score_frame()
-            frame_correction, change = self._counters.follow(done and not self._has_won())
+            frame_correction, change = self._counters.follow(done, done and self._has_won())
             reward, correction = reward + frame_reward, correction + frame_correction
             life_change += change
+            is_hit |= self._hits.begins(change)
             if frame >= length - screens_used and not done:
                 screens.append(self._view.reduced(self.seen_screen()))
             if film:
@@ -163,7 +169,8 @@ class RetroGame:
         if observes:
             shown = None if action == NO_ACTION else action
             seen = self._last_frame = self._view(screens, self.memory, shown)
-        return GameStep(seen, reward, frame + 1, done, False, life_change < 0, footage, correction)
+        life_lost = is_hit and life_change < 0
+        return GameStep(seen, reward, frame + 1, done, False, life_lost, footage, correction)
 
     def step(self, action: Action, film: bool = False) -> GameStep:
         return self.advance(action, True, film)

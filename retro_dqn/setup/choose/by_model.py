@@ -15,6 +15,7 @@ from retro_dqn.integration.folders import GameFolder, find_game, find_stored_gam
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.packing import unpack_game
 from retro_dqn.integration.rom import read_rom
+from retro_dqn.runs import migrations
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.journal import hashes_of
 from retro_dqn.runs.packed_game import PackedGame, file_name, without_paths
@@ -137,6 +138,7 @@ def _without_a_copy(weights: "Weights", request: Request, as_trained: bool) -> G
     """A model with no copy names its author's files, which its run may have hashed."""
     path, run, choice = weights.path, _its_run(weights.path), weights.config
     hashes = weights.game_hashes or (hashes_of(run) or [{}])[-1] if run else weights.game_hashes
+    hashes = migrations.game_hashes(hashes)
     keys = compared_keys(request) & hashes.keys()
     found, own, changed = compare_with_hashes(choice, request, hashes, keys)
     if own and not _is_trusted(choice, own, path, request):
@@ -145,7 +147,7 @@ def _without_a_copy(weights: "Weights", request: Request, as_trained: bool) -> G
         raise FileError(
             path,
             f"was not trained with {' and '.join(changed)}, and carries no copy of its own. Put "
-            f"that back, or to play these rules, give --game {shlex.quote(str(own.folder.path))}.",
+            f"that back, or to play these rules, give --game {shlex.quote(own.folder.as_game)}.",
         )
     return found if as_trained else choice
 

@@ -18,9 +18,10 @@ from retro_dqn.integration.inputs import parse_actions
 from retro_dqn.integration.lint import start_warnings, won_at_start
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems, reporting
+from retro_dqn.setup.games.folder_gaps import with_gaps_filled
 from retro_dqn.setup.games.observations import choose_ram_addresses
 from retro_dqn.setup.games.player_view import settle_player
-from retro_dqn.setup.settings.challenges import require_challenge_fits
+from retro_dqn.setup.settings.challenges import require_life, require_win
 from retro_dqn.workers.process import WorkerProcess
 
 
@@ -68,13 +69,13 @@ class OpenGame:
     def plain_spec(self, config: Config) -> GameSpec:
         """The game with its screen as it is. This checks the config, and plays nothing."""
         integration, probed, folder = self.integration, self.probed, self.integration.folder
-        require_challenge_fits(config.challenge, integration)
+        require_win(config.challenge, integration)
         for path in (folder.path, *(state.path for state in integration.states)):
             if re.search("[\ud800-\udfff]", str(path)):  # which no stored file can hold
                 raise FileError(path, "has a name that is not UTF-8. Rename it.")
         crop = integration.scenario.crop
         env = config.env.but(
-            actions=config.env.actions or integration.actions,
+            actions=config.env.actions or integration.settings.actions,
             action_bounds=None,
             crop=config.env.crop or (crop if any(crop) else None),
         )
@@ -99,7 +100,11 @@ class OpenGame:
 
         That takes experiments, so the game must have passed its load checks.
         """
-        integration, spec = self.integration, self.plain_spec(config)
+        integration = self.integration
+        self.plain_spec(config)  # its mistakes come before any wait
+        config = with_gaps_filled(integration, config)
+        spec = self.plain_spec(config)
+        require_life(config.challenge, spec)
         spec = replace(spec, env=_observation(spec))
         env = settle_player(spec, self.settings(), "wrappers" in config.hooks, trains)
         spec = replace(spec, env=env, view=make_view(env, spec.screen_shape, spec.variable_names))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from retro_dqn.config.layers import Layer, file_layer, last_value
 from retro_dqn.config.schema import CHALLENGES
+from retro_dqn.envs.spec import GameSpec
 from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.schema import SETTINGS_FILE
@@ -31,13 +32,20 @@ def challenge_settings(layers: Sequence[Layer]) -> list[Layer]:
     return [file_layer(path)] if name in CHALLENGES and path.is_file() else []
 
 
-def require_challenge_fits(challenge: str | None, game: Integration) -> None:
-    needs = {"win": challenge, "life": challenge == "no-hit"}
-    for key in (key for key, needed in needs.items() if needed and not getattr(game.settings, key)):
-        raise FileError(
-            game.folder.path / SETTINGS_FILE,
-            f"has no '{key}', which the challenge {challenge} needs. Add it.",
-        )
+def _lacks(game: Integration, key: str, challenge: str) -> FileError:
+    path = game.folder.own_path / SETTINGS_FILE
+    fix = "Add it." if path.is_file() else "Write this file, with that key."
+    return FileError(path, f"has no '{key}', which the challenge {challenge} needs. {fix}")
+
+
+def require_win(challenge: str | None, game: Integration) -> None:
+    if challenge and not game.settings.win:
+        raise _lacks(game, "win", challenge)
+
+
+def require_life(challenge: str | None, spec: GameSpec) -> None:
+    if challenge == "no-hit" and not spec.life_name:
+        raise _lacks(spec.integration, "life", challenge)
 
 
 def describe_challenge(challenge: str, life: str | None) -> str:

@@ -11,7 +11,7 @@ from retro_dqn.config.presets import preset_config
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GymSpec, Spec
 from retro_dqn.records.spaces import is_vector
-from retro_dqn.starts.training_starts import why_no_frontier, why_no_rewinding
+from retro_dqn.starts.training_starts import why_no_frontier, why_no_rewinding, why_no_skipping
 from retro_dqn.system import locations
 
 log = logging.getLogger("retro_dqn")
@@ -31,6 +31,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
     is_plain_gym = isinstance(spec, GymSpec) and not spec.is_atari
     algorithm, value = f"agent.algorithm is {config.agent.algorithm}", network.value
     no_rewinding, no_frontier = why_no_rewinding(spec), why_no_frontier(spec)
+    no_skipping = why_no_skipping(spec)
     rules = [
         (True, " ".join(of_others), algorithm),
         (
@@ -65,6 +66,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
         ),
         (bool(no_rewinding), "env.rewind_share", no_rewinding or ""),
         (bool(no_frontier), "env.frontier_tries", no_frontier or ""),
+        (bool(no_skipping), "env.skip_cut_scenes", no_skipping or ""),
         ("network" in config.hooks, _TORSO, "your network hook replaces the convolutions"),
         (
             is_vector(spec.frame_shape),
@@ -78,7 +80,7 @@ def _unread(config: Config, spec: Spec) -> Iterator[tuple[str, str]]:
             f"env.observation is {env.observation}",
         ),
         (env.observation != "ram", "env.ram_addresses", f"env.observation is {env.observation}"),
-        (is_gym, "env.player", f"{spec.name} is no console's game"),
+        (is_gym, "env.player reward.life", f"{spec.name} is no console's game"),
         (is_gym, "env.tap", f"{spec.name} has its own actions"),
         (is_plain_gym, "env.frame_skip env.sticky env.idle_frames", "a step is the env's own"),
         (not is_plain_gym, "env.flatten", "it is for Gymnasium environments other than Atari"),

@@ -1,6 +1,6 @@
 """Measure each "auto" of the learning reward, and say what is learned from."""
 
-import logging
+import math
 import statistics
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -15,15 +15,15 @@ from retro_dqn.experiments.life_delay import life_delay_steps
 from retro_dqn.experiments.rewards import RewardCounts, Term, terms_of
 from retro_dqn.experiments.rollouts import begun_once, run_once
 from retro_dqn.experiments.trials import RewardSample, sample_rewards
+from retro_dqn.integration.problems import reporting
 from retro_dqn.setup.settings.challenges import describe_challenge
 from retro_dqn.starts.training_starts import why_no_rewinding
 from retro_dqn.workers.process import WorkerLost
 
-log = logging.getLogger("retro_dqn")
-
 _RANDOM_STEPS = 1_000
 # In learning reward. A few of the largest rewards in a row still fit C51's default range.
 _LARGEST_REWARD = 10
+_SMALLEST_TYPICAL_GAIN = 0.1  # which a reward that was never earned may bring it down to
 
 
 def _random_play(spec: Spec) -> RewardSample:
@@ -35,7 +35,7 @@ def _random_play(spec: Spec) -> RewardSample:
 
 
 def _terms(spec: Spec) -> list[Term]:
-    return terms_of(spec.integration.scenario.player_reward) if isinstance(spec, GameSpec) else []
+    return terms_of(spec.integration.whole_numbers.reward) if isinstance(spec, GameSpec) else []
 
 
 def _scale(spec: Spec, played: RewardSample) -> float:
@@ -44,9 +44,11 @@ def _scale(spec: Spec, played: RewardSample) -> float:
     per_frame = 0 if spec.wrapping else spec.reward_per_frame
     earned = [round(reward - per_frame * frames, 9) for reward, frames, _ in played.steps]
     gains = [amount for amount in earned if amount > 0] or [unit for unit in units if unit > 0]
-    largest = max(map(abs, [0, *earned, *units])) or 1
+    typical = statistics.median_low(gains or [0])
+    most_unseen = typical / _SMALLEST_TYPICAL_GAIN * _LARGEST_REWARD or math.inf
+    largest = max([0, *map(abs, earned), *(min(abs(unit), most_unseen) for unit in units)]) or 1
     sizes = [largest / _LARGEST_REWARD, min(largest, 1), abs(per_frame) * spec.env.frame_skip]
-    return float(f"{1 / max(*sizes, statistics.median_low(gains or [0])):.4g}")
+    return float(f"{1 / max(*sizes, typical):.4g}")
 
 
 def _is_life_loss_terminal(config: Config, spec: Spec, play: Callable[[], RewardSample]) -> bool:
@@ -75,8 +77,8 @@ def _from_random_play(config: Config, spec: Spec, warns: bool) -> dict[str, Any]
         chosen["clip"] = None  # it would make many small rewards worth more than one large one
         if config.reward.scale == 1 and "reward" not in config.hooks:
             chosen["scale"] = _scale(spec, play())
-            for problem in play().farmed if warns else ():
-                log.warning("%s: %s", spec.reward_source, problem)
+            with reporting() as problems:
+                problems.warning(spec.reward_source, *(play().farmed if warns else ()))
     if config.reward.life_loss_ends_return == "auto":
         chosen["life_loss_ends_return"] = _is_life_loss_terminal(config, spec, play)
     return chosen
@@ -128,7 +130,8 @@ def _learned(reward: RewardConfig, amount: float) -> float:
 
 def describe_terms(spec: GameSpec, counts: RewardCounts) -> list[str]:
     """Each term's typical reward, beside what the agent learns from it."""
-    scenario, reward = spec.integration.scenario.player_reward, spec.reward
+    numbers = spec.integration.whole_numbers
+    scenario, reward = numbers.reward, spec.reward
 
     def line(term: Term) -> str:
         amount, rule = counts.typical(term), scenario.variables[term.name]
@@ -137,7 +140,8 @@ def describe_terms(spec: GameSpec, counts: RewardCounts) -> list[str]:
         learned = _learned(reward, amount)
         learned -= reward.life_loss_penalty * ((term.name, event) == (spec.life_name, "falls"))
         size = "typically" if counts.by_term.get(term) else "at least"
-        return f"`{term.name}` {event}: {size} {amount:+g}, learned as {learned:+.3g}"
+        name = " with ".join(f"`{part}`" for part in numbers.parts.get(term.name, [term.name]))
+        return f"{name} {event}: {size} {amount:+g}, learned as {learned:+.3g}"
 
     lines = [line(term) for term in terms_of(scenario)]
     if time := spec.reward_per_frame * spec.env.frame_skip:

@@ -26,7 +26,7 @@ def all_rewards(trials: Sequence[Trial]) -> RewardCounts:
 
 def _dead_reward(game: Integration, counts: RewardCounts, steps: int) -> str | None:
     """A cost for time is the same for every action, so it does not count as a reward."""
-    reward = game.scenario.player_reward
+    reward = game.whole_numbers.reward
     terms = terms_of(reward)
     wanted = [term for term in terms if term.unit > 0] or terms
     usual = counts.totals.most_common(1)[0][0] if counts.totals else 0
@@ -42,7 +42,7 @@ def _dead_reward(game: Integration, counts: RewardCounts, steps: int) -> str | N
         + ", which is fine only if it is hard to earn."
     )
     if still := sorted({term.name for term in wanted if not counts.moves.get(term.name)}):
-        find = command("ram", game.folder.path, "--moves", "up")
+        find = command("ram", game.folder.as_game, "--moves", "up")
         return f"{message} {', '.join(map(repr, still))} never moved. To find an address: {find}"
     names = ", ".join(sorted({repr(term.name) for term in wanted}))
     return message + f" {names} moved, but never in the direction that is rewarded." * bool(names)
@@ -51,9 +51,7 @@ def _dead_reward(game: Integration, counts: RewardCounts, steps: int) -> str | N
 def _rewards_nothing(game: Integration, counts: RewardCounts) -> str | None:
     """A scenario's own terms are judged without play."""
     usual, frames = counts.totals.most_common(1)[0]
-    if not (
-        game.scenario.player_reward.script and usual > 0 and 2 * frames > counts.totals.total()
-    ):
+    if not (game.whole_numbers.reward.script and usual > 0 and 2 * frames > counts.totals.total()):
         return None
     return (
         f"reward: the script gave {usual:g} on most frames, whatever was pressed. That is right "
@@ -65,7 +63,7 @@ def _reward_for_move(
     game: Integration, counts: RewardCounts, name: str, before: int, after: int
 ) -> float:
     """Of a script, only an amount that stands out, since it may be for something else."""
-    reward = game.scenario.player_reward
+    reward = game.whole_numbers.reward
     if not reward.script:
         return term_reward(reward.variables[name], after - before)
     earned = counts.reward_at_move[name, before, after]
@@ -77,17 +75,20 @@ def _reward_for_move(
 
 def _odd_move(game: Integration, counts: RewardCounts, name: str) -> str | None:
     variable, moves = game.variables[name], counts.moves[name]
-    low, high = variable.bounds
+    low, high = game.whole_numbers.bounds(name)
     changes = [after - before for before, after in moves.elements()]
     usual = statistics.median_low(changes)
     for before, after in sorted(moves, key=lambda move: -abs(move[1] - move[0]))[:_LARGEST_MOVES]:
         change, earned = after - before, _reward_for_move(game, counts, name, before, after)
         effect = f"which gave a reward of {earned:g} in one frame"
         has_wrapped = high - low >= 99 and abs(change) > 0.75 * (high - low) and change * usual < 0
-        if has_wrapped and (earned or not game.scenario.player_reward.script):
+        is_allowed_for = not game.whole_numbers.reward.script
+        # A count that loops upward at no cost, as a scroll's low byte does, loses next to nothing.
+        if has_wrapped and (earned or (is_allowed_for and usual < 0)):
             return (
-                f"'{name}' wrapped from {before} to {after}, {effect}. Its type '{variable.type}' "
-                "is too narrow or lacks a sign, or the counter loops: correct the type."
+                f"'{name}' wrapped from {before} to {after}, {effect}. "
+                + "Learning counts the small change, but reported returns do not. " * is_allowed_for
+                + f"If its type '{variable.type}' is too narrow or lacks a sign, correct the type."
             )
         if change * usual <= 0:
             times = _LEAP_BACK
@@ -110,7 +111,7 @@ def review_trials(game: Integration, trials: Sequence[Trial], findings: Problems
     counts, steps = all_rewards(trials), sum(len(trial.steps) for trial in trials)
     if problem := _dead_reward(game, counts, steps) or _rewards_nothing(game, counts):
         findings.warning(game.scenario_path, problem)
-    reward = game.scenario.player_reward
+    reward = game.whole_numbers.reward
     for problem in farmed_rewards(reward, trials[0].rewards):  # of random play
         findings.warning(game.scenario_path, problem)
     for name in sorted(counts.moves):

@@ -18,6 +18,7 @@ from retro_dqn.playback.pictures import frame_as_rgb, side_by_side
 from retro_dqn.records.spaces import is_vector
 from retro_dqn.setup.choose.by_name import choose_game
 from retro_dqn.setup.games.console import OpenGame, probe_game
+from retro_dqn.setup.games.folder_gaps import notes_on_folder
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import configure, merged_config, needs_reward
 from retro_dqn.setup.settings.challenges import challenge_settings
@@ -38,6 +39,7 @@ class CheckReport:
     variables: dict[str, int] = field(default_factory=dict)
     explanation: list[str] = field(default_factory=list)
     learned_from: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
 
     @property
@@ -84,6 +86,7 @@ def _load(request: Request, report: CheckReport) -> None:
         config, spec = configure(game, layers, None, request.hooks, (), trains=True)
         warn_of_ignored(request.layers, config, spec)
         report.config, report.spec = config, cast(GameSpec, spec)
+        report.notes = notes_on_folder(report.spec, config)
 
 
 def _play(report: CheckReport, config: Config, spec: GameSpec, steps: int) -> None:
