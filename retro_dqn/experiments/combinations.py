@@ -36,8 +36,12 @@ def _matters(
     return matters
 
 
-def _mirrored(combination: Combination) -> Combination:
-    return tuple({"LEFT": "RIGHT", "RIGHT": "LEFT"}.get(b, b) for b in combination)
+def _mirrors(combination: Combination) -> list[Combination]:
+    """Left for right, and in a diagonal also up for down."""
+    across = tuple({"LEFT": "RIGHT", "RIGHT": "LEFT"}.get(b, b) for b in combination)
+    if combination[:2] not in _DIAGONALS:
+        return [combination, across]
+    return [(*diagonal, *combination[2:]) for diagonal in _DIAGONALS]
 
 
 def shares_of(
@@ -49,7 +53,7 @@ def shares_of(
     in_turn = _matters(effects, rare, has_lead=True)
     shares = {c: float((at_once[c] | in_turn.get(c, False)).mean()) for c in tried}
     # A wall may have hidden a move on one side.
-    shares = {c: max(share, shares.get(_mirrored(c), 0)) for c, share in shares.items()}
+    shares = {c: max(shares.get(mirror, 0) for mirror in _mirrors(c)) for c in tried}
     return {c: share for c, share in shares.items() if share and share >= least}
 
 

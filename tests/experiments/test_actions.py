@@ -25,7 +25,7 @@ from tests.toys import (
 
 BEFORE, PAUSED, CROUCHED = 0x41, 0x43, 0x45  # zero at the start, as X to CLOCK are
 KEEP_PAD = bytes([0xA5, PAD, 0x85, BEFORE])
-BITS = {"A": 0x80, "B": 0x40, "START": 0x10, "SELECT": 0x20}
+BITS = {"A": 0x80, "B": 0x40, "START": 0x10, "SELECT": 0x20, "DOWN": 0x04}
 WALK = pressing("RIGHT", add(X, 1)) + pressing("LEFT", add(X, -1))
 VARIABLES = {"x": X, "y": Y, "z": Z}
 
@@ -59,7 +59,7 @@ def test_a_button_that_runs_is_held_and_goes_with_a_direction_and_a_jump(one_pla
     run = pressing("B", WALK)
     assert found(WALK + run + pressing("A", add(Y, 1))) == [
         *("NOOP", "LEFT", "RIGHT", "A"),
-        *("LEFT+B", "LEFT+A", "RIGHT+B", "RIGHT+A", "LEFT+B+A", "RIGHT+B+A"),
+        *("LEFT+A", "RIGHT+A", "LEFT+B", "RIGHT+B", "LEFT+B+A", "RIGHT+B+A"),
     ]
 
 
@@ -70,15 +70,21 @@ def test_a_shooter_gets_diagonals_with_tapped_fire_and_no_copy_of_a_button(one_p
     assert not any("A" in action for action in actions)
 
 
+def test_a_diagonal_that_a_wall_hides_comes_with_the_others(one_play):
+    climb = pressing("UP", add(Y, 1)) + pressing("DOWN", add(Y, -1))
+    walk_unless_down = when(PAD, 0, WALK, mask=BITS["DOWN"])
+    assert {"UP+LEFT", "DOWN+LEFT", "DOWN+RIGHT"} < {*found(climb + walk_unless_down)}
+
+
 def test_a_move_that_needs_a_crouch_first_is_found(one_play):
     dash = at_press("A", when(CROUCHED, 1, add(Z, 1)))
     crouch = store(CROUCHED, 0) + pressing("DOWN", store(CROUCHED, 1))
-    assert found(WALK + dash + crouch) == ["NOOP", "LEFT", "RIGHT", "DOWN+tap A"]
+    assert found(WALK + dash + crouch) == ["NOOP", "LEFT", "RIGHT", "DOWN", "DOWN+tap A"]
 
 
 def test_a_direction_that_works_only_at_a_ladder_is_kept(one_play):
     # Between the moments at which buttons are tried.
-    ladder = when(CLOCK + 1, 0, when(CLOCK, 0x80, pressing("UP", add(Y, 1)), mask=0xC0))
+    ladder = when(CLOCK, 0x80, pressing("UP", add(Y, 1)), mask=0xC0)
     assert found(WALK + ladder) == ["NOOP", "LEFT", "RIGHT", "UP"]
 
 
