@@ -20,7 +20,7 @@ from retro_dqn.records.spaces import NO_ACTION
 _GLANCE_FRAMES = 12  # in which most play shows a press
 _STRETCH_FRAMES = 64  # longer than a jump or a swing. More would hold up the other envs
 _STEPS_BETWEEN_LOOKS = 16
-_MOST_CHANCES_PASSED = 16  # so a game with no cut scenes spends about 1% of its frames on looking
+_MOST_CHANCES_PASSED = 16  # so a game with no cut scenes spends about 3% of its frames on looking
 
 
 class _Backoff:
