@@ -132,7 +132,9 @@ def _read_if_whole(path: Path) -> Checkpoint | None:
             if archive.namelist() != [_STATE, _TENSORS, _FRAMES] or archive.testzip():
                 return None
             description = validate(Description, document, path)
-            description.game_hashes = migrations.game_hashes(description.game_hashes)
+            hashes = description.game_hashes
+            description.config = migrations.with_observed_variables(description.config, hashes)
+            description.game_hashes = migrations.game_hashes(hashes)
             return Checkpoint(path, description, document["state"], document["version"])
     except _DAMAGE:
         return None

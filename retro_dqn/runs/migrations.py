@@ -62,23 +62,37 @@ def measured_keys(config: Config) -> set[str]:
 # Hashes of a game's files
 
 # The Castlevania folders gained `Soma HP` as their `life`, and their rules stayed as they were.
-# For each boss, the hashes of the data and the settings before that, and since.
+# For each boss, by the hashes of its data and settings before that: those since, and its variable.
 _BEFORE_SOMAS_HP = {
     ("a8a9fa291952b369383922aa79943e973bb3eff6", "9c09c3056302e7640f0865a9ca93ea81b7dcc793"): (
         "8205306ccccf7ba24d74d934c117444d35e020c1",
         "f4a05c66e61e3149047bba624717b6b96920dc4e",
+        "Creaking skull health",
     ),
     ("0d5149f6c6c85b421d219b85b9a431936bfe39ce", "480c264e5a0bda87ec0c53ebe5e0f9f54ec985d7"): (
         "0741fda74eb92c19d85fe9795eb3bad7649db76f",
         "0d6d3d9fd1d2a844fbedd4d7e80ec7ab68bac246",
+        "Manticore health",
     ),
 }
 
 
+def _before_somas_hp(hashes: dict[str, str]) -> tuple[str, str, str] | None:
+    return _BEFORE_SOMAS_HP.get((hashes.get("data", ""), hashes.get("settings", "")))
+
+
 def game_hashes(stored: dict[str, str]) -> dict[str, str]:
     """A run that began before a shipped folder gained a variable goes on with that folder."""
-    since = _BEFORE_SOMAS_HP.get((stored.get("data", ""), stored.get("settings", "")))
-    return stored | dict(zip(("data", "settings"), since, strict=True)) if since else stored
+    since = _before_somas_hp(stored)
+    return stored | {"data": since[0], "settings": since[1]} if since else stored
+
+
+def with_observed_variables(config: Config, hashes: dict[str, str]) -> Config:
+    """If such a run observed all the variables, it keeps to those that there were."""
+    since, env = _before_somas_hp(hashes), config.env
+    if not since or env.observation != "variables" or env.variables:
+        return config
+    return config.but(env=env.but(variables=[since[2], "Soma health"]))
 
 
 # Weights and checkpoints

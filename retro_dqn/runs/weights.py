@@ -115,6 +115,8 @@ def _load_ours(path: Path) -> Weights:
             if name.startswith(_FILE_PREFIX)
         }
     description = validate(_Description, document, path)
+    config, hashes = description.config, description.game_hashes
+    description.config = migrations.with_observed_variables(config, hashes)
     env = description.config.env
     if not env.actions or len(env.action_bounds or env.actions) != len(env.actions):
         raise _not_weights(path)

@@ -98,6 +98,9 @@ def resumed_run(run_dir: Path, request: Request) -> Iterator[Run]:
             choice, keys = game_choice([stored]), ["scenario", "scripts"]
             found = compare_with_hashes(choice, request, hashes, keys)
             below.append(flags_layer(scenario=found.choice.scenario))
+        if checkpoint and not last_value([stored], "env.variables"):
+            observed = {"env": {"variables": checkpoint.description.config.env.variables}}
+            below.append(Layer("the checkpoint", observed))
         config, spec = resolve(request, below, uses=NAMES)
         config, spec = settle_reward(config, spec)
         if checkpoint:

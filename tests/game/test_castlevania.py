@@ -81,8 +81,11 @@ def test_a_run_remembers_the_files_that_it_was_given(cli, monkeypatch, tmp_path)
     assert cli("eval", run, "--episodes", 1).status == 0
 
 
-@pytest.mark.parametrize("fight", ["1stboss", "2ndboss_2"])
-def test_a_run_from_before_the_folders_had_somas_hp_resumes_and_plays(cli, fight):
+@pytest.mark.parametrize(
+    ("fight", "observation"),
+    [("1stboss", "pixels"), ("1stboss", "variables"), ("2ndboss_2", "variables")],
+)
+def test_a_run_from_before_the_folders_had_somas_hp_resumes_and_plays(cli, fight, observation):
     stand_ins(STATES[fight])
     shipped = INTEGRATIONS / (PREFIX + fight)
     data = json.loads((shipped / "data.json").read_text())
@@ -92,7 +95,8 @@ def test_a_run_from_before_the_folders_had_somas_hp_resumes_and_plays(cli, fight
     )
     game = game_copy(Path("game"), {"data.json": data, "retro-dqn.yaml": settings}, shipped)
     files = {"rom": "aria.gba", "state": f"{STATES[fight]}.state"}
-    run = retro_dqn.train(game, steps=40, settings=QUICK | {"env.view": "screen"}, **files).run_dir
+    seen = {"env.view": "screen", "env.observation": observation}
+    run = retro_dqn.train(game, steps=40, settings=QUICK | seen, **files).run_dir
     shutil.copytree(shipped, game, dirs_exist_ok=True)
     assert retro_dqn.train(resume=run, steps=50).steps == 50
     assert cli("eval", run, "--episodes", 1).status == 0
