@@ -5,13 +5,15 @@ INSTALLED := .venv/.installed
 unexport PYTHONDONTWRITEBYTECODE
 
 GAME := integrations/CryptWarden-GbAdvance
+BEAST := integrations/BelfryBeast-GbAdvance
 DUELS := tests/fixtures/duel
 ARCADES := tests/fixtures/arcade
 ARM_FLAGS := -mcpu=arm7tdmi -mthumb -O2 -std=gnu11 -Wall -Wextra -Werror -ffreestanding -nostdlib
 
+# The ROM, its sources, and the folder whose header it takes.
 define build_rom
 mkdir -p build
-arm-none-eabi-gcc $(ARM_FLAGS) -T $(GAME)/source/link.ld -o build/$@.elf $(GAME)/source/start.s $(2) -lgcc
+arm-none-eabi-gcc $(ARM_FLAGS) -T $(GAME)/source/link.ld -o build/$@.elf $(or $(3),$(GAME))/source/start.s $(2) -lgcc
 arm-none-eabi-objcopy -O binary build/$@.elf $(1)
 chmod a-x $(1)
 endef
@@ -71,6 +73,7 @@ gpu:
 # Needs Debian's gcc-arm-none-eabi.
 rom:
 	$(call build_rom,$(GAME)/rom.gba,$(sort $(wildcard $(GAME)/source/*.c)))
+	$(call build_rom,$(BEAST)/rom.gba,-I$(GAME)/source $(GAME)/source/sprite_art.c $(sort $(wildcard $(BEAST)/source/*.c)),$(BEAST))
 
 # The small games that `new --goal` is tested on.
 test-roms: $(addprefix duel-,1 2 3 4 5 6) $(addprefix arcade-,1 2 3 4) \

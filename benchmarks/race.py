@@ -42,6 +42,7 @@ SUITE = {
     "boxing": Mark("Boxing-Atari2600", 80, False, 10, str(_KNOCKOUT)),
     "pong": Mark("Pong-Atari2600", 18, False, 15),
     "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 10, most_steps=1_000),
+    "beast": Mark("BelfryBeast-GbAdvance", 0.9, True, 10, most_steps=2_000),
     "level": Mark("VigilanteNinja-Nes", 0.5, True, 15, won_at=255, most_steps=1_000),
 }
 EPISODES, CURVE_SECONDS = 100, 15
