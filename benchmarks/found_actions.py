@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from benchmarks.atari_100k import GAMES
 from benchmarks.common import Result
 from benchmarks.race import SCORING_SEED
 from retro_dqn.config.schema import GameChoice
@@ -22,11 +23,6 @@ from retro_dqn.experiments.tracer import GameTracer
 from retro_dqn.integration.folders import find_game
 from retro_dqn.setup.games.console import open_console_game
 
-GAMES = (
-    *("Alien", "Asterix", "Boxing", "Breakout", "ChopperCommand", "CrazyClimber", "Freeway"),
-    *("Frostbite", "Hero", "Jamesbond", "Kangaroo", "Pong", "PrivateEye", "Qbert", "Seaquest"),
-    "UpNDown",
-)
 # stable-retro's core moves the second paddle with these.
 _OTHER_BUTTONS = {"Pong": {"RIGHT": "UP", "LEFT": "DOWN"}}
 _MOMENTS = 40

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks import (
+    atari_100k,
     bare_roms,
     ceilings,
     control,
@@ -92,6 +93,11 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
             rows[f"folder-full-{name}-{seed}"] = partial(cut_folders.run, name, False, seed)
             rows[f"folder-cut-{name}-{seed}"] = partial(cut_folders.run, name, True, seed)
     rows["atari-actions"] = found_actions.compare_all
+    rows["atari-100k"] = partial(atari_100k.run, [*atari_100k.GAMES], {})
+    rows["atari-100k-worked-on"] = partial(atari_100k.run, [*atari_100k.WORKED_ON], {})
+    rows["atari-100k-pixels"] = partial(
+        atari_100k.run, [*atari_100k.GAMES], atari_100k.PIXELS_ALONE
+    )
     rows["sweep-learner"] = partial(sweeps.isolated, "learner")
     rows["kills"] = survival.kills
     return rows | {f"soak-{game}": partial(survival.soak, game) for game in ("boss", "pong")}

@@ -127,7 +127,7 @@ class EnvConfig(Section):
     ram_addresses: (
         Annotated[list[Address], Field(min_length=1, max_length=MOST_RAM_BYTES)] | None
     ) = None
-    view: Literal["auto", "screen", "player"] = "screen"
+    view: Literal["auto", "screen", "player", "sprites", "screen+sprites"] = "screen"
     player: PlayerPosition | None = None
     tap: bool
     frame_skip: Annotated[int, Field(ge=1, le=240)]
@@ -146,6 +146,16 @@ class EnvConfig(Section):
     rewind_share: Annotated[float, Field(ge=0, le=0.9)] = 0.0
     frontier_tries: Annotated[int, Field(ge=0, le=10_000)] = 0
     skip_cut_scenes: bool = False
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether its view is cut into cells, around any player, and shows the last action."""
+        return self.view not in ("auto", "screen")
+
+    @property
+    def stretches_screen(self) -> bool:
+        """To the console's usual size, where a game changes its resolution."""
+        return self.whole_screen and not self.crop
 
     @property
     def action_space(self) -> ActionSpace:

@@ -183,8 +183,11 @@ class Emulator:
         is_blank = not self._blank_save or self._blank_save.startswith(self._save)  # with no copy
         return state if is_blank else with_save(state, self._save.raw)
 
+    def core_state(self) -> bytes:
+        return self._core.get_state()
+
     def snapshot(self) -> bytes:
-        return self._with_save(self._core.get_state())
+        return self._with_save(self.core_state())
 
     def zeroed_snapshot(self) -> bytes:
         """stable-retro's leaves whatever was in memory in the part that a core does not fill."""

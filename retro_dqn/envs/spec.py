@@ -8,6 +8,7 @@ from typing import NamedTuple
 from retro_dqn.config.schema import EnvConfig, RewardConfig
 from retro_dqn.emulation.lua import Program
 from retro_dqn.envs.route import Route
+from retro_dqn.envs.views.choice import make_view
 from retro_dqn.envs.views.view import View
 from retro_dqn.errors import UserError
 from retro_dqn.integration.actions import ButtonCombo
@@ -116,6 +117,11 @@ class GameSpec(Spec):
     integration: Integration
     actions: tuple[ButtonCombo, ...]
     script_cost: float = field(default=0, kw_only=True)  # of a Lua reward, for each frame
+
+    def with_env(self, env: EnvConfig) -> "GameSpec":
+        """With the view that these settings name."""
+        view = make_view(env, self.screen_shape, self.variable_names, self.integration.rom.console)
+        return replace(self, env=env, view=view)
 
     @property
     def variable_names(self) -> list[str]:

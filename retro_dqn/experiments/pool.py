@@ -1,12 +1,15 @@
 """Experiments on all cores. Each stands alone, so their number does not change an answer."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.probe import PROBE_SECONDS
+from retro_dqn.errors import UserError
+from retro_dqn.experiments.cache import Cached
 from retro_dqn.experiments.tracer import GameTracer, Tracer
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.rom import Rom
@@ -74,3 +77,16 @@ class TracerPool(WorkerPool):
         """For experiments that write to RAM, which can crash a core. Those give no result."""
         outcomes = map(self.outcome, self._submit_all(experiment, jobs))
         return [o for o in outcomes if o is not None and not isinstance(o, WorkerLost)]
+
+
+def found_once(game: Integration, experiment: Callable[..., T], *args: object) -> T | None:
+    """`experiment(a pool, game, *args)`, unless its answer is cached.
+
+    None if the game fails. Playing it meets that failure too, and says more of it.
+    """
+    cached = Cached[T](game, get_type_hints(experiment)["return"], experiment.__name__, *args)
+    if cached.is_known:
+        return cached.answer
+    with suppress(UserError), TracerPool(game.rom, game.states[0], game) as pool:
+        return cached.keep(experiment(pool, game, *args))
+    return None

@@ -133,6 +133,12 @@ class GameTracer(Tracer):
         self._scorer.restart()
         self.is_over = False
 
+    def resume(self, snapshot: bytes) -> None:
+        """Go on from there, as from an episode's start."""
+        self.restore(snapshot)
+        self._scorer.restart()
+        self.is_over = False
+
     def frames_of_episode(self, inputs: np.ndarray) -> Iterator[int]:
         """As `frames`, until the episode `is_over`."""
         for frame in self.frames(inputs):

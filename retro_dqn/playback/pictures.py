@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from retro_dqn.config.schema import EnvConfig
 from retro_dqn.records.spaces import pixel_shape
 from retro_dqn.system.opencv import cv2, enlarged, png_bytes
 
@@ -35,8 +36,10 @@ def contact_sheet(screens: Mapping[str, np.ndarray], columns: int = 4) -> np.nda
     return sheet
 
 
-def frame_as_rgb(frame: np.ndarray, packed_variables: int = 0) -> np.ndarray:
+def frame_as_rgb(frame: np.ndarray, env: EnvConfig) -> np.ndarray:
     """An agent's frame [channel, height, width]; of two pooled screens, the later."""
-    frame = frame[:, : pixel_shape(frame.shape, packed_variables)[1]]
+    frame = frame[:, : pixel_shape(frame.shape, env.packed_variables)[1]]
+    if "sprites" in env.view:  # their codes tint the picture
+        return cv2.cvtColor(np.dstack([frame[2], frame[0], frame[1]]), cv2.COLOR_YCrCb2RGB)
     planes = frame[-3:] if len(frame) >= 3 else np.repeat(frame[-1:], 3, axis=0)
     return np.ascontiguousarray(planes.transpose(1, 2, 0))

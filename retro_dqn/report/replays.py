@@ -82,7 +82,7 @@ def _clip(env: Env, start: Start, actions: Sequence[Action]) -> Clip | None:
     spec, rate, pictures = env.spec, env.spec.steps_per_second, []
     first = max(len(actions) - math.ceil(_CLIP_SECONDS * rate), 0)
     for frame in islice(_frames(env, start, actions), first, None):
-        views = [] if is_vector(frame.shape) else [frame_as_rgb(frame, spec.packed_variables)]
+        views = [] if is_vector(frame.shape) else [frame_as_rgb(frame, spec.env)]
         pictures.append(in_a_row(_screen(env), *views))
     if not pictures:
         return None

@@ -12,7 +12,6 @@ from retro_dqn.config.hooks import needed_to_play
 from retro_dqn.config.layers import model_layer
 from retro_dqn.config.schema import Config
 from retro_dqn.envs.spec import GameSpec, Spec
-from retro_dqn.envs.views.choice import make_view
 from retro_dqn.integration.actions import parse_action
 from retro_dqn.integration.hashes import changed_files
 from retro_dqn.runs.folder import find_weights
@@ -110,8 +109,7 @@ def _with_held_buttons(spec: Spec, policy: str) -> Spec:
         action = parse_action(held, held, spec.integration.rom.console)
         if held_action(held, spec.env) is None:
             env = spec.env.but(actions=(spec.env.actions or {}) | {held: held})
-            view = make_view(env, spec.screen_shape, spec.variable_names)
-            return replace(spec, env=env, view=view, actions=(*spec.actions, action))
+            return replace(spec.with_env(env), actions=(*spec.actions, action))
     return spec
 
 

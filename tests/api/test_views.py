@@ -43,7 +43,8 @@ def play_in_stable_retro(view):
     )
 
     def memory():
-        return {"ram": env.data.memory.blocks, "variables": env.data.lookup_all()}
+        blocks, variables = env.data.memory.blocks, env.data.lookup_all()
+        return {"ram": blocks, "variables": variables, "state": env.em.get_state()}
 
     played = [([env.reset()[0]], memory())]
     for action in ACTIONS:
@@ -139,7 +140,13 @@ def test_a_model_with_no_copy_of_its_game_has_a_view():
             r"step\(\*screens\)",
         ),
         ({}, lambda view: view.reset(SCREEN), "memory.blocks"),
-        ({}, lambda view: (view.reset(SCREEN, ram=RAM), view.step(SCREEN, ram=RAM)), "action="),
+        ({}, lambda view: view.reset(SCREEN, ram=RAM), "get_state"),
+        ({}, lambda view: view.reset(SCREEN, ram=RAM, state=b"other"), "no state of this"),
+        (
+            {"env.view": "player"},
+            lambda view: (view.reset(SCREEN, ram=RAM), view.step(SCREEN, ram=RAM)),
+            "action=",
+        ),
         ({"env.observation": "variables"}, lambda view: view.reset(SCREEN), "lookup_all"),
         (
             {"env.observation": "ram", "env.ram_addresses": [0xFF0000]},

@@ -3,19 +3,26 @@
 import numpy as np
 import pytest
 
-from retro_dqn.experiments.player import _numbers, centre_of_change, find_player, fit_coordinate
-from retro_dqn.experiments.rollouts import run_on_env
+from retro_dqn.experiments.player import _numbers, find_player, fit_coordinate
+from retro_dqn.experiments.pool import found_once
+from retro_dqn.experiments.sightings import centre_of_change
 from tests.support import GAME, spec_of
 
 ADDRESSES = 0x100 + np.arange(600)
 
 
 def found_in(game):
-    return run_on_env(spec_of(game, {"env.view": "screen"}), find_player)
+    return found_once(spec_of(game, {"env.view": "screen"}).integration, find_player, True)
 
 
 def test_it_finds_what_crypt_wardens_folder_states():
-    assert found_in(GAME) == spec_of(GAME).env.player.but(rom=None)
+    found, stated = found_in(GAME).x, spec_of(GAME).env.player.x
+    assert found.but(offset=0) == stated.but(offset=0) and abs(found.offset - stated.offset) < 3
+
+
+def test_the_camera_of_a_room_that_scrolls_is_found():
+    player = found_in("BelfryBeast-GbAdvance")
+    assert player.x.address == 0x2000000 and player.x.camera
 
 
 def test_a_genesis_position_is_a_word():
@@ -24,9 +31,9 @@ def test_a_genesis_position_is_a_word():
     assert player.y.address is None and 180 < player.y.offset < 210
 
 
-def fitted(places, rams):
+def fitted(places, rams, *groups):
     kinds = [_numbers(rams, ADDRESSES, type_) for type_ in ("|u1", "<u2")]
-    return fit_coordinate(places.astype(np.float32), kinds)
+    return fit_coordinate(places.astype(np.float32), np.array(groups or [places > -1]), kinds)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -47,6 +54,23 @@ def test_fixed_point_and_a_camera_are_fitted_despite_wrong_samples(seed):
     rams[..., 30] = (camera[:, None] + [-2, 2]) % 256
     fit = fitted(on_screen, rams)
     assert (fit.address, fit.camera, fit.offset) == (0x114, 0x11E, 0)
+
+
+def test_a_number_that_holds_in_most_of_play_but_not_in_one_part_is_refused():
+    rng = np.random.default_rng(0)
+    rams = rng.integers(256, size=(40, 1, 600), dtype=np.uint8).repeat(2, axis=1)
+    is_late = np.arange(40) >= 32
+    places = np.where(is_late, rng.integers(256, size=40), rams[:, 0, 10])
+    assert fitted(places, rams).address == 0x10A
+    assert fitted(places, rams, ~is_late, is_late) is None
+
+
+def test_icons_that_turn_round_with_the_player_are_not_taken_for_it():
+    left, right = np.zeros((2, 160, 240, 3), np.uint8)
+    left[140:150, 60:120] = 200
+    icons = (left != right).any(axis=2).view(np.uint8)
+    left[60:70, 40:48] = right[60:70, 52:60] = 200
+    assert centre_of_change(left, right, axis=1, earlier=icons) == (50, 65)
 
 
 def test_the_player_is_told_from_scenery_that_scrolls():

@@ -44,10 +44,11 @@ class RetroGame:
         )
         self.scorer = make_scorer(emulator, spec.integration)
         self._counters = Counters(spec.integration, emulator.read, spec.life_name)
-        self._sees_whole = spec.env.whole_screen and not spec.env.crop
+        self._sees_whole = spec.env.stretches_screen
         self._view, self._screen_shape = spec.view, spec.screen_shape
+        swaps_bytes = emulator.console.swaps_bytes
         self.memory = Memory(
-            emulator.ram, emulator.read, emulator.console.swaps_bytes, emulator.byte
+            emulator.ram, emulator.read, swaps_bytes, emulator.byte, emulator.core_state
         )
         self.pad = Gamepad(spec.actions, emulator.console, spec.env.frame_skip, spec.env.tap)
         if needs_six_buttons(spec.actions, emulator.console):

@@ -6,17 +6,39 @@ from retro_dqn.config.schema import EnvConfig
 from retro_dqn.envs.views.memory import PixelsAndVariablesView, RamView, VariablesView
 from retro_dqn.envs.views.pixels import PixelView
 from retro_dqn.envs.views.player import PlayerView
+from retro_dqn.envs.views.scanlines import ScanlineView
+from retro_dqn.envs.views.sprite_tables import SPRITE_TABLES
+from retro_dqn.envs.views.sprites import SpriteView
 from retro_dqn.envs.views.view import View
+from retro_dqn.integration.consoles import ATARI, Console
 
 _ALE_RAM = range(128)
+CONSOLES_WITH_SPRITES = frozenset({ATARI, *SPRITE_TABLES})
 
 
-def make_view(config: EnvConfig, screen_shape: tuple[int, ...], names: Sequence[str] = ()) -> View:
+def _picture_view(
+    config: EnvConfig, screen_shape: tuple[int, ...], console: Console | None
+) -> View:
+    if config.view == "player":
+        return PlayerView(config, screen_shape)
+    if "sprites" not in config.view or not console:
+        return PixelView(config, screen_shape)
+    if console.name == ATARI:
+        return ScanlineView(config, screen_shape)
+    return SpriteView(config, screen_shape, SPRITE_TABLES[console.name])
+
+
+def make_view(
+    config: EnvConfig,
+    screen_shape: tuple[int, ...],
+    names: Sequence[str] = (),
+    console: Console | None = None,
+) -> View:
     """For a console's game or ALE's. `names` are all of its variables."""
     if config.observation == "ram":
         return RamView(config.ram_addresses or _ALE_RAM)
     variables = VariablesView(config.variables or names)
     if config.observation == "variables":
         return variables
-    pixels = (PlayerView if config.view == "player" else PixelView)(config, screen_shape)
+    pixels = _picture_view(config, screen_shape, console)
     return pixels if config.observation == "pixels" else PixelsAndVariablesView(pixels, variables)

@@ -10,6 +10,7 @@ from retro_dqn.config.schema import EnvConfig
 from retro_dqn.envs.views.choice import make_view
 from retro_dqn.envs.views.gym import GymPictureView, GymVectorView
 from retro_dqn.envs.views.layouts import layout_of
+from retro_dqn.envs.views.sprite_tables import UnreadableStateError
 from retro_dqn.envs.views.stacks import FrameStacks
 from retro_dqn.envs.views.view import Memory, Screens, View
 from retro_dqn.errors import UserError
@@ -42,11 +43,18 @@ class ModelView:
             actions = parse_actions(config.actions or {}, console, "the model")
             self._pad = Gamepad(actions, console, config.frame_skip, config.tap)
 
-    def reset(self, screen: Any = None, *, ram: Ram = None, variables: Variables = None) -> Any:
+    def reset(
+        self,
+        screen: Any = None,
+        *,
+        ram: Ram = None,
+        variables: Variables = None,
+        state: bytes | None = None,
+    ) -> Any:
         """An episode's first observation."""
         screens = [np.asarray(screen)]
         self._view = self._view or self._view_for(screens[0])
-        self._stacks.begin(0, self._frame(screens, None, ram, variables))
+        self._stacks.begin(0, self._frame(screens, None, self._memory(ram, variables, state)))
         if self._pad:
             self._pad.restart()
         return self._observation()
@@ -57,12 +65,13 @@ class ModelView:
         action: Action | None = None,
         ram: Ram = None,
         variables: Variables = None,
+        state: bytes | None = None,
     ) -> Any:
         """The observation after `action`, from the screens of its frames, oldest first."""
-        if self._view and self._config.view == "player" and action is None:
+        if self._view and self._config.has_cells and action is None:
             raise UserError("This model sees its last action. Give step(*screens, action=action).")
         last_two = [*map(np.asarray, screens[-2:] or [None])]
-        self._stacks.push([0], self._frame(last_two, action, ram, variables))
+        self._stacks.push([0], self._frame(last_two, action, self._memory(ram, variables, state)))
         return self._observation()
 
     def buttons(self, action: int) -> list[np.ndarray]:
@@ -90,7 +99,7 @@ class ModelView:
             player = config.player and config.player.moved(-config.crop[0], -config.crop[1])
             config = config.but(crop=None, player=player)
         if self._console or config.observation == "ram":
-            view = make_view(config, screen.shape, self._names)
+            view = make_view(config, screen.shape, self._names, self._console)
         elif is_vector(self._shape):
             view = GymVectorView(screen.size)
         elif layout := layout_of(spaces.Box(0, 255, screen.shape, np.uint8)):
@@ -105,9 +114,7 @@ class ModelView:
             f"{self._shape}. Give the whole screen, or the environment's own observation."
         )
 
-    def _frame(
-        self, screens: Screens, action: Action | None, ram: Ram, variables: Variables
-    ) -> np.ndarray:
+    def _memory(self, ram: Ram, variables: Variables, state: bytes | None) -> Memory:
         def blocks() -> Mapping[int, bytes | np.ndarray]:
             if isinstance(ram, Mapping):
                 return ram
@@ -127,11 +134,24 @@ class ModelView:
                     return int(block[(address - start) ^ swaps_bytes])
             raise LookupError(address)
 
+        def core_state() -> bytes:
+            if not isinstance(state, bytes):
+                raise UserError("This model reads the sprites. Give state=env.em.get_state().")
+            return state
+
+        swaps_bytes = bool(self._console and self._console.swaps_bytes)
+        return Memory(blocks, variable, swaps_bytes, byte, core_state)
+
+    def _frame(self, screens: Screens, action: Action | None, memory: Memory) -> np.ndarray:
         if not self._view:
             raise UserError("Call reset() before step().")
         self._require_picture(screens[-1])
-        swaps_bytes = bool(self._console and self._console.swaps_bytes)
-        frame = self._view(screens, Memory(blocks, variable, swaps_bytes, byte), action)
+        try:
+            frame = self._view(screens, memory, action)
+        except UnreadableStateError:
+            raise UserError(
+                "That is no state of this model's console. Give state=env.em.get_state()."
+            ) from None
         if frame.shape != self._shape:
             raise self._misfit(screens[-1])
         return frame

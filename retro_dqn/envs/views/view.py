@@ -17,6 +17,7 @@ class Memory(NamedTuple):
     variable: Callable[[str], int] = dict[str, int]().__getitem__
     swaps_bytes: bool = False  # in each pair, as the Genesis core keeps them
     byte: Callable[[int], int] = dict[int, int]().__getitem__  # by address, with no copy of RAM
+    state: Callable[[], bytes] = bytes  # the core's own, which has its table of sprites
 
 
 class View(Protocol):

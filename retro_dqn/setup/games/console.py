@@ -10,7 +10,6 @@ from retro_dqn.config.schema import Config, EnvConfig, GameChoice
 from retro_dqn.emulation.probe import PROBE_SECONDS, Probe, Prober, probe
 from retro_dqn.emulation.state_maker import played
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.views.choice import make_view
 from retro_dqn.envs.views.pixels import PixelView
 from retro_dqn.errors import FileError, UserError, suggestion
 from retro_dqn.integration.folders import GameFolder
@@ -107,7 +106,7 @@ class OpenGame:
         require_life(config.challenge, spec)
         spec = replace(spec, env=_observation(spec))
         env = settle_player(spec, self.settings(), "wrappers" in config.hooks, trains)
-        spec = replace(spec, env=env, view=make_view(env, spec.screen_shape, spec.variable_names))
+        spec = spec.with_env(env)
         return config.but(
             env=env,
             game=integration.folder.as_game,

@@ -1,33 +1,16 @@
 """Find by experiment the actions and the `life` that a folder, like stable-retro's, leaves out."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import TypeVar, get_type_hints
-
 from retro_dqn.config.schema import Config, RewardConfig, named_actions
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.errors import FileError, UserError, suggestion
-from retro_dqn.experiments.cache import Cached
+from retro_dqn.errors import FileError, suggestion
 from retro_dqn.experiments.folder_actions import find_folder_actions
 from retro_dqn.experiments.life import find_life, life_candidates
-from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.experiments.pool import found_once
 from retro_dqn.integration.files import other_scenarios
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.schema import SETTINGS_FILE
 
-T = TypeVar("T")
-
 _MOST_SCENARIOS_NAMED = 6
-
-
-def _found(game: Integration, experiment: Callable[..., T], *args: object) -> T | None:
-    """None if the game fails. Playing it meets that failure too, and says more of it."""
-    cached = Cached[T](game, get_type_hints(experiment)["return"], experiment.__name__, *args)
-    if cached.is_known:
-        return cached.answer
-    with suppress(UserError), TracerPool(game.rom, game.states[0], game) as pool:
-        return cached.keep(experiment(pool, game, *args))
-    return None
 
 
 def _settled_life(game: Integration, reward: RewardConfig, actions: dict[str, str]) -> RewardConfig:
@@ -37,7 +20,7 @@ def _settled_life(game: Integration, reward: RewardConfig, actions: dict[str, st
         return reward.but(life=None)
     if life == "auto":
         is_open = not game.settings.life and life_candidates(game)
-        life = _found(game, find_life, actions) if is_open else None
+        life = found_once(game, find_life, actions) if is_open else None
         return reward.but(life=life, measured=(reward.measured or {}) | {"life": life})
     if life and life not in game.variables:
         fix = suggestion(life, game.variables)
@@ -48,7 +31,7 @@ def _settled_life(game: Integration, reward: RewardConfig, actions: dict[str, st
 def with_gaps_filled(game: Integration, config: Config) -> Config:
     actions = config.env.actions or game.settings.actions
     if not actions:
-        found = _found(game, find_folder_actions)
+        found = found_once(game, find_folder_actions)
         actions = named_actions(found) if found else game.rom.console.default_actions
     reward = _settled_life(game, config.reward, actions)
     return config.but(env=config.env.but(actions=actions), reward=reward)

@@ -94,7 +94,7 @@ class OpenGymEnv:
             keys.append("env.actions")
         for key in ("variables", "ram_addresses", "player"):
             keys += [f"env.{key}"] * bool(getattr(config.env, key))
-        keys += ["env.view=player"] * (config.env.view == "player")
+        keys += [f"env.view={config.env.view}"] * config.env.has_cells
         if config.env.observation not in ("pixels", "ram" if self.case == _ATARI else "pixels"):
             keys.append(f"env.observation={config.env.observation}")
         if keys:

@@ -1,17 +1,15 @@
 """Settle the player's position, and `env.view`, which is one of its users."""
 
 import logging
-from contextlib import suppress
-from dataclasses import replace
 
 from retro_dqn.config.documents import validate
 from retro_dqn.config.layers import Layer, dotted_layer, last_value
 from retro_dqn.config.schema import Coordinate, EnvConfig, PlayerPosition
 from retro_dqn.envs.spec import GameSpec
+from retro_dqn.envs.views.choice import CONSOLES_WITH_SPRITES
 from retro_dqn.errors import UserError
 from retro_dqn.experiments.player import find_player
-from retro_dqn.experiments.rollouts import run_once
-from retro_dqn.workers.process import WorkerLost
+from retro_dqn.experiments.pool import found_once
 
 log = logging.getLogger("retro_dqn")
 
@@ -26,29 +24,44 @@ def _position(spec: GameSpec, folder: Layer, may_search: bool) -> PlayerPosition
         stated = last_value([folder], "env.player")
         player = validate(PlayerPosition, stated, folder.source) if stated else None
     if may_search and not player:
-        with suppress(WorkerLost):  # playing the game meets that crash too, and says more of it
-            player = run_once(replace(spec, env=spec.env.but(player=None)), find_player)
+        player = found_once(spec.integration, find_player, spec.env.stretches_screen)
     return player and player.but(rom=rom)
 
 
-def _wants_the_players_view(env: EnvConfig, has_wrappers: bool) -> bool:
+def _wants_cells(env: EnvConfig, has_wrappers: bool) -> bool:
     if env.view == "screen" or "pixels" not in env.observation:
         return False
     # An exact size and wrappers are both written for the screen as it is.
-    return env.view == "player" or bool(env.size and env.whole_factors and not has_wrappers)
+    return env.has_cells or bool(env.size and env.whole_factors and not has_wrappers)
+
+
+def _why_no_sprites(spec: GameSpec) -> str | None:
+    env, console = spec.env, spec.integration.rom.console.name
+    if console not in CONSOLES_WITH_SPRITES:
+        return f"the sprites of the {console} cannot be read"
+    if env.colour != "grey" or env.pooling == "both":
+        return "sprites has its own channels, so it needs env.colour=grey and one pooled screen"
+    return None
+
+
+def _auto_view(spec: GameSpec, has_player: bool) -> str:
+    if _why_no_sprites(spec):
+        return "player" if has_player else "screen"
+    return "sprites" if has_player else "screen+sprites"
 
 
 def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: bool) -> EnvConfig:
     """`folder` has the game's own settings. The search takes seconds, so it needs a user."""
     env = spec.env
-    for_the_view = _wants_the_players_view(env, has_wrappers)
+    view = env.view if _wants_cells(env, has_wrappers) else "screen"
+    if "sprites" in view and (why := _why_no_sprites(spec)):
+        raise UserError(f"env.view: {why}. Give --set env.view=auto.")
+    may_centre = view not in ("screen", "screen+sprites")
     for_the_frontier = trains and bool(env.frontier_tries and env.rewind_share)
-    player = _position(spec, folder, for_the_view or for_the_frontier)
-    if not for_the_view:
-        return env.but(view="screen", player=player)
-    if not player:
-        if env.view == "auto":
-            return env.but(view="screen", player=None)
+    player = _position(spec, folder, may_centre or for_the_frontier)
+    if view == "auto":
+        return env.but(view=_auto_view(spec, bool(player)), player=player)
+    if may_centre and not player:
         if not env.player:
             raise UserError(
                 f"env.view: no player was found in {spec.name}. Give its position in env.player, "
@@ -57,7 +70,7 @@ def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: boo
         log.warning("No player was found in %s, so the view is centred on the screen.", spec.name)
         y, x = (Coordinate(offset=side // 2) for side in spec.screen_shape[:2])
         player = PlayerPosition(x=x, y=y, rom=spec.integration.rom.sha1)
-    return env.but(view="player", player=player)
+    return env.but(view=view, player=player)
 
 
 def describe_view(env: EnvConfig) -> str:
@@ -67,6 +80,11 @@ def describe_view(env: EnvConfig) -> str:
         camera = "" if coordinate.camera is None else f" less 0x{coordinate.camera:X}"
         return f"from RAM at 0x{coordinate.address:X}{camera}"
 
-    if env.view != "player" or not env.player:
+    if not env.has_cells:
         return "the screen as it is"
-    return f"the screen centred on the player (x {source(env.player.x)}, y {source(env.player.y)})"
+    screen = "the screen, with its sprites set apart," if "sprites" in env.view else "the screen"
+    if not env.player:
+        return f"{screen} not centred, as no position of the player is known to hold"
+    if env.view == "screen+sprites":
+        return f"{screen} not centred"
+    return f"{screen} centred on the player (x {source(env.player.x)}, y {source(env.player.y)})"

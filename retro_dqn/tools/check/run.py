@@ -113,6 +113,6 @@ def check_game(request: Request, steps: int, picture: Path | None = None) -> Che
     if picture and spec and not report.findings.errors:
         with VectorEnv(spec, 1) as envs:
             frame, screen = envs.reset({0: Start(0)}).first_frames[0], envs.screen(0)
-        seen = [] if is_vector(frame.shape) else [frame_as_rgb(frame, spec.packed_variables)]
+        seen = [] if is_vector(frame.shape) else [frame_as_rgb(frame, spec.env)]
         write_output(picture, side_by_side(screen, *seen))
     return report

@@ -1,0 +1,119 @@
+"""The screen in cells, with the console's sprites set apart from the scenery.
+
+Two channels give each sprite's box a code that stands for its tiles, so that a boss's poses differ
+as much as a boss and a bullet do. The third is the grey picture, which is dim outside the boxes.
+Every sum is exact, so that a frame is the same on any machine.
+"""
+
+import hashlib
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from retro_dqn.config.schema import EnvConfig
+from retro_dqn.envs.views.cells import SQUARES, CellView
+from retro_dqn.envs.views.sprite_tables import (
+    ACROSS,
+    DOWN,
+    TILE_PIXELS,
+    Screen,
+    SpriteTable,
+    read_sprites,
+)
+from retro_dqn.envs.views.view import Memory, Screens
+from retro_dqn.system.opencv import cv2
+
+import os
+
+X = dict(p.split("=") for p in os.environ.get("X", "").split(",") if p)
+_SCENERY_BRIGHTNESS = float(X.get("dim", 1 / 8))
+NO_SPRITE = 128  # in the two channels of codes
+_WHOLE_SIDE = 16  # the weight of a cell's side that a box covers
+_WHOLE_CELL = _WHOLE_SIDE**2
+# By 256ths of a side. With the root, a small, far sprite still shows, as in the picture.
+_SIDE_WEIGHTS = np.round(_WHOLE_SIDE * np.sqrt(np.arange(257) / 256)).astype(np.float32)
+
+
+class _Look(NamedTuple):
+    """The box of a sprite's tiles that are not clear, from its corner, and its code."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+    code: tuple[int, int]
+
+
+def code_of(appearance: bytes) -> tuple[int, int]:
+    """A point on the edge of the square from -127 to 127, and so far from `NO_SPRITE`."""
+    side, along = hashlib.sha1(appearance).digest()[:2]
+    edge, along = 127 if side & 1 else -127, max(along - 128, -127)
+    return (edge, along) if side & 2 else (along, edge)
+
+
+@lru_cache(maxsize=1024)
+def _look(tiles: bytes, width: int, height: int, flips: int) -> _Look | None:
+    """It goes by the tiles' contents, since games copy each new pose to the same place."""
+    by_tile = np.frombuffer(tiles, np.uint8).reshape(
+        height // TILE_PIXELS, width // TILE_PIXELS, -1
+    )
+    drawn = by_tile.any(axis=2)[:: -1 if flips & DOWN else 1, :: -1 if flips & ACROSS else 1]
+    if not drawn.any():
+        return None
+    left, top, across, down = (TILE_PIXELS * n for n in cv2.boundingRect(drawn.astype(np.uint8)))
+    return _Look(left, top, left + across, top + down, code_of(tiles + bytes([flips])))
+
+
+class _Axis:
+    """The frame's rows, or its columns."""
+
+    def __init__(self, cells: np.ndarray, side: int) -> None:
+        starts, ends = cells
+        pixels = np.arange(-side, side + 1)[:, None]  # from the player
+        # [pixel, cell]: the 256ths of the cell that lie before the pixel.
+        self._before = (256 * (pixels - starts) // (ends - starts)).clip(0, 256)
+        self._side = side
+
+    def weights(self, edges: np.ndarray, player: int) -> np.ndarray:
+        """[box, cell], for boxes with these edges [2, box] on the screen."""
+        on_screen = np.minimum(np.maximum(edges, 0), self._side)
+        starts, ends = self._before.take(on_screen + (self._side - player), 0, mode="clip")
+        return _SIDE_WEIGHTS.take(ends - starts)
+
+
+class SpriteView(CellView):
+    def __init__(
+        self, config: EnvConfig, screen_shape: tuple[int, ...], table: SpriteTable
+    ) -> None:
+        super().__init__(config, screen_shape)
+        self.shape = 3, *self.shape[1:]
+        self._table = table
+        self._screen = Screen(screen_shape[1], screen_shape[0], config.stretches_screen)
+        height, width = self._cropped_shape
+        self._down, self._across = _Axis(self._rows, height), _Axis(self._columns, width)
+
+    def _boxes(self, state: bytes) -> np.ndarray:
+        """[7, box]: the left and right edges, the top and bottom, the code, and 1."""
+        boxes, sprites = [], read_sprites(self._table, state, self._screen)
+        for x, y, width, height, tiles, flips, stretch in sprites:
+            if look := _look(tiles, width, height, flips):
+                left = int(stretch * (x + look.left)) - self._left
+                right = int(stretch * (x + look.right)) - self._left
+                top, bottom = y + look.top - self._top, y + look.bottom - self._top
+                boxes.append((left, right, top, bottom, *look.code, 1))
+        return np.array(boxes, np.intp).reshape(-1, 7).T
+
+    def _frame(self, images: Screens, memory: Memory, x: int, y: int) -> np.ndarray:
+        picture = self._root_means(cv2.LUT(np.maximum(images[0], images[-1]), SQUARES), x, y)
+        boxes = self._boxes(memory.state())
+        columns, rows = self._across.weights(boxes[:2], x), self._down.weights(boxes[2:4], y)
+        values = boxes[4:, None].astype(np.float32) / _WHOLE_CELL
+        sums = (values * rows.T) @ columns  # [3, row, column]
+        covered = np.minimum(sums[2], 1)
+        lift = float(X.get("lift", 0))
+        brightness = covered * (1 - lift - _SCENERY_BRIGHTNESS) + _SCENERY_BRIGHTNESS
+        frame = np.empty(self.shape, np.uint8)
+        frame[:2] = np.minimum(np.maximum(sums[:2] + NO_SPRITE, 0), 255)
+        frame[2:] = picture * brightness + covered * (255 * lift)
+        return frame
