@@ -54,7 +54,7 @@ def centre_of_change(
 ) -> tuple[float, float] | None:
     """The (x, y) of the largest patch that differs. The view may have scrolled along `axis`.
 
-    A patch that is just as in the `earlier` mask comes last, as a row of lives that turn round does.
+    A patch that has not grown since the `earlier` mask comes last: lives may turn round too.
     """
     mask = screens.changed(first, second)
     if max(screens.box_around(mask)[2:]) > _LARGEST_PLAYER_PIXELS:
@@ -110,7 +110,7 @@ def _far_stretches(tracer: GameTracer, play: int) -> Iterator[np.ndarray]:
 def sightings(
     tracer: GameTracer, state: int, play: int, explores: bool, is_stretched: bool
 ) -> list[Sighting]:
-    """Near a start state, and further on if it `explores`. A stretch that ends the game is undone."""
+    """Near a start state, and further on if it `explores`. A stretch that loses is undone."""
     screen = tracer.emulator.screen if is_stretched else tracer.screen
     tracer.begin_episode(state)
     before = [tracer.snapshot()]
@@ -130,4 +130,4 @@ def sightings(
     near = (sight_after(stretch, False) for stretch in _near_stretches(tracer, play))
     found = [*islice(filter(None, near), _NEAR_SIGHTINGS)]
     far = islice(_far_stretches(tracer, play), _FAR_TRIES if found and explores else 0)
-    return found + [*filter(None, (sight_after(stretch, True) for stretch in far))]
+    return [*found, *filter(None, (sight_after(stretch, True) for stretch in far))]

@@ -20,6 +20,7 @@ GAME, EXACT = "Airstriker-Genesis", {"env.sticky": 0, "env.idle_frames": 0}
 ACTIONS = [step // 3 % 3 for step in range(12)]
 SCREEN = np.zeros((224, 320, 3), np.uint8)
 RAM = {0xFF0000: bytes(1 << 16)}
+SPRITES = {"env.view": "sprites"}
 
 
 def model_of(game, settings, hooks=(), **choice):
@@ -61,12 +62,13 @@ def played():
     "settings",
     [
         {},
+        SPRITES,
         {"env.pooling": "both", "env.colour": "rgb", "env.crop": [8, 8, 200, 0]},
         {"env.observation": "ram", "env.ram_addresses": [*range(0xFF0000, 0xFF0800)]},
         {"env.observation": "variables"},
         {"env.observation": "pixels+variables", "env.variables": ["lives"]},
     ],
-    ids=["pixels", "cropped", "ram", "variables", "both"],
+    ids=["pixels", "sprites", "cropped", "ram", "variables", "both"],
 )
 def test_a_stable_retro_loop_gets_the_observations_of_make_env(settings, played):
     view = retro_dqn.load_view(model_of(GAME, settings))
@@ -140,13 +142,9 @@ def test_a_model_with_no_copy_of_its_game_has_a_view():
             r"step\(\*screens\)",
         ),
         ({}, lambda view: view.reset(SCREEN), "memory.blocks"),
-        ({}, lambda view: view.reset(SCREEN, ram=RAM), "get_state"),
-        ({}, lambda view: view.reset(SCREEN, ram=RAM, state=b"other"), "no state of this"),
-        (
-            {"env.view": "player"},
-            lambda view: (view.reset(SCREEN, ram=RAM), view.step(SCREEN, ram=RAM)),
-            "action=",
-        ),
+        (SPRITES, lambda view: view.reset(SCREEN, ram=RAM), "get_state"),
+        (SPRITES, lambda view: view.reset(SCREEN, ram=RAM, state=b"other"), "no state of this"),
+        ({}, lambda view: (view.reset(SCREEN, ram=RAM), view.step(SCREEN, ram=RAM)), "action="),
         ({"env.observation": "variables"}, lambda view: view.reset(SCREEN), "lookup_all"),
         (
             {"env.observation": "ram", "env.ram_addresses": [0xFF0000]},

@@ -8,7 +8,6 @@ import pytest
 
 import retro_dqn
 from retro_dqn import UserError
-from retro_dqn.envs.views.scanlines import ScanlineView
 from retro_dqn.envs.views.sprite_tables import ACROSS, Sprite
 from retro_dqn.envs.views.sprites import NO_SPRITE, SpriteView
 from retro_dqn.envs.views.view import Memory
@@ -97,42 +96,23 @@ def test_a_sprite_shows_if_and_only_if_it_is_on_the_screen(seed):
         assert shows == (-8 < x < 240 and -8 < y < 160), (x, y)
 
 
-def lines(*screens):
-    view = ScanlineView(config(), (*screens[0].shape, 3))
-    return view(screens, AT_100_80, None).astype(int)
-
-
-def test_on_the_atari_a_ball_of_the_walls_colour_stands_out_even_if_it_flickers():
-    court = np.full((210, 160), 90, np.uint8)
-    court[:30] = 236
-    ball = court.copy()
-    ball[78:82, 99:102] = 236
-    empty = lines(court, court)
-    for screens in ((ball, ball), (ball, court), (court, ball)):
-        assert lines(*screens)[2].max() > 2 * empty[2].max()
-
-
-def test_on_the_atari_two_near_greys_differ():
-    first, second = np.full((2, 210, 160), 90, np.uint8)
-    first[70:90, 96:104], second[70:90, 96:104] = 140, 141
-    assert np.abs(lines(first) - lines(second)).max() > 50
+def test_a_console_with_no_table_is_refused():
+    with pytest.raises(UserError, match="no table of sprites is known for the Atari2600"):
+        spec_of("Boxing-Atari2600", {"env.view": "screen+sprites", "env.actions": ["UP"]})
 
 
 @pytest.mark.parametrize("settings", [{"env.colour": "rgb"}, {"env.pooling": "both"}])
-def test_a_choice_of_channels_is_kept_by_auto_and_refused_with_sprites(settings):
-    assert spec_of(GAME, settings).env.view == "player"
+def test_a_choice_of_channels_is_refused(settings):
     with pytest.raises(UserError, match="its own channels"):
         spec_of(GAME, settings | {"env.view": "sprites"})
 
 
 SHIP = {"x": {"address": 0xFF0268, "type": ">u2", "offset": -116}, "y": {"offset": 194}}
-BOXER = {"x": {"address": 0xA0, "offset": 12}, "y": {"address": 0xA2, "offset": 60}}
 CHECKSUMS = [
-    (GAME, {"env.view": "player"}, 0),
-    (GAME, {"env.view": "sprites"}, 0),
-    ("Airstriker-Genesis", {"env.view": "player", "env.player": SHIP}, 0),
-    ("Airstriker-Genesis", {"env.view": "sprites", "env.player": SHIP}, 0),
-    ("Boxing-Atari2600", {"env.view": "sprites", "env.player": BOXER}, 0),
+    (GAME, {"env.view": "player"}, 923000391),
+    (GAME, {"env.view": "sprites"}, 1003298626),
+    ("Airstriker-Genesis", {"env.view": "player", "env.player": SHIP}, 1812787565),
+    ("Airstriker-Genesis", {"env.view": "sprites", "env.player": SHIP}, 4224723555),
 ]
 
 

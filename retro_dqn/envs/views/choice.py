@@ -6,14 +6,12 @@ from retro_dqn.config.schema import EnvConfig
 from retro_dqn.envs.views.memory import PixelsAndVariablesView, RamView, VariablesView
 from retro_dqn.envs.views.pixels import PixelView
 from retro_dqn.envs.views.player import PlayerView
-from retro_dqn.envs.views.scanlines import ScanlineView
 from retro_dqn.envs.views.sprite_tables import SPRITE_TABLES
 from retro_dqn.envs.views.sprites import SpriteView
 from retro_dqn.envs.views.view import View
-from retro_dqn.integration.consoles import ATARI, Console
+from retro_dqn.integration.consoles import Console
 
 _ALE_RAM = range(128)
-CONSOLES_WITH_SPRITES = frozenset({ATARI, *SPRITE_TABLES})
 
 
 def _picture_view(
@@ -23,8 +21,6 @@ def _picture_view(
         return PlayerView(config, screen_shape)
     if "sprites" not in config.view or not console:
         return PixelView(config, screen_shape)
-    if console.name == ATARI:
-        return ScanlineView(config, screen_shape)
     return SpriteView(config, screen_shape, SPRITE_TABLES[console.name])
 
 

@@ -24,10 +24,7 @@ from retro_dqn.envs.views.sprite_tables import (
 from retro_dqn.envs.views.view import Memory, Screens
 from retro_dqn.system.opencv import cv2
 
-import os
-
-X = dict(p.split("=") for p in os.environ.get("X", "").split(",") if p)
-_SCENERY_BRIGHTNESS = float(X.get("dim", 1 / 8))
+_SCENERY_BRIGHTNESS = 1 / 4
 NO_SPRITE = 128  # in the two channels of codes
 _WHOLE_SIDE = 16  # the weight of a cell's side that a box covers
 _WHOLE_CELL = _WHOLE_SIDE**2
@@ -45,7 +42,7 @@ class _Look(NamedTuple):
     code: tuple[int, int]
 
 
-def code_of(appearance: bytes) -> tuple[int, int]:
+def _code(appearance: bytes) -> tuple[int, int]:
     """A point on the edge of the square from -127 to 127, and so far from `NO_SPRITE`."""
     side, along = hashlib.sha1(appearance).digest()[:2]
     edge, along = 127 if side & 1 else -127, max(along - 128, -127)
@@ -58,11 +55,11 @@ def _look(tiles: bytes, width: int, height: int, flips: int) -> _Look | None:
     by_tile = np.frombuffer(tiles, np.uint8).reshape(
         height // TILE_PIXELS, width // TILE_PIXELS, -1
     )
-    drawn = by_tile.any(axis=2)[:: -1 if flips & DOWN else 1, :: -1 if flips & ACROSS else 1]
+    drawn = by_tile.max(axis=2)[:: -1 if flips & DOWN else 1, :: -1 if flips & ACROSS else 1]
     if not drawn.any():
         return None
-    left, top, across, down = (TILE_PIXELS * n for n in cv2.boundingRect(drawn.astype(np.uint8)))
-    return _Look(left, top, left + across, top + down, code_of(tiles + bytes([flips])))
+    left, top, across, down = (TILE_PIXELS * n for n in cv2.boundingRect(drawn.copy()))
+    return _Look(left, top, left + across, top + down, _code(tiles + bytes([flips])))
 
 
 class _Axis:
@@ -111,9 +108,8 @@ class SpriteView(CellView):
         values = boxes[4:, None].astype(np.float32) / _WHOLE_CELL
         sums = (values * rows.T) @ columns  # [3, row, column]
         covered = np.minimum(sums[2], 1)
-        lift = float(X.get("lift", 0))
-        brightness = covered * (1 - lift - _SCENERY_BRIGHTNESS) + _SCENERY_BRIGHTNESS
+        brightness = covered * (1 - _SCENERY_BRIGHTNESS) + _SCENERY_BRIGHTNESS
         frame = np.empty(self.shape, np.uint8)
         frame[:2] = np.minimum(np.maximum(sums[:2] + NO_SPRITE, 0), 255)
-        frame[2:] = picture * brightness + covered * (255 * lift)
+        frame[2:] = picture * brightness
         return frame

@@ -6,7 +6,7 @@ from retro_dqn.config.documents import validate
 from retro_dqn.config.layers import Layer, dotted_layer, last_value
 from retro_dqn.config.schema import Coordinate, EnvConfig, PlayerPosition
 from retro_dqn.envs.spec import GameSpec
-from retro_dqn.envs.views.choice import CONSOLES_WITH_SPRITES
+from retro_dqn.envs.views.sprite_tables import SPRITE_TABLES
 from retro_dqn.errors import UserError
 from retro_dqn.experiments.player import find_player
 from retro_dqn.experiments.pool import found_once
@@ -37,17 +37,11 @@ def _wants_cells(env: EnvConfig, has_wrappers: bool) -> bool:
 
 def _why_no_sprites(spec: GameSpec) -> str | None:
     env, console = spec.env, spec.integration.rom.console.name
-    if console not in CONSOLES_WITH_SPRITES:
-        return f"the sprites of the {console} cannot be read"
+    if console not in SPRITE_TABLES:
+        return f"no table of sprites is known for the {console}"
     if env.colour != "grey" or env.pooling == "both":
         return "sprites has its own channels, so it needs env.colour=grey and one pooled screen"
     return None
-
-
-def _auto_view(spec: GameSpec, has_player: bool) -> str:
-    if _why_no_sprites(spec):
-        return "player" if has_player else "screen"
-    return "sprites" if has_player else "screen+sprites"
 
 
 def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: bool) -> EnvConfig:
@@ -60,7 +54,11 @@ def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: boo
     for_the_frontier = trains and bool(env.frontier_tries and env.rewind_share)
     player = _position(spec, folder, may_centre or for_the_frontier)
     if view == "auto":
-        return env.but(view=_auto_view(spec, bool(player)), player=player)
+        if not player:
+            log.info(
+                "The view is not centred, as no position of the player holds in %s.", spec.name
+            )
+        return env.but(view="player" if player else "screen", player=player)
     if may_centre and not player:
         if not env.player:
             raise UserError(
@@ -83,8 +81,6 @@ def describe_view(env: EnvConfig) -> str:
     if not env.has_cells:
         return "the screen as it is"
     screen = "the screen, with its sprites set apart," if "sprites" in env.view else "the screen"
-    if not env.player:
-        return f"{screen} not centred, as no position of the player is known to hold"
-    if env.view == "screen+sprites":
+    if not env.player or env.view == "screen+sprites":
         return f"{screen} not centred"
     return f"{screen} centred on the player (x {source(env.player.x)}, y {source(env.player.y)})"
