@@ -75,7 +75,7 @@ def begin_run(
             "Training %s on %s with %d emulators, seed %d",
             *(spec.name, device, config.env.workers, config.seed),
         )
-        if spec.env.has_cells:
+        if isinstance(spec, GameSpec) and "pixels" in spec.env.observation:
             log.info("It sees %s.", describe_view(spec.env))
         log.info("It learns from %s.", describe_reward(config, spec))
         for note in notes_on_folder(spec, config) if isinstance(spec, GameSpec) else ():

@@ -15,6 +15,7 @@ from retro_dqn.integration import files, store
 from retro_dqn.integration.archive import read_zip
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.folders import GameFolder, all_games, unused_name
+from retro_dqn.integration.loader import read_settings
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import MAX_ROM_BYTES, read_rom, rom_from_bytes, rom_suffixes
 from retro_dqn.integration.state import check_state_fits, pack_state, state_from_bytes
@@ -79,7 +80,8 @@ class Importer:
                     self._by_hash[sha1].append(game.name)
                 self._known.update(files.known_roms(game))
                 name = files.state_name(files.default_state_name(game, Problems()) or "")
-                if name and "/" not in name and not game.file(f"{name}.state"):
+                is_absent = name and "/" not in name and not game.file(f"{name}.state")
+                if is_absent and name not in read_settings(game).starts:
                     self._by_missing_state[name.lower()].append((game, name))
 
     def _rom(self, path: Path, data: bytes, was_named: bool) -> Imported:

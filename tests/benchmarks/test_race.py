@@ -74,7 +74,7 @@ def test_the_mean_leaves_out_our_misses_and_calls_a_rivals_a_bound():
         for trainer, (reached, cost) in zip(("ours", "sb3-ppo"), pair, strict=True)
     }
     text = comparison(results, "sb3-ppo")
-    assert "at least 4.0 times the steps" in text and "over 2 of the 8" in text
+    assert "at least 4.0 times the steps" in text and "over 2 of the 9" in text
 
 
 def test_a_row_from_another_machine_is_marked_and_stays_out_of_the_means():

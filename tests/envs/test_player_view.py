@@ -110,8 +110,8 @@ def test_the_readmes_env_fits_a_default_model_and_refuses_one_of_the_other_view(
 def test_without_a_player_auto_shows_the_screen_and_says_so_and_player_refuses(cli):
     game = toy(nes_rom(TICK), {"x": X}, {"x": {"reward": 1}})
     assert spec_of(game, {"env.view": "auto"}).env.view == "screen"
-    said = cli("check", "--game", game, "--steps", 0, "--set", "env.view=auto").out
-    assert "not centred, as no position" in said
+    said = cli("check", game, "--steps", 0, "--set", "env.view=auto")
+    assert "no position of the player" in said.out, said
     with pytest.raises(UserError, match=r"no player was found in Toy.*env\.player"):
         spec_of(game, {"env.view": "player"})
 

@@ -146,5 +146,5 @@ def test_train_prints_the_set_a_model_keeps_it_and_other_buttons_can_be_held(one
 def test_the_experiment_is_cached_whatever_the_settings(one_play, monkeypatch):
     game = game_of(WALK + pressing("A", add(Y, 2)))
     first = spec_of(game).action_names
-    monkeypatch.setattr("retro_dqn.setup.games.folder_gaps.TracerPool", None)
+    monkeypatch.setattr("retro_dqn.experiments.pool.TracerPool", None)
     assert spec_of(game, {"env.sticky": 0}).action_names == first

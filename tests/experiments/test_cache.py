@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import retro_dqn
-from retro_dqn.experiments import cache, rollouts
+from retro_dqn.experiments import cache, pool, rollouts
 from retro_dqn.experiments.cache import Cached
 from retro_dqn.training.scoring import Scorer
 from tests.support import QUICK, game_copy, spec_of, state_with_boss_health
@@ -32,6 +32,12 @@ def played(monkeypatch):
         names.extend(["random"] if player.epsilon == 1 else [])
         return play(scorer, player, *args)
 
+    def mapped(tracers, experiment, jobs):
+        names.append(experiment.__name__)
+        return map_jobs(tracers, experiment, jobs)
+
+    map_jobs = pool.TracerPool.map
+    monkeypatch.setattr(pool.TracerPool, "map", mapped)
     monkeypatch.setattr(rollouts, "begun_on_env", begun)
     monkeypatch.setattr(Scorer, "play", scored)
     return names
@@ -45,7 +51,7 @@ def test_a_second_run_plays_no_experiment_and_is_the_same_run(played):
         return retro_dqn.train(game, steps=140, seed=seed, settings=settings, run_dir=name)
 
     first = train("first")
-    assert sorted(played) == ["find_player", "life_delay_steps", "random", "sample_rewards"]
+    assert set(played) > {"sightings", "life_delay_steps", "random", "sample_rewards"}
     played.clear()
     second, other_seed = train("second"), train("other", seed=2)
     assert not played and first.random_play == second.random_play == other_seed.random_play

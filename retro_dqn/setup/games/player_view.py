@@ -54,10 +54,6 @@ def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: boo
     for_the_frontier = trains and bool(env.frontier_tries and env.rewind_share)
     player = _position(spec, folder, may_centre or for_the_frontier)
     if view == "auto":
-        if not player:
-            log.info(
-                "The view is not centred, as no position of the player holds in %s.", spec.name
-            )
         return env.but(view="player" if player else "screen", player=player)
     if may_centre and not player:
         if not env.player:
@@ -79,7 +75,7 @@ def describe_view(env: EnvConfig) -> str:
         return f"from RAM at 0x{coordinate.address:X}{camera}"
 
     if not env.has_cells:
-        return "the screen as it is"
+        return "the screen as it is" + " (no position of the player is known)" * (not env.player)
     screen = "the screen, with its sprites set apart," if "sprites" in env.view else "the screen"
     if not env.player or env.view == "screen+sprites":
         return f"{screen} not centred"
