@@ -33,7 +33,7 @@ def seen(*sprites):
 
 
 def has_code(frame):
-    return (frame[:2] != NO_SPRITE).any(axis=0)
+    return (frame[0] > 64) | (frame[1] != NO_SPRITE)
 
 
 def box_around(mask):
@@ -67,16 +67,16 @@ def test_what_moves_in_a_real_game_is_marked_and_most_of_the_screen_is_not(game)
     assert len(rows) > 50 and marked.mean() > 0.9 and left.mean() < 0.2
 
 
-def test_scenery_is_dim_but_there_and_a_sprite_keeps_its_shades():
-    empty, one = seen(), seen(Sprite(96, 76, 16, 16, SOLID * 4))
-    assert not has_code(empty).any() and 15 < empty[2, 20, 28] < 80
-    assert one[2, 20, 28] > 128 and np.abs(one[:2, 20, 28] - NO_SPRITE).max() > 120
+@pytest.mark.parametrize("shade", range(1, 9))
+def test_scenery_is_dim_but_there_and_any_sprite_is_brighter(shade):
+    empty, one = seen(), seen(Sprite(92, 72, 16, 16, bytes([shade]) * 128))
+    assert not has_code(empty).any() and 30 < empty[0, 20, 28] < 64 and one[0, 20, 28] > 110
     assert np.array_equal(one[:, :12], empty[:, :12])
 
 
 def test_each_pose_and_flip_has_its_own_code():
     looks = (SOLID, 0), (SOLID, ACROSS), (HOLLOW, 0)
-    codes = {tuple(seen(Sprite(98, 78, 8, 8, *look))[:2, 20, 28]) for look in looks}
+    codes = {tuple(seen(Sprite(98, 78, 8, 8, *look))[:, 20, 28]) for look in looks}
     assert len(codes) == 3
 
 
@@ -110,9 +110,9 @@ def test_a_choice_of_channels_is_refused(settings):
 SHIP = {"x": {"address": 0xFF0268, "type": ">u2", "offset": -116}, "y": {"offset": 194}}
 CHECKSUMS = [
     (GAME, {"env.view": "player"}, 923000391),
-    (GAME, {"env.view": "sprites"}, 1003298626),
+    (GAME, {"env.view": "sprites"}, 3085889390),
     ("Airstriker-Genesis", {"env.view": "player", "env.player": SHIP}, 1812787565),
-    ("Airstriker-Genesis", {"env.view": "sprites", "env.player": SHIP}, 4224723555),
+    ("Airstriker-Genesis", {"env.view": "sprites", "env.player": SHIP}, 862897717),
 ]
 
 

@@ -1,7 +1,8 @@
 """The screen in cells, with the console's sprites set apart from the scenery.
 
-Two channels give each sprite's box a code that stands for its tiles, so that a boss's poses differ
-as much as a boss and a bullet do. The third is the grey picture, which is dim outside the boxes.
+Each sprite's box has a code of two numbers that stands for its tiles, so that a boss's poses differ
+as much as a boss and a bullet do. The first channel is bright in every box, and dim scenery
+elsewhere: where a sprite is should not have to be learned for each code anew.
 Every sum is exact, so that a frame is the same on any machine.
 """
 
@@ -25,7 +26,8 @@ from retro_dqn.envs.views.view import Memory, Screens
 from retro_dqn.system.opencv import cv2
 
 _SCENERY_BRIGHTNESS = 1 / 4
-NO_SPRITE = 128  # in the two channels of codes
+_DIMMEST_SPRITE = 115  # in the first channel
+NO_SPRITE = 128  # in the second
 _WHOLE_SIDE = 16  # the weight of a cell's side that a box covers
 _WHOLE_CELL = _WHOLE_SIDE**2
 # By 256ths of a side. With the root, a small, far sprite still shows, as in the picture.
@@ -43,10 +45,11 @@ class _Look(NamedTuple):
 
 
 def _code(appearance: bytes) -> tuple[int, int]:
-    """A point on the edge of the square from -127 to 127, and so far from `NO_SPRITE`."""
+    """What it adds to each channel. It lies on the edge of their ranges, to keep codes apart."""
     side, along = hashlib.sha1(appearance).digest()[:2]
-    edge, along = 127 if side & 1 else -127, max(along - 128, -127)
-    return (edge, along) if side & 2 else (along, edge)
+    edge = 255 * (side & 1)
+    first, second = (edge, along) if side & 2 else (along, edge)
+    return _DIMMEST_SPRITE + first * (255 - _DIMMEST_SPRITE) // 255, second - NO_SPRITE
 
 
 @lru_cache(maxsize=1024)
@@ -84,7 +87,7 @@ class SpriteView(CellView):
         self, config: EnvConfig, screen_shape: tuple[int, ...], table: SpriteTable
     ) -> None:
         super().__init__(config, screen_shape)
-        self.shape = 3, *self.shape[1:]
+        self.shape = 2, *self.shape[1:]
         self._table = table
         self._screen = Screen(screen_shape[1], screen_shape[0], config.stretches_screen)
         height, width = self._cropped_shape
@@ -106,10 +109,6 @@ class SpriteView(CellView):
         boxes = self._boxes(memory.state())
         columns, rows = self._across.weights(boxes[:2], x), self._down.weights(boxes[2:4], y)
         values = boxes[4:, None].astype(np.float32) / _WHOLE_CELL
-        sums = (values * rows.T) @ columns  # [3, row, column]
-        covered = np.minimum(sums[2], 1)
-        brightness = covered * (1 - _SCENERY_BRIGHTNESS) + _SCENERY_BRIGHTNESS
-        frame = np.empty(self.shape, np.uint8)
-        frame[:2] = np.minimum(np.maximum(sums[:2] + NO_SPRITE, 0), 255)
-        frame[2:] = picture * brightness
-        return frame
+        first, second, covered = (values * rows.T) @ columns  # each [row, column]
+        first += picture[0] * (1 - np.minimum(covered, 1)) * _SCENERY_BRIGHTNESS
+        return np.stack([first, second + NO_SPRITE]).clip(0, 255).astype(np.uint8)
