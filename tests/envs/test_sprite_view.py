@@ -33,7 +33,7 @@ def seen(*sprites):
 
 
 def has_code(frame):
-    return (frame[0] > 64) | (frame[1] != NO_SPRITE)
+    return (frame[0] > 104) | (frame[1] != NO_SPRITE)
 
 
 def box_around(mask):
@@ -74,6 +74,14 @@ def test_scenery_is_dim_but_there_and_any_sprite_is_brighter(shade):
     assert np.array_equal(one[:, :12], empty[:, :12])
 
 
+def test_a_floor_of_nearly_the_skys_grey_shows_more_than_busy_scenery_does():
+    plain = np.full_like(SCENERY, 72)
+    plain[130:] = 60
+    view = SpriteView(config(), SCENERY.shape, lambda state, screen: iter(()))
+    level, busy = (view([screen], AT_100_80, None)[0, 8:34, 28] for screen in (plain, SCENERY))
+    assert np.ptp(level) > 40 > np.ptp(busy)
+
+
 def test_each_pose_and_flip_has_its_own_code():
     looks = (SOLID, 0), (SOLID, ACROSS), (HOLLOW, 0)
     codes = {tuple(seen(Sprite(98, 78, 8, 8, *look))[:, 20, 28]) for look in looks}
@@ -110,9 +118,9 @@ def test_a_choice_of_channels_is_refused(settings):
 SHIP = {"x": {"address": 0xFF0268, "type": ">u2", "offset": -116}, "y": {"offset": 194}}
 CHECKSUMS = [
     (GAME, {"env.view": "player"}, 923000391),
-    (GAME, {"env.view": "sprites"}, 3085889390),
+    (GAME, {"env.view": "sprites"}, 3603172938),
     ("Airstriker-Genesis", {"env.view": "player", "env.player": SHIP}, 1812787565),
-    ("Airstriker-Genesis", {"env.view": "sprites", "env.player": SHIP}, 862897717),
+    ("Airstriker-Genesis", {"env.view": "sprites", "env.player": SHIP}, 3242301199),
 ]
 
 

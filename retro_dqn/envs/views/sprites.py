@@ -25,7 +25,8 @@ from retro_dqn.envs.views.sprite_tables import (
 from retro_dqn.envs.views.view import Memory, Screens
 from retro_dqn.system.opencv import cv2
 
-_SCENERY_BRIGHTNESS = 1 / 4
+_MEDIAN_SCENERY, _BRIGHTEST_SCENERY = 48, 104
+_SCENERY_DEVIATION = 12  # the mean distance from that median
 _DIMMEST_SPRITE = 115  # in the first channel
 NO_SPRITE = 128  # in the second
 _WHOLE_SIDE = 16  # the weight of a cell's side that a box covers
@@ -63,6 +64,19 @@ def _look(tiles: bytes, width: int, height: int, flips: int) -> _Look | None:
         return None
     left, top, across, down = (TILE_PIXELS * n for n in cv2.boundingRect(drawn.copy()))
     return _Look(left, top, left + across, top + down, _code(tiles + bytes([flips])))
+
+
+def _scenery_shades(grey: np.ndarray) -> np.ndarray:
+    """A new shade for each, with the same contrast on any screen.
+
+    So busy scenery is faint, and a floor still shows against a plain sky of nearly its grey.
+    """
+    sample = grey[::3, ::3].ravel()  # an odd stride meets both shades of a dither
+    counts = np.bincount(sample, minlength=256)
+    distances = np.arange(256) - counts.cumsum().searchsorted((sample.size + 1) // 2)
+    total = max(int(counts @ np.abs(distances)), sample.size)
+    shades = _MEDIAN_SCENERY + distances * (_SCENERY_DEVIATION * sample.size) // total
+    return shades.clip(0, _BRIGHTEST_SCENERY)
 
 
 class _Axis:
@@ -105,10 +119,11 @@ class SpriteView(CellView):
         return np.array(boxes, np.intp).reshape(-1, 7).T
 
     def _frame(self, images: Screens, memory: Memory, x: int, y: int) -> np.ndarray:
-        picture = self._root_means(cv2.LUT(np.maximum(images[0], images[-1]), SQUARES), x, y)
+        grey = np.maximum(images[0], images[-1])
+        scenery = self._root_means(cv2.LUT(grey, SQUARES.take(_scenery_shades(grey))), x, y)
         boxes = self._boxes(memory.state())
         columns, rows = self._across.weights(boxes[:2], x), self._down.weights(boxes[2:4], y)
         values = boxes[4:, None].astype(np.float32) / _WHOLE_CELL
         first, second, covered = (values * rows.T) @ columns  # each [row, column]
-        first += picture[0] * (1 - np.minimum(covered, 1)) * _SCENERY_BRIGHTNESS
+        first += scenery[0] * (1 - np.minimum(covered, 1))
         return np.stack([first, second + NO_SPRITE]).clip(0, 255).astype(np.uint8)
