@@ -13,10 +13,7 @@ from types import ModuleType
 import retro_dqn
 from benchmarks import belfry_beast, crypt_warden
 from retro_dqn.envs.gym.env import GameEnv
-from retro_dqn.setup.models import open_player
-from retro_dqn.setup.request import Request
 from retro_dqn.system.locations import INTEGRATIONS
-from retro_dqn.training.evaluation import score_player
 
 _FIGHT_ADDRESS = 0x02000000  # link.ld puts `struct Fight` there
 
@@ -49,8 +46,8 @@ def measure(script: ModuleType, fights: int) -> None:
         f"{max(seconds):.0f} seconds (median {statistics.median(seconds):.0f})"
     )
     for policy in ["random", *(f"hold:{name}" for name in env.action_names)]:
-        spec, player, _ = open_player(None, Request(script.GAME), policy)
-        print(f"{policy}: {score_player(spec, player, fights, seed=0)}", flush=True)
+        score = retro_dqn.evaluate(game=script.GAME, policy=policy, episodes=fights, seed=0)
+        print(f"{policy}: {score.as_json()['win_rate']:.1%} won", flush=True)
 
 
 if __name__ == "__main__":

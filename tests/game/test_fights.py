@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from benchmarks import belfry_beast, crypt_warden
-from benchmarks.fights import env_with_fight_variables, scripted_fight
+from benchmarks.fights import env_with_fight_variables, measure, scripted_fight
 from tests.support import ROOT, warden_state
 
 pytestmark = pytest.mark.parametrize("script", [crypt_warden, belfry_beast], ids=lambda s: s.GAME)
@@ -41,3 +41,9 @@ def test_random_play_loses(script, cli):
     options = "--policy", "random", "--episodes", 12, "--seed", 0, "--json"
     report = cli("eval", "--game", script.GAME, *options).json
     assert report["win_rate"] == 0 and 0 < report["mean_return"] < 100
+
+
+def test_the_benchmark_scores_the_script_random_play_and_each_held_action(script, capsys):
+    measure(script, 1)
+    said = capsys.readouterr().out
+    assert "script: 100.0% won" in said and said.count(": 0.0% won") == 9
