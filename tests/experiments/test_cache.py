@@ -21,7 +21,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def played(monkeypatch):
-    """The name of each experiment that is run, and "random" for each scoring of random play."""
+    """Each experiment that is run: its name, "pool" if it has one, or "random" for random play."""
     names, begin, play = [], rollouts.begun_on_env, Scorer.play
 
     def begun(spec, experiment, *args, **options):
@@ -32,12 +32,12 @@ def played(monkeypatch):
         names.extend(["random"] if player.epsilon == 1 else [])
         return play(scorer, player, *args)
 
-    def mapped(tracers, experiment, jobs):
-        names.append(experiment.__name__)
-        return map_jobs(tracers, experiment, jobs)
+    def opened(*args):
+        names.append("pool")
+        return open_pool(*args)
 
-    map_jobs = pool.TracerPool.map
-    monkeypatch.setattr(pool.TracerPool, "map", mapped)
+    open_pool = pool.TracerPool
+    monkeypatch.setattr(pool, "TracerPool", opened)
     monkeypatch.setattr(rollouts, "begun_on_env", begun)
     monkeypatch.setattr(Scorer, "play", scored)
     return names
@@ -51,7 +51,8 @@ def test_a_second_run_plays_no_experiment_and_is_the_same_run(played):
         return retro_dqn.train(game, steps=140, seed=seed, settings=settings, run_dir=name)
 
     first = train("first")
-    assert set(played) > {"sightings", "life_delay_steps", "random", "sample_rewards"}
+    # One pool finds the actions, and one the player.
+    assert sorted(played) == ["life_delay_steps", "pool", "pool", "random", "sample_rewards"]
     played.clear()
     second, other_seed = train("second"), train("other", seed=2)
     assert not played and first.random_play == second.random_play == other_seed.random_play

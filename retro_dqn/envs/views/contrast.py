@@ -20,16 +20,21 @@ def _rarities(pixels: int) -> np.ndarray:
     return 127 * (np.log(_COMMON_SHARE / shares) / math.log(_COMMON_SHARE / _RARE_SHARE))
 
 
+def sampled_shades(grey: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """Of a sample of the pixels: the count of each shade, their total, and the median shade."""
+    sample = grey[::3, ::3].ravel()  # an odd stride meets both shades of a dither
+    counts = np.bincount(sample, minlength=256)
+    return counts, sample.size, int(counts.cumsum().searchsorted((sample.size + 1) // 2))
+
+
 def high_contrast(grey: np.ndarray) -> np.ndarray:
     """A new shade for each: half is its rarity, and half its distance from the median.
 
     It goes by this screen alone, so it holds in levels that nothing was measured on.
     """
-    sample = grey[::3, ::3].ravel()  # an odd stride meets both shades of a dither
-    counts = np.bincount(sample, minlength=256)
-    median = int(counts.cumsum().searchsorted((sample.size + 1) // 2))
+    counts, pixels, median = sampled_shades(grey)
     distances = _HALF_DISTANCES[255 - median : 511 - median]
-    return (_rarities(sample.size).take(counts) + distances).astype(np.uint8)
+    return (_rarities(pixels).take(counts) + distances).astype(np.uint8)
 
 
 def motion(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, int]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from retro_dqn.config.schema import EnvConfig
 from retro_dqn.envs.views.cells import SQUARES, CellView
+from retro_dqn.envs.views.contrast import sampled_shades
 from retro_dqn.envs.views.sprite_tables import (
     ACROSS,
     DOWN,
@@ -71,11 +72,10 @@ def _scenery_shades(grey: np.ndarray) -> np.ndarray:
 
     So busy scenery is faint, and a floor still shows against a plain sky of nearly its grey.
     """
-    sample = grey[::3, ::3].ravel()  # an odd stride meets both shades of a dither
-    counts = np.bincount(sample, minlength=256)
-    distances = np.arange(256) - counts.cumsum().searchsorted((sample.size + 1) // 2)
-    total = max(int(counts @ np.abs(distances)), sample.size)
-    shades = _MEDIAN_SCENERY + distances * (_SCENERY_DEVIATION * sample.size) // total
+    counts, pixels, median = sampled_shades(grey)
+    distances = np.arange(256) - median
+    total = max(int(counts @ np.abs(distances)), pixels)
+    shades = _MEDIAN_SCENERY + distances * (_SCENERY_DEVIATION * pixels) // total
     return shades.clip(0, _BRIGHTEST_SCENERY)
 
 
