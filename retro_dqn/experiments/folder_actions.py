@@ -8,6 +8,7 @@ import numpy as np
 from retro_dqn.experiments.actions import find_actions
 from retro_dqn.experiments.effects import Combination, Effects, needed_buttons, outcome
 from retro_dqn.experiments.inputs import DIRECTIONS, action_buttons, favoured_way, random_inputs
+from retro_dqn.experiments.paddles import with_paddle_ready
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import GameTracer
 from retro_dqn.integration.consoles import SIX_BUTTON_EXTRAS
@@ -108,4 +109,4 @@ def find_folder_actions(pool: TracerPool, game: Integration) -> list[str]:
     needed = set[str]().union(*pool.map(needed_buttons, [(*s[:2], unused) for s in stretches]))
     later = [b if b in DIRECTIONS else f"tap {b}" for b in unused if b in needed]
     actions = [*found.singles, *later, *found.combinations]
-    return ["NOOP", *actions] if actions else []
+    return with_paddle_ready(effects, ["NOOP", *actions]) if actions else []

@@ -113,7 +113,17 @@ def test_a_game_that_mixes_the_pad_into_its_random_numbers_gets_no_idle_button()
 
 def test_breakout_gets_the_four_that_do_anything_and_its_lives():
     spec = spec_of("Breakout-Atari2600", {"env.view": "screen"})
-    assert (spec.action_names, spec.life_name) == (["NOOP", "LEFT", "RIGHT", "BUTTON"], "lives")
+    assert spec.action_names == ["LEFT+RIGHT", "LEFT", "RIGHT", "LEFT+RIGHT+BUTTON"]
+    assert spec.life_name == "lives"
+
+
+@pytest.mark.parametrize(("game", "address"), [("Breakout", 0xC8), ("Pong", 0xB3)])
+def test_one_step_moves_a_paddle_that_has_stood_still(game, address):
+    settings = {"env.observation": "ram", "env.ram_addresses": [address], "env.sticky": 0}
+    with retro_dqn.make_env(f"{game}-Atari2600", settings=settings) as env:
+        env.reset(seed=0)
+        places = [env.step(action)[0][-1] for action in [0] * 30 + [1, 0, 0]]
+    assert places[20] == places[29] and abs(places[29] - places[-1]) > 10
 
 
 @pytest.mark.parametrize(("actions", "backend"), [(None, "subprocess"), (["NOOP", "X"], "serial")])
