@@ -17,7 +17,8 @@ from retro_dqn.system.opencv import cv2
 
 _NEAR_SIGHTINGS = 12
 _NEAR_TRIES = 36  # which wait out an opening scene
-_NEAR_FRAMES = 40  # between two tries
+# Between two tries. It is odd, since a number may hold the position only on every other frame.
+_NEAR_FRAMES = 41
 _FAR_TRIES = 8
 _FAR_FRAMES = 160
 _TOWARDS = ("RIGHT", "LEFT", "UP", "RIGHT")  # by play. Most levels lead to the right

@@ -31,6 +31,11 @@ def test_a_genesis_position_is_a_word():
     assert player.y.address is None and 180 < player.y.offset < 210
 
 
+def test_a_number_that_holds_the_position_only_on_some_frames_is_not_taken():
+    player = found_in("Alien-Atari2600")  # whose 0x8A is a copy of y on every other frame
+    assert (player.x.address, player.y.address) == (0xB4, 0xAD)
+
+
 def fitted(places, rams, *groups):
     kinds = [_numbers(rams, ADDRESSES, type_) for type_ in ("|u1", "<u2")]
     return fit_coordinate(places.astype(np.float32), np.array(groups or [places > -1]), kinds)
