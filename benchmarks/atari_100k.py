@@ -32,7 +32,7 @@ JUDGED_BY = {
 }
 GAMES = WORKED_ON | JUDGED_BY
 # Nothing but the screen goes into the frame, and no snapshot is gone back to, as in the papers.
-PIXELS_ALONE = {"env.view": "screen", "env.rewind_share": 0, "env.skip_cut_scenes": False}
+PIXELS_ALONE = {"env.view": "screen+sprites", "env.rewind_share": 0, "env.skip_cut_scenes": False}
 _STEPS = 100_000
 _EPISODES = 10
 # The last weights are scored, and none is picked out on the way.

@@ -112,10 +112,6 @@ class PlayerPosition(Section):
     y: Coordinate
     rom: Annotated[str, Field(max_length=40)] | None = None  # the SHA-1 of the one that it is for
 
-    def moved(self, right: int, down: int) -> "PlayerPosition":
-        x, y = self.x.but(offset=self.x.offset + right), self.y.but(offset=self.y.offset + down)
-        return self.but(x=x, y=y)
-
 
 class EnvConfig(Section):
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
@@ -151,6 +147,10 @@ class EnvConfig(Section):
     def has_cells(self) -> bool:
         """Whether its view is cut into cells, around any player, and shows the last action."""
         return self.view not in ("auto", "screen")
+
+    @property
+    def has_sprites(self) -> bool:
+        return "sprites" in self.view
 
     @property
     def stretches_screen(self) -> bool:

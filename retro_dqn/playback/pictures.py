@@ -39,7 +39,7 @@ def contact_sheet(screens: Mapping[str, np.ndarray], columns: int = 4) -> np.nda
 def frame_as_rgb(frame: np.ndarray, env: EnvConfig) -> np.ndarray:
     """An agent's frame [channel, height, width]; of two pooled screens, the later."""
     frame = frame[:, : pixel_shape(frame.shape, env.packed_variables)[1]]
-    if "sprites" in env.view:  # the second channel tints the first
-        return cv2.cvtColor(np.dstack([frame[0], frame[1], 255 - frame[1]]), cv2.COLOR_YCrCb2RGB)
+    if env.has_sprites:  # the second channel tints the first
+        return cv2.cvtColor(np.dstack([frame[0], frame[1], frame[1]]), cv2.COLOR_YCrCb2RGB)
     planes = frame[-3:] if len(frame) >= 3 else np.repeat(frame[-1:], 3, axis=0)
     return np.ascontiguousarray(planes.transpose(1, 2, 0))

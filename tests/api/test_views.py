@@ -114,8 +114,9 @@ def test_a_gymnasium_loop_gets_the_observations_of_make_env():
         view.step(action=0)
 
 
-def test_a_screen_that_stable_retro_has_cropped_is_not_cropped_again(played):
-    model = model_of(GAME, {"env.crop": [110, 170, 100, 50]})
+@pytest.mark.parametrize("view", ["sprites", "player", "screen"])
+def test_a_screen_that_stable_retro_has_cropped_is_not_cropped_again(played, view):
+    model = model_of(GAME, {"env.crop": [110, 170, 100, 50], "env.view": view})
     screen = np.random.default_rng(0).integers(256, size=SCREEN.shape, dtype=np.uint8)
     whole, cropped = (
         retro_dqn.load_view(model).reset(s, **played[0][1])

@@ -8,8 +8,9 @@ import pytest
 
 import retro_dqn
 from retro_dqn import UserError
-from retro_dqn.envs.views.sprite_tables import ACROSS, Sprite
-from retro_dqn.envs.views.sprites import NO_SPRITE, SpriteView
+from retro_dqn.envs.views.cells import NO_CODE
+from retro_dqn.envs.views.sprite_tables import ACROSS, SCREEN_SIZES, SPRITE_TABLES, Sprite
+from retro_dqn.envs.views.sprites import SpriteView
 from retro_dqn.envs.views.view import Memory
 from tests.sprite_roms import ROMS
 from tests.support import GAME, config_with, spec_of
@@ -33,7 +34,7 @@ def seen(*sprites):
 
 
 def has_code(frame):
-    return (frame[0] > 104) | (frame[1] != NO_SPRITE)
+    return (frame[0] > 104) | (frame[1] != NO_CODE)
 
 
 def box_around(mask):
@@ -46,6 +47,7 @@ def test_a_consoles_sprite_is_marked_where_it_is_drawn(name):
     game = toy(ROMS[name], {}, {"time": {"reward": 1}}, rom_name=name, starts={"Start": "wait 40"})
     with retro_dqn.make_env(game, settings=FULL_SIZE, render_mode="rgb_array") as env:
         frame, screen = env.reset(seed=0)[0], env.render()
+    assert screen.shape[:2] == SCREEN_SIZES[spec_of(game, FULL_SIZE).integration.rom.console.name]
     drawn = box_around((screen != screen[0, 0]).any(axis=2))
     assert (drawn[2:] - drawn[:2]).tolist() == [7, 7]
     across = frame.shape[2] / screen.shape[1]
@@ -104,23 +106,28 @@ def test_a_sprite_shows_if_and_only_if_it_is_on_the_screen(seed):
         assert shows == (-8 < x < 240 and -8 < y < 160), (x, y)
 
 
-def test_a_console_with_no_table_is_refused():
-    with pytest.raises(UserError, match="no table of sprites is known for the Atari2600"):
-        spec_of("Boxing-Atari2600", {"env.view": "screen+sprites", "env.actions": ["UP"]})
+def test_a_console_with_no_table_is_refused(monkeypatch):
+    monkeypatch.delitem(SPRITE_TABLES, "GbAdvance")
+    with pytest.raises(UserError, match="no table of sprites is known for the GbAdvance"):
+        spec_of(GAME, {"env.view": "screen+sprites"})
 
 
-@pytest.mark.parametrize("settings", [{"env.colour": "rgb"}, {"env.pooling": "both"}])
+@pytest.mark.parametrize(
+    "settings", [{"env.colour": "rgb"}, {"env.pooling": "both"}, {"env.pooling": "last"}]
+)
 def test_a_choice_of_channels_is_refused(settings):
     with pytest.raises(UserError, match="its own channels"):
         spec_of(GAME, settings | {"env.view": "sprites"})
 
 
 SHIP = {"x": {"address": 0xFF0268, "type": ">u2", "offset": -116}, "y": {"offset": 194}}
+BOXER = {"x": {"address": 0xA0}, "y": {"address": 0xA2, "offset": 60}}
 CHECKSUMS = [
     (GAME, {"env.view": "player"}, 923000391),
     (GAME, {"env.view": "sprites"}, 3603172938),
     ("Airstriker-Genesis", {"env.view": "player", "env.player": SHIP}, 1812787565),
     ("Airstriker-Genesis", {"env.view": "sprites", "env.player": SHIP}, 3242301199),
+    ("Boxing-Atari2600", {"env.view": "sprites", "env.player": BOXER}, 1772207663),
 ]
 
 

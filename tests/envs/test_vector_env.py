@@ -86,7 +86,7 @@ def test_an_episodes_final_frame_comes_beside_the_next_ones_first():
             assert steps.results["truncated"][env] and not np.array_equal(final, first)
             assert np.array_equal(steps.frames[env], final)
             assert np.array_equal(steps.first_frames[env], first)
-            assert (envs.observations[env] == first).all()
+            assert np.array_equal(envs.observations[env], np.concatenate([first] * 4))
     assert all(is_gone(worker.pid) for worker in envs.backend.workers)
 
 

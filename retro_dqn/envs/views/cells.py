@@ -20,6 +20,9 @@ _EVEN_WITHIN_PIXELS = 24
 _NARROWER_BY = 4
 # These show the last action, or the agent could not tell that it still holds a jump's button.
 _ACTION_ROWS = 2
+# That of the default network's first layer, which never sees the rows and columns left over.
+_STRIDE = 4
+NO_CODE = 128  # in the second channel of a view with sprites
 SQUARES = np.round(np.arange(256) ** 2 / 255).astype(np.uint8)
 
 
@@ -37,22 +40,34 @@ def _cells(cells: int, start: int, side: int, coordinate: Coordinate | None) -> 
     return np.stack([edges[:-1], np.maximum(edges[1:], edges[:-1] + 1)])
 
 
+def _nearest_whole_strides(side: int) -> int:
+    return side if side < _STRIDE else (side + _STRIDE // 2) // _STRIDE * _STRIDE
+
+
+def _frame_size(config: EnvConfig, rows: int, columns: int) -> tuple[int, int]:
+    """From that of the screen's view."""
+    columns = max(columns - _NARROWER_BY, 1)
+    if not (config.has_sprites and config.size and config.whole_factors):
+        return rows, columns
+    return _nearest_whole_strides(rows), _nearest_whole_strides(columns)
+
+
 class CellView(PixelView):
     """A subclass says what the cells show."""
 
     def __init__(self, config: EnvConfig, screen_shape: tuple[int, ...]) -> None:
         super().__init__(config, screen_shape)
         self._player = player = None if config.view == "screen+sprites" else config.player
-        channels, rows, columns = self.shape
-        self.shape = channels, rows, max(columns - _NARROWER_BY, 1)
+        rows, columns = _frame_size(config, *self.shape[1:])
+        self.shape = self.shape[0], rows, columns
         self._left, self._top = (config.crop or (0, 0))[:2]
         height, width = self._cropped_shape
         self._rows = _cells(rows, self._top, height, player.y if player else None)
-        self._columns = _cells(self.shape[2], self._left, width, player.x if player else None)
+        self._columns = _cells(columns, self._left, width, player.x if player else None)
         self._areas = np.outer(*(ends - starts for starts, ends in (self._rows, self._columns)))
         self._weights = 255 / self._areas
         count = len(config.actions or ())
-        owners = np.arange(self.shape[2]) * count // self.shape[2]
+        owners = np.arange(columns) * count // columns
         self._marks = (255 * (owners == np.arange(count)[:, None])).astype(np.uint8)
 
     def reduced(self, screen: np.ndarray) -> np.ndarray:

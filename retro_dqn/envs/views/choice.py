@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from retro_dqn.config.schema import EnvConfig
 from retro_dqn.envs.views.memory import PixelsAndVariablesView, RamView, VariablesView
+from retro_dqn.envs.views.motion import MotionView
 from retro_dqn.envs.views.pixels import PixelView
 from retro_dqn.envs.views.player import PlayerView
 from retro_dqn.envs.views.sprite_tables import SPRITE_TABLES
 from retro_dqn.envs.views.sprites import SpriteView
 from retro_dqn.envs.views.view import View
-from retro_dqn.integration.consoles import Console
+from retro_dqn.integration.consoles import ATARI, Console
 
 _ALE_RAM = range(128)
 
@@ -19,8 +20,10 @@ def _picture_view(
 ) -> View:
     if config.view == "player":
         return PlayerView(config, screen_shape)
-    if "sprites" not in config.view or not console:
+    if not (config.has_sprites and console):
         return PixelView(config, screen_shape)
+    if console.name == ATARI:
+        return MotionView(config, screen_shape)
     return SpriteView(config, screen_shape, SPRITE_TABLES[console.name])
 
 

@@ -10,7 +10,7 @@ from retro_dqn.config.schema import EnvConfig
 from retro_dqn.envs.views.choice import make_view
 from retro_dqn.envs.views.gym import GymPictureView, GymVectorView
 from retro_dqn.envs.views.layouts import layout_of
-from retro_dqn.envs.views.sprite_tables import UnreadableStateError
+from retro_dqn.envs.views.sprite_tables import SCREEN_SIZES, UnreadableStateError
 from retro_dqn.envs.views.stacks import FrameStacks
 from retro_dqn.envs.views.view import Memory, Screens, View
 from retro_dqn.errors import UserError
@@ -92,12 +92,22 @@ class ModelView:
                 "each as uint8 [height, width, 3]; a list of them goes in as step(*screens)."
             )
 
+    def _uncropped(self, screen: np.ndarray) -> np.ndarray:
+        """One that stable-retro has cropped goes back to its place, on black."""
+        crop = self._config.crop
+        if not crop or screen.shape[1::-1] != crop[2:]:
+            return screen
+        x, y, width, height = crop
+        usual = SCREEN_SIZES.get(self._console.name if self._console else "", (0, 0))
+        sides = max(usual[0], y + height), max(usual[1], x + width)
+        whole = np.zeros((*sides, *screen.shape[2:]), screen.dtype)
+        whole[y : y + height, x : x + width] = screen
+        return whole
+
     def _view_for(self, screen: np.ndarray) -> View:
         config, view = self._config, None
         self._require_picture(screen)
-        if config.crop and screen.shape[1::-1] == config.crop[2:]:  # as stable-retro crops it
-            player = config.player and config.player.moved(-config.crop[0], -config.crop[1])
-            config = config.but(crop=None, player=player)
+        screen = self._uncropped(screen)
         if self._console or config.observation == "ram":
             view = make_view(config, screen.shape, self._names, self._console)
         elif is_vector(self._shape):
@@ -147,7 +157,7 @@ class ModelView:
             raise UserError("Call reset() before step().")
         self._require_picture(screens[-1])
         try:
-            frame = self._view(screens, memory, action)
+            frame = self._view([*map(self._uncropped, screens)], memory, action)
         except UnreadableStateError:
             raise UserError(
                 "That is no state of this model's console. Give state=env.em.get_state()."

@@ -200,3 +200,14 @@ SPRITE_TABLES: dict[str, SpriteTable] = {
     "Sms": _master_system,
     "GameGear": _master_system,
 }
+# The (height, width) of stable-retro's screen, which a table's places depend on.
+SCREEN_SIZES = {
+    GBA: (160, 240),
+    "Nes": (224, 240),
+    "Snes": (224, 256),
+    "GameBoy": (144, 160),
+    "GbColor": (144, 160),
+    GENESIS: (224, 320),
+    "Sms": (192, 256),
+    "GameGear": (144, 160),
+}

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from retro_dqn.config.schema import EnvConfig
-from retro_dqn.envs.views.cells import SQUARES, CellView
+from retro_dqn.envs.views.cells import NO_CODE, SQUARES, CellView
 from retro_dqn.envs.views.contrast import sampled_shades
 from retro_dqn.envs.views.sprite_tables import (
     ACROSS,
@@ -29,7 +29,6 @@ from retro_dqn.system.opencv import cv2
 _MEDIAN_SCENERY, _BRIGHTEST_SCENERY = 48, 104
 _SCENERY_DEVIATION = 12  # the mean distance from that median
 _DIMMEST_SPRITE = 115  # in the first channel
-NO_SPRITE = 128  # in the second
 _WHOLE_SIDE = 16  # the weight of a cell's side that a box covers
 _WHOLE_CELL = _WHOLE_SIDE**2
 # By 256ths of a side. With the root, a small, far sprite still shows, as in the picture.
@@ -51,7 +50,7 @@ def _code(appearance: bytes) -> tuple[int, int]:
     side, along = hashlib.sha1(appearance).digest()[:2]
     edge = 255 * (side & 1)
     first, second = (edge, along) if side & 2 else (along, edge)
-    return _DIMMEST_SPRITE + first * (255 - _DIMMEST_SPRITE) // 255, second - NO_SPRITE
+    return _DIMMEST_SPRITE + first * (255 - _DIMMEST_SPRITE) // 255, second - NO_CODE
 
 
 @lru_cache(maxsize=1024)
@@ -126,4 +125,4 @@ class SpriteView(CellView):
         values = boxes[4:, None].astype(np.float32) / _WHOLE_CELL
         first, second, covered = (values * rows.T) @ columns  # each [row, column]
         first += scenery[0] * (1 - np.minimum(covered, 1))
-        return np.stack([first, second + NO_SPRITE]).clip(0, 255).astype(np.uint8)
+        return np.stack([first, second + NO_CODE]).clip(0, 255).astype(np.uint8)

@@ -10,11 +10,15 @@ from retro_dqn.envs.views.sprite_tables import SPRITE_TABLES
 from retro_dqn.errors import UserError
 from retro_dqn.experiments.player import find_player
 from retro_dqn.experiments.pool import found_once
+from retro_dqn.integration.consoles import ATARI
 
 log = logging.getLogger("retro_dqn")
 
 # For a command that shows no agent its frames, and so need not look for the player.
 NO_AGENT = dotted_layer("the command", "env.view", "screen")
+# What `auto` gives with a position, and without one.
+_VIEWS_OF_SPRITES = "sprites", "screen+sprites"
+_VIEWS_OF_PIXELS = "player", "screen"
 
 
 def _position(spec: GameSpec, folder: Layer, may_search: bool) -> PlayerPosition | None:
@@ -37,11 +41,16 @@ def _wants_cells(env: EnvConfig, has_wrappers: bool) -> bool:
 
 def _why_no_sprites(spec: GameSpec) -> str | None:
     env, console = spec.env, spec.integration.rom.console.name
-    if console not in SPRITE_TABLES:
+    if console not in (*SPRITE_TABLES, ATARI):
         return f"no table of sprites is known for the {console}"
-    if env.colour != "grey" or env.pooling == "both":
-        return "sprites has its own channels, so it needs env.colour=grey and one pooled screen"
+    if env.colour != "grey" or env.pooling != "max":
+        return "sprites has its own channels, so it needs env.colour=grey and env.pooling=max"
     return None
+
+
+def _prefers_sprites(spec: GameSpec) -> bool:
+    """Beside a table's boxes the scenery is faint, so a level of platforms is learned slowly."""
+    return spec.integration.rom.console.name == ATARI and not _why_no_sprites(spec)
 
 
 def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: bool) -> EnvConfig:
@@ -54,7 +63,8 @@ def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: boo
     for_the_frontier = trains and bool(env.frontier_tries and env.rewind_share)
     player = _position(spec, folder, may_centre or for_the_frontier)
     if view == "auto":
-        return env.but(view="player" if player else "screen", player=player)
+        centred, fixed = _VIEWS_OF_SPRITES if _prefers_sprites(spec) else _VIEWS_OF_PIXELS
+        return env.but(view=centred if player else fixed, player=player)
     if may_centre and not player:
         if not env.player:
             raise UserError(
@@ -74,9 +84,10 @@ def describe_view(env: EnvConfig) -> str:
         camera = "" if coordinate.camera is None else f" less 0x{coordinate.camera:X}"
         return f"from RAM at 0x{coordinate.address:X}{camera}"
 
+    unknown = "" if env.player else " (no position of the player is known)"
     if not env.has_cells:
-        return "the screen as it is" + " (no position of the player is known)" * (not env.player)
-    screen = "the screen, with its sprites set apart," if "sprites" in env.view else "the screen"
+        return f"the screen as it is{unknown}"
+    screen = "the screen, with its sprites set apart," if env.has_sprites else "the screen"
     if not env.player or env.view == "screen+sprites":
-        return f"{screen} not centred"
+        return f"{screen} not centred{unknown}"
     return f"{screen} centred on the player (x {source(env.player.x)}, y {source(env.player.y)})"
