@@ -30,6 +30,7 @@ _LEAST_SHARE_NEAR = 0.6  # of all
 _LEAST_SHARE_OF_A_GROUP = 0.4
 # Of many thousand numbers, one always fits a little better than a simpler rule.
 _SHARE_OF_ERROR_TO_BEAT, _PIXELS_TO_BEAT = 0.8, 0.3
+_FEWEST_MISSES_TO_MEND = 4
 
 
 class _Numbers(NamedTuple):
@@ -99,6 +100,15 @@ def _best_fit(places: np.ndarray, groups: np.ndarray, numbers: _Numbers, scale: 
     return _Fit(coordinate, errors[:, best])
 
 
+def _is_clearly_better(fit: _Fit, simpler: _Fit, groups: np.ndarray) -> bool:
+    """On average, or where the other is far off: a player may seldom be seen off the floor."""
+    error, to_beat = (float(_mean_error(one.errors, groups)) for one in (fit, simpler))
+    misses, before = (np.count_nonzero(one.errors > _FAR_PIXELS) for one in (fit, simpler))
+    mends_misses = before - misses >= max(_FEWEST_MISSES_TO_MEND, misses)
+    mark = to_beat if mends_misses else _SHARE_OF_ERROR_TO_BEAT * to_beat - _PIXELS_TO_BEAT
+    return error < mark
+
+
 def fit_coordinate(
     places: np.ndarray, groups: np.ndarray, kinds: Sequence[_Numbers]
 ) -> Coordinate | None:
@@ -116,7 +126,7 @@ def fit_coordinate(
     for scales, tried in (([1.0], kinds), (_SCALES, kinds), ([1.0], map(_less_a_camera, kinds))):
         for numbers in tried:
             fit = min((_best_fit(places, groups, numbers, scale) for scale in scales), key=error)
-            if error(fit) < _SHARE_OF_ERROR_TO_BEAT * error(best) - _PIXELS_TO_BEAT:
+            if _is_clearly_better(fit, best, groups):
                 best = fit
     is_near = best.errors <= _NEAR_PIXELS
     holds_in_each = all(is_near[group].mean() >= _LEAST_SHARE_OF_A_GROUP for group in groups)

@@ -70,6 +70,15 @@ def test_a_number_that_holds_in_most_of_play_but_not_in_one_part_is_refused():
     assert fitted(places, rams, ~is_late, is_late) is None
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_height_of_a_player_that_is_seldom_seen_off_the_floor_is_found(seed):
+    rng = np.random.default_rng(seed)
+    rams = rng.integers(256, size=(80, 2, len(ADDRESSES)), dtype=np.uint8)
+    heights = np.where(np.arange(80) % 13, 200, rng.integers(120, 170, 80))
+    rams[..., 7] = heights[:, None]
+    assert fitted(heights + rng.integers(-5, 6, 80), rams).address == ADDRESSES[7]
+
+
 def test_icons_that_turn_round_with_the_player_are_not_taken_for_it():
     left, right = np.zeros((2, 160, 240, 3), np.uint8)
     left[140:150, 60:120] = 200

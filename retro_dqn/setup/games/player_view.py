@@ -49,7 +49,7 @@ def _why_no_sprites(spec: GameSpec) -> str | None:
 
 
 def _prefers_sprites(spec: GameSpec) -> bool:
-    """Beside a table's boxes the scenery is faint, so a level of platforms is learned slowly."""
+    """Reading a table of sprites makes each step dearer, and the Atari's view needs none."""
     return spec.integration.rom.console.name == ATARI and not _why_no_sprites(spec)
 
 
