@@ -29,7 +29,7 @@ _NEAR_PIXELS = 8
 _LEAST_SHARE_NEAR = 0.6  # of all
 _LEAST_SHARE_OF_A_GROUP = 0.4
 # Of many thousand numbers, one always fits a little better than a simpler rule.
-_SHARE_OF_ERROR_TO_BEAT, _PIXELS_TO_BEAT = 0.8, 0.3
+_SHARE_OF_ERROR_TO_BEAT, _PIXELS_TO_BEAT = 0.8, 0.5
 _FEWEST_MISSES_TO_MEND = 4
 
 
@@ -103,7 +103,7 @@ def _best_fit(places: np.ndarray, groups: np.ndarray, numbers: _Numbers, scale: 
 def _is_clearly_better(fit: _Fit, simpler: _Fit, groups: np.ndarray) -> bool:
     """On average, or where the other is far off: a player may seldom be seen off the floor."""
     error, to_beat = (float(_mean_error(one.errors, groups)) for one in (fit, simpler))
-    misses, before = (np.count_nonzero(one.errors > _FAR_PIXELS) for one in (fit, simpler))
+    misses, before = (int((one.errors > _FAR_PIXELS).sum()) for one in (fit, simpler))
     mends_misses = before - misses >= max(_FEWEST_MISSES_TO_MEND, misses)
     mark = to_beat if mends_misses else _SHARE_OF_ERROR_TO_BEAT * to_beat - _PIXELS_TO_BEAT
     return error < mark

@@ -79,6 +79,13 @@ def test_the_height_of_a_player_that_is_seldom_seen_off_the_floor_is_found(seed)
     assert fitted(heights + rng.integers(-5, 6, 80), rams).address == ADDRESSES[7]
 
 
+def test_a_number_that_explains_one_pixel_of_a_pose_is_no_camera():
+    rams, true, pose = np.zeros((50, 2, 600), np.uint8), 20 + 4 * np.arange(50), np.arange(50) % 2
+    rams[..., 20], rams[..., 30] = true[:, None] + [-6, 6], pose[:, None]
+    fit = fitted(true - pose, rams)
+    assert (fit.address, fit.camera) == (0x114, None)
+
+
 def test_icons_that_turn_round_with_the_player_are_not_taken_for_it():
     left, right = np.zeros((2, 160, 240, 3), np.uint8)
     left[140:150, 60:120] = 200
