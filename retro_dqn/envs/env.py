@@ -89,6 +89,7 @@ class Env:
         self._max_steps = start.step_cap(self.spec.env.max_steps)
         frame = self.game.reset(start)
         self._lengths.clear()
+        self._steps_in_a_scene = 0  # since its last gain
         if start.skips_cut_scenes and isinstance(self.spec, GameSpec):
             self._cut_scenes = self._cut_scenes or CutScenes(self.retro_game, self.spec, start.seed)
             self._cut_scenes.after_reset(isinstance(start.state, Midgame))
@@ -197,7 +198,9 @@ class Env:
         stats.correction += step.correction
         stats.progress = round(stats.progress + gain, _DECIMALS)
         self._frames.append(step.frame)
-        self._stall.after_step(gain > 0, stats.progress, length)
+        # Nobody is stuck who waits for a cut scene to end, so its stretches count as one step each.
+        self._stall.after_step(gain > 0, stats.progress)
+        self._steps_in_a_scene = self._steps_in_a_scene + length if length > 1 and gain <= 0 else 0
         episode = self._ended_episode(step)
         if self._start.rewinds:
             episode = self._follow_history(step, episode)
@@ -250,6 +253,8 @@ class Env:
         return reward
 
     def _is_stuck(self, step: GameStep) -> bool:
+        if self._steps_in_a_scene >= (self.spec.env.no_progress_steps or math.inf):
+            return True
         if self._stall.steps < (self._start.stall_steps or math.inf):
             return False
         if self._start.stalls_only_in_loops:

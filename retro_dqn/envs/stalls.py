@@ -30,15 +30,14 @@ class StallCounter:
         self._cells.add((self._scenes.number(self._game.screen()), position and position.square))
         return 0 < known < len(self._cells)
 
-    def after_step(self, has_gained: bool, progress: float, count: int = 1) -> None:
-        """`count` steps may have passed as one."""
-        self.steps += count
+    def after_step(self, has_gained: bool, progress: float) -> None:
+        self.steps += 1
         if has_gained and progress not in self._gained_to:
             self._gained_to.add(progress)
             self.steps = 0
             if self._cells:
                 self._forget_cells()
-        elif self.steps % _STEPS_BETWEEN_LOOKS < count and self._is_in_a_new_cell():
+        elif self.steps % _STEPS_BETWEEN_LOOKS == 0 and self._is_in_a_new_cell():
             self.steps = 0
 
 

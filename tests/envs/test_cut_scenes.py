@@ -9,6 +9,7 @@ from retro_dqn.envs.env import Env
 from retro_dqn.envs.games.game import Start
 from retro_dqn.runs.checkpoint import newest_checkpoint
 from retro_dqn.runs.folder import RunFolder
+from retro_dqn.starts.frontier import STALL_STEPS
 from tests.support import GAME, QUICK, in_worker, spec_of
 from tests.toys import CLOCK, TICK, X, Y, Z, add, at_least, nes_rom, pressing, store, toy, when
 
@@ -24,9 +25,9 @@ def with_an_intro(**settings):
     return toy(rom, variables, reward, done, actions=["NOOP", "RIGHT"], **settings)
 
 
-def play(spec, skips, actions):
+def play(spec, skips, actions, stall_steps=None):
     env, steps = Env(spec), []
-    env.reset(Start(0, skips_cut_scenes=skips))
+    env.reset(Start(0, skips_cut_scenes=skips, stall_steps=stall_steps))
     for action in actions:
         steps.append(env.step(action)[1])
         if steps[-1].episode:
@@ -46,6 +47,18 @@ def test_an_episodes_cap_counts_the_skipped_steps():
     spec = spec_of(with_an_intro(), SKIPS | {"env.max_steps": 70})
     steps, _ = in_worker(play, spec, True, [1] * 300)
     assert (steps[-1].episode.steps, steps[-1].episode.ending) == (70, "step_cap")
+
+
+def test_an_intro_is_no_stall_for_the_frontier_but_a_scene_with_no_end_is_cut():
+    rom = nes_rom(TICK + when(PAGE, 3, pressing("RIGHT", add(X, 1))))
+    game = toy(
+        rom, {"x": X, "page": PAGE}, {"x": {"reward": 1}}, {"page": at_least(4)}, actions=["RIGHT"]
+    )
+    steps, _ = in_worker(play, spec_of(game, SKIPS), True, [0] * 300, STALL_STEPS)
+    assert steps[-1].episode.ending == "done" and steps[-1].episode.raw_return > 240
+    impatient = spec_of(game, SKIPS | {"env.no_progress_steps": 96})
+    steps, _ = in_worker(play, impatient, True, [0] * 300, 96)
+    assert (steps[-1].episode.ending, steps[-1].episode.steps) == ("no_progress", 96)
 
 
 def test_looking_changes_nothing_in_a_game_that_always_responds():
