@@ -77,7 +77,7 @@ rom:
 
 # The small games that `new --goal` is tested on.
 test-roms: $(addprefix duel-,1 2 3 4 5 6) $(addprefix arcade-,1 2 3 4) \
-    $(addprefix game-,tower rooms flap gallery combo quest twins) $(addprefix cave-,0 1)
+    $(addprefix game-,tower rooms flap gallery combo quest twins stars) $(addprefix cave-,0 1)
 
 game-%:
 	$(call build_rom,$(ARCADES)/$*.gba,-I$(GAME)/source $(ARCADES)/$*.c)

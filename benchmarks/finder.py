@@ -41,7 +41,8 @@ def _made(folder: Path, rom: Path, states: list[str], goal: str) -> Result:
     assert found
     report = [*found_report.rules(game, found), *found_report.evidence(game, found)]
     folder.with_name(f"{folder.name}.txt").write_text("\n".join(report))
-    verdict = {"usable": found.is_usable, "proven": not found.warnings, "doubts": found.warnings}
+    verdict = {"usable": found.is_usable, "proven": not found.findings}
+    verdict["doubts"] = [*map(str, found.findings)]
     rules = found.proof.rules
     verdict["reward"] = (
         [e["address"] for e in rules.reward.variables.values()] if rules.reward else []

@@ -129,6 +129,7 @@ def train(
     init_from: Name | None = None,
     resume: Name | None = None,
     demo: Names = (),
+    goal: str | None = None,
     reward: RewardHook | None = None,
     network: NetworkHook | None = None,
     wrappers: Sequence[Wrapper] = (),
@@ -162,7 +163,7 @@ def train(
     request = with_train_flags(request, demo, videos, **limits, seed=seed, device=device)
     callbacks = [*displays(progress, render), *callbacks]
     folder, resumed = (Path(path).expanduser() if path else None for path in (run_dir, resume))
-    result = training.train(request, folder, init_from, resumed, callbacks)
+    result = training.train(request, folder, init_from, resumed, callbacks, goal)
     if warning := result.warning():
         log.warning("%s", warning)
     return result

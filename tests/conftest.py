@@ -74,7 +74,7 @@ def reports(monkeypatch):
 @pytest.fixture
 def short_plays(monkeypatch):
     """Our own games are over within seconds."""
-    monkeypatch.setattr("retro_dqn.finder.goals.PLAY_FRAMES", 1000)
+    monkeypatch.setattr("retro_dqn.finder.suspects.PLAY_FRAMES", 1000)
     monkeypatch.setattr("retro_dqn.finder.suspects._EXPLORED_FRAMES", 3)
     monkeypatch.setattr("retro_dqn.finder.goals._SEARCHED_STEPS", 0.5)
 

@@ -1,28 +1,34 @@
 import sys
 from contextlib import redirect_stdout
-from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
 from retro_dqn.cli import options
+from retro_dqn.cli.options import Goal
 from retro_dqn.cli.output import Outcome
-
-
-class Goal(str, Enum):
-    auto = "auto"
-    boss = "boss"
-    score = "score"
-    progress = "progress"
-    places = "places"
-    survive = "survive"
 
 
 def new(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="The folder to write.")],
+    more_plays: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
     rom: Annotated[
         str | None, Option(metavar="FILE", help="The ROM, unless the folder has it already.")
+    ] = None,
+    play: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE.bk2", help="A recording that shows the start and the win. Repeatable."
+        ),
+    ] = None,
+    start: Annotated[
+        float | None,
+        Option(min=0, metavar="SECONDS", help="Where play starts in it. Default: its mark."),
+    ] = None,
+    won: Annotated[
+        float | None,
+        Option(min=0, metavar="SECONDS", help="Where it is won. Default: its mark, or its end."),
     ] = None,
     state: Annotated[
         str | None,
@@ -38,7 +44,7 @@ def new(
         list[str] | None,
         Option(
             metavar="NAME=ADDRESS:TYPE",
-            help="Take this as boss, score, progress, player or level. Others are only added.",
+            help="Take this as boss, clear, score, progress, player or level, or only add it.",
         ),
     ] = None,
     boss: Annotated[bool, Option("--boss", help="The same as --goal boss.")] = False,
@@ -57,23 +63,34 @@ def new(
         raise BadParameter("--boss and --boss-hp mean --goal boss.", param_hint="--goal")
     if save and state:
         raise BadParameter("begins at power-on, so drop --state.", param_hint="--save")
+    if more_plays and not play:
+        raise BadParameter(f"takes one folder. If {more_plays[0]} is a recording, give --play.")
+    if not play and (start, won) != (None, None):
+        raise BadParameter("--start and --won are moments of a recording. Give --play FILE.bk2.")
+    if save and play:
+        raise BadParameter("a recording has its own save, so drop --save.", param_hint="--play")
     from retro_dqn.finder.suspects import Hints
+    from retro_dqn.integration.written import offer_of_a_recording
     from retro_dqn.tools.new import found_report
     from retro_dqn.tools.new.create import create_game, parse_variables
+    from retro_dqn.tools.new.movies import Movies
 
-    goal = goal or (
-        Goal.boss if boss or boss_hp or player_hp else Goal.auto if var or cheats else None
-    )
+    movies = Movies([*play, *(more_plays or [])], start, won) if play else None
+    if not goal and (boss or boss_hp or player_hp):
+        goal = Goal.boss
+    elif not goal and (var or cheats or play):
+        goal = Goal.auto
     hints = Hints(goal.value, boss_hp, player_hp, parse_variables(var or [])) if goal else None
     with redirect_stdout(sys.stderr):  # progress, so that the verdict comes first
         game = create_game(
-            folder.expanduser(), rom, [state] if state else [], hints, cheats or [], save
+            folder.expanduser(), rom, [state] if state else [], hints, cheats or [], save, movies
         )
     report, found = found_report.as_json(game), game.found
     name = found_report.as_argument(game.folder)
     if not found:
         print(f"Wrote {', '.join(game.files)} in {folder}. Next:")
         print(f"  retro-dqn new {name} --goal auto   (finds the start, the reward and the ending)")
+        print(f"Or: {offer_of_a_recording(game.folder)}")
         print("Or fill in data.json and scenario.json yourself, after:")
         print(f'  retro-dqn state {name} Start --inputs "wait 120, START, wait 60"   (or: record)')
         print(f"  retro-dqn ram {name} --moves up\nThen:\n  retro-dqn check {name}")

@@ -52,6 +52,12 @@ def play(
     bk2: Annotated[
         Path | None, Option(metavar="DIR", help="Write a stable-retro movie of each episode.")
     ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.bk2", help="Save the episode as a movie, with your play.")
+    ] = None,
+    players: Annotated[
+        int, Option(min=1, max=2, metavar="N", help="With 2, you have pad 2 against the agent.")
+    ] = 1,
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many to play.")] = 1,
     best_of: Annotated[
         int | None, Option(min=1, max=100_000, metavar="N", help="Play N, and show only the best.")
@@ -68,11 +74,15 @@ def play(
     seed: options.Seed = None,
     device: options.Device = "cpu",
 ) -> Outcome:
-    """Watch a model or a movie play, in a window or as a video."""
+    """Watch a model or a movie play, in a window or as a video. A game button takes over."""
     if overlay and not (video or render):
         raise BadParameter("draws on a video, so give --video FILE too.", param_hint="--overlay")
     if best_of and episodes > 1:
         raise BadParameter("give --best-of or --episodes, not both.")
+    if out and episodes > 1:
+        raise BadParameter("holds one episode. For several, give --bk2 DIR.", param_hint="--out")
+    if players > 1 and (best_of or not render):
+        raise BadParameter("needs --render, and no --best-of.", param_hint="--players")
     from retro_dqn.envs.movie_player import MoviePlayer
     from retro_dqn.integration.movie import is_movie, movie_from_bytes, read_movie
     from retro_dqn.playback.movies import show_movie
@@ -81,12 +91,15 @@ def play(
     from retro_dqn.tools.states.next_stage import stage_path
     from retro_dqn.training.evaluation import evaluate_player
 
-    outputs = Outputs(render, video, bk2, scale, overlay, recordings=[] if save_state else None)
+    outputs = Outputs(
+        render, video, bk2, scale, overlay, [], [] if save_state else None, out, players
+    )
     report: dict[str, Any]
     if model and is_movie(model):
-        if bk2 or episodes > 1 or epsilon or best_of:
+        if bk2 or out or players > 1 or episodes > 1 or epsilon or best_of:
             raise BadParameter(
-                "a movie plays once, as it is: drop --bk2, --episodes, --best-of and --epsilon."
+                "a movie plays once, as it is: drop --bk2, --out, --players, --episodes, "
+                "--best-of and --epsilon."
             )
         movie = read_movie(Path(model).expanduser())
         spec = _game_of_movie(movie, request)

@@ -6,6 +6,7 @@ from typer import BadParameter, Option
 
 from retro_dqn.cli import options
 from retro_dqn.cli.output import Outcome
+from retro_dqn.errors import command
 from retro_dqn.setup.request import Request
 from retro_dqn.system.locations import DEFAULT_GAME
 
@@ -25,9 +26,10 @@ def record(
     ] = None,
     scale: options.Scale = None,
 ) -> Outcome:
-    """Play by keyboard, watch the variables, and save start states with F2."""
+    """Play by keyboard or gamepad. F5 marks the start, F6 the win, and F2 saves a state."""
     if save and request.states:
         raise BadParameter("begins at power-on, so drop --state.", param_hint="--save")
+    from retro_dqn.integration.folders import unused_name
     from retro_dqn.playback.window import require_display
     from retro_dqn.tools.game_files import GameFiles
     from retro_dqn.tools.record.window import record_play
@@ -41,13 +43,18 @@ def record(
     recording = record_play(game_files, start, name, scale, out)
     print(f"Played {recording.frames:,} frames; states saved: {len(recording.saved)}.")
     if out:
-        print(f"Wrote {out}. Learn from it:")
-        print(f"  retro-dqn train --demo {shlex.quote(str(out))} {request.game_flags}")
+        folder, rom = unused_name(out.stem), game_files.rom.path
+        print(f"Wrote {out}. Make a folder of it:")
+        print(f"  {command('new', folder, '--rom', rom, '--play', out)}")
+        if not game_files.is_a_bare_rom:
+            print("Or learn from it:")
+            print(f"  retro-dqn train --demo {shlex.quote(str(out))} {request.game_flags}")
     saved = list(map(str, recording.saved))
     return Outcome(
         {
             "states": saved,
             "movie": out and str(out),
+            "marks": recording.marks.model_dump(),
             "frames": recording.frames,
             "return": recording.return_so_far,
         }

@@ -66,6 +66,10 @@ def train(
         list[str] | None,
         Option(metavar="FILE.bk2", help="Learn from this play. Repeat for several."),
     ] = None,
+    goal: Annotated[
+        options.Goal | None,
+        Option(case_sensitive=False, help="For a ROM that has no folder: the reward to find."),
+    ] = None,
     render: Annotated[bool, Option("--render", help="Show one worker in a window.")] = False,
     videos: Annotated[
         bool, Option("--videos", help="Save up to 20 seconds of each evaluation as a video.")
@@ -84,7 +88,7 @@ def train(
     callbacks = displays(True, render)
     status = 0
     try:
-        result = training.train(request, run_dir, init_from, resume, callbacks)
+        result = training.train(request, run_dir, init_from, resume, callbacks, goal and goal.value)
     except Interrupted as interrupted:
         result, status = interrupted.result, 128 + interrupted.signal
         print(f"Interrupted. The run is saved in {result.run_dir}.")

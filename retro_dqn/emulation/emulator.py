@@ -110,6 +110,7 @@ class Emulator:
         self._memory = self._data.memory
         self.after_frame: Callable[[], None] | None = None
         self.buttons = self.no_buttons = np.zeros(len(rom.console.buttons), np.uint8)
+        self.second_buttons = self.no_buttons  # of pad 2
         self._has_six_buttons = False
         self._attach_core()
         self._core.step()
@@ -197,9 +198,16 @@ class Emulator:
         return self._with_save(data.raw)
 
     def press(self, buttons: np.ndarray) -> None:
-        """Unfiltered, so that START and SELECT arrive."""
+        """Unfiltered, so that START and SELECT arrive. A row for two players has both pads."""
+        if len(buttons) > len(self.no_buttons):
+            buttons, second = np.split(buttons, 2)
+            self.press_second(second)
         self.buttons = buttons
         self._core.set_button_mask(buttons, 0)
+
+    def press_second(self, buttons: np.ndarray) -> None:
+        self.second_buttons = buttons
+        self._core.set_button_mask(buttons, 1)
 
     def run_frame(self) -> None:
         self._core.step()
@@ -238,7 +246,12 @@ class Emulator:
                 is_loaded = self._core.set_state(data)
         if not is_loaded:
             raise self._not_loaded(state)
+        self.let_go()
+
+    def let_go(self) -> None:
         self.press(self.no_buttons)
+        if self.second_buttons is not self.no_buttons:
+            self.press_second(self.no_buttons)
 
     def restore_verified(self, state: State) -> None:
         """Also catch mGBA refusing the state, which it reports as success."""
@@ -330,15 +343,16 @@ class Emulator:
     def raise_save_flag(self) -> None:
         self._data.set_value(SAVE_FLAG, 1)
 
-    def movie_bytes(self, game: str, state: bytes, frames: Iterable[bytes]) -> bytes:
+    def movie_bytes(self, game: str, state: bytes, frames: Iterable[bytes], players: int) -> bytes:
         """A .bk2 of these buttons. stable-retro says nothing where it cannot write one."""
         with tempfile.TemporaryDirectory(prefix="retro-dqn-") as folder:
-            movie = stable_retro.Movie(str(path := Path(folder, "movie.bk2")), True, 1)
+            movie = stable_retro.Movie(str(path := Path(folder, "movie.bk2")), True, players)
             movie.configure(game, self._core)
             movie.set_state(state)
             for buttons in frames:
-                for slot, down in enumerate(buttons):
-                    movie.set_key(slot, bool(down), 0)
+                for index, down in enumerate(buttons):
+                    player, slot = divmod(index, len(self.no_buttons))
+                    movie.set_key(slot, bool(down), player)
                 movie.step()
             movie.close()
             if not zipfile.is_zipfile(path):
@@ -347,16 +361,17 @@ class Emulator:
 
 
 def read_movie_buttons(movie: Movie, slots: int) -> np.ndarray:
-    """Every frame from the movie's state on: uint8 [frame, button]."""
-    frames = [[False] * slots] if movie.lacks_reset_frame else []
+    """Every frame from the movie's state on: uint8 [frame, button], with pad 2 after pad 1."""
+    keys = [(slot, player) for player in range(movie.players) for slot in range(slots)]
+    frames = [[False] * len(keys)] if movie.lacks_reset_frame else []
     try:
         with _temporary_file(movie.content, ".bk2") as path:
             reader = stable_retro.Movie(path)
             while reader.step():
-                frames.append([reader.get_key(slot, 0) for slot in range(slots)])
+                frames.append([reader.get_key(*key) for key in keys])
     except (RuntimeError, ValueError, IndexError):
         raise FileError(movie.path, "is no movie that stable-retro reads. Get it again.") from None
-    return np.array(frames, np.uint8).reshape(-1, slots)
+    return np.array(frames, np.uint8).reshape(-1, len(keys))
 
 
 class SharedEmulator(Emulator):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.errors import FileError
-from retro_dqn.integration.movie import MOST_CHECKED_VARIABLES, Note, with_note
+from retro_dqn.integration.movie import MOST_CHECKED_VARIABLES, Marks, Note, with_note
 from retro_dqn.integration.saves import split_save
 from retro_dqn.integration.schema import Variable
 from retro_dqn.integration.state import State
@@ -29,8 +29,14 @@ class MovieRecorder:
     """Its first frame is the one of a reset, with no buttons, as in stable-retro's own."""
 
     def __init__(
-        self, emulator: Emulator, state: bytes, game: str, variables: Iterable[Variable]
+        self,
+        emulator: Emulator,
+        state: bytes,
+        game: str,
+        variables: Iterable[Variable],
+        players: int = 1,
     ) -> None:
+        self._players = players
         self._emulator, self._state, self._frames = emulator, state, list[bytes]()
         self._game = printable(game).replace("\n", " ")  # it is a line of the header
         checked = list(variables)[:MOST_CHECKED_VARIABLES]
@@ -39,16 +45,17 @@ class MovieRecorder:
         emulator.after_frame = self._note_frame
 
     def _note_frame(self) -> None:
-        self._frames.append(self._emulator.buttons.tobytes())
+        pads = self._emulator.buttons, self._emulator.second_buttons
+        self._frames.append(b"".join(pad.tobytes() for pad in pads[: self._players]))
         if len(self._frames) % _CHECK_EVERY_FRAMES == 0:
             self._note.checks[len(self._frames)] = _checksum(self._emulator, self._note)
 
-    def finish(self) -> Recorded:
-        emulator = self._emulator
+    def finish(self, marks: Marks | None = None) -> Recorded:
+        emulator, self._note.marks = self._emulator, marks
         emulator.after_frame = None
         self._note.checks[len(self._frames)] = _checksum(emulator, self._note)
         state, save = split_save(self._state)
-        content = emulator.movie_bytes(self._game, state, self._frames)
+        content = emulator.movie_bytes(self._game, state, self._frames, self._players)
         return Recorded(with_note(content, self._note, save), emulator.ram_checksum())
 
 

@@ -53,7 +53,7 @@ def _lacks_reset_frame(emulator: Emulator, movie: Movie, game: Integration | Non
     as_written = _outcome(emulator, game, movie, lines)
     if as_written.ends_on_the_last_line:
         return False
-    delayed = _outcome(emulator, game, movie, np.vstack([emulator.no_buttons, lines]))
+    delayed = _outcome(emulator, game, movie, np.pad(lines, ((1, 0), (0, 0))))
     if begins_with_play:
         return delayed >= as_written
     # An empty line is most likely the reset's, and a higher return alone may be luck.

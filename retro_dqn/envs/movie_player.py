@@ -54,9 +54,8 @@ class MoviePlayer(VectorEnv):
             raise lost.blamed_on(movie.path, "when it tried this", fix) from None
         if not len(self._buttons):
             raise FileError(movie.path, "holds no play. Record it again.")
-        self._actions, self._exact = nearest_actions(
-            self._buttons, spec.actions, spec.env.frame_skip
-        )
+        first_pad = np.hsplit(self._buttons, movie.players)[0]
+        self._actions, self._exact = nearest_actions(first_pad, spec.actions, spec.env.frame_skip)
 
     @property
     def length(self) -> int:

@@ -11,6 +11,8 @@ from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.trace import RamTrace, record
 from retro_dqn.experiments.tracer import Moment, Writes
 
+RANDOM_PLAYS = 10
+
 
 @dataclass(frozen=True)
 class Plays:
@@ -56,5 +58,6 @@ def record_plays(pool: TracerPool, buttons: Sequence[str], frames: int) -> Plays
     console, frames = pool.console, frames - frames % FRAMES_PER_SAMPLE
     peaceful = [pressing(console, "NOOP", frames)]
     peaceful += [random_inputs(console, frames, 0, [], side) for side in ("RIGHT", "LEFT")]
-    active = [active_inputs(console, frames, seed, buttons) for seed in range(7)]
+    seeds = range(RANDOM_PLAYS - len(peaceful))
+    active = [active_inputs(console, frames, seed, buttons) for seed in seeds]
     return Plays([], len(peaceful), pool.addresses).with_more(pool, peaceful + active, {})

@@ -8,19 +8,19 @@ import numpy as np
 from retro_dqn.experiments.inputs import active_inputs, pressing, repeated
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
+from retro_dqn.finder.findings import Code, Finding
 from retro_dqn.finder.rules import Rules
 from retro_dqn.finder.traces.actions import Pad
 
 _PATIENCE_FRAMES, _MOST_FRAMES = 300, 2400  # of play that is compared with the search's
 _CLEAR_LEAD, _PACING_SHARE, _PACING_FRAMES = 1.2, 0.1, 600
 
-PACING = "pacing to and fro earns a reward"
-
 
 def _earned(
     tracer: Tracer, rules: Rules, inputs: np.ndarray, patience: float = np.inf
 ) -> np.ndarray:
     """The return at each frame."""
+    tracer.begin()
     score_frame, rewards, gained_at = rules.scorer(tracer), np.zeros(len(inputs)), 0
     for frame in tracer.frames(inputs):
         rewards[frame - 1], is_done = score_frame()
@@ -40,15 +40,13 @@ class Earnings:
     inputs: np.ndarray  # of the search
 
     @property
-    def warnings(self) -> list[str]:
+    def findings(self) -> list[Finding]:
         name, most = max(self.unskilled.items(), key=lambda item: item[1])
         if self.paced > max(_PACING_SHARE * self.searched, 2):
-            return [PACING]
-        is_clear = self.searched > _CLEAR_LEAD * most or self.searched <= 0
-        doubt = (
-            f"the reward may take no skill: a search earned {self.searched:g}, and {name} {most:g}"
-        )
-        return [] if is_clear else [doubt]
+            return [Finding(Code.PACING)]
+        if self.searched > _CLEAR_LEAD * most or self.searched <= 0:
+            return []
+        return [Finding(Code.NO_SKILL, ("a search", self.searched, name, most))]
 
 
 def compare(

@@ -1,79 +1,48 @@
 """Choose a goal, and prove its reward and its ending."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.finder import rank
-from retro_dqn.finder.earnings import PACING, compare
+from retro_dqn.finder.earnings import compare
 from retro_dqn.finder.evidence.health import Ending
 from retro_dqn.finder.evidence.levels import level_end, next_level
 from retro_dqn.finder.evidence.suspect import Suspect
+from retro_dqn.finder.findings import Code, Finding
+from retro_dqn.finder.found import Found
 from retro_dqn.finder.losses import LossFinder
-from retro_dqn.finder.proof import (
-    FALSE_WIN,
-    NO_ENDING,
-    NO_LOSS,
-    NO_REWARD,
-    NO_WIN,
-    End,
-    Proof,
-    play_by,
-)
-from retro_dqn.finder.rank import Ranking
-from retro_dqn.finder.rewards import A_GUESS, new_places, rules_for
+from retro_dqn.finder.proof import End, Proof, play_by
+from retro_dqn.finder.rewards import new_places, rules_for
 from retro_dqn.finder.rules import Rules
-from retro_dqn.finder.suspects import Hints, Suspects
-from retro_dqn.finder.traces.actions import Pad, with_later_buttons
-from retro_dqn.integration.written import Verdict
+from retro_dqn.finder.scorer import Ranking
+from retro_dqn.finder.suspects import Suspects
+from retro_dqn.finder.traces.actions import with_later_buttons
 
 log = logging.getLogger("retro_dqn")
 # From rules, actions and a number of steps, to the inputs of the best play that is found.
 Search = Callable[[Rules, Sequence[str], int], np.ndarray]
 
-PLAY_FRAMES = 2400  # of each recorded play: long enough to score and to be hit in most games
-# The steps of a search for reward, and for a boss that was asked for, for each of those frames.
+# The steps of a search for reward, and for a boss that was asked for, for each frame of a play.
 _SEARCHED_STEPS, _WIN_SEARCH_STEPS = 2.5, 25
 
 
-@dataclass(frozen=True)
-class Found:
-    """`suspects` are by role. With no sure one for the goal, the rules reward time."""
-
-    goal: str
-    reason: str
-    suspects: Mapping[str, Ranking[Suspect]]
-    proof: Proof
-    warnings: Sequence[str]
-    actions: Sequence[str]
-
-    @property
-    def verdict(self) -> Verdict:
-        """What the trials never came to see is no failure."""
-        earnings = self.proof.earnings
-        unseen = {NO_ENDING, NO_LOSS, NO_WIN, *(earnings.warnings if earnings else ())} - {PACING}
-        # An unusable folder is written with no reward, so only its ending can be wrong.
-        warnings = self.proof.warnings if self.is_usable else [self.proof.ending_warning]
-        failures = [warning for warning in warnings if warning and warning not in unseen]
-        return Verdict(failures, [warning for warning in self.warnings if warning not in failures])
-
-    @property
-    def is_trainable(self) -> bool:
-        return self.is_usable and not self.verdict.failures
-
-    @property
-    def is_usable(self) -> bool:
-        rules = self.proof.rules
-        return bool(rules.losses if self.goal == "survive" else rules.reward)
+def is_disproved(found: Found) -> bool:
+    """Whether `auto` goes on to its next goal."""
+    codes = {finding.code for finding in found.findings}
+    if {Code.SCORE_IS_A_GUESS, Code.NO_SKILL} <= codes or codes & {Code.NO_REWARD, Code.PACING}:
+        return True
+    if found.goal == "clear":  # health runs out in random play too
+        return Code.FALSE_WIN in codes or len(found.proof.wins) > 1
+    return found.goal == "boss" and bool(codes & {Code.NO_WIN, Code.FALSE_WIN})
 
 
 class Finder:
-    def __init__(self, pool: TracerPool, pad: Pad, hints: Hints, search: Search) -> None:
-        self._pool, self._pad, self._hints, self._search = pool, pad, hints, search
-        self._suspects = Suspects(pool, pad, hints, PLAY_FRAMES)
+    def __init__(self, suspects: Suspects, search: Search) -> None:
+        self._pool, self._pad, self._hints = suspects.pool, suspects.pad, suspects.hints
+        self._suspects, self._search = suspects, search
 
     def _goals(self) -> Iterator[tuple[str, str]]:
         """The likeliest first, each with its reason."""
@@ -82,6 +51,8 @@ class Finder:
             yield "progress", "as input scrolls the picture, and only one way"
         if self._suspects.true_score:
             yield "score", "as a number on the screen rises with play"
+        if self._suspects.clear.best:
+            yield "clear", "as play brings a count down, and leads on when it runs out"
         if progress and not progress.is_one_way and not rank.roams(self._suspects.scrolling):
             yield "progress", "as play leads on to other places, and no score was found"
         # With no other health in sight, what falls far from the start may be the player's own.
@@ -104,11 +75,11 @@ class Finder:
             goal in ("score", "places") and self._suspects.paths and not rules.victory
         ):  # exploring may have shown enough
             earnings = compare(pool, rules, pad, self._suspects.paths, paces and goal == "score")
-            if goal == "places" or (earnings.searched > 0 and not earnings.warnings):
+            if goal == "places" or (earnings.searched > 0 and not earnings.findings):
                 return replace(proof, earnings=earnings)
         log.info("Searching for the best play by these rules.")
         steps = _SEARCHED_STEPS * self._suspects.effort * (1 + (goal != "score"))
-        steps = _WIN_SEARCH_STEPS * PLAY_FRAMES if self._suspects.is_a_fight else steps
+        steps = _WIN_SEARCH_STEPS * self._suspects.frames if self._suspects.is_a_fight else steps
         best = self._search(rules, pad.actions, int(steps))
         if goal == "progress" and not rules.victory:
             plays = self._suspects.random_plays.with_more(pool, [best], {})
@@ -122,12 +93,13 @@ class Finder:
         )
 
     def _try(self, goal: str, reason: str) -> Found:
-        rules, warnings = rules_for(self._suspects, goal)
+        rules, findings = rules_for(self._suspects, goal)
         suspects: dict[str, Ranking[Suspect]] = {}
         players = self._suspects.players.sure
-        if goal == "boss":
-            suspects[goal] = self._suspects.bosses[0]
-            players = [player for player in players if player is not suspects[goal].best]
+        if goal in ("boss", "clear"):
+            suspects[goal] = self._suspects.bosses[0] if goal == "boss" else self._suspects.clear
+            taken = [suspect.place for suspect in suspects[goal].sure]
+            players = [player for player in players if player.place not in taken]
         elif goal == "progress":
             suspects[goal] = self._suspects.progress
         elif goal == "score" or self._hints.goal == "auto":
@@ -147,9 +119,9 @@ class Finder:
                 proof, rules=replace(proof.rules, reward=places.reward, places=places.places)
             )
         if goal == "places" or is_auto:
-            warnings.append(f"'{goal}' is no reward of the game's own")
+            findings.append(Finding(Code.NOT_THE_GAMES_OWN, (goal,)))
         if goal == "boss" and proof.rules.reward and not player:
-            warnings.append("the player's health was not found, so the boss's may be that")
+            findings.append(Finding(Code.BOSS_MAY_BE_THE_PLAYER))
         if level := self._hints.variables.get("level"):
             proof = replace(proof, rules=replace(proof.rules, victory=next_level(level)))
         if proof.rules.reward:
@@ -157,20 +129,16 @@ class Finder:
         if proof.earnings and "a reward" not in proof.pictures:
             shown = self._pool.call(play_by, proof.rules, proof.earnings.inputs, self._pad.control)
             proof = replace(proof, trials=[*proof.trials, *[shown] * shown.is_rewarded])
-        return Found(goal, reason, suspects, proof, warnings + proof.warnings, self._pad.actions)
+        return Found(goal, reason, suspects, proof, findings + proof.findings, self._pad.actions)
 
     def find(self) -> Found:
         """`auto` goes on to its next goal where search cannot win by one, or pacing can."""
         self._pad = with_later_buttons(self._pool, self._pad, self._suspects.furthest_plays)
         if self._hints.goal != "auto":
             return self._try(self._hints.goal, "as asked")
-        if given := [g for g in ("boss", "score", "progress") if g in self._hints.variables]:
-            return self._try(given[0], "as --var gives its variable")
+        if given := self._hints.given_goal:
+            return self._try(given, "as --var gives its variable")
         for goal, reason in self._goals():
-            found = self._try(goal, reason)
-            earnings = found.proof.earnings
-            is_weak = A_GUESS in found.warnings and earnings and earnings.warnings
-            disproofs = {NO_REWARD, PACING, *(NO_WIN, FALSE_WIN) * (goal == "boss")}
-            if not is_weak and disproofs.isdisjoint(found.warnings):
+            if not is_disproved(found := self._try(goal, reason)):
                 break
         return found

@@ -12,8 +12,8 @@ from retro_dqn.finder.evidence.flags import game_over_tests
 from retro_dqn.finder.evidence.health import Ending, Health
 from retro_dqn.finder.evidence.score import Score
 from retro_dqn.finder.proof import Proof, prove
-from retro_dqn.finder.rank import Ranking
 from retro_dqn.finder.rules import Rule, Rules
+from retro_dqn.finder.scorer import Ranking
 from retro_dqn.finder.traces.actions import Pad
 from retro_dqn.finder.traces.whole_games import ended_games
 
@@ -24,7 +24,10 @@ _MOST_TRIED = 4  # endings; each proof plays four whole games
 
 @dataclass(frozen=True)
 class LossFinder:
-    """`players` are the suspects for lives or health. `score` is surely the game's own."""
+    """`players` are the suspects for lives or health. `score` is surely the game's own.
+
+    `setback` is the goal's count going back to its start, which shows a death where no life does.
+    """
 
     pool: TracerPool
     pad: Pad
@@ -33,6 +36,7 @@ class LossFinder:
     players: Ranking[Health]
     score: Score | None
     opponent: Score | None = None
+    setback: Rule | None = None
 
     def _candidates(self) -> Iterator[tuple[Health | None, list[Rule]]]:
         """The likeliest first. A fight or a level ends with a life, and a score with the game."""
@@ -44,6 +48,8 @@ class LossFinder:
             if loss := endings.running_out(pool, plays, "player", player):
                 more = [endings.first_fall("lives", lives.entry)] if lives and player is bar else []
                 yield player, [loss, *more]
+        if self.setback:
+            yield None, [self.setback]
         log.info("Playing whole games, to see how they end.")
         ending_at_a_value = filter(None, [*self.players.all, self.opponent])
         kept = [s.place.lowest_address for s in ending_at_a_value if s.keeps_writes]
@@ -70,7 +76,7 @@ class LossFinder:
         unproven, partial_losses = [], list[Rule]()
         for player, losses in islice(self._candidates(), _MOST_TRIED):
             proof = self._prove(rules, player, [*partial_losses, *losses])
-            if not proof.ending_warning or proof.is_untested:
+            if not proof.ending_fault or proof.is_untested:
                 return proof, player
             unproven += [] if proof.ends_at_once else [(proof, player)]
             if proof.has_only_true_losses:  # as each way of dying may have its own sign

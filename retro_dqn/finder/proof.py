@@ -14,6 +14,7 @@ from retro_dqn.experiments.numbers import Place
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.finder.earnings import Earnings
+from retro_dqn.finder.findings import Code, Finding
 from retro_dqn.finder.rules import Rules
 from retro_dqn.finder.traces.actions import Pad
 from retro_dqn.finder.traces.whole_games import (
@@ -33,12 +34,6 @@ _PAUSE_CHECKS, _CHECK_FRAMES = 5, 240
 _EARLY_CLEAR_FRAMES = 48
 _SHORTEST_GAME_FRAMES = 30  # an ending that comes sooner held from the start
 
-NO_ENDING = "no sign of a lost game was found, so only a time limit ends an episode"
-NO_LOSS = "no trial was lost, so the ending has not been seen in real play"
-NO_REWARD = "no reward came in fresh trials"
-FALSE_WIN = "the fight seemed to go on after what counts as a win"
-NO_WIN = "a search reached no win; 'retro-dqn solve' can look for longer"
-
 
 class End(Enum):
     WON = auto()
@@ -52,6 +47,7 @@ class End(Enum):
 class Trial:
     end: End
     frames: int
+    earned: float
     is_rewarded: bool
     start_values: Mapping[str, int]
     pictures: Mapping[str, np.ndarray]
@@ -60,7 +56,7 @@ class Trial:
     had_more_lives: bool = False
 
 
-def _breaks_off(tracer: Tracer, control: Control) -> tuple[bool, np.ndarray]:
+def breaks_off(tracer: Tracer, control: Control) -> tuple[bool, np.ndarray]:
     """After a true ending input is ignored for a while, or the picture changes at a stroke."""
     film, is_ignored, looks = [tracer.small_screen()], False, AFTERMATH_LOOKS
     for frame in tracer.frames(tracer.idle(looks[-1])):
@@ -88,17 +84,20 @@ def play_by(
     tracer: Tracer, rules: Rules, inputs: np.ndarray, control: Control, place: Place | None = None
 ) -> Trial:
     """With a score's `place`, a loss must end the game."""
+    tracer.begin()
     emulator, pictures, score_frame = tracer.emulator, dict[str, np.ndarray](), rules.scorer(tracer)
     start = emulator.read_all()
     score = ScoreWatch(tracer, place)
     frame = rewards = rewarded_at = ignored_checks = uncleared_at = 0
+    earned = 0.0
 
     def trial(end: End, *after: bool) -> Trial:
         values = {name: start[name] for name in rules.variables}
-        return Trial(end, frame, bool(rewards), values, pictures, *after)
+        return Trial(end, frame, earned, bool(rewards), values, pictures, *after)
 
     for frame in tracer.frames(inputs):
         reward, is_done = score_frame()
+        earned += reward
         if reward > 0 and rules.reward:
             rewards, rewarded_at = rewards + 1, frame
             pictures |= {"a reward": emulator.screen()} if rewards <= 3 else {}
@@ -118,7 +117,7 @@ def play_by(
     has_won = rules.win and holds(Condition(**rules.win), emulator.read_all(), start)
     label, snapshot = "a win" if has_won else "a loss", tracer.snapshot()
     pictures[label] = emulator.screen()
-    broke_off, pictures[f"soon after {label}"] = _breaks_off(tracer, control)
+    broke_off, pictures[f"soon after {label}"] = breaks_off(tracer, control)
     tracer.restore(snapshot)
     goes_on = bool(place and control.axes) and _has_more_lives(tracer, control, inputs, score)
     return trial(End.WON if has_won else End.LOST, broke_off, goes_on)
@@ -165,21 +164,21 @@ class Proof:
         return all(trial.end is End.OUTLASTED for trial in self.trials)
 
     @property
-    def ending_warning(self) -> str | None:
+    def ending_fault(self) -> Code | None:
         if not self.rules.losses:
-            return NO_ENDING
+            return Code.NO_ENDING
         if self.ends_at_once:
-            return "an episode ended as soon as it began"
+            return Code.ENDS_AT_ONCE
         if self._ended(End.STUCK):
-            return "in a trial the game stopped responding for good, and the episode went on"
+            return Code.STUCK
         if self._ended(End.BEGAN_AGAIN):
-            return "in a trial the score was cleared, as for a new game, and the episode went on"
+            return Code.BEGAN_AGAIN
         if not self.losses:
-            return NO_LOSS
+            return Code.NO_LOSS
         if 2 * self.true_losses <= len(self.losses):
-            return "the game seemed to go on after what counts as a loss"
+            return Code.FALSE_LOSS
         if 2 * sum(trial.had_more_lives for trial in self.losses) >= len(self.losses):
-            return "play came back after what counts as a loss, so that may be one life of several"
+            return Code.MORE_LIVES
         return None
 
     @property
@@ -189,19 +188,18 @@ class Proof:
         return not self.idle or self.idle.end is not End.LOST or self.idle.frames >= frames
 
     @property
-    def warnings(self) -> list[str]:
-        warnings, has_earned = [self.ending_warning], self.earnings and self.earnings.searched > 0
+    def findings(self) -> list[Finding]:
+        codes, has_earned = [self.ending_fault], self.earnings and self.earnings.searched > 0
         if self.rules.reward and not (has_earned or any(t.is_rewarded for t in self.trials)):
-            warnings.append(NO_REWARD)
+            codes.append(Code.NO_REWARD)
         if not self.rules.reward and self.losses and self.is_idling_safe:
-            warnings.append(
-                "doing nothing is never punished, so a reward for time may teach only that"
-            )
+            codes.append(Code.IDLING_IS_SAFE)
         if self.rules.victory and not self.wins:
-            warnings.append(NO_WIN)
+            codes.append(Code.NO_WIN)
         if not all(trial.broke_off for trial in self.wins):
-            warnings.append(FALSE_WIN)
-        return [*filter(None, warnings), *(self.earnings.warnings if self.earnings else ())]
+            codes.append(Code.FALSE_WIN)
+        findings = [Finding(code) for code in codes if code]
+        return findings + self.earnings.findings if self.earnings else findings
 
     @property
     def pictures(self) -> dict[str, np.ndarray]:

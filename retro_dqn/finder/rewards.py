@@ -7,22 +7,23 @@ import numpy as np
 from retro_dqn.envs.position import SQUARE_PIXELS
 from retro_dqn.experiments.numbers import BYTE, Place
 from retro_dqn.experiments.plays import Plays
-from retro_dqn.finder import rank
+from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.finder import rank, scorer
 from retro_dqn.finder.evidence import endings
 from retro_dqn.finder.evidence.health import Health
 from retro_dqn.finder.evidence.progress import Scrolling
 from retro_dqn.finder.evidence.score import score_evidence
+from retro_dqn.finder.findings import Code, Finding
 from retro_dqn.finder.rules import Rule, Rules
 from retro_dqn.finder.suspects import Suspects
 
-A_GUESS = "the score is not drawn as tens and units, so it may be something else"
-_FEW_HITS = 5  # a boss that takes no more gives too sparse a reward by itself
+FEW_HITS = 5  # a boss that takes no more gives too sparse a reward by itself
 
 
-def _damage(suspects: Suspects, boss: Health, plays: Plays) -> Rule:
+def damage(pool: TracerPool, plays: Plays, boss: Place, step: int) -> Rule:
     """A number on the screen that attacks raise, and that each fall of the boss clears."""
-    falls = [np.flatnonzero(np.diff(values) < 0).tolist() for values in plays.series(boss.place)]
-    for suspect in rank.rank_scores(score_evidence(suspects.pool, plays, plays.peaceful)).all:
+    falls = [np.flatnonzero(np.diff(values) < 0).tolist() for values in plays.series(boss)]
+    for suspect in scorer.rank("score", score_evidence(pool, plays, plays.peaceful)).all:
         series = plays.series(suspect.place)
         cleared = [
             (np.diff(values[max(sample - 2, 0) : sample + 8]) < 0).any()
@@ -32,20 +33,24 @@ def _damage(suspects: Suspects, boss: Health, plays: Plays) -> Rule:
         ]
         if suspect.box and suspect.place.type.is_named and cleared and all(cleared):
             most = max(int(values.max()) for values in series)
-            return suspect.reward("damage", round(boss.step / most, 4))
+            return suspect.reward("damage", round(step / most, 4))
     return Rule()
 
 
-def _boss_rules(suspects: Suspects, parts: Sequence[Health], plays: Plays) -> Rules:
+def part_name(goal: str, number: int) -> str:
+    """Of a variable: "boss", "boss2" and so on."""
+    return goal if number == 1 else f"{goal}{number}"
+
+
+def _running_out(pool: TracerPool, plays: Plays, goal: str, parts: Sequence[Health]) -> Rules:
+    """Each fall of any part earns, and it is won when all have run out."""
     reward, victory = Rule(), Rule()
     for number, part in enumerate(parts, 1):
-        name = f"boss{number}".removesuffix("1")
+        name = part_name(goal, number)
         reward |= Rule({name: part.entry}, {name: {"penalty": -1}})
-        victory |= endings.running_out(suspects.pool, plays, name, part) or endings.at_its_last(
-            name, part
-        )
-    if not parts[1:] and parts[0].start <= _FEW_HITS * parts[0].step:
-        reward |= _damage(suspects, parts[0], plays)
+        victory |= endings.running_out(pool, plays, name, part) or endings.at_its_last(name, part)
+    if goal == "boss" and not parts[1:] and parts[0].start <= FEW_HITS * parts[0].step:
+        reward |= damage(pool, plays, parts[0].place, parts[0].step)
     return Rules(reward, victory=victory)
 
 
@@ -60,18 +65,19 @@ def new_places(suspects: Suspects) -> Rules:
     return Rules(Rule(entries) if sized else None, places={n: s for n, (_, s) in sized.items()})
 
 
-def rules_for(suspects: Suspects, goal: str) -> tuple[Rules, list[str]]:
-    """Without an ending, and with the warnings on the reward."""
+def rules_for(suspects: Suspects, goal: str) -> tuple[Rules, list[Finding]]:
+    """Without an ending, and with the findings on the reward."""
     if goal == "boss" and suspects.bosses[0].best:
-        return _boss_rules(suspects, suspects.bosses[0].sure, suspects.bosses[1]), []
+        return _running_out(suspects.pool, suspects.bosses[1], goal, suspects.bosses[0].sure), []
+    if goal == "clear" and suspects.clear.best:
+        return _running_out(suspects.pool, suspects.plays, goal, suspects.clear.sure), []
     if goal == "places" and (places := new_places(suspects)).reward:
         return places, []
     if goal == "score" and (score := suspects.scores.best):
         opponent = rank.opponent_of(score, suspects.scores.all)
         reward = score.reward(goal, 1) | (opponent.reward("opponent", -1) if opponent else Rule())
-        return Rules(reward), [] if suspects.true_score else [A_GUESS]
+        return Rules(reward), [] if suspects.true_score else [Finding(Code.SCORE_IS_A_GUESS)]
     if goal == "progress" and (progress := suspects.progress.best):
         is_a_guess = isinstance(progress, Scrolling) and rank.roams(suspects.scrolling)
-        guess = "the view moves every way, so which way is onward is a guess"
-        return Rules(progress.reward(goal)), [guess] * is_a_guess
-    return Rules(None), [f"no suspect for '{goal}' is sure"] * (goal != "survive")
+        return Rules(progress.reward(goal)), [Finding(Code.WAY_IS_A_GUESS)] if is_a_guess else []
+    return Rules(None), [] if goal == "survive" else [Finding(Code.NO_SUSPECT, (goal,))]

@@ -50,7 +50,7 @@ def _any_of(rules: dict[str, Rule]) -> dict[str, Any]:
 def _unless(loss: Rule) -> Entries:
     """For a loss of one plain test. Others are told from a win by its own tests alone."""
     (name, test), *more = loss.terms.items()
-    if test["op"] in _OPPOSITES and not more and "measurement" not in test:
+    if test.get("op") in _OPPOSITES and not more and "measurement" not in test:
         return {name: test | {"op": _OPPOSITES[test["op"]]}}
     return {}
 
@@ -60,6 +60,7 @@ class Rules:
     """A `reward` of None rewards time. `watched` are variables that no rule uses.
 
     With `places`, which are variables and the size of a place in each, it rewards new places.
+    `inherited` has the parts of another folder's scenario that no rule stands for, such as a crop.
     """
 
     reward: Rule | None
@@ -68,6 +69,7 @@ class Rules:
     life: str | None = None
     watched: Entries = field(default_factory=dict)
     places: Mapping[str, int] = field(default_factory=dict)
+    inherited: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def variables(self) -> Entries:
@@ -82,7 +84,8 @@ class Rules:
         time = {"time": {"reward": round(1 / 60, 5)}}
         reward = {"variables": self.reward.terms} if self.reward else time
         script = {"reward": {"script": "lua:new_place"}, "scripts": [PLACES_SCRIPT]}
-        return {"reward": reward, "done": _any_of(endings)} | (script if self.places else {})
+        scenario = {"reward": reward, "done": _any_of(endings), **self.inherited}
+        return scenario | script if self.places else scenario
 
     @property
     def script(self) -> str:
@@ -90,9 +93,8 @@ class Rules:
         return _PLACES_LUA.format(", ".join(parts))
 
     def scorer(self, tracer: Tracer) -> Callable[[], tuple[float, bool]]:
-        """Begin an episode. It does what the script does, as an emulator holds only one."""
+        """From where the tracer stands. It does what the script does, as an emulator holds one."""
         emulator = tracer.emulator
-        tracer.begin()
         emulator.define({name: Variable(**entry) for name, entry in self.variables.items()})
         scorer, seen = LiveScorer(emulator, Scenario(**self.scenario)), set[tuple[int, ...]]()
 

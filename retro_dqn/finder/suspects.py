@@ -1,7 +1,7 @@
 """Record play, and look in it for each kind of suspect."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
@@ -13,15 +13,15 @@ from retro_dqn.experiments.numbers import Place
 from retro_dqn.experiments.plays import Plays, record_plays
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.trace import RamTrace
-from retro_dqn.finder import rank
+from retro_dqn.finder import rank, scorer
 from retro_dqn.finder.evidence.counters import Counter
 from retro_dqn.finder.evidence.health import Health, falling_counters, health_evidence
 from retro_dqn.finder.evidence.progress import Progress, Scrolling, scrolling_evidence
 from retro_dqn.finder.evidence.rooms import Room, room_evidence
 from retro_dqn.finder.evidence.score import Flaw, Score, score_evidence
 from retro_dqn.finder.evidence.suspect import Suspect
-from retro_dqn.finder.rank import Ranking
 from retro_dqn.finder.rules import Entries
+from retro_dqn.finder.scorer import Ranking
 from retro_dqn.finder.traces.actions import Pad
 from retro_dqn.integration.cheats.files import Cheat
 from retro_dqn.search.novelty import explore, known_values, position_offsets
@@ -29,6 +29,8 @@ from retro_dqn.search.novelty import explore, known_values, position_offsets
 log = logging.getLogger("retro_dqn")
 S = TypeVar("S", bound=Suspect)
 
+GOALS = ("auto", "boss", "clear", "score", "progress", "places", "survive")
+PLAY_FRAMES = 2400  # of each recorded play: long enough to score and to be hit in most games
 _EXPLORED_FRAMES = 28  # by each of two searches, for each frame of a recorded play
 _SHARE_WITH_A_SCORE = 0.2  # of that, where random play has found the score
 _SLOW_CONSOLES = ("GbAdvance", "Genesis", "Snes")  # get half as much
@@ -48,20 +50,41 @@ class Hints:
         cheats = [cheat for cheat in self.cheats if cheat.role == role]
         return {c.address + byte: c.name for c in cheats[::-1] for byte in range(c.width)}
 
+    @property
+    def given_goal(self) -> str | None:
+        """The first whose variable is given."""
+        goals = ("boss", "clear", "score", "progress")
+        return next((goal for goal in goals if goal in self.variables), None)
+
+
+def play_at_random(pool: TracerPool, pad: Pad) -> Plays:
+    log.info("Playing in several ways, and recording RAM.")
+    return record_plays(pool, pad.buttons, PLAY_FRAMES)
+
 
 class Suspects:
-    """Each kind of suspect is looked for once, and only if a goal needs it."""
+    """Each kind of suspect is looked for once, and only if a goal needs it.
 
-    def __init__(self, pool: TracerPool, pad: Pad, hints: Hints, frames: int) -> None:
-        self.pool, self.pad, self.hints, self._frames = pool, pad, hints, frames
+    `plays` are random ones, and any recordings. With `explores`, search adds to them. What
+    `is_the_goal` is not the player's.
+    """
+
+    def __init__(
+        self,
+        pool: TracerPool,
+        pad: Pad,
+        hints: Hints,
+        plays: Plays,
+        explores: bool = True,
+        is_the_goal: Callable[[Health], bool] = lambda suspect: False,
+    ) -> None:
+        self.pool, self.pad, self.hints = pool, pad, hints
+        hinted = [a for role in ("player", "boss", "score") for a in hints.named(role)]
+        self.random_plays, self._is_the_goal = replace(plays, hinted=hinted), is_the_goal
         self.is_a_fight = hints.goal == "boss" or "boss" in hints.variables
-        self.effort = self._frames // (1 + (pool.console.name in _SLOW_CONSOLES))
-
-    @cached_property
-    def random_plays(self) -> Plays:
-        log.info("Playing in several ways, and recording RAM.")
-        hinted = [a for role in ("player", "boss", "score") for a in self.hints.named(role)]
-        return replace(record_plays(self.pool, self.pad.buttons, self._frames), hinted=hinted)
+        self._explores = explores and not self.is_a_fight  # a fight is near at hand
+        self.frames = PLAY_FRAMES
+        self.effort = self.frames // (1 + (pool.console.name in _SLOW_CONSOLES))
 
     @cached_property
     def positions(self) -> list[int]:
@@ -71,7 +94,7 @@ class Suspects:
     def _easy_scores(self) -> Ranking[Score] | None:
         """Where random play alone shows a number that often rises."""
         log.info("Looking for a score.")
-        scores = rank.rank_scores(score_evidence(self.pool, self.random_plays))
+        scores = scorer.rank("score", score_evidence(self.pool, self.random_plays))
         best = scores.best
         return scores if best and best.is_number and best.counter.moves.sum() > 2 else None
 
@@ -88,8 +111,7 @@ class Suspects:
 
     @cached_property
     def plays(self) -> Plays:
-        """A fight is near at hand, and needs no exploring."""
-        return self.random_plays.with_more(self.pool, [] if self.is_a_fight else self.paths, {})
+        return self.random_plays.with_more(self.pool, self.paths if self._explores else [], {})
 
     @property
     def furthest_plays(self) -> list[RamTrace]:
@@ -101,7 +123,7 @@ class Suspects:
     def _with_longer_plays(self, plays: Plays) -> Plays:
         log.info("Playing on for longer, with the player kept alive.")
         console, buttons, player = self.pool.console, self.pad.buttons, self.players.best
-        inputs = [active_inputs(console, 2 * self._frames, seed, buttons) for seed in range(7, 13)]
+        inputs = [active_inputs(console, 2 * self.frames, seed, buttons) for seed in range(7, 13)]
         return plays.with_more(self.pool, inputs, {player.place: player.start} if player else {})
 
     def _given(self, kind: type[S], name: str, plays: Plays) -> Ranking[S] | None:
@@ -123,8 +145,9 @@ class Suspects:
         counters = falling_counters(plays, start)
         if self.hints.goal == "boss":  # what falls only under attack is the boss's
             counters = [counter for counter in counters if counter.idle_share]
-        players = rank.rank_players(self._test_health(plays, counters), start)
-        return players.with_hints(self.hints.named("player"), lambda s: s.ending)
+        tried = [s for s in self._test_health(plays, counters) if not self._is_the_goal(s)]
+        players = rank.rank_players(tried, start)
+        return rank.with_hints(players, self.hints.named("player"), lambda s: s.ending)
 
     @cached_property
     def _alive(self) -> Plays:
@@ -148,8 +171,8 @@ class Suspects:
             bosses = rank.rank_bosses(tried, start)
             if start is None and (parts := rank.parts_of_a_boss(bosses)):
                 return Ranking(parts, [s for s in bosses.all if s not in parts])
-            hinted = bosses.with_hints(self.hints.named("boss"), lambda s: s.ending)
-            return hinted.with_first_sure(bool(hinted.best))
+            hinted = rank.with_hints(bosses, self.hints.named("boss"), lambda s: s.ending)
+            return hinted.with_sure(1 if hinted.best else 0)
 
         bosses = look()
         twin = rank.twin_of(players[0], players[1:]) if players and start is None else None
@@ -161,14 +184,27 @@ class Suspects:
         return bosses, plays
 
     @cached_property
+    def clear(self) -> Ranking[Health]:
+        """Counts that the player runs out, such as of the stars that are left."""
+        log.info("Looking for a count that runs out.")
+        if given := self._given(Health, "clear", self.plays):
+            return given
+        counters = falling_counters(self.plays, None, quiet=1)
+        by_ones = [counter for counter in counters if (counter.steps == 1).mean() > 0.5]
+        ranking = scorer.rank("clear", self._test_health(self.plays, by_ones))
+        return ranking.with_sure(1 if ranking.best else 0)
+
+    @cached_property
     def scores(self) -> Ranking[Score]:
         if given := self._given(Score, "score", self.plays):
             return given
-        scores = self._easy_scores or rank.rank_scores(score_evidence(self.pool, self.plays))
+        scores = self._easy_scores or scorer.rank("score", score_evidence(self.pool, self.plays))
         is_passive = any(s.is_number and s.flaw is Flaw.PASSIVE for s in scores.all[:1])
         if is_passive and self.players.best:  # a game with lives has no opponent who scores
-            return scores.with_first_sure()
-        return scores.with_hints(self.hints.named("score"), lambda s: s.keeps_writes and not s.flaw)
+            return scores.with_sure(1)
+        return rank.with_hints(
+            scores, self.hints.named("score"), lambda s: s.keeps_writes and not s.flaw
+        )
 
     @property
     def true_score(self) -> Score | None:
@@ -178,7 +214,7 @@ class Suspects:
 
     @cached_property
     def scrolling(self) -> Ranking[Scrolling]:
-        return rank.rank_scrolling(scrolling_evidence(self.pool, self._alive, self.pad))
+        return scorer.rank("progress", scrolling_evidence(self.pool, self._alive, self.pad))
 
     @cached_property
     def rooms(self) -> list[Room]:

@@ -13,6 +13,7 @@ from retro_dqn.integration.schema import SETTINGS_FILE
 from retro_dqn.system import locations
 
 SEARCH_VARIABLE = "RETRO_DQN_INTEGRATIONS"
+DEMO_FILE = "demo.bk2"  # a win, which training learns from where reward is sparse
 _TELLING_KEYS = {"data": {"info"}, "scenario": {"reward", "rewards", "done"}}
 
 

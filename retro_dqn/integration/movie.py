@@ -27,6 +27,13 @@ _NOTE, _HEADER, _INPUTS, _STATE = "retro-dqn.json", "Header.txt", "Input Log.txt
 _SAVE = "SaveRam.bin"
 
 
+class Marks(BaseModel):
+    """The frames that had been played when the player marked the start, and the win."""
+
+    start: Annotated[int, Field(ge=0, le=MOST_FRAMES)] | None = None
+    won: Annotated[int, Field(ge=0, le=MOST_FRAMES)] | None = None
+
+
 class Note(BaseModel):
     """What the format lacks. stable-retro passes over it."""
 
@@ -34,6 +41,7 @@ class Note(BaseModel):
     rom_sha1: str
     variables: Annotated[list[Variable], Field(max_length=MOST_CHECKED_VARIABLES)]
     checks: dict[int, int] = {}  # by frame, a checksum of those variables
+    marks: Marks | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,16 @@ class Movie:
     folder: Path | None = None  # where its game may be
     most_frames: int = MOST_FRAMES
     lacks_reset_frame: bool = False
+    players: int = 1
+
+    @property
+    def marks(self) -> Marks:
+        return (self.note and self.note.marks) or Marks()
+
+    def require_one_player(self) -> None:
+        """For learning from it."""
+        if self.players > 1:
+            raise FileError(self.path, "has two players, and an agent is one. Record it with one.")
 
 
 def is_movie(name: object) -> bool:
@@ -95,11 +113,10 @@ def movie_from_bytes(path: Path, content: bytes) -> Movie:
         raise FileError(path, "has no start state of stable-retro's. Record it with ours.")
     if (lines := members[_INPUTS].count(b"\n")) > MOST_FRAMES:
         raise FileError(path, f"is longer than the limit of {MOST_FRAMES:,} frames.")
-    if b"P2 " in members[_INPUTS][:4096]:
-        raise FileError(path, "has two players, and an agent is one. Record it with one.")
+    players = 2 if b"P2 " in members[_INPUTS][:4096] else 1
     note, folder = _read_note(path, members[_NOTE]) if _NOTE in members else (None, None)
     state = State(path, with_save(members[_STATE], members.get(_SAVE, b"")))
-    return Movie(path, game[1], state, note, content, folder, lines)
+    return Movie(path, game[1], state, note, content, folder, lines, players=players)
 
 
 def check_movie_fits(movie: Movie, rom: Rom, game: str) -> None:

@@ -69,12 +69,21 @@ class Written(BaseModel):
         return NO_VERDICT
 
 
+def offer_of_a_recording(folder: Path, rom: Path | None = None) -> str:
+    """For a folder that has its ROM, unless that is given."""
+    game, with_rom = (rom, ["--rom", rom]) if rom else (folder.absolute(), [])
+    record = command("record", game, "--out", "me.bk2")
+    new = command("new", folder.absolute(), *with_rom, "--play", "me.bk2")
+    return f"Show it a win, with F5 at the start and F6 at the win:\n  {record}\n  {new}"
+
+
 def failed_proof(verdict: Verdict, folder: Path) -> FileError:
     again = command("new", folder.absolute(), "--var", "score=ADDRESS:TYPE")
     return FileError(
         folder,
-        f"failed its proof: {'; '.join(verdict.failures)}. Fix data.json or scenario.json, or "
-        f"name the right score, boss, progress or player, as in: {again}\n"
+        f"failed its proof: {'; '.join(verdict.failures)}. {offer_of_a_recording(folder)}\n"
+        f"Or fix data.json or scenario.json, or name the right score, boss, progress or "
+        f"player, as in: {again}\n"
         f"If you have seen that its rules are right, delete {folder / RECORD_FILE}",
     )
 

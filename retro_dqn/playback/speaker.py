@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from retro_dqn.playback.window import pygame
+from retro_dqn.playback.sdl import pygame
 
 log = logging.getLogger("retro_dqn")
 

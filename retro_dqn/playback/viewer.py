@@ -5,7 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from retro_dqn.config.schema import Config
-from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.spec import GameSpec, Spec
+from retro_dqn.playback.controls import RIGHT_STICK
+from retro_dqn.playback.person import Person
 from retro_dqn.playback.speaker import Speaker
 from retro_dqn.playback.style import bar_lengths
 from retro_dqn.playback.window import Pacer, Row, Window, require_display
@@ -17,22 +19,43 @@ _LAST_FRAME_SECONDS = 1.0
 
 
 class Viewer:
-    def __init__(self, spec: Spec, scale: int | None = None, quit_label: str = "quit") -> None:
+    """With a `person`, the game's own keys and any gamepad play."""
+
+    def __init__(
+        self,
+        spec: Spec,
+        scale: int | None = None,
+        quit_label: str = "quit",
+        person: Person | None = None,
+    ) -> None:
         spec.require_screen("--render")
+        self._person = person
+        self._console = spec.integration.rom.console if isinstance(spec, GameSpec) else None
         self._names, self._quit_label = spec.action_names, quit_label
         title = f"retro-dqn: {spec.name}"
-        self._window = Window(title, spec.screen_shape, len(self._names) + 10, scale)
+        self._window = Window(title, spec.screen_shape, len(self._names) + 12, scale)
         self._pacer = Pacer(spec.frames_per_second)
         self._sound_rate = spec.sound_rate
         self._speaker: Speaker | None = None
         self.is_paused = False
         self.has_quit = False
 
+    def _persons_rows(self) -> list[Row]:
+        if not (person := self._person):
+            return []
+        device = "gamepad" if self._window.controls.has_gamepad else "keyboard"
+        if person.is_opponent:
+            return [Row("You have pad 2", device)]
+        if person.is_playing:
+            return [Row("You have the pad", device), Row("Backspace", "hand back", dim=True)]
+        return [Row("Any game button", "take over", dim=True)]
+
     def _rows(self, view: StepView) -> list[Row]:
         values = view.q_values
         bars = bar_lengths(values)
         ending = view.episode.ending.replace("_", " ") if view.episode else ""
-        chosen = view.action if isinstance(view.action, int) else None
+        is_replaced = self._person and self._person.is_playing and not self._person.is_opponent
+        chosen = view.action if isinstance(view.action, int) and not is_replaced else None
         return [
             Row("Return", f"{view.return_so_far:,.6g}"),
             Row() if chosen is None else Row("Action", self._names[chosen], marked=True),
@@ -44,17 +67,20 @@ class Viewer:
             ),
             Row(),
             Row("Space", "pause", dim=True),
-            Row("Right arrow or N", "one step", dim=True),
+            Row("N", "one step", dim=True),
             Row("Q or Esc", self._quit_label, dim=True),
+            *self._persons_rows(),
         ]
 
     def _handle_keys(self) -> bool:
         """Returns whether the user asked for a single step."""
         wants_step = False
-        for key in self._window.keys_pressed():
+        for key in self._window.controls.keys_pressed():
             self.has_quit |= key in ("q", "escape")
-            wants_step |= key in ("right", "n")
+            wants_step |= key == "n" or (key == "right" and (self.is_paused or not self._person))
             self.is_paused = wants_step or self.is_paused != (key in ("space", "p"))
+            if self._person and key in ("backspace", RIGHT_STICK):
+                self._person.hand_back()
         return wants_step
 
     def show_at_once(self, view: StepView) -> None:
@@ -75,6 +101,11 @@ class Viewer:
             self._window.draw(screen, rows)
         self._pacer.wait()
         self.show_at_once(view)
+        if self._person and self._console:
+            stepping_keys = ["right"] if self.is_paused and not self._person.is_playing else []
+            buttons = self._window.controls.buttons(self._console, stepping_keys)
+            if not view.episode:
+                self._person.press(buttons)
         until = time.monotonic() + _LAST_FRAME_SECONDS
         # Hold the last frame, except on a console, whose game continues for a moment.
         while view.episode and not (view.sounds or self.has_quit) and time.monotonic() < until:

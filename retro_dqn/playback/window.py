@@ -9,12 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from retro_dqn.errors import UserError
+from retro_dqn.playback.controls import Controls
+from retro_dqn.playback.sdl import pygame
 from retro_dqn.playback.style import BACKGROUND, BAR, DIM, MARKED, TEXT
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-# SDL would otherwise turn Ctrl-C and SIGTERM into a closed window.
-os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
-import pygame
 
 _PANEL_WIDTH, _MARGIN, _ROW_HEIGHT, _PICTURE_WIDTH = 290, 14, 22, 800
 
@@ -73,6 +70,7 @@ class Window:
         self._surface = pygame.display.set_mode((self._picture.width + _PANEL_WIDTH, tall))
         pygame.display.set_caption(title)
         self._font = pygame.font.Font(None, 22)
+        self.controls = Controls()
 
     def draw(self, screen: np.ndarray, rows: Sequence[Row]) -> None:
         self._surface.fill(BACKGROUND)
@@ -93,16 +91,6 @@ class Window:
             image = self._font.render(printable, True, colour)
             self._surface.blit(image, (left if on_left else right - image.get_width(), top))
 
-    def keys_pressed(self) -> list[str]:
-        """Key names since the last call. Closing the window counts as "escape"."""
-        return [
-            "escape" if event.type == pygame.QUIT else pygame.key.name(event.key)
-            for event in pygame.event.get()
-            if event.type in (pygame.QUIT, pygame.KEYDOWN)
-        ]
-
-    def is_held(self, key: str) -> bool:
-        return pygame.key.get_pressed()[pygame.key.key_code(key)]
-
     def close(self) -> None:
+        self.controls.close()
         pygame.display.quit()

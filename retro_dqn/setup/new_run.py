@@ -17,6 +17,7 @@ from retro_dqn.runs.folder import find_weights, refuse_used_folder
 from retro_dqn.runs.weights import load_weights
 from retro_dqn.setup.choose.by_model import with_game_found
 from retro_dqn.setup.choose.by_movie import game_of_movie
+from retro_dqn.setup.parts.demos import with_the_folders_demo
 from retro_dqn.setup.parts.fine_tuning import added_actions, inherited_layers
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import open_requested, require_trainable, resolve
@@ -72,4 +73,8 @@ def new_run(
     warn_of_ignored(user_layers, config, spec)
     config, spec = settle_reward(config, spec)
     config = with_choices_made(config, spec, usable_cores())
+    # It begins at the folder's own start, and was won by the folder's own rules.
+    is_as_recorded = not (request.states or request.scenario or request.data)
+    if is_as_recorded and last_value(user_layers, "demos") is None and not config.demos:
+        config = with_the_folders_demo(config, spec, request.hooks)
     return begin_run(config, spec, run_dir, model, request.hooks)

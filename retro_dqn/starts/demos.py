@@ -1,8 +1,7 @@
 """A demonstration: a movie's steps as the agent would have seen them, and cells along it."""
 
-import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +16,6 @@ from retro_dqn.integration.movie import read_movie
 from retro_dqn.records.spaces import NO_ACTION
 from retro_dqn.records.steps import Steps
 
-log = logging.getLogger("retro_dqn")
-
 MOST_STEPS = 50_000
 _LEAST_STEPS_BETWEEN_SNAPSHOTS = 4
 
@@ -30,6 +27,19 @@ class Demo:
     steps: list[Steps]
     returns: list[float]
     cells: dict[int, StartCell]
+    inexact_steps: int = 0  # whose buttons are those of no action
+
+    def __str__(self) -> str:
+        raw_return, unmatched = (
+            self.steps[-1].results["return_so_far"][0],
+            len(self.unmatched_steps),
+        )
+        text = f"a return of {raw_return:g} in {len(self.steps) - 1:,} steps"
+        if near := self.inexact_steps - unmatched:
+            text += f"; in {near:,}, buttons that match no action are taken as the nearest"
+        if unmatched:
+            text += f"; {unmatched:,} come near no action, and teach nothing"
+        return text
 
     @property
     def longest_stall(self) -> int:
@@ -52,6 +62,7 @@ class Demo:
 
 def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes: int) -> Demo:
     movie = read_movie(path)
+    movie.require_one_player()
     with MoviePlayer(spec, movie, reward) as player:
         if player.length > MOST_STEPS:
             raise FileError(path, f"is longer than the limit of {MOST_STEPS:,} steps for a demo.")
@@ -64,11 +75,4 @@ def load_demo(spec: Spec, path: Path, reward: RewardHook | None, snapshot_bytes:
             inexact += not is_exact
             if taken % spacing == 0 and taken < player.length and not steps.episodes:
                 demo.cells[taken] = player.call(0, Env.cell)
-    raw_return, unmatched = steps.results["return_so_far"][0], len(demo.unmatched_steps)
-    text = f"a return of {raw_return:g} in {taken:,} steps"
-    if near := inexact - unmatched:
-        text += f"; in {near:,}, buttons that match no action are taken as the nearest"
-    if unmatched:
-        text += f"; {unmatched:,} come near no action, and teach nothing"
-    log.info("Demonstration %s: %s", path, text)
-    return demo
+    return replace(demo, inexact_steps=inexact)

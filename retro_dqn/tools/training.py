@@ -1,5 +1,6 @@
 """`train`, from a ROM that has no folder yet to the run's report."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,8 @@ from retro_dqn.setup.request import Request
 from retro_dqn.training.callbacks import Callback
 from retro_dqn.training.result import Interrupted, TrainResult
 from retro_dqn.workers import fork_server
+
+log = logging.getLogger("retro_dqn")
 
 
 def _with_report(result: TrainResult, request: Request, opens_the_game: bool) -> TrainResult:
@@ -22,12 +25,15 @@ def train(
     init_from: str | Path | None,
     resume: Path | None,
     callbacks: Sequence[Callback],
+    goal: str | None = None,
 ) -> TrainResult:
     fork_server.start_early()
     if request.rom_file:
         from retro_dqn.tools.new.rom_games import with_a_folder  # the whole finder
 
-        request = with_a_folder(request)
+        request = with_a_folder(request, goal)
+    elif goal:
+        log.warning("--goal is ignored: it is for a ROM that has no folder yet.")
     from retro_dqn.training.trainer import train_request  # torch, once the folder is sound
 
     try:

@@ -7,14 +7,21 @@ import yaml
 
 import retro_dqn
 from retro_dqn.config.documents import read_json
-from retro_dqn.finder.rank import Ranking
+from retro_dqn.finder import goals, suspects
 from retro_dqn.finder.rules import Rule
+from retro_dqn.finder.scorer import Ranking, rank
+from retro_dqn.finder.table import read_table
 from retro_dqn.tools.new import found_report
 from tests.support import FIXTURES, NO_AUTO, QUICK_SETS
 
 pytestmark = pytest.mark.usefixtures("short_plays")
 
 NO_SKILL = "the reward may take no skill"
+SHIPPED_BUDGETS = {
+    "retro_dqn.finder.suspects.PLAY_FRAMES": suspects.PLAY_FRAMES,
+    "retro_dqn.finder.suspects._EXPLORED_FRAMES": suspects._EXPLORED_FRAMES,
+    "retro_dqn.finder.goals._SEARCHED_STEPS": goals._SEARCHED_STEPS,
+}
 STEADY = {"env.sticky": 0, "env.idle_frames": 0, "env.backend": "serial"}
 
 
@@ -92,7 +99,7 @@ def test_an_unsure_search_keeps_its_half_and_a_wrong_var_is_not_proven(cli, monk
     monkeypatch.setattr(found_report, "as_json", lambda game: made.append(game) or as_json(game))
     result = find_boss(cli, 6)
     # train, on a bare ROM with the same result, lists the suspects that it advises choosing from.
-    monkeypatch.setattr("retro_dqn.tools.new.rom_games.create_game", lambda *_: made[0])
+    monkeypatch.setattr("retro_dqn.tools.new.rom_games.create_game", lambda *_, **__: made[0])
     refused = cli("train", "--game", "unknown.gba")
     assert "Suspect 0x" in refused.out and "accept a suspect" in refused.err
     assert (result.status, result.json["boss"], result.json["player"]["start"]) == (1, None, 100)
@@ -301,3 +308,23 @@ def test_cheats_are_hints_and_the_evidence_decides(cli):
     assert not any("Max Score" in line for line in found["score"]["evidence"])
     listed = cli("ram", "g", "--cheats", "game.cht", "--seconds", 15, "--json").json["candidates"]
     assert [c["name"] for c in listed] == ["Infinite Lives", "Max Score"] and listed[0]["confirmed"]
+
+
+def test_with_the_shipped_budgets_a_count_that_runs_out_is_found_and_proven(cli, monkeypatch):
+    for name, value in SHIPPED_BUDGETS.items():
+        monkeypatch.setattr(name, value)
+    found = cli("new", "g", "--rom", FIXTURES / "arcade/stars.gba", "--goal", "auto", "--json").json
+    assert (found["goal"], found["proven"], found["findings"]) == ("clear", True, [])
+    assert (found["clear"]["address"], found["player"]["address"]) == (0x2000070, 0x2000050)
+    assert (
+        rank("clear", read_table(Path("g/candidates.json"))["clear"]).best.place.address
+        == 0x2000070
+    )
+
+
+def test_train_stops_where_it_can_only_guess_and_goes_on_once_the_guess_is_accepted(cli):
+    train = ("train", "--game", FIXTURES / "arcade/cave0.gba", "--steps", 4, *QUICK_SETS)
+    stopped = cli(*train)
+    assert stopped.status == 1 and not Path("integrations").exists()
+    assert stopped.err.index("--play me.bk2") < stopped.err.index("--goal places")
+    assert cli(*train, "--goal", "places").status == 0

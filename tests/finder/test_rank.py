@@ -13,7 +13,8 @@ from retro_dqn.experiments.trace import TraceWriter
 from retro_dqn.finder.evidence.counters import Counter, find_counters
 from retro_dqn.finder.evidence.health import Ending, Health
 from retro_dqn.finder.evidence.score import Flaw, Score
-from retro_dqn.finder.rank import opponent_of, rank_bosses, rank_players, rank_scores, twin_of
+from retro_dqn.finder.rank import opponent_of, rank_bosses, rank_players, twin_of
+from retro_dqn.finder.scorer import rank
 from retro_dqn.tools.ram.search import Query, likely_places
 
 WORD = NumberType("u", 2)
@@ -46,6 +47,10 @@ def score(address, idle, active, **evidence):
     return Score(place, counter(place, idle, active), **drawn | evidence)
 
 
+def places(suspects):
+    return [suspect.place for suspect in suspects]
+
+
 def test_evidence_cannot_be_changed():
     with pytest.raises(dataclasses.FrozenInstanceError):
         health(0, 3, True).ending = Ending.NONE
@@ -55,21 +60,24 @@ def test_lives_beat_ammunition_and_a_waves_last_enemy_unless_a_hint_says_otherwi
     ammunition, wave = health(0, 30, False, Ending.NONE), health(4, 20, False, Ending.NEW_SCENE)
     suspects = [ammunition, wave, lives := health(8, 3, True)]
     ranking = rank_players(suspects)
-    assert (ranking.sure, ranking.others) == ([lives], [wave, ammunition])
-    assert rank_players(suspects, start=30).sure == [ammunition]
+    assert (places(ranking.sure), places(ranking.others)) == (
+        [lives.place],
+        [wave.place, ammunition.place],
+    )
+    assert places(rank_players(suspects, start=30).sure) == [ammunition.place]
     assert rank_players(suspects, start=31).best is None
 
 
 def test_a_byte_of_a_wider_value_is_no_rival():
     whole = health(0, 300, True, type_=WORD)
-    assert rank_players([health(1, 3, True), whole]).all == [whole]
+    assert places(rank_players([health(1, 3, True), whole]).all) == [whole.place]
 
 
 def test_a_boss_is_sure_only_where_it_stands_out_or_is_hinted():
     boss, minion, rival = health(0, 40, False), health(4, 3, False), health(8, 30, False)
-    assert rank_bosses([minion, boss]).sure == [boss]
+    assert places(rank_bosses([minion, boss]).sure) == [boss.place]
     assert rank_bosses([rival, boss]).best is rank_bosses([]).best is None
-    assert rank_bosses([rival, boss], start=30).sure == [rival]
+    assert places(rank_bosses([rival, boss], start=30).sure) == [rival.place]
     assert rank_bosses([minion, boss], start=41).best is None
 
 
@@ -81,7 +89,7 @@ def test_a_fighter_built_like_the_player_is_its_twin():
 def test_the_score_needs_play_and_an_opponents_does_not():
     ours, theirs = score(0, [0] * 5, range(5)), score(4, range(5), [0, 0, 1, 1, 2])
     clock, hidden = score(8, range(5), range(5)), score(12, [0] * 5, range(5), box=None)
-    ranking = rank_scores([clock, hidden, theirs, ours])
+    ranking = rank("score", [clock, hidden, theirs, ours])
     assert (ranking.sure, theirs.flaw, clock.flaw) == ([ours], Flaw.PASSIVE, Flaw.CLOCK)
     assert opponent_of(ours, ranking.all) is theirs
 

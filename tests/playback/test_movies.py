@@ -171,7 +171,6 @@ def newer(note):
         ),
         ({"Input Log.txt": lambda log: b"[Input]\n[/Input]"}, [], "holds no play"),
         ({"Input Log.txt": lambda log: log + b"\n" * 10**6}, [], "limit of 1,000,000"),
-        ({"Input Log.txt": lambda log: log.replace(b"P1 ", b"P2 ", 1)}, [], "two players"),
         ({"Header.txt": lambda _: b"MovieVersion BizHawk v2.0.0\r\n"}, [], "BizHawk's movie"),
         ({"Core.bin": lambda _: None}, [], "no start state"),
         ({"Header.txt": lambda _: None}, [], "is no movie"),

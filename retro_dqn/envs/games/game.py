@@ -20,6 +20,7 @@ class Start(NamedTuple):
     state_number: int | None = None  # among the folder's, where none is given. By default, any
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
     records: bool = False  # the episode as a movie
+    players: int = 1  # whose pads that movie holds
     screens_to: Path | None = None  # a folder, which gets each step's screen as a PNG
     max_steps: int | None = None  # where that is less than the config's
     stall_steps: int | None = None  # it is truncated once it has stalled for this long

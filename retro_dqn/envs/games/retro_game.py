@@ -89,7 +89,7 @@ class RetroGame:
         if start.records:
             data = emulator.zeroed_snapshot() if idle else state.data
             game, variables = self.integration.folder.path.name, self.integration.variables
-            self._recorder = MovieRecorder(emulator, data, game, variables.values())
+            self._recorder = MovieRecorder(emulator, data, game, variables.values(), start.players)
         emulator.run_frame()
         screen = self.seen_screen()
         if isinstance(state, Midgame):  # that frame was only for its picture
@@ -181,7 +181,7 @@ class RetroGame:
         emulator, footage = self.emulator, Footage([], [], [], [])
         self.close_movie()
         emulator.after_frame = None  # these frames are no part of a movie that is being checked
-        emulator.press(emulator.no_buttons)
+        emulator.let_go()
         for _ in range(frames):
             emulator.run_frame()
             self._film(footage)

@@ -4,6 +4,7 @@ True health keeps a written value through the hit, unlike a copy or a bar. Any a
 the same game, unlike a position. Running out of it does not, unlike ammunition.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -25,6 +26,9 @@ from retro_dqn.finder.traces.whole_games import AFTERMATH_LOOKS
 
 _WRITTEN = 36  # falling counters, as each costs 200 frames
 _RUN_OUT = 10  # of those that keep a written value, as each costs 2,000
+_MOST_LIVES = 9  # games draw one digit
+_MOST_BOSS_HITS = 50  # more make a boss no likelier
+_OTHER_STAGE_SHARE = 0.15  # of the pixels; stages often share their frame and their tiles
 
 
 class Ending(IntEnum):
@@ -56,6 +60,41 @@ class Health(Suspect):
     last: int = 0
     after_last: int | None = None
     goes_negative: bool = False
+    leads_on: bool = False  # when it ran out, play began again in a place that was new
+    hinted_start: int | None = None  # the user's
+
+    @property
+    def can_be_a_boss(self) -> bool:
+        return bool(self.ending and not self.counter.idle_share)
+
+    @property
+    def features(self) -> dict[str, float]:
+        counter, breaks_off = self.counter, self.ending >= Ending.NEW_SCENE
+        # The last enemy of a wave also breaks play off, and so does a count of a level's phases.
+        ends_play = breaks_off and bool(self.ending == Ending.STOPPED or counter.idle_share)
+        # Harm may need a serve, or lie past a jump.
+        is_drawn_as_lives = breaks_off and self.is_drawn and self.start <= _MOST_LIVES * self.step
+        # A boss takes more hits than its minions, and does not come back.
+        hits = self.start / max(self.step, 1) / (1 + counter.resets / len(counter.runs))
+        fits_the_hint = 1 if self.start == self.hinted_start and self.keeps_writes else -1
+        return {
+            "fits_the_hint": 0 if self.hinted_start is None else fits_the_hint,
+            "ending": self.ending,
+            "breaks_play_off": breaks_off,
+            "ends_play": ends_play,
+            # Beside health, lives may have had no time to fall.
+            "ends_play_as_lives_do": ends_play
+            and bool(counter.idle_share or self.start <= _MOST_LIVES),
+            "is_only_drawn_as_lives": is_drawn_as_lives and not ends_play,
+            "cannot_be_a_boss": not self.can_be_a_boss,
+            "leads_on": self.leads_on,
+            "keeps_writes": bool(self.keeps_writes),
+            "is_drawn": self.is_drawn,
+            "harm_in_peace": counter.idle_share / (1 + counter.idle_share),
+            "falls_by_itself": bool(counter.gains[0]),
+            "falls_by_one": self.step == 1,
+            "log_hits": math.log2(min(hits, _MOST_BOSS_HITS) or 1),
+        }
 
     @property
     def entry(self) -> dict[str, Any]:
@@ -70,7 +109,9 @@ class Health(Suspect):
         kept = "kept a written value, and the next hit was taken from that"
         lines += [f"fell in {np.count_nonzero(counter.moves)} of {len(counter.runs)} plays, {how}"]
         lines += [kept if self.keeps_writes else IS_A_COPY]
-        return lines + [_WORDS[self.ending]] * bool(self.step)
+        if self.leads_on:
+            return [*lines, "when it ran out, play went on in another place"]
+        return [*lines, _WORDS[self.ending]] if self.step else lines
 
 
 def _try_writing(tracer: Tracer, moment: Moment, suspect: Health) -> Health | None:
@@ -111,6 +152,15 @@ def _ending(tracer: Tracer, control: Control, safe: Aftermath, out: Aftermath) -
     return Ending.NEW_SCENE if is_cut else Ending.OTHER_COURSE
 
 
+def _leads_on(tracer: Tracer, control: Control, safe: Aftermath, out: Aftermath) -> bool:
+    """A death goes back to a place that has been seen, or to none that responds."""
+    if not (out.values[-1] > min(out.values) and control.responds(tracer, out.snapshots[-1])):
+        return False
+    tracer.begin()
+    seen = tracer.screen(), safe.screens[0], safe.screens[-1]
+    return all(screens.changed_share(out.screens[-1], old) > _OTHER_STAGE_SHARE for old in seen)
+
+
 def _try_running_out(tracer: Tracer, moment: Moment, suspect: Health, control: Control) -> Health:
     hit = Hit(tracer, moment, suspect.place)
     safe_values, (before, *_, after) = hit.safe_values(), hit.take()
@@ -132,6 +182,7 @@ def _try_running_out(tracer: Tracer, moment: Moment, suspect: Health, control: C
         if ending is not None and ending > suspect.ending:
             after_last = next((value for value in out.values if value != out.values[0]), None)
             suspect = replace(suspect, ending=ending, last=last, after_last=after_last)
+            suspect = replace(suspect, leads_on=_leads_on(tracer, control, safe, out))
             if ending > Ending.OTHER_COURSE:
                 break
     type_ = suspect.place.type

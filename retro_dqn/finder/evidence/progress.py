@@ -20,6 +20,7 @@ _EXAMINED = 300  # bytes that are fitted to the scrolling
 _WINDOW_SAMPLES = 12  # moves are summed over these, since a count of columns moves seldom
 _MOMENTS, _BACK_FRAMES = 8, 160  # at which a suspect is tried, and of the way back from each
 _MOST_STEP = 40  # a byte that moves further in one sample has been reset
+_GOOD_FIT = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,17 @@ class Scrolling(Progress):
     @property
     def is_sideways(self) -> bool:
         return self.onward in ("left", "right")
+
+    @property
+    def features(self) -> dict[str, float]:
+        """A level mostly runs sideways. A count of columns is exact, unlike one of pixels."""
+        return {
+            "fits_well": self.fit > _GOOD_FIT,
+            "needs_play": self.needs_play,
+            "is_sideways": self.is_sideways,
+            "is_column": self.is_column,
+            "fit": self.fit,
+        }
 
     def describe(self) -> list[str]:
         return [

@@ -1,5 +1,6 @@
 """Test a score: a number that rises with play, keeps what we write, and is drawn in one spot."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -22,6 +23,7 @@ from retro_dqn.finder.rules import Rule
 _WRITTEN, _ALWAYS_WRITTEN = 30, 12  # rising counters, as each costs up to 1,000 frames
 _LOOKS = (8, 20, 40, 96)  # frames after a write; some games count up slowly to a new score
 _DIGITS_APART = 24  # pixels, or three tiles, at most
+_MOST_BITS = 40  # of all that a score gains
 
 
 class Flaw(Enum):
@@ -55,6 +57,23 @@ class Score(Suspect):
         if not self.is_number and (moves.sum() < 3 or moves.max() < 2 <= counter.resets):
             return Flaw.RARE
         return Flaw.UNSTEADY if counter.resets > moves.sum() else None
+
+    @property
+    def features(self) -> dict[str, float]:
+        counter, gain = self.counter, int(self.counter.gains.sum())
+        is_a_count = self.is_number or (self.place.type.is_named and not self.start)
+        return {
+            "is_a_sound_count": bool(is_a_count and self.box and not self.flaw),
+            "is_number": self.is_number,
+            "is_drawn": bool(self.box),
+            "keeps_writes": bool(self.keeps_writes),
+            "follows_play": counter.follows_play,
+            "rose_often": counter.moves.sum() >= 3,
+            "starts_at_zero": self.start == 0,
+            "is_wide": self.place.type.capacity > 256,
+            "waits_for_play": not counter.gains[0],
+            "gain": math.log2(1 + gain) / _MOST_BITS,
+        }
 
     def describe(self) -> list[str]:
         if self.given:

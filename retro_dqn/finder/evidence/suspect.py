@@ -27,6 +27,11 @@ class Suspect:
     def entry(self) -> dict[str, Any]:
         return self.given or self.place.entry
 
+    @property
+    def features(self) -> dict[str, float]:
+        """The evidence as numbers, by the names that `scorer.ROLES` weighs."""
+        return {}
+
     def describe(self) -> list[str]:
         """The evidence in words, with the most telling last."""
         return ["given with --var"] * bool(self.given)

@@ -98,7 +98,7 @@ def find_pad(pool: TracerPool) -> Pad:
     return Pad(actions[:_MOST_ACTIONS], buttons or everything, control, unused, sorted(moved))
 
 
-def _needed(tracer: Tracer, trace: RamTrace, buttons: Sequence[str]) -> set[str]:
+def needed_in(tracer: Tracer, trace: RamTrace, buttons: Sequence[str]) -> set[str]:
     """Those without which some stretch of this play goes otherwise."""
     needed = set[str]()
     for sample in range(0, trace.length - 1, SAMPLES_PER_SNAPSHOT):
@@ -112,7 +112,7 @@ def _needed(tracer: Tracer, trace: RamTrace, buttons: Sequence[str]) -> set[str]
 def with_later_buttons(pool: TracerPool, pad: Pad, traces: Sequence[RamTrace]) -> Pad:
     """Some do nothing until a ladder, a door or an item is reached."""
     missing = [*(way for way in DIRECTIONS if way not in pad.actions), *pad.unused]
-    needed = set[str]().union(*pool.map(_needed, [(trace, missing) for trace in traces]))
+    needed = set[str]().union(*pool.map(needed_in, [(trace, missing) for trace in traces]))
     more = [b if b in DIRECTIONS else f"tap {b}" for b in missing if b in needed]
     # They take the place of the last pairs, and never of a single button.
     singles, pairs = ([a for a in pad.actions if ("+" in a) == is_pair] for is_pair in (0, 1))

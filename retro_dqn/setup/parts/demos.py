@@ -10,9 +10,10 @@ from retro_dqn.agents.replays import build_replay
 from retro_dqn.config.hooks import Hooks
 from retro_dqn.config.schema import Config
 from retro_dqn.config.seeds import derive_seed
-from retro_dqn.envs.spec import Spec
+from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.experiments.route import find_route
+from retro_dqn.integration.folders import DEMO_FILE
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.starts.demos import Demo, load_demo
 from retro_dqn.starts.training_starts import TrainingStarts
@@ -62,11 +63,26 @@ def _demo_replay(
     return replay
 
 
+def _is_sparse(demo: Demo) -> bool:
+    return demo.mean_wait >= _SPARSE_FROM_STEPS
+
+
+def with_the_folders_demo(config: Config, spec: Spec, hooks: Hooks) -> Config:
+    """Where rewards come far apart in it, as the agent may then never find them by itself."""
+    path = spec.integration.folder.file(DEMO_FILE) if isinstance(spec, GameSpec) else None
+    if not path or not _is_sparse(load_demo(spec, path, hooks.reward, snapshot_bytes=1)):
+        return config
+    log.info("Rewards are far apart, so it learns from %s too. --set demos=[] leaves it out.", path)
+    return config.but(demos=[str(path)])
+
+
 def learn_from_demos(
     paths: Sequence[Path], config: Config, spec: Spec, agent: BaseAgent, hooks: Hooks
 ) -> tuple[Spec, TrainingStarts]:
     """The spec gains any route, and the limit on stalls that the demonstrations need."""
     demos = [load_demo(spec, path, hooks.reward, _SNAPSHOT_BYTES // len(paths)) for path in paths]
+    for path, demo in zip(paths, demos, strict=True):
+        log.info("Demonstration %s: %s", path, demo)
     limit, needed = spec.env.no_progress_steps, 2 * max((d.longest_stall for d in demos), default=0)
     if limit and needed > limit:
         log.info(
@@ -76,7 +92,7 @@ def learn_from_demos(
         spec = replace(spec, env=spec.env.but(no_progress_steps=needed))
     if demos and config.demo.route_bonus and not hooks.reward:
         spec = _with_route(spec, max(demos, key=lambda d: d.returns[-1]), config.demo.route_bonus)
-    is_sparse = any(demo.mean_wait >= _SPARSE_FROM_STEPS for demo in demos)
+    is_sparse = any(map(_is_sparse, demos))
     share, imitation_steps = _FOR_SPARSE if is_sparse else _FOR_DENSE
     share = share if config.demo.start_share is None else config.demo.start_share
     agent.imitation = config.demo.imitation or [(0, 1.0), (imitation_steps, 0.0)]

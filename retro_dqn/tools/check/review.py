@@ -2,13 +2,16 @@
 
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 
 from retro_dqn.errors import command
 from retro_dqn.experiments.rewards import RewardCounts, farmed_rewards, terms_of
 from retro_dqn.experiments.trials import Trial
+from retro_dqn.integration.folders import unused_name
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rules import term_reward
+from retro_dqn.integration.written import offer_of_a_recording
 
 # How many times its usual move a variable must leap, to be odd.
 _LEAP_BACK = 20  # or to 0
@@ -43,7 +46,9 @@ def _dead_reward(game: Integration, counts: RewardCounts, steps: int) -> str | N
     )
     if still := sorted({term.name for term in wanted if not counts.moves.get(term.name)}):
         find = command("ram", game.folder.as_game, "--moves", "up")
-        return f"{message} {', '.join(map(repr, still))} never moved. To find an address: {find}"
+        show = offer_of_a_recording(Path(unused_name("mine")), game.rom.path)
+        names = ", ".join(map(repr, still))
+        return f"{message} {names} never moved. {show}\nOr find an address: {find}"
     names = ", ".join(sorted({repr(term.name) for term in wanted}))
     return message + f" {names} moved, but never in the direction that is rewarded." * bool(names)
 

@@ -3,7 +3,7 @@
 import logging
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,13 +15,18 @@ from retro_dqn.emulation.state_maker import make_state
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.experiments.numbers import Place
 from retro_dqn.experiments.pool import TracerPool
-from retro_dqn.finder.goals import Finder, Found
+from retro_dqn.finder.findings import Code, Finding
+from retro_dqn.finder.found import Found
+from retro_dqn.finder.goals import Finder
 from retro_dqn.finder.rules import Entries, Rules
-from retro_dqn.finder.suspects import Hints
+from retro_dqn.finder.shown import find_shown
+from retro_dqn.finder.suspects import Hints, Suspects, play_at_random
+from retro_dqn.finder.table import TABLE_FILE, table_bytes
 from retro_dqn.finder.traces.actions import find_pad
+from retro_dqn.finder.traces.recordings import Recording
 from retro_dqn.finder.traces.start import find_start
 from retro_dqn.integration.cheats.files import Cheats, read_cheats
-from retro_dqn.integration.folders import GameFolder
+from retro_dqn.integration.folders import DEMO_FILE, GameFolder
 from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.loader import read_settings
 from retro_dqn.integration.rom import Rom, read_rom
@@ -35,6 +40,8 @@ from retro_dqn.setup.request import Request
 from retro_dqn.system.opencv import png_bytes
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new import scaffold
+from retro_dqn.tools.new.bundled import bundled_rules
+from retro_dqn.tools.new.movies import Movies, demo_bytes, read_recordings
 from retro_dqn.tools.solving import best_buttons
 from retro_dqn.tools.states.battery import boot_with_save
 from retro_dqn.tools.states.continuing import continued
@@ -44,6 +51,7 @@ log = logging.getLogger("retro_dqn")
 
 MOMENTS_PICTURE = "moments.png"
 _START = "Start"
+_OWN_NAMES = ("boss", "clear", "score", "progress", "player", "level")
 _ROLES = {"lives": "player", "health": "player"}
 
 
@@ -78,11 +86,7 @@ def parse_variables(texts: Sequence[str]) -> Entries:
         name, address, type_ = match.groups()
         entry = {"address": int(address) if address.isdigit() else address, "type": type_}
         variable = validate(Variable, entry, f"--var {name}")
-        name = (
-            name.lower()
-            if name.lower() in ("boss", "score", "progress", "player", "level")
-            else name
-        )
+        name = name.lower() if name.lower() in _OWN_NAMES else name
         entries[_ROLES.get(name.lower(), name)] = variable.model_dump(exclude_none=True)
     return entries
 
@@ -131,6 +135,11 @@ def _found_start(rom: Rom, booted: State | None) -> _Start:
     return replace(_scripted_start(rom, _START, found.script, booted), warning=found.warning)
 
 
+def _recorded_start(rom: Rom, recording: Recording) -> _Start:
+    state = State(Path(f"{_START}.state"), recording.state.data)
+    return _Start(state, make_state(rom, state, parse_inputs("", rom.console)).screen)
+
+
 def _search(rom: Rom, state: State, rules: Rules, actions: Sequence[str], steps: int) -> np.ndarray:
     with tempfile.TemporaryDirectory(prefix="retro-dqn-") as scratch:
         folder = Path(scratch, "fight")
@@ -139,7 +148,8 @@ def _search(rom: Rom, state: State, rules: Rules, actions: Sequence[str], steps:
         return best_buttons(Request(str(folder)), steps)
 
 
-def _find(rom: Rom, state: State, hints: Hints) -> Found:
+def _find(rom: Rom, state: State, hints: Hints, recordings: Sequence[Recording]) -> Found:
+    search = partial(_search, rom, state)
     with TracerPool(rom, state) as pool:
         for name, entry in hints.variables.items():
             if Place.of(entry).offsets_in(pool.addresses) is None:
@@ -147,57 +157,71 @@ def _find(rom: Rom, state: State, hints: Hints) -> Found:
                     f"--var {name}: 0x{entry['address']:X} is outside work RAM, which lies within "
                     f"0x{pool.addresses[0]:X} to 0x{pool.addresses[-1]:X}. Hexadecimal needs 0x."
                 )
+        if recordings:
+            is_open = hints.goal == "auto" and not hints.variables
+            return find_shown(
+                pool, recordings, hints, bundled_rules(rom) if is_open else None, search
+            )
         log.info("Trying the buttons.")
-        return Finder(pool, find_pad(pool), hints, partial(_search, rom, state)).find()
+        pad = find_pad(pool)
+        return Finder(Suspects(pool, pad, hints, play_at_random(pool, pad)), search).find()
+
+
+def _found_files(folder: Path, rom: Rom, start: _Start, found: Found) -> dict[str, bytes]:
+    starts, rules = {start.state.path.stem: start.script} if start.script else {}, found.proof.rules
+    files = scaffold.found_rules(rom, rules, found.actions, starts, found.is_usable)
+    files[MOMENTS_PICTURE] = png_bytes(
+        contact_sheet({"the start": start.screen} | found.proof.pictures)
+    )
+    files[TABLE_FILE] = table_bytes({role: ranked.all for role, ranked in found.suspects.items()})
+    if found.demo and (demo := demo_bytes(rom, folder.absolute().name, found.demo, rules)):
+        files[DEMO_FILE] = demo
+    return files
 
 
 @stage_display()
 def create_game(
     folder: Path,
-    rom: str | None,
+    rom_file: str | None,
     states: Sequence[str],
     hints: Hints | None,
     cheat_files: Sequence[Path] = (),
     save: Path | None = None,
+    movies: Movies | None = None,
+    approve: Callable[[Found], None] = lambda found: None,
 ) -> NewGame:
-    game_files = _game_files(folder, rom, states)
-    files, cheats = (
-        scaffold.rom_files(game_files.rom),
-        read_cheats(cheat_files, game_files.rom.console),
-    )
-    booted = boot_with_save(game_files.rom, save.expanduser()) if save else None
-    start = None if booted else _given_start(game_files)
+    """With no hints it is blank. Nothing is written if `approve` raises."""
+    game_files = _game_files(folder, rom_file, states)
+    rom = game_files.rom
+    files, cheats = scaffold.rom_files(rom), read_cheats(cheat_files, rom.console)
+    booted = boot_with_save(rom, save.expanduser()) if save else None
+    start = None if booted or (movies and not states) else _given_start(game_files)
     if hints is None:
-        start = start or _scripted_start(game_files.rom, POWER_ON, POWER_ON_INPUTS, booted)
-        files |= scaffold.state_files(folder, start.state) | scaffold.blank_rules(game_files.rom)
-        scaffold.write_files(folder, game_files.rom, files)
+        start = start or _scripted_start(rom, POWER_ON, POWER_ON_INPUTS, booted)
+        files |= scaffold.state_files(folder, start.state) | scaffold.blank_rules(rom)
+        scaffold.write_files(folder, rom, files)
         return NewGame(folder, sorted(files), start.state.path.stem)
 
-    to_come, is_correction = (
-        dict.fromkeys((*scaffold.RULE_FILES, MOMENTS_PICTURE)),
-        bool(hints.variables),
-    )
-    scaffold.refuse_overwriting(folder, game_files.rom, files | to_come, is_correction)
-    if start is None or start.state.path.stem == POWER_ON:
+    to_come = [*scaffold.RULE_FILES, MOMENTS_PICTURE, TABLE_FILE, *([DEMO_FILE] if movies else [])]
+    is_correction = bool(hints.variables or movies)
+    scaffold.refuse_overwriting(folder, rom, files | dict.fromkeys(to_come), is_correction)
+    recordings = read_recordings(rom, movies) if movies else []
+    if recordings:
+        start = start or _recorded_start(rom, recordings[0])
+    elif start is None or start.state.path.stem == POWER_ON:
         # The state that a blank folder has at power-on may carry a save.
         booted = booted or (start.state if start and split_save(start.state.data)[1] else None)
-        start = _found_start(game_files.rom, booted)
+        start = _found_start(rom, booted)
     files |= scaffold.state_files(folder, start.state) | start.files
-    scaffold.refuse_overwriting(folder, game_files.rom, dict(files), is_correction)
+    scaffold.refuse_overwriting(folder, rom, dict(files), is_correction)
 
-    found = _find(game_files.rom, start.state, replace(hints, cheats=cheats.entries))
+    found = _find(rom, start.state, replace(hints, cheats=cheats.entries), recordings)
     # A reward and a loss in fresh trials show that the start is in play.
-    if start.warning and found.warnings:
-        found = replace(
-            found, warnings=[f"the start may not be in play: {start.warning}", *found.warnings]
-        )
-    name = start.state.path.stem
-    starts = {name: start.script} if start.script else {}
-    files |= scaffold.found_rules(
-        game_files.rom, found.proof.rules, found.actions, starts, found.is_usable
-    )
-    pictures = {"the start": start.screen} | found.proof.pictures
-    files[MOMENTS_PICTURE] = png_bytes(contact_sheet(pictures))
+    if start.warning and found.findings:
+        not_in_play = Finding(Code.START_NOT_IN_PLAY, (start.warning,))
+        found = replace(found, findings=[not_in_play, *found.findings])
+    approve(found)
+    files |= _found_files(folder, rom, start, found)
     record = Written.of(files, found.is_usable, found.verdict)
-    scaffold.write_files(folder, game_files.rom, files, is_correction, record)
-    return NewGame(folder, sorted(files), name, found, start.script, cheats)
+    scaffold.write_files(folder, rom, files, is_correction, record)
+    return NewGame(folder, sorted(files), start.state.path.stem, found, start.script, cheats)

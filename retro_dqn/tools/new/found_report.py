@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from retro_dqn.finder.evidence.suspect import Suspect
-from retro_dqn.finder.goals import Found
-from retro_dqn.finder.rank import Ranking
+from retro_dqn.finder.found import Found
+from retro_dqn.finder.scorer import Ranking
 from retro_dqn.integration.schema import Condition, Scenario
-from retro_dqn.integration.written import failed_proof
+from retro_dqn.integration.written import failed_proof, offer_of_a_recording
 from retro_dqn.tools.explain import explain_scenario
 from retro_dqn.tools.new.create import MOMENTS_PICTURE, NewGame
 
 _RUNNERS_UP = 5
 _TITLES = {
     "boss": "The boss's health",
+    "clear": "The count that runs out",
+    "count": "The count that leads to the win",
+    "win": "The sign of the win",
     "score": "The score",
     "progress": "Progress",
     "player": "The player's lives or health",
@@ -43,12 +46,17 @@ def _others(ranking: Ranking[Suspect]) -> list[Suspect]:
 
 def verdict(game: NewGame, found: Found) -> str:
     """For a folder that can be trained on."""
-    if found.warnings:
-        warnings = "; ".join(found.warnings)
+    if found.findings:
+        warnings = "; ".join(map(str, found.findings))
         return f"Wrote {game.folder}. It can be trained on, but is not proven: {warnings}."
     proof = found.proof
     plays = f"{len(proof.losses)} lost" + f", {len(proof.wins)} won" * bool(proof.wins)
-    return f"Wrote {game.folder}. Proven in {len(proof.trials)} fresh plays: {plays}."
+    if found.goal == "bundled" and not found.demo:
+        return f"Wrote {game.folder}. The recording shows no win, so it has none."
+    fresh = len(proof.trials) - bool(found.demo)
+    where = ["the recording"] if found.demo else []
+    where += [f"{fresh} fresh plays"] if fresh else []
+    return f"Wrote {game.folder}. Proven in {' and '.join(where)}: {plays}."
 
 
 def rules(game: NewGame, found: Found) -> list[str]:
@@ -96,8 +104,9 @@ def what_to_do(game: NewGame, found: Found) -> str:
     )
     return (
         f"Found no {'ending' if role == 'player' else 'reward'} to be sure of. The rest is in "
-        f"{game.folder}. Start nearer to the action with --state, or accept a suspect, or an "
-        f"address from 'retro-dqn ram':\n"
+        f"{game.folder}. {offer_of_a_recording(game.folder)}\n"
+        f"Or start nearer to the action with --state, or accept a suspect, or an address from "
+        "'retro-dqn ram':\n"
         f"  retro-dqn new {as_argument(game.folder)} --goal {found.goal} "
         f"--var {shlex.quote(f'{role}={place}')}"
     )
@@ -115,10 +124,12 @@ def as_json(game: NewGame) -> dict[str, Any]:
     report |= {
         "goal": found.goal,
         "variables": found.proof.trials[-1].start_values,
-        "proven": not found.warnings,
-        "doubts": found.warnings,
+        "proven": not found.findings,
+        "doubts": [*map(str, found.findings)],
+        "findings": [finding.as_json() for finding in found.findings],
         "failures": found.verdict.failures,
         "actions": found.actions,
+        "win": found.proof.rules.win,
         "earnings": earnings and {"search": earnings.searched, **earnings.unskilled},
         "cheats": game.cheats.as_json(),
     }

@@ -17,7 +17,8 @@ from retro_dqn.finder.evidence.health import falling_counters, health_evidence
 from retro_dqn.finder.evidence.score import score_evidence
 from retro_dqn.finder.evidence.suspect import Suspect
 from retro_dqn.finder.evidence.width import CHANGE_FRAMES, true_place
-from retro_dqn.finder.rank import rank_players, rank_scores
+from retro_dqn.finder.rank import rank_players
+from retro_dqn.finder.scorer import rank
 from retro_dqn.finder.traces.actions import find_pad
 from retro_dqn.integration.cheats.files import Cheat
 from retro_dqn.integration.rom import Rom
@@ -133,7 +134,7 @@ def _scores_or_lives(pool: TracerPool, plays: Plays, query: Query) -> list[Candi
     """As `new` finds them: these may be reset or refilled. A drawn 3 may be stored as 2."""
     suspects: Sequence[Suspect]
     if query.direction > 0:
-        suspects = [s for s in rank_scores(score_evidence(pool, plays)).all if s.box]
+        suspects = [s for s in rank("score", score_evidence(pool, plays)).all if s.box]
     else:
         tried = health_evidence(pool, plays, find_pad(pool).control, falling_counters(plays, None))
         players = rank_players(tried)

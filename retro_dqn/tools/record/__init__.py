@@ -1,1 +1,1 @@
-"""`record`: play by keyboard."""
+"""`record`: play by keyboard or gamepad."""

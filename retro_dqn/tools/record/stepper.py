@@ -1,4 +1,4 @@
-"""Step a game a frame at a time, for play by keyboard."""
+"""Step a game a frame at a time, for play by a person."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,6 +12,7 @@ from retro_dqn.emulation.movie_log import MovieRecorder, Recorded
 from retro_dqn.emulation.probe import seconds_for
 from retro_dqn.emulation.scoring import Scorer, make_scorer
 from retro_dqn.integration.loader import Integration
+from retro_dqn.integration.movie import Marks
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.state import State
 from retro_dqn.tools.game_files import GameFiles
@@ -54,8 +55,8 @@ class FrameStepper:
         reward, done = self._scorer.score_frame() if self._scorer else (0.0, False)
         return Frame(emulator.screen(), emulator.read_all(), reward, done)
 
-    def movie(self) -> Recorded:
-        return self._recorder.finish()
+    def movie(self, marks: Marks) -> Recorded:
+        return self._recorder.finish(marks)
 
     def snapshot(self) -> bytes:
         return self._emulator.zeroed_snapshot()
@@ -83,12 +84,12 @@ class Stepper:
         way = (self._start, inputs, self._game) if self._game else (state,)
         self.call("restart", *way, frames=len(inputs))
 
-    def movie(self, inputs: list[bytes]) -> Recorded:
+    def movie(self, inputs: list[bytes], marks: Marks) -> Recorded:
         if self._worker.close.alive:
             with suppress(WorkerLost):
-                return self.call("movie", frames=len(inputs))
+                return self.call("movie", marks, frames=len(inputs))
         self.go_back(None, inputs)  # the play outlives its emulator
-        return self.call("movie", frames=len(inputs))
+        return self.call("movie", marks, frames=len(inputs))
 
     def close(self) -> None:
         self._worker.close()

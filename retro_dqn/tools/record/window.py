@@ -1,7 +1,8 @@
-"""Play a game by keyboard, with its variables and reward in view, and save start states."""
+"""Play a game, with its variables and reward in view. Save states, and mark a start and a win."""
 
 import itertools
 import logging
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,8 +13,9 @@ from retro_dqn.emulation.movie_files import save_movie
 from retro_dqn.emulation.state_maker import MadeState
 from retro_dqn.integration.consoles import Console
 from retro_dqn.integration.folders import GameFolder
-from retro_dqn.integration.movie import require_movie_name
+from retro_dqn.integration.movie import Marks, require_movie_name
 from retro_dqn.integration.state import Snapshot, State
+from retro_dqn.playback.controls import LEFT_STICK, RIGHT_STICK, keys_of
 from retro_dqn.playback.window import Pacer, Row, Window
 from retro_dqn.system.atomic import require_writable
 from retro_dqn.tools.game_files import GameFiles
@@ -23,8 +25,6 @@ from retro_dqn.tools.states.saving import adopt_as_default, save_state, state_pa
 log = logging.getLogger("retro_dqn")
 
 _SHOWN_VARIABLES = 10
-# stable-retro's names for the keys, where pygame's differ.
-_KEY_NAMES = {"enter": "return"}
 
 
 @dataclass
@@ -41,17 +41,23 @@ class Recording:
     # Each frame's buttons since the first start, and how many of them led to `start`.
     inputs: list[bytes] = field(default_factory=list)
     inputs_to_start: int = 0
+    marks: Marks = field(default_factory=Marks)
 
+    def may_go_back_to(self, state: State, notice: str) -> None:
+        self.start, self.inputs_to_start, self.notice = state, len(self.inputs), notice
 
-def _keys_of(console: Console) -> list[str | None]:
-    keys = [key and _KEY_NAMES.get(key.lower(), key.lower()) for key in console.keys]
-    return [key if button else None for key, button in zip(keys, console.buttons, strict=False)]
+    def go_back(self) -> None:
+        """What was marked after that point goes with it."""
+        del self.inputs[self.inputs_to_start :]
+        kept = {name: frame for name, frame in self.marks if (frame or 0) <= len(self.inputs)}
+        self.marks, self.notice = Marks(**kept), ""
+        self.return_so_far = self.last_reward = 0.0
 
 
 def _rows(recording: Recording, frame: Frame, console: Console) -> list[Row]:
     legend = [
         f"{key.upper()}: {button}"
-        for key, button in zip(_keys_of(console), console.buttons, strict=False)
+        for key, button in zip(keys_of(console), console.buttons, strict=False)
         if key and key not in ("up", "down", "left", "right")
     ]
     status = "Paused" if recording.is_paused else "The scenario is done" if frame.done else ""
@@ -61,9 +67,10 @@ def _rows(recording: Recording, frame: Frame, console: Console) -> list[Row]:
         Row("Last reward", f"{recording.last_reward:+,.6g}"),
         *(Row(name[:22], f"{value:,}") for name, value in variables),
         Row(status or recording.notice, marked=True),
-        Row("F2: save a state", "F4: back to it", dim=True),
+        Row("F5: mark the start", "F6: mark the win", dim=True),
+        Row("F2: save a state", "F4: go back", dim=True),
         Row("Space: pause", "Esc: quit", dim=True),
-        Row("Arrows: move", dim=True),
+        Row("Arrows or a gamepad: move", dim=True),
         *(Row(a, b, dim=True) for a, b in zip(legend[::2], [*legend[1::2], ""], strict=False)),
     ]
 
@@ -74,9 +81,21 @@ def _save(recording: Recording, folder: GameFolder, name: str, made: MadeState) 
     save_state(path, made)
     is_default = adopt_as_default(folder, path)
     recording.saved.append(path)
-    recording.start, recording.notice = Snapshot(path, made.data), f"Saved {path.name}"
-    recording.inputs_to_start = len(recording.inputs)
+    recording.may_go_back_to(Snapshot(path, made.data), f"Saved {path.name}")
     log.info("Wrote %s%s", path, ", now the default state" * is_default)
+
+
+def _mark(
+    recording: Recording, pressed: Collection[str], stepper: Stepper, out: Path | None
+) -> None:
+    is_start, is_win = ({*pressed} & keys for keys in ({"f5", LEFT_STICK}, {"f6", RIGHT_STICK}))
+    if (is_start or is_win) and not out:
+        recording.notice = "Marks need --out FILE.bk2"
+    elif is_start and out:
+        recording.marks = Marks(start=len(recording.inputs))
+        recording.may_go_back_to(Snapshot(out, stepper.call("snapshot")), "Marked the start")
+    elif is_win:
+        recording.marks.won, recording.notice = len(recording.inputs), "Marked the win"
 
 
 def record_play(
@@ -88,7 +107,7 @@ def record_play(
     if out:
         require_movie_name(out)
         require_writable(out)
-    recording, keys = Recording(start), _keys_of(rom.console)
+    recording = Recording(start)
     buttons = np.zeros(len(rom.console.buttons), np.uint8)
     with closing(Stepper(game_files, start, bool(out))) as stepper:
         pacer = Pacer(stepper.frames_per_second)
@@ -97,20 +116,18 @@ def record_play(
         rows = len(_rows(recording, frame, rom.console))
         window = Window(f"retro-dqn record: {folder.name}", frame.screen.shape, rows, scale)
         try:
-            while "escape" not in (pressed := window.keys_pressed()):
+            while "escape" not in (pressed := window.controls.keys_pressed()):
                 recording.is_paused ^= "space" in pressed
                 if "f2" in pressed:
                     _save(
                         recording, folder, name, MadeState(stepper.call("snapshot"), frame.screen)
                     )
+                _mark(recording, pressed, stepper, out)
                 if "f4" in pressed:
-                    del recording.inputs[recording.inputs_to_start :]
+                    recording.go_back()
                     stepper.go_back(recording.start, recording.inputs)
-                    recording.return_so_far = recording.last_reward = 0.0
+                buttons = window.controls.buttons(rom.console)
                 if not recording.is_paused:
-                    # A quick tap may be down and up again within one frame.
-                    for slot, key in enumerate(keys):
-                        buttons[slot] = bool(key and (key in pressed or window.is_held(key)))
                     frame = stepper.call("advance", buttons)
                     recording.frames += 1
                     recording.inputs.append(buttons.tobytes())
@@ -122,5 +139,5 @@ def record_play(
             window.close()
             if out:  # after Ctrl-C too
                 own = None if game_files.is_a_bare_rom else folder
-                save_movie(stepper.movie(recording.inputs), rom, own, out)
+                save_movie(stepper.movie(recording.inputs, recording.marks), rom, own, out)
     return recording

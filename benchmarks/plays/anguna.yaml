@@ -1,0 +1,19 @@
+about: A room that opens once its two slimes are dead. One pause.
+split: dev
+source: retrobrews/gba-games
+path: anguna.gba
+sha1: 270c426705df767a4ad2dc69d039842442f779b2
+reward: [3002B70]
+won_at: 2623
+marks: {start: 791, won: 2753}
+inputs: wait 120, START 4, wait 34, A 4, wait 64, START 4, wait 34, A 4, wait 64, START 4, wait 34, A 4, wait 64, START 4, wait 34, A 4, wait 64, START
+  4, wait 34, A 4, wait 244, RIGHT 10, DOWN 12, START 4, wait 124, START 4, wait 34, (RIGHT 4, RIGHT+A 4)*6, RIGHT 4, RIGHT+A 12, (RIGHT 4, RIGHT+A 4)*4,
+  LEFT 4, LEFT+A 4, LEFT 4, LEFT+A 4, RIGHT 4, RIGHT+A 4, RIGHT 4, RIGHT+A 4, (LEFT 4, LEFT+A 4)*5, LEFT 8, LEFT+A 16, RIGHT 56, DOWN 4, DOWN+A 4, (RIGHT
+  4, RIGHT+A 4)*5, RIGHT 8, RIGHT+A 16, LEFT 4, LEFT+A 4, LEFT 8, LEFT+A 8, (RIGHT 4, RIGHT+A 4)*4, RIGHT 4, LEFT 4, DOWN 28, RIGHT 4, RIGHT+A 28, RIGHT
+  4, DOWN 4, DOWN+A 4, DOWN 4, DOWN+A 4, DOWN 4, DOWN+A 4, (LEFT 4, LEFT+A 4)*8, DOWN 4, DOWN+A 8, LEFT 28, (DOWN 4, DOWN+A 4)*10, DOWN 8, (DOWN+A 4, DOWN
+  4)*5, RIGHT 4, RIGHT+A 4, UP 4, UP+A 40, UP 4, UP+A 4, UP 4, LEFT 4, LEFT+A 4, LEFT 4, LEFT+A 4, LEFT 8, LEFT+A 40, RIGHT 24, UP 4, UP+A 36, LEFT 24,
+  DOWN 44, (DOWN+A 4, DOWN 4)*9, DOWN+A 4, DOWN 8, DOWN+A 4, wait 20, LEFT 4, LEFT+A 4, LEFT 4, LEFT+A 4, DOWN 4, DOWN+A 48, DOWN 4, DOWN+A 4, DOWN 4, LEFT
+  4, LEFT+A 44, LEFT 4, LEFT+A 4, DOWN 8, (LEFT 4, LEFT+A 4)*5, LEFT 8, LEFT+A 4, LEFT 4, LEFT+A 4, LEFT 8, LEFT+A 4, LEFT 4, LEFT+A 48, LEFT 4, (RIGHT
+  4, RIGHT+A 4)*5, RIGHT 4, LEFT 4, LEFT+A 4, LEFT 4, LEFT+A 4, LEFT 4, (DOWN 4, DOWN+A 4)*6, DOWN 8, DOWN+A 4, DOWN 4, RIGHT 4, RIGHT+A 4, wait 4, A 4,
+  wait 4, A 4, wait 4, A 4, wait 8, A 4, wait 4, A 4, wait 4, A 4, wait 4, RIGHT 4, RIGHT+A 12, RIGHT 36, RIGHT+A 12, (DOWN 4, DOWN+A 4)*6, DOWN 4, LEFT
+  4, LEFT+A 8, RIGHT 24, (wait 4, A 4)*4, DOWN 4, DOWN+A 4, wait 4, A 4, DOWN 4, DOWN+A 4, wait 121
