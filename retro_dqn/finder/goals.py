@@ -51,8 +51,6 @@ class Finder:
             yield "progress", "as input scrolls the picture, and only one way"
         if self._suspects.true_score:
             yield "score", "as a number on the screen rises with play"
-        if self._suspects.clear.best:
-            yield "clear", "as play brings a count down, and leads on when it runs out"
         if progress and not progress.is_one_way and not rank.roams(self._suspects.scrolling):
             yield "progress", "as play leads on to other places, and no score was found"
         # With no other health in sight, what falls far from the start may be the player's own.
@@ -60,6 +58,8 @@ class Finder:
             boss.ending > Ending.OTHER_COURSE or self._suspects.bosses[0].sure[1:]
         ):
             yield "boss", "as something falls under attack, and play ends when it runs out"
+        if self._suspects.clear.best:
+            yield "clear", "as play brings a count down, and leads on when it runs out"
         if self._suspects.scores.best and not self._suspects.true_score:
             yield "score", "as something on the screen counts up with play"
         if progress and rank.roams(self._suspects.scrolling):

@@ -78,8 +78,9 @@ def scenario_warnings(
     yield from _done_warnings(scenario.done)
     if scenario.player_reward.time and not scenario.variable_names and not scenario.uses_lua:
         yield (
-            "reward: is the same whatever the agent does. Write a real one. To find a score's "
-            f"address: {command('ram', game, '--moves', 'up')}"
+            "reward: is the same whatever the agent does. Write a real one, or record a win for "
+            f"'new --play' with: {command('record', game, '--out', 'me.bk2')}\n"
+            f"To find a score's address: {command('ram', game, '--moves', 'up')}"
         )
     buttons = [*filter(None, console.buttons)] if console else []
     named = {button for group in scenario.actions for combo in group for button in combo}

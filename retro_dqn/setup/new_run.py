@@ -73,8 +73,7 @@ def new_run(
     warn_of_ignored(user_layers, config, spec)
     config, spec = settle_reward(config, spec)
     config = with_choices_made(config, spec, usable_cores())
-    # It begins at the folder's own start, and was won by the folder's own rules.
-    is_as_recorded = not (request.states or request.scenario or request.data)
-    if is_as_recorded and last_value(user_layers, "demos") is None and not config.demos:
+    # A folder's demonstration is of its own ROM, start and rules.
+    if not (request.chooses_files or config.demos) and last_value(user_layers, "demos") is None:
         config = with_the_folders_demo(config, spec, request.hooks)
     return begin_run(config, spec, run_dir, model, request.hooks)

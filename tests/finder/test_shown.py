@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import retro_dqn
+from benchmarks.recordings import RECORDINGS
 from benchmarks.scripted_movies import write_movie
 from retro_dqn.config.documents import read_json
 from retro_dqn.experiments.control import Control, direction_axes
@@ -18,6 +19,8 @@ from retro_dqn.finder.rules import Rule, Rules
 from retro_dqn.finder.traces.recordings import usual_chords
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.state import read_state
+from retro_dqn.setup.request import Request
+from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new.movies import Movies, read_recordings
 from tests.support import BOSS_ADDRESS, FIXTURES, QUICK_SETS, WARDEN, WEAK_BOSS, game_copy
 
@@ -94,6 +97,18 @@ def test_a_boss_of_another_state_is_found_in_a_movie_that_ends_with_the_blow(cli
     start, recorded = Path("g/Start.state"), solved.movie.with_name("Fight.state")
     assert read_state(start).data == read_state(recorded).data
     assert cli("play", "g/demo.bk2", "--json").json["returns"] == [WEAK_BOSS]
+
+
+def test_a_bundled_folder_keeps_its_rules_and_gains_a_start_a_win_and_actions(cli):
+    case = yaml.safe_load((RECORDINGS / "hero.yaml").read_text())
+    bundled = GameFiles.open(Request(case["game"]))
+    rom, state = bundled.rom, bundled.states()[0]
+    movie = write_movie(Path("me.bk2"), rom, state, case["inputs"], **case["marks"])
+    found = cli("new", "g", "--rom", rom.path, "--play", movie, "--start", 1, "--json").json
+    assert found["goal"] == "bundled" and "NOOP" in found["actions"]
+    theirs, ours = (read_json(f / "scenario.json") for f in (bundled.folder.path, Path("g")))
+    assert ours["reward"] == theirs["reward"]
+    assert cli("play", "g/demo.bk2", "--json").json["win_rate"] == 1
 
 
 def test_train_takes_the_folders_demo_only_where_reward_is_sparse(cli, solved, monkeypatch):

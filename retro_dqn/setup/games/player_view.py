@@ -10,7 +10,7 @@ from retro_dqn.envs.views.sprite_tables import SPRITE_TABLES
 from retro_dqn.errors import UserError
 from retro_dqn.experiments.player import find_player
 from retro_dqn.experiments.pool import found_once
-from retro_dqn.integration.consoles import ATARI
+from retro_dqn.integration.consoles import ATARI, GBA
 
 log = logging.getLogger("retro_dqn")
 
@@ -49,8 +49,8 @@ def _why_no_sprites(spec: GameSpec) -> str | None:
 
 
 def _prefers_sprites(spec: GameSpec) -> bool:
-    """Reading a table of sprites makes each step dearer, and the Atari's view needs none."""
-    return spec.integration.rom.console.name == ATARI and not _why_no_sprites(spec)
+    """On the other consoles it learns no sooner, and a level's thin dark hazards show less."""
+    return spec.integration.rom.console.name in (GBA, ATARI) and not _why_no_sprites(spec)
 
 
 def settle_player(spec: GameSpec, folder: Layer, has_wrappers: bool, trains: bool) -> EnvConfig:
