@@ -15,6 +15,7 @@ class Code(Enum):
     SCORE_IS_A_GUESS = "the score is not drawn as tens and units, so it may be something else"
     WAY_IS_A_GUESS = "the view moves every way, so which way is onward is a guess"
     COUNT_IS_A_GUESS = "the rewarded count moved until the win, but was not seen to decide it"
+    ONLY_THE_WIN_EARNS = "nothing was seen to lead to the win, so it alone earns, and may be wrong"
     BOSS_MAY_BE_THE_PLAYER = "the player's health was not found, so the boss's may be that"
     NO_SKILL = "the reward may take no skill: {} earned {:g}, and {} {:g}"
     NO_REWARD = "no reward came in fresh trials"

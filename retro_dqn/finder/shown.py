@@ -73,17 +73,24 @@ class _Prover:
             _breaks_off_after, moment, self._won.pad.control
         )
 
+    @property
+    def _comes_at_random(self) -> bool:
+        return any(number < RANDOM_PLAYS for number in self._won.win.lucky_plays)
+
+    def _stands_out(self, played: Replay) -> bool:
+        return not self._comes_at_random and self._breaks_off(played)
+
     def _won_by(self, choices: Sequence[Rules]) -> tuple[Rules, Replay] | None:
         """The first by which the recording is won, and no sooner than it truly was.
 
-        With no mark, something has to show that its end is more than any other moment.
+        With no mark, its end may be any moment, or a death such as random play comes to.
         """
         is_shown = self._won.recording.won_at is not None or self._won.counts.best
         decided_at = self._won.win.decided * FRAMES_PER_SAMPLE
         for rules in choices:
             played = self._won.pool.call(replay, rules, self._won.recording, self._won.pad.control)
             if played.trial.end is End.WON and played.last_frame >= decided_at - _EARLY_FRAMES:
-                return (rules, played) if is_shown or self._breaks_off(played) else None
+                return (rules, played) if is_shown or self._stands_out(played) else None
         return None
 
     def _with_an_ending(self, goal: Goal, rules: Rules) -> Proof:
@@ -113,7 +120,7 @@ class _Prover:
             reason = "the game went on after the recording's win"
         elif self._won.counts.best:  # which has brought it at another time
             return []
-        elif any(number < RANDOM_PLAYS for number in self._won.win.lucky_plays):
+        elif self._comes_at_random:
             reason = "random play came to it too"
         elif not len(self._won.win.wins):
             reason = "no other try from just before the recording's win came to it"

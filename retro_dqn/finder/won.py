@@ -152,5 +152,6 @@ class WonRecording:
             return Goal("progress", reason, progress.reward("progress"), _WIN_IN_MOVES)
         if count:
             return self._count_goal(count, decides)
-        only_the_win = Goal("win", "as nothing moved steadily until the win", for_the_win=1)
+        reason, doubt = "as nothing moved steadily until the win", Finding(Code.ONLY_THE_WIN_EARNS)
+        only_the_win = Goal("win", reason, for_the_win=1, findings=[doubt])
         return self._likely_count() or self._score_goal() or only_the_win

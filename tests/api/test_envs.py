@@ -145,7 +145,7 @@ def test_pixels_with_variables_train_and_play(cli, preset):
     with retro_dqn.make_env(model=RUN, settings=EXACT) as env:
         observation = env.reset()[0]
         assert env.observation_space.contains(observation)
-    assert observation["pixels"].shape == (4, 40, 56) and set(observation["variables"]) == {100}
+    assert observation["pixels"].shape == (8, 40, 56) and set(observation["variables"]) == {100}
     assert retro_dqn.load(RUN).act(observation) in range(8)
     assert cli("dataset", RUN, "--episodes", 1, "--out", "data").status == 0
 

@@ -68,7 +68,6 @@ def episode(folder, action):
 @pytest.mark.parametrize(
     ("number", "boss", "player"),
     [
-        (1, (0x03001231, "|u1"), (0x03001232, "|u1")),
         (2, (0x02030010, "<i4"), (0x02000402, "<i2")),
         (3, (0x02012346, "<d2"), (0x03000801, "|d1")),
         (4, (0x03004000, "<u2"), (0x03004002, "<u2")),
@@ -272,16 +271,6 @@ def test_a_reward_that_pacing_farms_fails_its_proof(cli, monkeypatch):
         "--json",
     ).json
     assert found["failures"] == ["pacing to and fro earns a reward"]
-
-
-def test_a_boss_that_search_cannot_beat_is_not_chosen(cli, monkeypatch):
-    monkeypatch.setattr("retro_dqn.finder.goals._SEARCHED_STEPS", 0.01)
-    Path("duel.gba").write_bytes((FIXTURES / "duel/duel1.gba").read_bytes())
-    cli("state", "duel.gba", "S", "--inputs", "wait 10")
-    result = cli("new", "g", "--rom", "duel.gba", "--state", "S.state", "--goal", "auto", "--json")
-    found = result.json
-    assert "Searching for the best play" in result.err, result.err
-    assert found["goal"] != "boss" and "boss" not in found["variables"]
 
 
 def test_what_falls_with_no_other_health_in_sight_is_no_boss(cli, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import retro_dqn
-from benchmarks.recordings import RECORDINGS
+from benchmarks.recordings import RECORDINGS, judge
 from benchmarks.scripted_movies import write_movie
 from retro_dqn.config.documents import read_json
 from retro_dqn.experiments.control import Control, direction_axes
@@ -97,6 +97,12 @@ def test_a_boss_of_another_state_is_found_in_a_movie_that_ends_with_the_blow(cli
     start, recorded = Path("g/Start.state"), solved.movie.with_name("Fight.state")
     assert read_state(start).data == read_state(recorded).data
     assert cli("play", "g/demo.bk2", "--json").json["returns"] == [WEAK_BOSS]
+
+
+def test_a_clock_that_stops_at_a_death_is_no_win(tmp_path):
+    case = yaml.safe_load((RECORDINGS / "beast.yaml").read_text())
+    result = judge("beast", case, tmp_path, tmp_path)
+    assert result["right"] and result["proven"]
 
 
 def test_a_bundled_folder_keeps_its_rules_and_gains_a_start_a_win_and_actions(cli):

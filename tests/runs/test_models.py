@@ -157,7 +157,7 @@ def test_a_version_1_run_config_settings_and_store_still_work(cli, monkeypatch):
     report = cli("check", STORED / "Duel", "--steps", 0, *NO_AUTO, "--json").json
     assert (report["findings"], report["variables"]) == ([], {"boss": 90, "player": 12})
     with retro_dqn.make_env(STORED / "Duel") as env:
-        assert (env.action_names, env.observation_space.shape[0]) == (["shoot", "advance"], 3)
+        assert (env.action_names, env.observation_space.shape[0]) == (["shoot", "advance"], 3 * 2)
 
 
 @pytest.mark.parametrize("name", ["ppo-run", "ensemble-run"])

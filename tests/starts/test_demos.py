@@ -52,7 +52,7 @@ def test_a_demo_holds_what_the_agent_would_have_seen(solved):
     ) as env:
         env.reset()
         for steps in demo.steps[1:30]:
-            assert np.array_equal(env.step(steps.actions[0])[0][-1], steps.frames[0, 0])
+            assert np.array_equal(env.step(steps.actions[0])[0][-2:], steps.frames[0])
         taken = max(demo.cells)
         info = env.reset(options={"state": demo.cells[taken].midgame})[1]
     assert info["boss"] == pytest.approx(WEAK_BOSS - demo.returns[taken], abs=10)

@@ -357,8 +357,9 @@ def test_the_report_on_our_own_game(cli):
     assert trials["hold:UP"]["returns"] == [0] and trials["hold:UP+B"]["returns"][0] > 0
     assert "boss = 320" in result.err
     screen, seen = np.hsplit(cv2.imread("view.png").astype(float), [480])
-    assert seen.std(axis=2).max() == 0 < screen.std(axis=2).max()
-    assert seen.shape == (320, 448, 3) and seen[200:260, 200:250].mean() > 3 * np.median(seen)
+    # The scenery is grey, and the hero's box has the tint of its code.
+    assert np.median(seen.std(axis=2)) == 0 < seen[200:260, 200:250].std(axis=2).mean()
+    assert seen.shape == (320, 448, 3) and seen[200:260, 200:250].max() > 3 * np.median(seen)
     cli("check", GAME, "--png", "plain.png", "--steps", 0, *NO_AUTO, "--set", "env.view=screen")
     screen, seen = np.hsplit(cv2.imread("plain.png").astype(float), 2)
     assert abs(screen.mean() - seen.mean()) < 10

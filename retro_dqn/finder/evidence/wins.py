@@ -130,7 +130,10 @@ def _new_values(trace: RamTrace, first_sample: int, others: Sequence[RamTrace]) 
     is_new = is_late & ~np.isin(codes, by_play[0]) & (signs.values != trace.start[signs.offsets])
     new_counts = np.bincount(signs.offsets[is_new], minlength=len(trace.start))
     is_quiet = (old_counts <= _MOST_OLD_VALUES) & (new_counts <= _MOST_NEW_VALUES)
-    return signs.only(is_new & is_quiet[signs.offsets])
+    # A clock that a death stops takes new values for whoever stays alive.
+    idle_changes = others[0].count()
+    is_a_clock = (idle_changes > 1) & (np.abs(others[0].count(others[0].steps)) == idle_changes)
+    return signs.only(is_new & (is_quiet & ~is_a_clock)[signs.offsets])
 
 
 def _after_letting_go(
