@@ -92,7 +92,14 @@ def play(
     from retro_dqn.training.evaluation import evaluate_player
 
     outputs = Outputs(
-        render, video, bk2, scale, overlay, [], [] if save_state else None, out, players
+        window=render,
+        video=video,
+        movie_folder=bk2,
+        scale=scale,
+        overlay=overlay,
+        recordings=[] if save_state else None,
+        movie=out,
+        players=players,
     )
     report: dict[str, Any]
     if model and is_movie(model):

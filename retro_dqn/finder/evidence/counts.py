@@ -215,9 +215,8 @@ def _last_steps(count: Count) -> list[int]:
 
 def _wins_sooner(tracer: Tracer, count: Count, win: Win) -> bool:
     """At its last move but one, and at one from the middle."""
-    early = [s for s in count.move_samples[:-1].tolist() if s + 2 < win.decided]
-    if not count.moves_at_the_win:
-        early = [s for s in count.move_samples.tolist() if s + 2 < win.decided]
+    moves = count.move_samples[:-1] if count.moves_at_the_win else count.move_samples
+    early = [sample for sample in moves.tolist() if sample + 2 < win.decided]
     for sample in dict.fromkeys(early[-1:] + early[len(early) // 2 :][:1]):
         moment = up_to(win.trace, sample, sample + 2)
         for value in _last_steps(count):
