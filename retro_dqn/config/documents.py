@@ -1,9 +1,11 @@
 """Read users' JSON and YAML within limits, and word what is wrong with them."""
 
 import codecs
+import copy
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -159,9 +161,15 @@ def _yaml_fix(mark: yaml.Mark | None) -> str:
     return ""
 
 
+@lru_cache(maxsize=64)
+def _parsed(content: bytes | str) -> Any:
+    """A run reads its preset and its folder's settings several times, and PyYAML is slow."""
+    return yaml.load(content, _LimitedLoader)
+
+
 def parse_yaml(content: bytes | str, source: Path | str) -> Any:
     try:
-        return yaml.load(content, _LimitedLoader)
+        return copy.deepcopy(_parsed(content))
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         fix = _yaml_fix(error.problem_mark)

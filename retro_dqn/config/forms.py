@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
@@ -33,11 +34,16 @@ def allowed_by(annotation: Any) -> Iterator[Any]:
             yield from allowed_by(argument)
 
 
-def as_meant(value: Any, annotation: Any) -> Any:
+@cache
+def allowed_in(model: type[BaseModel], field: str | None) -> tuple[Any, ...]:
+    """The plain types and the fixed words that a field of a model takes."""
+    return tuple(allowed_by(model.model_fields[str(field)].annotation))
+
+
+def as_meant(value: Any, allowed: tuple[Any, ...]) -> Any:
     """The clean form of a field's value. Free text, such as a name, stays as it is."""
     if isinstance(value, list | tuple):
-        return [as_meant(item, annotation) for item in value]
-    allowed = list(allowed_by(annotation))
+        return [as_meant(item, allowed) for item in value]
     if str in allowed:
         return value
     if isinstance(value, str) and value.strip().lower() in allowed:
@@ -57,4 +63,4 @@ class Document(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
-        return as_meant(value, cls.model_fields[str(info.field_name)].annotation)
+        return as_meant(value, allowed_in(cls, info.field_name))

@@ -17,7 +17,7 @@ from pydantic import (
     field_validator,
 )
 
-from retro_dqn.config.forms import Document, allowed_by
+from retro_dqn.config.forms import Document, allowed_in
 from retro_dqn.records.spaces import ActionSpace
 from retro_dqn.system.locations import DEFAULT_GAME
 
@@ -91,8 +91,7 @@ class Section(Document):
     @field_validator("*", mode="before")
     @classmethod
     def _no_stray_bool(cls, value: Any, info: ValidationInfo) -> Any:
-        annotation = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and bool not in allowed_by(annotation):
+        if isinstance(value, bool) and bool not in allowed_in(cls, info.field_name):
             raise ValueError(f"cannot be {str(value).lower()}. Give a value, or null for none.")
         return value
 

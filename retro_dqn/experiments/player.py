@@ -53,7 +53,8 @@ def _numbers(rams: np.ndarray, addresses: np.ndarray, type_: str) -> _Numbers:
         values = rams[..., starts].astype(np.float32)
     else:
         starts = np.union1d(starts - 1, starts)
-        starts = starts[np.isin(addresses[starts] + 1, addresses) & (starts >= 0)]
+        starts = starts[(starts >= 0) & (starts < len(addresses) - 1)]
+        starts = starts[addresses[starts + 1] == addresses[starts] + 1]
         pairs = np.stack([rams[..., starts], rams[..., starts + 1]], axis=-1)
         values = np.ascontiguousarray(pairs).view(type_)[..., 0].astype(np.float32)
     kept = np.sort(np.argsort(-_value_counts(values), kind="stable")[:_MOST_NUMBERS])

@@ -18,10 +18,11 @@ _LARGEST_UPSIDE = 3  # in learning reward, so that the faint tail on far atoms d
 
 def spaced_atoms(config: Atoms) -> Tensor:
     """Evenly spaced, or only near 0 and ever wider beyond, so that few atoms cover a wide range."""
+    # On the meta device, where a model's layers are checked, linspace takes a second of imports.
     if config.even_within is None:
-        return torch.linspace(*config.range, config.count)
+        return torch.linspace(*config.range, config.count, device="cpu")
     first, last = (math.asinh(end / config.even_within) for end in config.range)
-    return config.even_within * torch.linspace(first, last, config.count).sinh()
+    return config.even_within * torch.linspace(first, last, config.count, device="cpu").sinh()
 
 
 class QuantileEmbedding(nn.Linear):

@@ -23,7 +23,7 @@ from retro_dqn.training.evaluation import Rollout, Watcher
 from retro_dqn.training.filming import Camera, Viewer
 from retro_dqn.training.logger import Logger
 from retro_dqn.training.saver import Saver
-from retro_dqn.training.scoring import Scorer
+from retro_dqn.training.scoring import SCORING_ENVS, Scorer
 from retro_dqn.workers.restarts import Restarts
 
 log = logging.getLogger("retro_dqn")
@@ -211,6 +211,8 @@ class Evaluator:
         longest = max(episode.steps for episode in self.best.score.episodes)
         longest = _RANDOM_GAME_STEPS * max(math.ceil(longest / _RANDOM_GAME_STEPS), 1)
         spec, episodes = self._run.spec, self._settings.episodes
+        if episodes <= SCORING_ENVS:  # all begin at once, so runs of any length share the score
+            budget = _RANDOM_PLAY_STEPS
         cached = Cached[Score](spec, Score, "random play", budget, longest, episodes)
         if cached.is_known:
             self.random_play = cached.answer

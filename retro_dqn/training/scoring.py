@@ -14,7 +14,7 @@ from retro_dqn.workers.restarts import Restarts
 
 # On any machine, since it decides how many games begin within the step budget. Few, because each
 # of those is finished.
-_ENVS = 4
+SCORING_ENVS = 4
 _LONGEST_GAME_STEPS = 10_000  # eleven minutes of play, unless the step budget is higher
 
 
@@ -24,7 +24,7 @@ class Scorer:
     def __init__(
         self, spec: Spec, settings: EvaluationConfig, restarts: Restarts | None = None
     ) -> None:
-        count = min(_ENVS, settings.episodes)
+        count = min(SCORING_ENVS, settings.episodes)
         self.envs = VectorEnv(spec, count, 1, restarts, with_variables=True)
         self._settings = settings
 

@@ -25,7 +25,7 @@ START_SECONDS = 120.0
 OPEN_FILES = 4096
 # Its own process group keeps Ctrl-C for the owner, which must save first.
 _BOOT = (
-    "import os, sys; os.setpgid(0, 0); sys.path[:] = sys.argv[3:];"
+    "import gc, os, sys; gc.disable(); os.setpgid(0, 0); sys.path[:] = sys.argv[3:];"
     "import retro_dqn.envs.vector.vector_env;"
     "from retro_dqn.workers import fork_server, process;"
     "fork_server.serve(*map(int, sys.argv[1:3]), process.serve)"
@@ -152,6 +152,7 @@ def serve(orders_fd: int, lifeline: int, run_worker: Callable[..., Any]) -> None
     os.chdir("/")
     _signal_when_closed(lifeline)
     gc.freeze()  # a collection would write to every shared page
+    gc.enable()  # it was off for the imports
     orders, events = socket.socket(fileno=orders_fd), select.poll()
     events.register(orders, select.POLLIN)
     pids: dict[int, int] = {}

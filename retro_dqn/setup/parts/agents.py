@@ -56,7 +56,7 @@ def require_fit(weights: Weights, spec: Spec, may_change_actions: bool = False) 
 def load_policy(
     weights: Weights, device: torch.device, hooks: Hooks = NO_HOOKS, is_own: bool = False
 ) -> Policy:
-    """A model that this process has just saved `is_own`, and is spared a check that takes 2 s."""
+    """A model that this process has just saved `is_own`, and is spared the check of its layers."""
     config, path = weights.config, weights.path
     hooks.require({"network"} & set(config.hooks), path)
     inputs = _inputs(config, weights.observation_shape, hooks)
