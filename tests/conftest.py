@@ -3,6 +3,7 @@ import os
 
 import pytest
 import torch
+from typer.main import get_command
 
 import retro_dqn
 from retro_dqn.cli.main import app
@@ -10,6 +11,7 @@ from retro_dqn.tools import training
 from tests.support import QUICK, WEAK_BOSS, Result, game_copy, state_with_boss_health
 
 WITH_REPORT = training._with_report
+APP = get_command(app)  # calling `app` would build every command's options again
 QUICK_TIER = (
     *("config/", "losses/", "replay/", "integration/test_loading", "cli/test_docs", "runs/test_m"),
     *("envs/test_frames", "envs/test_game", "envs/test_vector_env", "agents/test_ppo"),
@@ -22,6 +24,7 @@ def pytest_collection_modifyitems(items):
         if item.nodeid.removeprefix("tests/").startswith(QUICK_TIER):
             item.add_marker("quick")
     gc.freeze()  # or each full collection walks all of torch's objects, for 0.1 s
+    gc.set_threshold(20_000)  # as the command does
     # Ray's take longest and mostly wait, so other tests should run beside them.
     items.sort(key=lambda item: "test_on_ray" not in item.nodeid)
 
@@ -57,6 +60,14 @@ def no_reports():
 
 
 @pytest.fixture(autouse=True, scope="session")
+def few_baseline_games():
+    """For the pages that are written."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("retro_dqn.report.baselines._EPISODES", 2)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
 def one_cache(tmp_path_factory):
     """For all tests and their processes, and not the user's."""
     folder = tmp_path_factory.getbasetemp()
@@ -80,13 +91,20 @@ def short_plays(monkeypatch):
 
 
 @pytest.fixture
+def one_play(monkeypatch):
+    """A short search for a folder's actions, where the game is the same all through."""
+    monkeypatch.setattr("retro_dqn.experiments.folder_actions._PLAYS", 1)
+    monkeypatch.setattr("retro_dqn.experiments.actions._MOST_MOMENTS", 2)
+
+
+@pytest.fixture
 def cli(capsys):
     """Run a command in this process, which spares importing torch again."""
 
     def run(*args):
         capsys.readouterr()
         with pytest.raises(SystemExit) as ended:
-            app([str(arg) for arg in args], prog_name="retro-dqn")
+            APP([str(arg) for arg in args], prog_name="retro-dqn")
         return Result(ended.value.code, *capsys.readouterr())
 
     return run

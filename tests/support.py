@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -49,6 +50,10 @@ QUICK = {
 QUICK_SETS = [part for key, value in QUICK.items() for part in ("--set", f"{key}={value}")]
 # For a command that only loads a game: each "auto" would play it for a second.
 NO_AUTO = ["--set", "reward.clip=1", "--set", "reward.life_loss_delay=0"]
+UNMEASURED = {"reward.clip": 1, "reward.life_loss_delay": 0}
+# The centred view needs the player's position, and a search for that takes a second or more.
+SCREEN = {"env.view": "screen"}
+SCREEN_SET = ["--set", "env.view=screen"]
 
 
 @dataclass
@@ -79,6 +84,13 @@ def write_files(folder, files):
 def game_copy(folder, files=None, source=WARDEN):
     shutil.copytree(source, folder, ignore=shutil.ignore_patterns("source"))
     return write_files(Path(folder), files or {})
+
+
+def without_packages(*packages, path=()):
+    """An environment in whose processes these cannot be imported."""
+    blocker = f"import sys\nsys.modules.update(dict.fromkeys({packages}))"
+    folder = write_files(Path("blocker").absolute(), {"sitecustomize.py": blocker})
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [folder, *path]))}
 
 
 def warden_state():

@@ -1,13 +1,11 @@
 import copy
-import subprocess
-import sys
 from functools import partial
 
 import pytest
 import torch
 
 from retro_dqn.agents.optimiser import Optimiser
-from tests.support import QUICK, config_with
+from tests.support import config_with
 
 CLASSES = {
     "adam": torch.optim.Adam,
@@ -38,14 +36,3 @@ def test_it_steps_as_torchs_own_class(name):
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
     saved = {str(index): part for index, part in reference.state_dict()["state"].items()}
     torch.testing.assert_close(optimiser.state_dict(), saved)
-
-
-def test_training_never_imports_the_compiler():
-    script = (
-        "import sys, retro_dqn\n"
-        f"settings = {QUICK}\n"
-        "result = retro_dqn.train(steps=140, device='cpu', settings=settings)\n"
-        "print(result.updates > 0, 'torch._dynamo' in sys.modules)"
-    )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stdout.split() == ["True", "False"], done.stderr

@@ -23,7 +23,10 @@ from tests.support import (
     finish,
     game_copy,
     start,
+    wait_for,
+    without_packages,
 )
+from tests.survival.forked import Forked
 
 
 def test_help_imports_nothing_heavy():
@@ -83,21 +86,26 @@ def test_control_characters_in_names_are_spelt_out(cli):
     assert cli("check", game, "--steps", 0, *NO_AUTO, "--json").json["variables"][name] == 320
 
 
-def test_a_terminal_gets_a_bar():
+def test_a_terminal_gets_a_bar(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "100")
     ours, theirs = pty.openpty()
-    command = [*COMMAND, "train", "--steps", "2000", *QUICK_SETS, "--set", "warmup_steps=2000"]
-    env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env):
-        os.close(theirs)
-        shown = b""
-        with suppress(OSError):  # the terminal closes with the run
-            while chunk := os.read(ours, 4096):
-                shown += chunk
+    os.set_blocking(ours, False)
+    shown = bytearray()
+
+    def shows_a_bar():
+        with suppress(BlockingIOError):
+            shown.extend(os.read(ours, 1 << 16))
+        return re.search(r"━.* steps .*mean\(\d+\) .* \d:\d\d left", shown.decode(errors="ignore"))
+
+    command = "train", "--steps", 5000, *QUICK_SETS, "--set", "warmup_steps=5000"
+    with Forked(*command, terminal=os.ttyname(theirs)):
+        wait_for(shows_a_bar)
+    os.close(theirs)
     os.close(ours)
-    assert re.search(r"━.* steps .*mean\(\d+\) .* \d:\d\d left", shown.decode())
 
 
-def test_an_installed_wheel_trains_and_plays_with_no_other_file(tmp_path):
+def test_an_installed_wheel_trains_and_plays_with_no_other_file_and_no_window_library(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
         cwd=ROOT,
@@ -105,10 +113,11 @@ def test_an_installed_wheel_trains_and_plays_with_no_other_file(tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    env = without_packages("pygame", path=[tmp_path / "site"])
     played = finish(start("play", "--set", "env.max_steps=20", "--json", env=env))
     assert Path(played.json["model"]).is_relative_to(tmp_path / "site/retro_dqn/bundled")
-    assert finish(start("train", "--steps", 150, *QUICK_SETS, env=env)).status == 0
+    trained = finish(start("train", "--steps", 120, "--run-dir", "run", *QUICK_SETS, env=env))
+    assert trained.status == 0 and Path("run/report.html").exists()
     made = finish(start("state", "CryptWarden-GbAdvance", "Mine", "--json", env=env))
     assert Path(made.json["state"]).is_relative_to(tmp_path / ".store")
 

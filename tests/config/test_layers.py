@@ -118,7 +118,7 @@ def test_an_integrations_overrides_lie_between_the_defaults_and_the_users(tmp_pa
     game = game_copy(
         tmp_path / "g", {"retro-dqn.yaml": "config: {env: {sticky: 0.1, frame_skip: 3}}"}
     )
-    env = spec_of(game, {"env.frame_skip": 2}).env
+    env = spec_of(game, {"env.frame_skip": 2, "env.actions": ["A"], "env.view": "screen"}).env
     assert (env.sticky, env.frame_skip) == (0.1, 2)
 
 

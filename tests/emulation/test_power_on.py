@@ -1,6 +1,5 @@
 """A console starts alike in every process, or a scripted start would differ from run to run."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,8 @@ import pytest
 import retro_dqn
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.integration.rom import read_rom
-from tests.support import AIRSTRIKER, COMMAND, QUICK, QUICK_SETS, WARDEN, in_worker
+from tests.support import AIRSTRIKER, QUICK, QUICK_SETS, WARDEN, finish, in_worker
+from tests.survival.forked import Forked
 from tests.toys import nes_rom, toy
 
 
@@ -33,8 +33,8 @@ def test_a_scripted_start_is_the_same_start_in_another_process(cli):
         return toy(rom, {"x": 0xFF0000}, reward, rom_name="rom.md", starts={"Start": script})
 
     game = game_that_starts("wait 8")
-    train = [*COMMAND, "train", "--game", game, "--steps", "20", "--seed", "1", *QUICK_SETS]
-    subprocess.run([*train, "--run-dir", "first"], check=True, capture_output=True)
+    train = "train", "--game", game, "--steps", 20, "--seed", 1, *QUICK_SETS
+    assert finish(Forked(*train, "--run-dir", "first")).status == 0  # with its own fork server
     retro_dqn.train(game, steps=20, seed=2, settings=QUICK, run_dir="second")
     assert len(cli("report", "first", "second", "--json").json["groups"]) == 1
     assert not retro_dqn.evaluate("first", episodes=1).other_rules

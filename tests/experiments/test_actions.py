@@ -30,13 +30,6 @@ WALK = pressing("RIGHT", add(X, 1)) + pressing("LEFT", add(X, -1))
 VARIABLES = {"x": X, "y": Y, "z": Z}
 
 
-@pytest.fixture
-def one_play(monkeypatch):
-    """A toy is the same all through."""
-    monkeypatch.setattr("retro_dqn.experiments.folder_actions._PLAYS", 1)
-    monkeypatch.setattr("retro_dqn.experiments.actions._MOST_MOMENTS", 2)
-
-
 def at_press(button, *code):
     return pressing(button, when(BEFORE, 0, *code, mask=BITS[button]))
 

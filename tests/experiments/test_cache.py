@@ -43,7 +43,7 @@ def played(monkeypatch):
     return names
 
 
-def test_a_second_run_plays_no_experiment_and_is_the_same_run(played):
+def test_a_second_run_plays_no_experiment_and_is_the_same_run(played, one_play):
     game = game_copy(Path("g"), {"retro-dqn.yaml": "life: hero"})  # with no position
     settings = QUICK | {"reward.clip": "auto", "reward.life_loss_delay": "auto"}
 
@@ -74,7 +74,7 @@ def test_a_second_run_plays_no_experiment_and_is_the_same_run(played):
     ids=["state", "scenario", "life", "frame skip", "actions", "scale", "challenge"],
 )
 def test_an_answer_holds_only_for_the_same_files_and_settings(files, settings):
-    screen = {"env.view": "screen"}
+    screen = {"env.view": "screen", "env.actions": ["A"]}
     Cached(spec_of(game_copy(Path("a/g"), {}), screen), int, "question").keep(7)
     moved = spec_of(game_copy(Path("b/g"), {}), screen | {"env.workers": 3})
     assert Cached(moved, int, "question").answer == 7

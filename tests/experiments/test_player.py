@@ -6,13 +6,14 @@ import pytest
 from retro_dqn.experiments.player import _numbers, find_player, fit_coordinate
 from retro_dqn.experiments.pool import found_once
 from retro_dqn.experiments.sightings import centre_of_change
-from tests.support import GAME, spec_of
+from tests.support import GAME, SCREEN, spec_of
 
 ADDRESSES = 0x100 + np.arange(600)
 
 
 def found_in(game):
-    return found_once(spec_of(game, {"env.view": "screen"}).integration, find_player, True)
+    stated = SCREEN | {"env.actions": ["LEFT"], "reward.life": None}  # or those are searched for
+    return found_once(spec_of(game, stated).integration, find_player, True)
 
 
 def test_it_finds_what_crypt_wardens_folder_states():

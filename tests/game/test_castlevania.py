@@ -17,12 +17,14 @@ from tests.support import (
     NO_AUTO,
     QUICK,
     QUICK_SETS,
+    SCREEN_SET,
     WARDEN,
     game_copy,
     warden_state,
 )
 
 PREFIX = "Castlevania-aria-of-sorrow-"
+BRIEFLY = "--steps", 20, *QUICK_SETS, *SCREEN_SET
 STATES = {
     "1stboss": "boss_first",
     "1stboss_2": "boss_first",
@@ -58,7 +60,9 @@ def test_missing_files_are_named_with_where_they_go_and_come_from(cli, fight):
 def test_with_its_files_each_folder_reads_both_health_values(cli, fight):
     stand_ins(STATES[fight])
     files = ("--rom", "aria.gba", "--state", f"{STATES[fight]}.state")
-    report = cli("check", PREFIX + fight, *files, "--steps", 0, *NO_AUTO, "--json").json
+    report = cli(
+        "check", PREFIX + fight, *files, "--steps", 0, *NO_AUTO, *SCREEN_SET, "--json"
+    ).json
     boss = {"Creaking skull health": 240} if "1st" in fight else {"Manticore health": BOSS_HEALTH}
     assert report["ok"]
     assert report["variables"] == boss | {"Soma health": HERO_HEALTH, "Soma HP": 77}
@@ -71,9 +75,7 @@ def test_with_its_files_each_folder_reads_both_health_values(cli, fight):
 def test_a_run_remembers_the_files_that_it_was_given(cli, monkeypatch, tmp_path):
     stand_ins("boss_second")
     files = ("--rom", "aria.gba", "--state", "boss_second.state")
-    result = cli(
-        "train", "--game", PREFIX + "2ndboss_2", *files, "--steps", 120, *QUICK_SETS, "--json"
-    )
+    result = cli("train", "--game", PREFIX + "2ndboss_2", *files, *BRIEFLY, "--json")
     assert result.status == 0 and "CRC" in result.err
     run = Path(result.json["run_dir"]).resolve()
     assert cli("play", "--game", PREFIX + "2ndboss_2").status == 0
@@ -107,7 +109,7 @@ def test_after_importing_the_command_needs_no_flags(cli):
     assert cli("import", "aria.gba", "--game", PREFIX + "2ndboss_2").status == 0
     (entry,) = cli("import", "boss_second.state", "--json").json["imported"]
     assert entry["games"] == [PREFIX + "2ndboss", PREFIX + "2ndboss_2"]
-    assert cli("train", "--game", PREFIX + "2ndboss_2", "--steps", 120, *QUICK_SETS).status == 0
+    assert cli("train", "--game", PREFIX + "2ndboss_2", "--steps", 20, *QUICK_SETS).status == 0
 
 
 @pytest.mark.parametrize("fight", ["2ndboss", "2ndboss_2"])

@@ -176,6 +176,7 @@ def test_a_known_rom_with_no_header_is_told_by_its_hash(tmp_path, cli):
     (tmp_path / "dump.bin").write_bytes(rom)
     assert cli("import", "dump.bin", "--json").json["imported"][0]["games"] == ["Bare-Genesis"]
     flags = "--steps", 0, *NO_AUTO, "--set", "env.actions=[B]", "--set", "env.view=screen"
+    flags += "--set", "reward.life=null"
     assert cli("check", game, *flags, "--json").json["variables"]["lives"] == 3
 
 

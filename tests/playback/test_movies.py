@@ -82,7 +82,7 @@ def test_a_version_1_movie_plays_wherever_it_lies(cli):
 
 def test_a_models_movie_keeps_in_step_on_a_core_that_reloads(cli):
     spec, outputs = (
-        spec_of("Boxing-Atari2600", {"env.max_steps": 150}),
+        spec_of("Boxing-Atari2600", {"env.max_steps": 150, "env.view": "screen"}),
         Outputs(movie_folder=Path()),
     )
     score = show(spec, simple_player("random", spec.env), 1, 1, outputs)

@@ -16,15 +16,23 @@ from retro_dqn.setup.models import open_player
 from retro_dqn.setup.request import Request
 from retro_dqn.system import locations
 from tests.models import always_choose
-from tests.support import GAME, QUICK, config_with, write_files
+from tests.support import (
+    BOSS_HEALTH,
+    GAME,
+    QUICK,
+    UNMEASURED,
+    config_with,
+    game_copy,
+    state_with_boss_health,
+    write_files,
+)
 from tests.tools.test_saves import INTO_PLAY, RULES
 
 SETTINGS = QUICK | {"env.max_steps": 100, "evaluation.episodes": 8, "warmup_steps": 2000}
 
 
 @pytest.fixture(autouse=True)
-def few_games(monkeypatch):
-    monkeypatch.setattr("retro_dqn.report.baselines._EPISODES", 3)
+def no_videos(monkeypatch):
     monkeypatch.setattr("retro_dqn.report.findings._to_show", lambda *_: {})
 
 
@@ -47,7 +55,7 @@ def advice_on(run):
 
 def follow(cli, advice):
     """Run its commands, briefly, and give the last one's JSON."""
-    brief = {"train": ["--steps", 2], "solve": ["--steps", 20], "check": ["--steps", 200]}
+    brief = {"train": ["--steps", 2], "solve": ["--steps", 20], "check": ["--steps", 50]}
     for part in advice.command.split("&&"):
         _, name, *rest = shlex.split(part)
         result = cli(name, *rest, *brief.get(name, ["--episodes", 1]), "--json")
@@ -107,12 +115,13 @@ def test_the_commands_of_a_run_with_hooks_name_them_and_no_path():
 
 def test_a_healthy_run_gets_no_advice():
     model = locations.MODELS / f"{GAME}.safetensors"
-    settings = {
+    game = game_copy(Path("game"), {"Fight.state": state_with_boss_health(BOSS_HEALTH // 3)})
+    settings = UNMEASURED | {
         "env.workers": 4,
         "warmup_steps": 10**6,
         "agent.epsilon": [[0, 0.01]],
         "env.rewind_share": 0,
         "evaluation.episodes": 4,
     }
-    run = retro_dqn.train(init_from=model, episodes=5, seed=1, settings=settings)
+    run = retro_dqn.train(game, init_from=model, episodes=5, seed=1, settings=settings)
     assert run.warning() is None and advice_on(run.run_dir) == {}

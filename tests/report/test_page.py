@@ -29,7 +29,7 @@ def text_of(browser, selector):
     return browser.find_element("css selector", selector).text
 
 
-def test_the_page_of_a_run_whose_names_are_markup(tmp_path, cli, browser):
+def test_the_page_of_a_run_whose_names_are_markup(tmp_path, cli, browser, monkeypatch):
     info = json.loads((WARDEN / "data.json").read_text())["info"]
     files = {"data.json": {"info": info | {VARIABLE: info["hero"], "Return": info["boss"]}}}
     files[f"{MARKUP}.state"] = (WARDEN / "Fight.state").read_bytes()
@@ -37,8 +37,10 @@ def test_the_page_of_a_run_whose_names_are_markup(tmp_path, cli, browser):
     settings = QUICK | {"env.max_steps": 120, "env.view": "screen"}
     settings |= {"env.actions": {ACTION: "tap B", "right": "RIGHT"}}
     states = ["Fight", MARKUP]
-    for seed in (1, 2):
-        run = retro_dqn.train(game, state=states, steps=500, seed=seed, settings=settings)
+    with monkeypatch.context() as patch:
+        patch.setattr("retro_dqn.tools.training._with_report", lambda result, *_: result)
+        retro_dqn.train(game, state=states, steps=500, seed=1, settings=settings)
+    run = retro_dqn.train(game, state=states, steps=500, seed=2, settings=settings)
     assert run.report == run.run_dir / "report.html" and run.as_json()["report"]
 
     with (run.run_dir / "episodes.csv").open() as file:
@@ -95,7 +97,7 @@ def test_the_page_of_a_run_whose_names_are_markup(tmp_path, cli, browser):
 def test_with_no_rom_the_page_leaves_out_the_videos_and_says_so(tmp_path, cli):
     game = game_copy(tmp_path / "Mine")
     (game / "rom.gba").write_bytes((WARDEN / "rom.gba").read_bytes() + bytes(4))
-    trained = cli("train", "--game", game, "--steps", 200, "--run-dir", "run", *QUICK_SETS)
+    trained = cli("train", "--game", game, "--steps", 100, "--run-dir", "run", *QUICK_SETS)
     assert "Report:       run/report.html" in trained.out
     assert "<video controls" in Path("run/report.html").read_text()
     shutil.rmtree(game)

@@ -18,11 +18,11 @@ from retro_dqn.runs.history import read_history
 from retro_dqn.setup.request import Request
 from retro_dqn.tools import training
 from tests.conftest import WITH_REPORT
-from tests.support import wait_for
+from tests.support import UNMEASURED, wait_for
 from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
 
 PHONE = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
-SMALL = {"env.workers": 2, "replay.capacity_steps": 2000, "evaluation.episodes": 4}
+SMALL = {"env.workers": 2, "replay.capacity_steps": 2000, "evaluation.episodes": 4} | UNMEASURED
 
 
 def wall_level():
@@ -113,16 +113,14 @@ def test_games_that_stop_at_one_wall_get_its_clip_and_commands_that_work(
 
 def test_a_later_page_draws_the_runs_own_final_games(at_a_wall, read, cli, monkeypatch):
     monkeypatch.setattr("retro_dqn.report.write.Scorer", None)
-    monkeypatch.setattr("retro_dqn.report.baselines._EPISODES", 2)
     assert cli("report", at_a_wall.run_dir, "--html", "a.html").status == 0
     own = [*map(read(at_a_wall.report), ("#games", "#advice"))]
     assert [*map(read("a.html"), ("#games", "#advice"))] == own
 
 
 def test_a_run_in_which_no_episode_has_ended_gets_a_page_of_the_state_asked_for(
-    at_a_wall, read, cli, monkeypatch
+    at_a_wall, read, cli
 ):
-    monkeypatch.setattr("retro_dqn.report.baselines._EPISODES", 2)
     assert at_a_wall.episodes == 0
     result = cli("report", at_a_wall.run_dir, "--state", "Stage2", "--html", "a.html", "--json")
     (listed,) = result.json["runs"]

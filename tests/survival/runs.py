@@ -73,9 +73,9 @@ def assert_logs_go_only_forward(episodes, run_dir=RUN):
 
 
 @contextmanager
-def running(*options):
+def running(*options, reports=False):
     """A new run in a process of its own, once it has played an episode; and its workers' ids."""
     arguments = ("train", "--minutes", 3, *QUICK_SETS, *options, "--run-dir", RUN, "--json")
-    with Forked(*arguments) as process:
+    with Forked(*arguments, reports=reports) as process:
         wait_for(lambda: (RUN / "episodes.csv").exists() and episodes_of())
         yield process, [worker.pid for worker in workers_of(process.pid)]

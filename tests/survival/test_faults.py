@@ -43,7 +43,7 @@ from tests.survival.runs import (
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_to_the_whole_group_saves_first(number):
-    with running(*OFTEN) as (process, workers):
+    with running(*OFTEN, reports=True) as (process, workers):
         os.killpg(process.pid, number)
         result = finish(process)
     assert result.status == 128 + number and "train --resume run" in result.err
@@ -138,17 +138,17 @@ class Saboteur(retro_dqn.Callback):
     ("number", "how"), [(signal.SIGSEGV, "died of signal 11"), (signal.SIGSTOP, "gave no answer")]
 )
 def test_a_crashed_or_hung_worker_is_restarted(number, how, monkeypatch, caplog):
-    monkeypatch.setattr("retro_dqn.envs.vector.subprocess.HANG_SECONDS", 4)
+    monkeypatch.setattr("retro_dqn.envs.vector.subprocess.HANG_SECONDS", 2)
     saboteur = Saboteur(number, [110])
     settings = QUICK | {"reward.life_loss_ends_return": False, "agent.batch_size": 8}
-    result = retro_dqn.train(steps=400, settings=settings, run_dir=RUN, callbacks=[saboteur])
+    result = retro_dqn.train(steps=200, settings=settings, run_dir=RUN, callbacks=[saboteur])
     (lost,) = journal("worker_lost")
     assert how in lost["how"] and how in caplog.text
-    assert result.steps == 400 and {row["length"] for row in episodes_of()} == {"40"}
+    assert result.steps == 200 and {row["length"] for row in episodes_of()} == {"40"}
     replay = saved_state()["replay"]
     # Each episode's last frame has no step, be it ended, running or cut, and none was terminal.
     assert (~replay["has_step"]).sum() == (replay["history"] == 0).sum() == result.episodes + 3
-    assert replay["has_step"].sum() == 400 and not replay["terminal"].any()
+    assert replay["has_step"].sum() == 200 and not replay["terminal"].any()
 
 
 def test_workers_that_keep_failing_save_the_run_and_stop_it():

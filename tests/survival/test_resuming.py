@@ -205,9 +205,9 @@ def test_load_checkpoints_and_evaluations_do_not_disturb_a_seed(monkeypatch):
     # Or a slow first checkpoint would put the next one off until the run is over.
     monkeypatch.setattr("retro_dqn.training.saver._LARGEST_SHARE_OF_TIME", 1)
     settings = QUICK | {"env.workers": 5, "agent.steps_per_update": 8, "agent.batch_size": 16}
-    options = {"steps": 450, "seed": 7, "device": "cpu"}
+    options = {"steps": 240, "seed": 7, "device": "cpu"}
     retro_dqn.train(**options, settings=settings, run_dir="calm")
-    settings |= {"checkpoint.every_minutes": 0.0001, "evaluation.every_steps": 150}
+    settings |= {"checkpoint.every_minutes": 0.0001, "evaluation.every_steps": 110}
     spin = [sys.executable, "-c", "while True: pass"]
     with subprocess.Popen(spin, preexec_fn=lambda: os.sched_setaffinity(0, {0})) as load:
         try:

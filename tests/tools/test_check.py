@@ -26,6 +26,7 @@ from tests.support import (
     GAME,
     NO_AUTO,
     ROOT,
+    SCREEN_SET,
     game_copy,
     spec_of,
     state_with_boss_health,
@@ -62,7 +63,7 @@ def used_variable(**entry):
 
 
 def win(**test):
-    return {"retro-dqn.yaml": {"win": {"variables": {"boss": test}}}}
+    return {"retro-dqn.yaml": {"actions": ["A"], "win": {"variables": {"boss": test}}}}
 
 
 def lua(source, hook="lua:pay", **more):
@@ -179,7 +180,7 @@ WARNINGS = {
 
 
 def check(cli, folder, level, steps=0):
-    result = cli("check", folder, "--steps", steps, *NO_AUTO, "--json")
+    result = cli("check", folder, "--steps", steps, *NO_AUTO, *SCREEN_SET, "--json")
     assert (result.status, result.json["ok"]) == ((1, False) if level == "error" else (0, True))
     return [f"{f['file']}: {f['message']}" for f in result.json["findings"] if f["level"] == level]
 
@@ -191,7 +192,7 @@ def check(cli, folder, level, steps=0):
 def test_a_mistake_is_named(tmp_path_factory, cli, monkeypatch, level, case):
     files, *words = (ERRORS | WARNINGS)[case]
     if "no answer" in words:
-        monkeypatch.setattr("retro_dqn.emulation.probe.PROBE_SECONDS", 4)
+        monkeypatch.setattr("retro_dqn.emulation.probe.PROBE_SECONDS", 2)
     said = check(cli, game_copy(tmp_path_factory.mktemp("g") / "g", files), level)
     assert any(all(word in finding for word in words) for finding in said), said
 

@@ -3,6 +3,7 @@
 import json
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from retro_dqn.config.documents import read_json
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.experiments.numbers import NUMBER_TYPES, Place
 from retro_dqn.experiments.tracer import Tracer
+from retro_dqn.tools.ram import watching
 from tests.support import (
     AIRSTRIKER,
     BOSS_ADDRESS,
@@ -44,7 +46,8 @@ def read_both_ways(integration):
 
 @pytest.mark.parametrize("game", [GAME, "Airstriker-Genesis", "Boxing-Atari2600"])
 def test_arrays_decode_what_stable_retro_writes(game):
-    written, read = zip(*in_worker(read_both_ways, spec_of(game).integration), strict=True)
+    spec = spec_of(game, {"env.actions": ["LEFT"], "env.view": "screen"})
+    written, read = zip(*in_worker(read_both_ways, spec.integration), strict=True)
     assert written == read
 
 
@@ -91,7 +94,10 @@ def test_ram_lists_a_value_that_never_moved(cli):
     assert 0x02001000 in [entry["address"] for entry in found]
 
 
-def test_watch_shows_values_as_they_change(cli):
+def test_watch_shows_values_as_they_change(cli, monkeypatch):
+    monkeypatch.setattr(
+        watching, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: None)
+    )
     result = cli("ram", GAME, "--watch", "--seconds", 5, "--json")
     lines = result.err.splitlines()
     assert "boss = 320, hero = 100" in lines[0] and len(lines) > 1

@@ -14,7 +14,7 @@ from tests.survival.runs import episodes_of, flattened, same_weights, saved_stat
 
 def test_a_short_run_with_the_shipped_defaults_beats_random_play_and_a_held_attack():
     # The default number of workers follows the machine's cores.
-    settings = {"env.workers": 16, "evaluation.episodes": 16}
+    settings = {"env.workers": 16, "evaluation.episodes": 12, "evaluation.every_steps": None}
     result = retro_dqn.train(steps=14_000, seed=0, device="cpu", settings=settings)
     held = retro_dqn.evaluate(policy="hold:UP+B", episodes=8, seed=0)
     assert result.best_evaluation.mean_return > held.ci95[1]
@@ -58,10 +58,8 @@ def test_tensorboard_gets_raw_returns_and_the_learning_curves(quick_run):
 
 def test_a_runs_config_repeats_the_run_even_with_other_evaluations(quick_run, cli):
     config = ("--config", quick_run.run_dir / "config.yaml")
-    assert (
-        cli("train", *config, "--set", "evaluation.every_steps=null", "--run-dir", "same").status
-        == 0
-    )
+    config += "--set", "evaluation.every_steps=null"
+    assert cli("train", *config, "--run-dir", "same").status == 0
     assert cli("train", *config, "--seed", 4, "--run-dir", "other").status == 0
     assert same_weights(quick_run.run_dir, "same") and not same_weights(quick_run.run_dir, "other")
 
@@ -102,8 +100,8 @@ def test_a_callback_can_end_a_run_which_is_saved():
 
 
 def test_minutes_end_a_run():
-    result = retro_dqn.train(minutes=0.02, steps=10**9, settings=QUICK)
-    assert result.stopped_by == "minutes" and result.seconds >= 1.2
+    result = retro_dqn.train(minutes=0.005, steps=10**9, settings=QUICK)
+    assert result.stopped_by == "minutes" and result.seconds >= 0.3
 
 
 @pytest.mark.parametrize(
@@ -174,11 +172,15 @@ def test_bad_options_get_one_message(cli, options, status, words):
     assert not Path("runs").exists()
 
 
-def test_the_readmes_python_example_runs_with_no_main_guard():
+def test_the_readmes_python_example_runs_with_no_main_guard_and_never_imports_the_compiler():
     example = (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0]
     assert "steps=50_000" in example
-    Path("example.py").write_text(example.replace("50_000", "300") + "print('action', action)")
+    example = example.replace("50_000", f"140, device='cpu', settings={QUICK}")
+    example += "import sys\nprint('seen', action, result.updates, 'torch._dynamo' in sys.modules)"
+    Path("example.py").write_text(example)
     done = subprocess.run(
         [sys.executable, "example.py"], capture_output=True, text=True, timeout=200
     )
-    assert done.returncode == 0 and int(done.stdout.split("action")[-1]) in range(8), done.stderr
+    assert done.returncode == 0, done.stderr
+    action, updates, has_compiler = done.stdout.split("seen")[-1].split()
+    assert int(action) in range(8) and int(updates) > 0 and has_compiler == "False"

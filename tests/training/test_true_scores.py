@@ -11,11 +11,11 @@ from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
 from retro_dqn.training.comparison import standing
 from tests.models import always_choose
-from tests.support import QUICK
+from tests.support import QUICK, UNMEASURED
 from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
 
 WALK = nes_rom(TICK + pressing("RIGHT", add(X, 1)) + pressing("LEFT", add(X, -1)), store(X, 100))
-SMALL = {"env.workers": 2, "replay.capacity_steps": 2000}
+SMALL = {"env.workers": 2, "replay.capacity_steps": 2000, "network.hidden": [32]}
 
 
 def wrapping_level():
@@ -73,7 +73,8 @@ def test_train_says_when_its_model_is_worse_than_random_play(cli):
     rom = nes_rom(TICK + released + pressing("B", when(Y, 1, add(X, 1), store(Y, 0))))
     rules = {"points": {"reward": 1}}, {"clock": at_least(200)}
     game = toy(rom, {"points": X, "clock": CLOCK}, *rules, actions=["NOOP", "B"])
-    small = [part for item in SMALL.items() for part in ("--set", "{}={}".format(*item))]
+    settings = SMALL | UNMEASURED | {"evaluation.episodes": 4}
+    small = [part for item in settings.items() for part in ("--set", "{}={}".format(*item))]
     result = cli("train", "--game", game, "--steps", 100, "--run-dir", "my run", *small, "--json")
     assert result.json["against_random_play"] == "worse"
     assert "is worse than random play. The run ended before its first update" in result.err
