@@ -1,17 +1,14 @@
 """Find a game's rules from recordings that show how it is played and won."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from retro_dqn.experiments.control import Control
 from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE
 from retro_dqn.experiments.plays import RANDOM_PLAYS
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Moment, Tracer
-from retro_dqn.finder.evidence.counts import Count
 from retro_dqn.finder.evidence.wins import SAMPLES_PER_SECOND, Flag, find_win
 from retro_dqn.finder.findings import WRONG_ENDINGS, Code, Finding
 from retro_dqn.finder.found import Found
@@ -22,7 +19,7 @@ from retro_dqn.finder.replay import Replay, replay
 from retro_dqn.finder.rules import Rule, Rules
 from retro_dqn.finder.suspects import Hints, Suspects, play_at_random
 from retro_dqn.finder.traces.recordings import Recording, recorded_pad, trace_recording
-from retro_dqn.finder.won import Goal, WonRecording, count_rule
+from retro_dqn.finder.won import ShownGoal, WonRecording, count_rule
 
 log = logging.getLogger("retro_dqn")
 
@@ -43,28 +40,23 @@ class _Prover:
     def __init__(self, won: WonRecording) -> None:
         self._won = won
 
-    def _runs_out_only_in_wins(self, counts: Sequence[Count]) -> bool:
-        """A death may clear it too."""
-        if not counts or not all(count.runs_out for count in counts):
-            return False
-        is_out = zip(
-            *([v == 0 for v in self._won.plays.series(c.place)] for c in counts), strict=True
-        )
-        are_out = [np.all(parts, axis=0).any() for parts in is_out]
-        return not any(out for n, out in enumerate(are_out) if n not in self._won.win.lucky_plays)
-
-    def _with_each_victory(self, goal: Goal, name: str) -> Iterator[tuple[Rule, Rule]]:
+    def _with_each_victory(self, goal: ShownGoal, name: str) -> list[tuple[Rule, Rule]]:
         """Tests of the win, the likeliest first, each with what it earns."""
-        if self._won.counts.best and self._runs_out_only_in_wins(goal.counts):
-            yield count_rule(name, goal.counts, {"op": "less-or-equal", "reference": 0}), Rule()
         flags: list[Flag] = [
             *self._won.flags.sure[:1],
             *sorted(self._won.flags.sure, key=lambda f: f.sample),
         ]
+        choices = []
         for test in (flag.test() for flag in [*dict.fromkeys(flags)][:3]):
             pays = {"measurement": "absolute", "reward": goal.for_the_win}
             earned = Rule(test.variables, {key: term | pays for key, term in test.terms.items()})
-            yield test, earned if goal.for_the_win else Rule()
+            choices.append((test, earned if goal.for_the_win else Rule()))
+        if not (self._won.counts.best and goal.counts and goal.counts[0].runs_out):
+            return choices
+        runs_out = count_rule(name, goal.counts, {"op": "less-or-equal", "reference": 0}), Rule()
+        if any(count.ends_only_in_wins for count in goal.counts):
+            return [runs_out, *choices]
+        return [*choices, runs_out]  # a death may clear it too
 
     def _breaks_off(self, played: Replay) -> bool:
         """A sign may come before the break, or after it."""
@@ -93,7 +85,7 @@ class _Prover:
                 return (rules, played) if is_shown or self._stands_out(played) else None
         return None
 
-    def _with_an_ending(self, goal: Goal, rules: Rules) -> Proof:
+    def _with_an_ending(self, goal: ShownGoal, rules: Rules) -> Proof:
         """A wrong ending is left out, since the recording has shown the rest to be right."""
         players, setback = self._won.suspects.players, None
         if goal.counts and all(count.is_reset_midway for count in goal.counts):
@@ -130,7 +122,7 @@ class _Prover:
 
     def added_to(self, known: Rules) -> Found | None:
         """With another folder's reward and ending, if the recording is won by those."""
-        goal = Goal("", "", counts=self._won.parts(self._won.counts.best))
+        goal = ShownGoal("", "", counts=self._won.parts(self._won.counts.best))
         tests = [test for test, _ in self._with_each_victory(goal, "left_to_win")]
         if not (replayed := self._won_by([replace(known, victory=test) for test in tests])):
             return None
@@ -181,8 +173,9 @@ def find_shown(
     at_random = play_at_random(pool, pad)
     others = replace(at_random, traces=[*at_random.traces, *more])
     may_be_won = hints.goal in _GOALS_WITH_A_WIN and not hints.given_goal
+    is_marked = recordings[0].won_at is not None
     log.info("Looking for the win, and for near misses.")
-    if may_be_won and (win := find_win(pool, pad, first, others)):
+    if may_be_won and (win := find_win(pool, pad, first, others, is_marked)):
         prover = _Prover(WonRecording(pool, pad, hints, others, recordings[0], win))
         if found := (known and prover.added_to(known)) or prover.found():
             return found

@@ -30,7 +30,7 @@ _WIN_IN_MOVES = 10  # of progress, which is what the end of a level earns
 
 
 @dataclass(frozen=True)
-class Goal:
+class ShownGoal:
     """`for_the_win` is what the win earns, where the last move of the reward does not come then."""
 
     name: str
@@ -70,6 +70,8 @@ class WonRecording:
         about = self.pool, self.pad, self.hints, self.plays
         self.suspects = Suspects(*about, explores=False, is_the_goal=self._is_the_goal)
         self.rankings: dict[str, Ranking[Suspect]] = {"win": self.flags, "count": self.counts}
+        if not self.flags.all:  # the only sign was that play stopped
+            del self.rankings["win"]
 
     def parts(self, count: Count | None) -> list[Count]:
         return [count, *other_parts(count, self.counts.all)] if count else []
@@ -89,7 +91,7 @@ class WonRecording:
         has_an_attack = any(action.startswith(("tap", "turbo")) for action in self.pad.actions)
         return has_an_attack and not ((falls > 0) & (falls <= count.counter.steps.max())).any()
 
-    def _count_goal(self, count: Count, reason: str) -> Goal:
+    def _count_goal(self, count: Count, reason: str) -> ShownGoal:
         parts = self.parts(count)
         name = "boss" if count.direction < 0 and self._needs_attacks(count) else "clear"
         name = self.hints.goal if self.hints.goal in ("boss", "clear") else name
@@ -97,7 +99,7 @@ class WonRecording:
         if name == "boss" and not parts[1:] and len(count.move_samples) <= FEW_HITS:
             reward |= damage(self.pool, self.plays, count.place, count.step)
         has_the_last_move = count.moves_at_the_win and (count.runs_out or count.direction > 0)
-        return Goal(name, reason, reward, 0 if has_the_last_move else count.step, parts)
+        return ShownGoal(name, reason, reward, 0 if has_the_last_move else count.step, parts)
 
     def _travelled(self, progress: Progress) -> float:
         """In the recording, as a share of what makes a level. A leap back is a new attempt."""
@@ -118,7 +120,7 @@ class WonRecording:
         self.rankings["progress"] = Ranking([best], [s for s in ranking.all if s is not best])
         return best
 
-    def _likely_count(self) -> Goal | None:
+    def _likely_count(self) -> ShownGoal | None:
         """One that the game counts anew on each frame, or that only opens the way to the win."""
         for count in self.counts.others:
             is_counted_anew = count.keeps_writes is False and count.moves_at_the_win
@@ -130,7 +132,7 @@ class WonRecording:
                 return replace(goal, findings=[Finding(Code.COUNT_IS_A_GUESS)])
         return None
 
-    def _score_goal(self) -> Goal | None:
+    def _score_goal(self) -> ShownGoal | None:
         """The win earns as much again as the recording scored on its way."""
         score, self.rankings["score"] = self.suspects.true_score, self.suspects.scores
         if not score or score.flaw:
@@ -139,9 +141,9 @@ class WonRecording:
         if (gain := int(values.max() - values[0])) <= 0:
             return None
         reason = "as a number on the screen rose on the way to the win"
-        return Goal("score", reason, score.reward("score", 1), gain)
+        return ShownGoal("score", reason, score.reward("score", 1), gain)
 
-    def goal(self) -> Goal:
+    def goal(self) -> ShownGoal:
         """What is known to lead to the win comes first. A position may do so too."""
         asked, count = self.hints.goal, self.counts.best
         decides = "as a count moved until the win, and decides it"
@@ -149,9 +151,9 @@ class WonRecording:
             return self._count_goal(count, decides)
         if asked in ("auto", "progress") and (progress := self._progress()):
             reason = "as the recording went through a level to its win"
-            return Goal("progress", reason, progress.reward("progress"), _WIN_IN_MOVES)
+            return ShownGoal("progress", reason, progress.reward("progress"), _WIN_IN_MOVES)
         if count:
             return self._count_goal(count, decides)
         reason, doubt = "as nothing moved steadily until the win", Finding(Code.ONLY_THE_WIN_EARNS)
-        only_the_win = Goal("win", reason, for_the_win=1, findings=[doubt])
+        only_the_win = ShownGoal("win", reason, for_the_win=1, findings=[doubt])
         return self._likely_count() or self._score_goal() or only_the_win

@@ -1,8 +1,9 @@
 """Find what winning is, in a recording that ends with it.
 
-A sign is a value that a quiet byte first takes near the end. The win is decided at the moment from
-which letting go of the pad loses the most signs. Other play from just before that moment gives
-more wins and near misses. A timer's values come in both, and a coincidence's in few of the wins.
+A sign is a value that a quiet byte first takes near the end, or the stop of a byte that always ran.
+The win is decided at the moment from which letting go of the pad loses the most signs. Other play
+from just before that moment gives more wins and near misses. A timer's values come in both, and a
+coincidence's in few of the wins.
 """
 
 import math
@@ -31,6 +32,10 @@ _MOST_NEW_VALUES = 8
 _SOON_SAMPLES = 4 * SAMPLES_PER_SECOND
 _BRIEF_SAMPLES = 2  # a value that lasts no longer may fall between the samples of another play
 _WEAK_WEIGHT = 0.2  # of a sign that is late, or brief
+_STOPS = -1  # in place of a sign's value
+_RUNNING_SAMPLES = SAMPLES_PER_SECOND  # in a row, with a change at each, before a stop
+_STILL_SAMPLES = 4  # with no change, for a stop
+_STOPS_WEIGHT = 4  # of all together: more than a bare game's values, and less than a rich game's
 _WON_SHARE = 0.5  # of the signs, at least
 _MISSED_SHARE = 0.2  # at most
 _TRIES = 20
@@ -53,14 +58,23 @@ class Signs:
     def __len__(self) -> int:
         return len(self.offsets)
 
+    def __add__(self, other: "Signs") -> "Signs":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Signs(*map(np.concatenate, pairs))
+
+    @property
+    def is_a_value(self) -> np.ndarray:
+        return self.values != _STOPS
+
     def only(self, is_kept: np.ndarray) -> "Signs":
         return Signs(*(array[is_kept] for array in vars(self).values()))
 
     def share(self, is_seen: np.ndarray) -> np.ndarray:
         """By weight, from bool [..., sign]."""
-        return is_seen @ self.weights / self.weights.sum()
+        return is_seen @ self.weights / (self.weights.sum() or 1)
 
     def seen_in(self, trace: RamTrace) -> np.ndarray:
+        """No stop is, since every lost game has one too."""
         return (trace.columns(self.offsets) == self.values).any(axis=0)
 
 
@@ -79,7 +93,7 @@ class Win:
     @property
     def wait_frames(self) -> int:
         """From the deciding moment, until all signs have come."""
-        return (int(self.signs.samples.max()) - self.decided + 4) * FRAMES_PER_SAMPLE
+        return (int(self.signs.samples.max()) - self.decided + _STILL_SAMPLES) * FRAMES_PER_SAMPLE
 
     def share_after(self, tracer: Tracer, moment: Moment, writes: Writes) -> float:
         """Of the signs, those that the moment's inputs and a wait lead to, but for `writes`."""
@@ -87,7 +101,8 @@ class Win:
         signs = self.signs.only(~np.isin(tracer.addresses[self.signs.offsets], written))
         if not len(signs):
             return 0
-        return float(signs.share(_signs_seen(tracer, moment, self.wait_frames, signs, writes)))
+        seen = _signs_seen(tracer, moment, self.decided, self.wait_frames, signs, writes)
+        return float(signs.share(seen))
 
 
 def up_to(trace: RamTrace, sample: int, stop: int) -> Moment:
@@ -97,14 +112,31 @@ def up_to(trace: RamTrace, sample: int, stop: int) -> Moment:
 
 
 def _signs_seen(
-    tracer: Tracer, moment: Moment, wait_frames: int, signs: Signs, writes: Writes | None = None
+    tracer: Tracer,
+    moment: Moment,
+    let_go: int,
+    wait_frames: int,
+    signs: Signs,
+    writes: Writes | None = None,
 ) -> np.ndarray:
+    """The end of the moment's inputs stands for the recording's sample `let_go`.
+
+    A stop must begin as long after that as it did there, since a death brings one too.
+    """
     tracer.seek(moment)
     tracer.write(writes or {})
-    seen = np.zeros(len(signs), bool)
+    seen, last = np.zeros(len(signs), bool), tracer.ram()[signs.offsets]
+    still_samples = np.zeros(len(signs), int)
+    earliest = (signs.samples - let_go) * FRAMES_PER_SAMPLE
+    latest = earliest + len(moment.inputs) + _STILL_SAMPLES * FRAMES_PER_SAMPLE
     for frame in tracer.frames(np.vstack([moment.inputs, tracer.idle(wait_frames)])):
         if frame % FRAMES_PER_SAMPLE == 0:
-            seen |= tracer.ram()[signs.offsets] == signs.values
+            values = tracer.ram()[signs.offsets]
+            still_samples, last = np.where(values == last, still_samples + 1, 0), values
+            has_stopped = (
+                (still_samples == _STILL_SAMPLES) & (earliest <= frame) & (frame <= latest)
+            )
+            seen |= np.where(signs.is_a_value, values == signs.values, has_stopped)
     return seen
 
 
@@ -114,7 +146,10 @@ def _codes(trace: RamTrace) -> np.ndarray:
 
 
 def _new_values(trace: RamTrace, first_sample: int, others: Sequence[RamTrace]) -> Signs:
-    """Of quiet bytes. What the first of the others, which is idle, comes to is no sign."""
+    """Of quiet bytes, and those at which a busy one comes to rest, as a score does at a knockout.
+
+    What the first of the others, which is idle, comes to is no sign.
+    """
     codes, firsts = np.unique(_codes(trace), return_index=True)
     changes = trace.count() + sum(other.count() for other in others) / len(others)
     is_a_bytes_last = np.diff(trace.offsets, append=-1) != 0
@@ -133,7 +168,26 @@ def _new_values(trace: RamTrace, first_sample: int, others: Sequence[RamTrace]) 
     # A clock that a death stops takes new values for whoever stays alive.
     idle_changes = others[0].count()
     is_a_clock = (idle_changes > 1) & (np.abs(others[0].count(others[0].steps)) == idle_changes)
-    return signs.only(is_new & (is_quiet & ~is_a_clock)[signs.offsets])
+    is_at_rest = is_a_bytes_last[firsts] & (signs.samples < trace.length - _STILL_SAMPLES)
+    is_unheard_of = ~np.isin(codes, old) & (old_counts[signs.offsets] < 256)
+    is_telling = is_quiet[signs.offsets] | (is_at_rest & is_unheard_of)
+    return signs.only(is_new & is_telling & ~is_a_clock[signs.offsets])
+
+
+def _stops(trace: RamTrace, first_sample: int, idle: RamTrace) -> Signs:
+    """Play that breaks off stops its clocks, even where that leaves no new value."""
+    offsets, samples = trace.offsets, trace.samples
+    is_a_bytes_last = np.diff(offsets, append=-1) != 0
+    gaps = np.where(is_a_bytes_last, trace.length, np.roll(samples, -1)) - samples
+    run_ends = np.flatnonzero(is_a_bytes_last | (gaps > 1))
+    ends = run_ends[np.diff(run_ends, prepend=-1) >= _RUNNING_SAMPLES]
+    ends = ends[(gaps[ends] > _STILL_SAMPLES) & (samples[ends] >= first_sample)]
+    changes_before = ends - np.searchsorted(offsets, offsets[ends])
+    always_ran = 2 * changes_before > samples[ends]  # unlike a sound
+    runs_by_itself = idle.count()[offsets[ends]] >= _RUNNING_SAMPLES  # unlike the player's position
+    ends = ends[always_ran & runs_by_itself]
+    weights = np.full(len(ends), _STOPS_WEIGHT / max(len(ends), 1))
+    return Signs(offsets[ends], np.full(len(ends), _STOPS), samples[ends] + 1, weights)
 
 
 def _after_letting_go(
@@ -141,7 +195,7 @@ def _after_letting_go(
 ) -> np.ndarray:
     """The signs that have come by the last sample, with nothing pressed from `sample` on."""
     wait = (last_sample - sample) * FRAMES_PER_SAMPLE
-    return _signs_seen(tracer, moment, wait, signs) | (signs.samples <= sample)
+    return _signs_seen(tracer, moment, sample, wait, signs) | (signs.samples <= sample)
 
 
 def _responds(tracer: Tracer, moment: Moment, pad: Pad) -> bool:
@@ -204,22 +258,30 @@ def _other_tries(pool: TracerPool, pad: Pad, trace: RamTrace, decided: int) -> l
     return tries
 
 
-def find_win(pool: TracerPool, pad: Pad, trace: RamTrace, others: Plays) -> Win | None:
-    """None where nothing new near the recording's end depended on what was pressed."""
+def find_win(
+    pool: TracerPool, pad: Pad, trace: RamTrace, others: Plays, is_marked: bool
+) -> Win | None:
+    """None where nothing new near the recording's end depended on what was pressed.
+
+    A death stops play too, so a stop is a sign only where the end `is_marked` as a win.
+    """
     end = trace.length - 1 - AFTERMATH_FRAMES // FRAMES_PER_SAMPLE
     first = max(end - _WINDOW_SAMPLES, 0)
     samples = sorted({first, *range(end, first, -SAMPLES_PER_SNAPSHOT)})
     signs = _new_values(trace, first, others.traces)
+    if is_marked:
+        signs += _stops(trace, first, others.traces[0])
     if not len(signs) or len(samples) < 2:
         return None
     decided, signs = _deciding_moment(pool, pad, trace, signs, samples)
     if not len(signs):
         return None
     win = Win(trace, decided, signs, np.zeros(0), np.zeros(0))
-    tries = [(m, win.wait_frames, signs) for m in _other_tries(pool, pad, trace, decided)]
+    tries = [(m, decided, win.wait_frames, signs) for m in _other_tries(pool, pad, trace, decided)]
     played = np.array([signs.seen_in(other) for other in others.traces])
     tried = np.array(pool.map(_signs_seen, tries))
-    is_lucky, shares = signs.share(played) >= _WON_SHARE, signs.share(tried)
+    values = signs.only(signs.is_a_value)
+    is_lucky, shares = values.share(played[:, signs.is_a_value]) >= _WON_SHARE, signs.share(tried)
     wins = np.vstack([tried[shares >= _WON_SHARE], played[is_lucky]])
     misses = np.vstack([tried[shares <= _MISSED_SHARE], played[~is_lucky]])
     # From here on a win is told by the signs that most wins have, and no miss has.
@@ -272,13 +334,13 @@ class Flag(Suspect):
 
 
 def flags_of(win: Win, others: Plays) -> list[Flag]:
-    trace, signs = win.trace, win.signs
+    trace, signs = win.trace, win.signs.only(win.signs.is_a_value)
     lost = [other for n, other in enumerate(others.traces) if n not in win.lucky_plays]
     in_play = [trace.cut(win.decided), *lost]
     changes = np.mean([other.count()[signs.offsets] for other in in_play], axis=0)
     crowds = (np.abs(signs.offsets[:, None] - signs.offsets) <= 4).sum(axis=1) - 1
     table, flags = trace.columns(signs.offsets), []
-    wins = win.wins.sum(axis=0)
+    wins = win.wins.sum(axis=0)[win.signs.is_a_value]
     for n in np.lexsort((signs.samples, crowds, changes, -wins))[:_LISTED_FLAGS]:
         value, sample = int(signs.values[n]), int(signs.samples[n])
         place, holds = (
