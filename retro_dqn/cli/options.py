@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from enum import Enum
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,18 +9,8 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from retro_dqn.config.hooks import read_hooks
+from retro_dqn.finder import Goal as Goal
 from retro_dqn.setup.request import Request
-
-
-class Goal(str, Enum):
-    auto = "auto"
-    boss = "boss"
-    clear = "clear"
-    score = "score"
-    progress = "progress"
-    places = "places"
-    survive = "survive"
-
 
 _GAME_HELP = "A game's name or folder, or its ROM."
 

@@ -13,7 +13,7 @@ from retro_dqn.experiments.numbers import Place
 from retro_dqn.experiments.plays import Plays, record_plays
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.trace import RamTrace
-from retro_dqn.finder import rank, scorer
+from retro_dqn.finder import Goal, rank, scorer
 from retro_dqn.finder.evidence.counters import Counter
 from retro_dqn.finder.evidence.health import Health, falling_counters, health_evidence
 from retro_dqn.finder.evidence.progress import Progress, Scrolling, scrolling_evidence
@@ -29,7 +29,7 @@ from retro_dqn.search.novelty import explore, known_values, position_offsets
 log = logging.getLogger("retro_dqn")
 S = TypeVar("S", bound=Suspect)
 
-GOALS = ("auto", "boss", "clear", "score", "progress", "places", "survive")
+GOALS = tuple(goal.value for goal in Goal)
 PLAY_FRAMES = 2400  # of each recorded play: long enough to score and to be hit in most games
 _EXPLORED_FRAMES = 28  # by each of two searches, for each frame of a recorded play
 _SHARE_WITH_A_SCORE = 0.2  # of that, where random play has found the score

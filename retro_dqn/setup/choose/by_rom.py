@@ -42,7 +42,8 @@ def _has_rom(folder: GameFolder, rom: Rom) -> bool:
     return False
 
 
-def _is_for(folder: GameFolder, rom: Rom) -> bool:
+def is_for(folder: GameFolder, rom: Rom) -> bool:
+    """By the folder's rom.sha, or else by the ROM that it holds."""
     with suppress(FileError):
         hashes = expected_hashes(folder)
         return rom.sha1 in hashes if hashes else bool(folder.roms()) and _has_rom(folder, rom)
@@ -67,13 +68,13 @@ def _can_train(folder: GameFolder, rom: Rom, request: Request) -> bool:
 def _folder_for(rom: Rom, request: Request) -> GameFolder | None:
     """The ROM's own comes first, then the one made for it, the user's others and installed ones."""
     beside = GameFolder(rom.path.absolute().parent)
-    if beside.file("data.json") and _is_for(beside, rom) and _can_train(beside, rom, request):
+    if beside.file("data.json") and is_for(beside, rom) and _can_train(beside, rom, request):
         return beside
     made = GameFolder(folder_to_make(rom, request).absolute())
     is_made = bool(made.file("scenario.json"))
     if is_made and not _has_failed(made):
         return made
-    known = [f for f in _games(request) if _is_for(f, rom) and _can_train(f, rom, request)]
+    known = [f for f in _games(request) if is_for(f, rom) and _can_train(f, rom, request)]
     known = [folder for folder in known if not folder.is_bundled] or known
     if len(known) > 1:
         names = ", ".join(folder.name for folder in known)

@@ -1,19 +1,17 @@
 """The rules of a ROM's bundled folder, for a recording to add its win to."""
 
 import logging
-from contextlib import suppress
 from itertools import product
 from typing import Any
 
 from retro_dqn.config.schema import GameChoice
-from retro_dqn.errors import FileError
 from retro_dqn.finder.rules import Entries, Rule, Rules
-from retro_dqn.integration.files import expected_hashes
-from retro_dqn.integration.folders import GameFolder, all_games
+from retro_dqn.integration.folders import all_games
 from retro_dqn.integration.loader import Integration, read_integration
 from retro_dqn.integration.problems import Problems
 from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.schema import Condition, Test
+from retro_dqn.setup.choose.by_rom import is_for
 
 log = logging.getLogger("retro_dqn")
 
@@ -42,15 +40,9 @@ def _rules_of(game: Integration) -> Rules:
     return Rules(Rule({}, terms), losses, None, game.settings.life, entries, inherited=inherited)
 
 
-def _is_for(folder: GameFolder, rom: Rom) -> bool:
-    with suppress(FileError):
-        return folder.is_bundled and rom.sha1 in expected_hashes(folder)
-    return False
-
-
 def bundled_rules(rom: Rom) -> Rules | None:
     """None where the ROM has no such folder, or its rules are a script, to which none can add."""
-    for folder in (folder for folder in all_games() if _is_for(folder, rom)):
+    for folder in (folder for folder in all_games() if folder.is_bundled and is_for(folder, rom)):
         game = read_integration(folder, GameChoice(rom=str(rom.path)), Problems())
         if game and game.scenario.player_reward.variables and not game.scenario.uses_lua:
             log.info("This ROM has the bundled folder %s.", game.name)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from retro_dqn.emulation.emulator import Emulator, read_movie_buttons
-from retro_dqn.emulation.movie_log import MovieRecorder, check_frames
+from retro_dqn.emulation.movie_log import MovieRecorder
 from retro_dqn.emulation.movie_timing import with_timing
 from retro_dqn.emulation.probe import seconds_for
 from retro_dqn.errors import FileError, UserError
@@ -23,8 +23,8 @@ from retro_dqn.integration.rom import Rom
 from retro_dqn.integration.rules import holds
 from retro_dqn.integration.schema import Condition, Variable
 from retro_dqn.integration.state import Snapshot
+from retro_dqn.tools.states.from_movie import state_in_movie
 from retro_dqn.workers.pool import run_in_worker
-from retro_dqn.workers.process import WorkerLost
 
 log = logging.getLogger("retro_dqn")
 
@@ -81,14 +81,11 @@ def _cut(emulator: Emulator, movie: Movie, start: float | None, won: float | Non
             "apart.",
         )
     emulator.restore_verified(movie.state)
-    if movie.note:
-        check_frames(emulator, movie.path, movie.note, 0)
     emulator.play(buttons[:first])
     state = Snapshot(movie.path, emulator.zeroed_snapshot()) if first else movie.state
     inputs = buttons[first : last + _PAST_THE_MARK_FRAMES]
     if not inputs.any():
         raise FileError(movie.path, "has no button pressed after its start. Record some play.")
-    emulator.play(inputs)  # to see that it stays in step
     return Recording(state, inputs, first / rate, None if mark is None else last - first)
 
 
@@ -97,11 +94,8 @@ def _read(rom: Rom, path: Path, start: float | None, won: float | None) -> Recor
     movie.require_one_player()
     check_movie_fits(movie, rom, movie.game.removesuffix("-v0"))
     movie, seconds = with_timing(movie, rom, None), seconds_for(movie.most_frames)
-    try:
-        return run_in_worker(Emulator, rom, _cut, movie, start, won, seconds=seconds)
-    except WorkerLost as lost:
-        fix = "Is it of this console and game?"
-        raise lost.blamed_on(movie.path, "when it played this", fix) from None
+    state_in_movie(rom, movie)  # which refuses one that falls out of step, or crashes the emulator
+    return run_in_worker(Emulator, rom, _cut, movie, start, won, seconds=seconds)
 
 
 def read_recordings(rom: Rom, movies: Movies) -> list[Recording]:
