@@ -8,11 +8,11 @@ import pytest
 import yaml
 
 import retro_dqn
-from benchmarks.recordings import RECORDINGS, judge
 from benchmarks.scripted_movies import write_movie
 from retro_dqn.config.documents import read_json
 from retro_dqn.experiments.control import Control, direction_axes
 from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.finder.evidence.wins import _new_values, _stops
 from retro_dqn.finder.proof import End
 from retro_dqn.finder.replay import replay
 from retro_dqn.finder.rules import Rule, Rules
@@ -21,10 +21,10 @@ from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.state import read_state
 from retro_dqn.setup.request import Request
 from retro_dqn.tools.game_files import GameFiles
+from retro_dqn.tools.new.bundled import bundled_rules
 from retro_dqn.tools.new.movies import Movies, read_recordings
+from tests.finder.test_rank import plays_of
 from tests.support import BOSS_ADDRESS, FIXTURES, QUICK_SETS, WARDEN, WEAK_BOSS, game_copy
-
-pytestmark = pytest.mark.usefixtures("short_plays")
 
 # Each begins at the title.
 QUEST = "wait 20, START, wait 30, (RIGHT 52, RIGHT+A 12)*3, RIGHT 20, wait 60"
@@ -74,9 +74,15 @@ def test_two_enemies_both_earn_and_the_start_is_found_past_the_title(cli):
     assert cli("play", "g/demo.bk2", "--json").json["returns"] == [28]
 
 
-def test_a_level_earns_by_progress_and_is_won_at_its_end_in_other_play_too(cli):
-    found = shown(cli, "arcade/quest.gba", QUEST, "--start", 0.6, "--won", 5).json
+def test_several_recordings_of_a_level_give_progress_and_a_win_that_other_play_has_too(cli):
+    """Of two more recordings, one is won too, and one is lost after a step back."""
+    rom = read_rom(FIXTURES / "arcade/quest.gba")
+    won = write_movie(Path("won.bk2"), rom, None, QUEST.replace("wait 30", "wait 90"))
+    lost = write_movie(Path("lost.bk2"), rom, None, "wait 20, START, RIGHT 50, LEFT 30, RIGHT 99")
+    more = "--play", won, "--play", lost
+    found = shown(cli, "arcade/quest.gba", QUEST, *more, "--start", 0.6, "--won", 5).json
     assert (found["goal"], found["proven"]) == ("progress", True), found["doubts"]
+    assert found["actions"] == ["NOOP", "LEFT", "RIGHT", "RIGHT+A"]
     assert found["progress"]["address"] == 0x2000080
     solved = retro_dqn.solve("g", seed=0, steps=20_000)
     assert solved.won and solved.raw_return > 190
@@ -99,21 +105,51 @@ def test_a_boss_of_another_state_is_found_in_a_movie_that_ends_with_the_blow(cli
     assert cli("play", "g/demo.bk2", "--json").json["returns"] == [WEAK_BOSS]
 
 
-def test_a_clock_that_stops_at_a_death_is_no_win(tmp_path):
-    case = yaml.safe_load((RECORDINGS / "beast.yaml").read_text())
-    result = judge("beast", case, tmp_path, tmp_path)
-    assert result["right"] and result["proven"]
+def test_a_clock_that_stops_at_a_death_is_no_win():
+    """The bytes are the clock, and a flag. Idle play dies early, and the recording lives on."""
+    idle = [[min(sample // 20, 3), 0] for sample in range(200)]
+    recorded = [[sample // 20, sample > 180] for sample in range(200)]
+    *others, recording = plays_of(idle, recorded).traces
+    assert _new_values(recording, 100, others).offsets.tolist() == [1]
 
 
-def test_a_bundled_folder_keeps_its_rules_and_gains_a_start_a_win_and_actions(cli):
-    case = yaml.safe_load((RECORDINGS / "hero.yaml").read_text())
-    bundled = GameFiles.open(Request(case["game"]))
-    rom, state = bundled.rom, bundled.states()[0]
-    movie = write_movie(Path("me.bk2"), rom, state, case["inputs"], **case["marks"])
-    found = cli("new", "g", "--rom", rom.path, "--play", movie, "--start", 1, "--json").json
+def test_a_busy_byte_is_a_sign_where_it_comes_to_rest_at_a_value_of_its_own():
+    """As Boxing's score does at a knockout."""
+    recorded = [[sample if sample < 100 else 192] for sample in range(120)]
+    *others, recording = plays_of([[0]] * 120, recorded).traces
+    assert _new_values(recording, 50, others).values.tolist() == [192]
+
+
+def test_only_a_byte_that_always_ran_and_does_so_by_itself_shows_that_play_stopped():
+    """The bytes are a clock, a position and a sound."""
+    idle = [[sample, 0, sample] for sample in range(120)]
+    recorded = [[min(n, 100), min(n, 90), np.clip(n, 75, 95)] for n in range(120)]
+    idle_trace, recording = plays_of(idle, recorded).traces
+    stops = _stops(recording, 50, idle_trace)
+    assert (stops.offsets.tolist(), stops.samples.tolist()) == ([0], [101])
+
+
+def test_a_win_that_leaves_ram_as_a_loss_does_is_found_where_play_stops(cli):
+    """The upper byte of the boss's health reaches 0 long before, and a lost life stops play too."""
+    script = "wait 930, LEFT 120, (B 4, wait 4)*38, wait 100"
+    found = shown(cli, "duel/duel3.gba", script, start=10, won=1379).json
+    assert (found["goal"], found["proven"]) == ("boss", True), found["doubts"]
+    played = cli("play", "g/demo.bk2", "--json").json
+    assert (played["returns"], played["win_rate"]) == ([250], 1)
+
+
+def test_a_bundled_folders_reward_is_read_as_it_is_written():
+    bundled = GameFiles.open(Request("Hero-Atari2600"))
+    theirs = read_json(bundled.folder.path / "scenario.json")
+    assert bundled_rules(bundled.rom).scenario["reward"] == theirs["reward"]
+
+
+def test_a_bundled_folder_keeps_its_rules_and_gains_a_start_a_win_and_actions(cli, monkeypatch):
+    camera = Rule({"x": {"address": 0x2000080, "type": "<u2"}}, {"x": {"reward": 3}})
+    monkeypatch.setattr("retro_dqn.tools.new.create.bundled_rules", lambda rom: Rules(camera))
+    found = shown(cli, "arcade/quest.gba", QUEST, "--start", 0.6, "--won", 5).json
     assert found["goal"] == "bundled" and "NOOP" in found["actions"]
-    theirs, ours = (read_json(f / "scenario.json") for f in (bundled.folder.path, Path("g")))
-    assert ours["reward"] == theirs["reward"]
+    assert read_json(Path("g/scenario.json"))["reward"] == {"variables": camera.terms}
     assert cli("play", "g/demo.bk2", "--json").json["win_rate"] == 1
 
 
