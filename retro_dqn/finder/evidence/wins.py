@@ -35,7 +35,8 @@ _WEAK_WEIGHT = 0.2  # of a sign that is late, or brief
 _STOPS = -1  # in place of a sign's value
 _RUNNING_SAMPLES = SAMPLES_PER_SECOND  # in a row, with a change at each, before a stop
 _STILL_SAMPLES = 4  # with no change, for a stop
-_STOPS_WEIGHT = 4  # of all together: more than a bare game's values, and less than a rich game's
+_STOP_WEIGHT = 0.5  # one byte alone may be an enemy's timer, and a break stops several
+_MOST_STOPS_WEIGHT = 4  # of all together, as a buffer of sound has hundreds
 _WON_SHARE = 0.5  # of the signs, at least
 _MISSED_SHARE = 0.2  # at most
 _TRIES = 20
@@ -186,7 +187,7 @@ def _stops(trace: RamTrace, first_sample: int, idle: RamTrace) -> Signs:
     always_ran = 2 * changes_before > samples[ends]  # unlike a sound
     runs_by_itself = idle.count()[offsets[ends]] >= _RUNNING_SAMPLES  # unlike the player's position
     ends = ends[always_ran & runs_by_itself]
-    weights = np.full(len(ends), _STOPS_WEIGHT / max(len(ends), 1))
+    weights = np.full(len(ends), min(_STOP_WEIGHT, _MOST_STOPS_WEIGHT / max(len(ends), 1)))
     return Signs(offsets[ends], np.full(len(ends), _STOPS), samples[ends] + 1, weights)
 
 
