@@ -8,6 +8,8 @@ from typer.main import get_command
 import retro_dqn
 from retro_dqn.cli.main import app
 from retro_dqn.tools import training
+from retro_dqn.training.scoring import Scorer
+from retro_dqn.workers import fork_server
 from tests.support import QUICK, WEAK_BOSS, Result, game_copy, state_with_boss_health
 
 WITH_REPORT = training._with_report
@@ -68,6 +70,16 @@ def few_baseline_games():
 
 
 @pytest.fixture(autouse=True, scope="session")
+def warm_workers():
+    """Or most workers would import `support`, and the experiments with it, for themselves."""
+    serving = "fork_server.serve("
+    boot = fork_server._BOOT.replace(serving, f"import tests.support;{serving}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fork_server, "_BOOT", boot)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
 def one_cache(tmp_path_factory):
     """For all tests and their processes, and not the user's."""
     folder = tmp_path_factory.getbasetemp()
@@ -95,6 +107,16 @@ def one_play(monkeypatch):
     """A short search for a folder's actions, where the game is the same all through."""
     monkeypatch.setattr("retro_dqn.experiments.folder_actions._PLAYS", 1)
     monkeypatch.setattr("retro_dqn.experiments.actions._MOST_MOMENTS", 2)
+
+
+@pytest.fixture
+def brief_scoring(monkeypatch):
+    """For runs whose scores are not looked at: each of their scored games ends after 5 steps."""
+    games = Scorer.games
+    monkeypatch.setattr(
+        Scorer, "games", lambda self, seed, budget, _=None: games(self, seed, budget, 5)
+    )
+    monkeypatch.setattr("retro_dqn.training.evaluator._RANDOM_GAME_STEPS", 5)  # the cache's key
 
 
 @pytest.fixture

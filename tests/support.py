@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import psutil
 
@@ -51,9 +53,9 @@ QUICK_SETS = [part for key, value in QUICK.items() for part in ("--set", f"{key}
 # For a command that only loads a game: each "auto" would play it for a second.
 NO_AUTO = ["--set", "reward.clip=1", "--set", "reward.life_loss_delay=0"]
 UNMEASURED = {"reward.clip": 1, "reward.life_loss_delay": 0}
-# The centred view needs the player's position, and a search for that takes a second or more.
-SCREEN = {"env.view": "screen"}
-SCREEN_SET = ["--set", "env.view=screen"]
+# With these, nothing needs the player's position, and a search for that takes a second or more.
+SCREEN = {"env.view": "screen", "env.frontier_tries": 0}
+SCREEN_SET = ["--set", "env.view=screen", "--set", "env.frontier_tries=0"]
 
 
 @dataclass
@@ -139,14 +141,26 @@ def as_loaded(replay):
 
 
 class _Caller:
-    def run(self, function, *args):
+    def run(self, call):
+        function, args = pickle.loads(call)
         return function(*args)
+
+
+def _pickled_whole(function, args):
+    """With a test's own functions as code. Its module can take a second to import."""
+    if not function.__module__.rpartition(".")[2].startswith("test_"):
+        return cloudpickle.dumps((function, args))
+    cloudpickle.register_pickle_by_value(module := sys.modules[function.__module__])
+    try:
+        return cloudpickle.dumps((function, args))
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)
 
 
 def in_worker(function, *args):
     """A process holds one emulator, so a test that needs its own makes it in a child."""
     with WorkerProcess(_Caller) as child:
-        return child.call("run", function, *args, seconds=300)
+        return child.call("run", _pickled_whole(function, args), seconds=300)
 
 
 def start(*args, **options):

@@ -30,6 +30,7 @@ from tests.support import (
 )
 from tests.survival.runs import RUN
 
+pytestmark = pytest.mark.usefixtures("brief_scoring")
 BOTH = {"env.observation": "pixels+variables"}
 
 

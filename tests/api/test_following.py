@@ -79,7 +79,7 @@ def test_the_manuals_examples_run_and_it_lists_each_name(monkeypatch):
     page, train = (ROOT / "docs/python.md").read_text(), retro_dqn.train
 
     def briefly(*args, steps, **options):
-        return train(*args, steps=140, settings=QUICK | {"env.max_steps": 10}, **options)
+        return train(*args, steps=120, settings=QUICK | {"env.max_steps": 10}, **options)
 
     monkeypatch.setattr(retro_dqn, "train", briefly, raising=False)
     Path("models").symlink_to(ROOT / "models")

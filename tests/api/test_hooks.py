@@ -47,6 +47,7 @@ def stored_rewards():
     return replay["rewards"][replay["has_step"]].tolist()
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_reward_hook_is_learned_from_as_it_stands_and_returns_stay_raw():
     calls = []
 
@@ -88,6 +89,7 @@ class Awkward(nn.Module):
 
 
 @pytest.mark.parametrize("preset", ["cpu", "curiosity"])
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_network_hook_trains_resumes_and_is_needed_to_load(preset):
     settings = {"ppo.rollout_steps": 64, "agent.batch_size": 16, "ppo.epochs": 1}
     first = train(140, settings, network=Awkward, config=preset)
@@ -158,6 +160,7 @@ class Counted(gymnasium.ObservationWrapper):
         return self.count
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_hooks_file_serves_every_command_and_no_model_loads_it(cli):
     Path("mine.py").write_bytes(b"\xef\xbb\xbf" + HOOKS.replace("\n", "\r\n").encode())
     hooks = ("--hooks", "mine.py")

@@ -15,6 +15,7 @@ from retro_dqn.setup.parts.agents import build_agent
 from tests.agents.test_dqn import SMALL, corridor, learn
 from tests.support import ROOT, config_with
 
+pytestmark = pytest.mark.usefixtures("brief_scoring")
 TINY = {"env.workers": 2, "env.backend": "serial", "warmup_steps": 20, "evaluation.episodes": 1}
 EXAMPLE = re.search(
     r"## Your own loss\n\n```python\n(.*?)\nretro_dqn", (ROOT / "docs/python.md").read_text(), re.S

@@ -14,6 +14,7 @@ from retro_dqn import UserError
 from retro_dqn.envs.gym.env import GameEnv
 from retro_dqn.integration.packing import pack_game
 from retro_dqn.runs.weights import Weights, save_weights
+from tests.api.own_view import LastAction
 from tests.support import FIXTURES, ROOT, config_with, in_worker, spec_of
 
 GAME, EXACT = "Airstriker-Genesis", {"env.sticky": 0, "env.idle_frames": 0}
@@ -162,13 +163,6 @@ def test_what_a_view_lacks_is_named(settings, use, words):
 def test_a_model_with_wrappers_has_no_view_of_its_own():
     with pytest.raises(UserError, match="wrappers"):
         retro_dqn.load_view(model_of(GAME, {}, ["wrappers"]))
-
-
-class LastAction:
-    shape, screens_used = (1,), 0
-
-    def __call__(self, screens, memory, action):
-        return np.array([-1 if action is None else action], np.float32)
 
 
 @pytest.mark.parametrize("env_id", [None, "ALE/Freeway-v5", "Acrobot-v1"])

@@ -56,6 +56,9 @@ def test_boxing_is_played_with_the_scenario_that_reads_a_knockout(monkeypatch):
         raise InterruptedError(run.spec.integration.scenario_path)
 
     monkeypatch.setattr(racing, "train_run", stop)
+    for experiments in ("folder_gaps", "player_view"):  # which take seconds on the Atari
+        monkeypatch.setattr(f"retro_dqn.setup.games.{experiments}.found_once", lambda *_: None)
+    monkeypatch.setattr("retro_dqn.setup.settings.rewards._RANDOM_STEPS", 10)
     with pytest.raises(InterruptedError) as stop:
         racing.run("boxing", 1)
     (ours,), peers = stop.value.args, spec_of("boxing", {}).integration.scenario_path

@@ -11,6 +11,8 @@ from tests.support import AIRSTRIKER, QUICK, QUICK_SETS, WARDEN, finish, in_work
 from tests.survival.forked import Forked
 from tests.toys import nes_rom, toy
 
+pytestmark = pytest.mark.usefixtures("brief_scoring")
+
 
 def state_after_using_memory(rom, byte):
     used = [bytes([byte]) * size for size in (2_000, 9_000, 70_000) for _ in range(100)]

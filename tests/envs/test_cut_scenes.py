@@ -83,6 +83,7 @@ def test_a_death_is_moved_back_by_the_steps_that_were_stored():
 
 
 @pytest.mark.parametrize("skips", [False, True])
+@pytest.mark.usefixtures("brief_scoring")
 def test_training_fills_its_replay_with_play(skips):
     settings = QUICK | SKIPS | {"env.skip_cut_scenes": skips, "env.max_steps": 300}
     settings |= {"env.observation": "variables", "warmup_steps": 1000, "evaluation.episodes": 1}

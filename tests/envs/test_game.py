@@ -17,6 +17,7 @@ from tests.support import (
     FIXTURES,
     HERO_HEALTH,
     ROOT,
+    SCREEN,
     game_copy,
     in_worker,
     spec_of,
@@ -223,7 +224,9 @@ def box_from_99_points(spec, address):
 @pytest.mark.parametrize(("address", "sign"), [(146, 1), (147, -1)])
 def test_a_knockout_ends_the_bout_and_pays_the_winner(address, sign):
     scenario = str(ROOT / "integrations/Boxing-Atari2600/knockout/scenario.json")
-    last = in_worker(box_from_99_points, spec_of("Boxing-Atari2600", scenario=scenario), address)
+    actions = ["UP", "DOWN", "LEFT", "RIGHT", "tap BUTTON", "RIGHT+tap BUTTON"]
+    spec = spec_of("Boxing-Atari2600", SCREEN | {"env.actions": actions}, scenario=scenario)
+    last = in_worker(box_from_99_points, spec, address)
     assert last.terminated and last.episode.steps < 1500 and last.reward == sign
     assert 80 < sign * last.episode.raw_return <= 100
 

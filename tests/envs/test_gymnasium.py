@@ -210,6 +210,7 @@ def test_atari_trains_on_pixels_and_on_ram(env, settings, shape):
     assert result.updates > 0 and retro_dqn.load(result.run_dir).observation_shape == shape
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_games_variables_can_be_what_is_seen(cli):
     settings = {"env.observation": "variables"}
     with retro_dqn.make_env(settings=settings) as env:
@@ -222,6 +223,7 @@ def test_a_games_variables_can_be_what_is_seen(cli):
     assert cli("eval", RUN, "--episodes", 1, "--json").json["lengths"] == [40]
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_only_curiosity_trains_with_no_reward_and_its_own_is_no_return(cli, tmp_path):
     scenario = {"done": {"variables": {"hero": {"op": "zero"}}}}
     game = ("--game", game_copy(tmp_path / "g", {"scenario.json": scenario}), *QUICK_SETS)

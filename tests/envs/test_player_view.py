@@ -12,7 +12,7 @@ from retro_dqn.envs.position import read_position
 from retro_dqn.envs.views.contrast import high_contrast
 from retro_dqn.envs.views.player import PlayerView
 from retro_dqn.envs.views.view import Memory
-from tests.support import FIXTURES, GAME, ROOT, config_with, spec_of
+from tests.support import FIXTURES, GAME, NO_AUTO, ROOT, config_with, spec_of
 from tests.toys import TICK, X, nes_rom, toy
 
 WALL, HERO = (32, 56, 236), (188, 0, 188)  # Vigilante Ninja's, which are nearly one grey
@@ -110,7 +110,7 @@ def test_the_readmes_env_fits_a_default_model_and_refuses_one_of_the_other_view(
 def test_without_a_player_auto_shows_the_screen_and_says_so_and_player_refuses(cli):
     game = toy(nes_rom(TICK), {"x": X}, {"x": {"reward": 1}})
     assert spec_of(game, {"env.view": "auto"}).env.view == "screen"
-    said = cli("check", game, "--steps", 0, "--set", "env.view=auto")
+    said = cli("check", game, "--steps", 0, *NO_AUTO, "--set", "env.view=auto")
     assert "no position of the player" in said.out, said
     with pytest.raises(UserError, match=r"no player was found in Toy.*env\.player"):
         spec_of(game, {"env.view": "player"})

@@ -131,6 +131,7 @@ def test_x_arrives_though_the_header_asks_for_three_buttons(one_play, actions, b
     assert played.mean_return >= 38
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_train_prints_the_set_a_model_keeps_it_and_other_buttons_can_be_held(one_play, cli, caplog):
     caplog.set_level("INFO", "retro_dqn")
     game = game_of(WALK)

@@ -8,8 +8,15 @@ from retro_dqn.errors import UserError
 from tests.support import NO_AUTO, QUICK, spec_of
 from tests.toys import CLOCK, TICK, X, Y, Z, add, nes_rom, pressing, store, toy, when
 
+pytestmark = pytest.mark.usefixtures("brief_scoring")
 PIT = pressing("RIGHT", add(X, 1)) + when(X, 100, store(X, 0), add(Y, -1))
 ENDING = {"op": "zero"}
+
+
+@pytest.fixture(autouse=True)
+def few_plays(monkeypatch):
+    """A toy is the same all through."""
+    monkeypatch.setattr("retro_dqn.experiments.life._ROUNDS", 2)
 
 
 def game_of(each_frame, name="lives", reward=None, **settings):

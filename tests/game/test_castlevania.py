@@ -23,6 +23,7 @@ from tests.support import (
     warden_state,
 )
 
+pytestmark = pytest.mark.usefixtures("brief_scoring")
 PREFIX = "Castlevania-aria-of-sorrow-"
 BRIEFLY = "--steps", 20, *QUICK_SETS, *SCREEN_SET
 STATES = {

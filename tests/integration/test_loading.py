@@ -25,6 +25,7 @@ from tests.support import (
     GAME,
     HERO_ADDRESS,
     NO_AUTO,
+    SCREEN_SET,
     THEIR_GAMES,
     WARDEN,
     game_copy,
@@ -175,7 +176,7 @@ def test_a_known_rom_with_no_header_is_told_by_its_hash(tmp_path, cli):
     game = game_copy(tmp_path / "integrations/Bare-Genesis", files, AIRSTRIKER)
     (tmp_path / "dump.bin").write_bytes(rom)
     assert cli("import", "dump.bin", "--json").json["imported"][0]["games"] == ["Bare-Genesis"]
-    flags = "--steps", 0, *NO_AUTO, "--set", "env.actions=[B]", "--set", "env.view=screen"
+    flags = "--steps", 0, *NO_AUTO, "--set", "env.actions=[B]", *SCREEN_SET
     flags += "--set", "reward.life=null"
     assert cli("check", game, *flags, "--json").json["variables"]["lives"] == 3
 

@@ -9,6 +9,7 @@ import retro_dqn
 from tests.support import AIRSTRIKER, NO_AUTO, QUICK, spec_of, write_files
 from tests.toys import nes_rom
 
+pytestmark = pytest.mark.usefixtures("brief_scoring")
 OWN = Path("integrations/Airstriker-Genesis")
 SHORT = {"reward": {"time": {"reward": 2}}, "done": {"variables": {"lives": {"op": "zero"}}}}
 ONE_STEP = {"env.max_steps": 1}

@@ -16,7 +16,7 @@ from retro_dqn.integration.movie import read_movie
 from retro_dqn.playback.sdl import pygame
 from retro_dqn.playback.style import MARKED
 from tests.playback.test_watching import BOSS_BAR, HEALTH_BAR, shows
-from tests.support import QUICK, QUICK_SETS, ROOT, WARDEN, finish, wait_for
+from tests.support import QUICK, QUICK_SETS, ROOT, SCREEN_SET, WARDEN, finish, wait_for
 
 
 class Gamepad:
@@ -97,8 +97,11 @@ def test_the_person_has_pad_2_and_that_movie_plays_but_teaches_nothing(screen, c
     screen.xdotool("key", "q")
     assert finish(pad.process).status == 0
     assert pressed("us.bk2", ATARI, "LEFT").any(axis=(0, 2)).tolist() == [False, True]
-    assert cli("play", "us.bk2", "--video", "us.mp4").status == 0 and Path("us.mp4").exists()
-    assert "has two players" in cli("train", "--demo", "us.bk2", *QUICK_SETS).err
+    assert (
+        cli("play", "us.bk2", "--video", "us.mp4", *SCREEN_SET).status == 0
+        and Path("us.mp4").exists()
+    )
+    assert "has two players" in cli("train", "--demo", "us.bk2", *QUICK_SETS, *SCREEN_SET).err
 
 
 @pytest.mark.parametrize(

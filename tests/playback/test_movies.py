@@ -31,6 +31,7 @@ from tests.support import (
     FIXTURES,
     GAME,
     NO_AUTO,
+    SCREEN,
     WARDEN,
     game_copy,
     in_worker,
@@ -81,12 +82,12 @@ def test_a_version_1_movie_plays_wherever_it_lies(cli):
 
 
 def test_a_models_movie_keeps_in_step_on_a_core_that_reloads(cli):
-    spec, outputs = (
-        spec_of("Boxing-Atari2600", {"env.max_steps": 150, "env.view": "screen"}),
-        Outputs(movie_folder=Path()),
-    )
+    actions = ["UP", "DOWN", "LEFT", "RIGHT", "BUTTON", "RIGHT+BUTTON"]  # a search takes seconds
+    spec = spec_of("Boxing-Atari2600", SCREEN | {"env.max_steps": 150, "env.actions": actions})
+    outputs = Outputs(movie_folder=Path())
     score = show(spec, simple_player("random", spec.env), 1, 1, outputs)
-    assert cli("play", outputs.files[0], "--json").json["returns"] == score.returns
+    played = cli("play", outputs.files[0], "--set", f"env.actions={actions}", "--json")
+    assert played.json["returns"] == score.returns != [0]
 
 
 def test_a_moved_movie_finds_its_game_or_says_how_to_name_it(cli, solved):

@@ -25,6 +25,7 @@ def test_a_file_that_extends_an_earlier_run_learns_as_that_did():
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.usefixtures("brief_scoring")
 def test_an_earlier_runs_config_learns_as_it_did(version):
     """Release aaf4b8d trained the stored weights by these settings, through long stalls."""
     settings = {"env.max_steps": 150, "agent.precision": "fp32", "evaluation.episodes": 1}

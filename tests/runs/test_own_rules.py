@@ -10,7 +10,7 @@ import safetensors.torch
 
 import retro_dqn
 from retro_dqn.envs.games.game import Start
-from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.envs.vector.vector_env import VectorEnv, _method
 from retro_dqn.integration import files
 from retro_dqn.runs.folder import RunFolder
 from retro_dqn.runs.journal import hashes_of
@@ -19,6 +19,7 @@ from tests.support import (
     GAME,
     NO_AUTO,
     QUICK,
+    SCREEN,
     WARDEN,
     game_copy,
     spec_of,
@@ -29,7 +30,7 @@ from tests.support import (
 SCORE = ("--episodes", 2, "--seed", 1, "--set", "env.max_steps=60", "--epsilon", 1, "--json")
 RAN = 'error("THE SCRIPT " .. "RAN") function pay() return 1 end'
 TINY = QUICK | {"env.max_steps": 5}
-ONE_PUNCH = {"env.actions": ["NOOP", "tap BUTTON"]}  # finding its actions takes seconds
+ONE_PUNCH = SCREEN | {"env.actions": ["NOOP", "tap BUTTON"]}  # finding its actions takes seconds
 
 
 def trained(game, run_dir="run", settings=TINY, **options):
@@ -211,12 +212,12 @@ def test_boxing_rewards_its_winner_and_a_run_on_its_earlier_scenario_goes_on(cli
 
     with VectorEnv(spec_of("Boxing-Atari2600", ONE_PUNCH), 1) as envs:
         envs.reset({0: Start(0)})
-        envs.call(0, set_boxers_score, 0x99)
+        set_boxers_score(envs, 0x99)
         envs.step([0], [0])
-        envs.call(0, set_boxers_score, 0xC0)  # as the game draws "KO"
+        set_boxers_score(envs, 0xC0)  # as the game draws "KO"
         steps = envs.step([0], [0])
     assert steps.results["reward"][0] == 1 and steps.episodes[0].raw_return == 100
 
 
-def set_boxers_score(env, digits):
-    env.retro_game.emulator.poke(146, "|u1", digits)
+def set_boxers_score(envs, digits):
+    envs.call(0, _method, "retro_game.emulator.poke", 146, "|u1", digits)

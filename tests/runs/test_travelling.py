@@ -14,7 +14,8 @@ import retro_dqn
 from retro_dqn.runs.weights import load_weights
 from tests.support import FIXTURES, QUICK, WARDEN, game_copy, state_with_boss_health, write_files
 
-SCORE = ("--episodes", 6, "--seed", 1, "--set", "env.max_steps=90", "--epsilon", 0.5, "--json")
+pytestmark = pytest.mark.usefixtures("brief_scoring")
+SCORE = ("--episodes", 4, "--seed", 1, "--set", "env.max_steps=90", "--epsilon", 0.5, "--json")
 LUA = {
     "scenario.json": {"reward": {"script": "lua:pay"}, "scripts": ["pay.lua"]},
     "pay.lua": "function pay() return 1 end",

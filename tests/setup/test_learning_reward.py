@@ -19,6 +19,8 @@ from tests.support import QUICK, QUICK_SETS, config_with, game_copy, layers_of, 
 from tests.survival.runs import RUN
 from tests.toys import CLOCK, TICK, X, Y, add_wide, at_least, nes_rom, pressing, toy, when
 
+pytestmark = pytest.mark.usefixtures("brief_scoring")
+
 
 def charging(cost):
     terms = {"boss": {"penalty": -1}, "hero": {"penalty": cost}}

@@ -77,6 +77,7 @@ def test_starts_move_backward_from_each_reward_as_the_agent_succeeds():
 
 
 @pytest.mark.parametrize("preset", ["cpu", "ppo"])
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_run_scores_true_starts_alone_and_resumes_with_its_demos(solved, preset):
     movies = [shutil.copy(solved.movie, name) for name in ("a.bk2", "b.bk2")]
     settings = QUICK | {"ppo.rollout_steps": 64, "agent.batch_size": 16, "ppo.epochs": 1}
@@ -98,6 +99,7 @@ def test_a_run_scores_true_starts_alone_and_resumes_with_its_demos(solved, prese
     assert saved_state()["curriculum"]["success"] == success and any(success)
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_buttons_that_match_no_action_are_counted(solved, cli):
     options = ("--demo", solved.movie, "--steps", 2, *QUICK_SETS)
     said = cli("train", *options, "--set", "env.actions=[LEFT, RIGHT, UP]").out
@@ -198,6 +200,7 @@ def test_standing_still_is_not_taught_as_attacking(cli, wrappers):
     assert {name: count for name, count in counts.items() if count} == {"RIGHT": 6}
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_demo_with_no_action_in_it_does_not_stop_training():
     movie = mostly_standing_still(moves=0)
     assert retro_dqn.train(GAME, steps=150, demo=movie, settings=QUICK).updates

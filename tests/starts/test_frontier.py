@@ -103,6 +103,7 @@ def test_a_try_begins_with_more_random_actions():
     assert not is_random[32:].any() and not is_random[:, 100:].any()
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_checkpoint_keeps_the_archive_and_its_cells_still_play():
     settings = QUICK | FRONTIER | {"env.max_steps": 150, "env.actions": ["NOOP"]}
     game = forked_road(has_a_script=True)

@@ -8,7 +8,7 @@ import pytest
 import retro_dqn
 from retro_dqn.envs.games.game import Start
 from retro_dqn.envs.vector.start_chooser import StartChooser
-from retro_dqn.envs.vector.vector_env import VectorEnv
+from retro_dqn.envs.vector.vector_env import VectorEnv, _method
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.setup.request import Request
 from retro_dqn.setup.resolve import resolve
@@ -16,6 +16,8 @@ from retro_dqn.setup.settings.rewards import describe_reward, settle_reward
 from retro_dqn.starts.training_starts import TrainingStarts
 from tests.support import GAME, HERO_HEALTH, QUICK, game_copy, layers_of, spec_of
 from tests.toys import CLOCK, TICK, X, Y, add, at_least, nes_rom, pressing, store, toy, when
+
+pytestmark = pytest.mark.usefixtures("brief_scoring")
 
 
 class Rewinding(StartChooser):
@@ -71,12 +73,8 @@ def test_a_rewind_keeps_the_frame_stack_the_pad_and_the_baseline_of_a_win(backen
             steps, stack = envs.step([0], [0]), envs.observations[0].tolist()
             assert stacks.setdefault(stack[-3], stack) == stack  # by its clock
             rewinds += bool(steps.earlier_frames)
-            assert envs.call(0, finishes_as_won) == (stack[-3] - first_clock >= 180)
+            assert envs.call(0, _method, "game.finish") == (stack[-3] - first_clock >= 180)
     assert rewinds > 5
-
-
-def finishes_as_won(env):
-    return env.game.finish()
 
 
 def test_replay_has_the_stack_that_a_rewind_began_with():
@@ -133,7 +131,7 @@ def test_a_run_logs_only_episodes_that_were_played_whole():
         def on_episode(self, progress, episode):
             self.append(episode)
 
-    settings = QUICK | {"env.max_steps": 60, "env.rewind_share": 0.5}
-    run = retro_dqn.train(steps=240, seed=0, settings=settings, callbacks=[told := Episodes()])
-    retro_dqn.train(resume=run.run_dir, steps=480, callbacks=[told])
-    assert [episode.steps for episode in told] == [60] * 4
+    settings = QUICK | {"env.max_steps": 30, "env.rewind_share": 0.5}
+    run = retro_dqn.train(steps=120, seed=0, settings=settings, callbacks=[told := Episodes()])
+    retro_dqn.train(resume=run.run_dir, steps=240, callbacks=[told])
+    assert [episode.steps for episode in told] == [30] * 4

@@ -17,6 +17,7 @@ from retro_dqn.system.signals import StopRequest
 from tests.support import NO_AUTO, QUICK, QUICK_SETS, finish, game_copy, start, write_files
 from tests.survival.runs import RUN, assert_logs_go_only_forward, episodes_of, saved_state
 
+pytestmark = pytest.mark.usefixtures("brief_scoring")
 SERIAL = QUICK | {"env.backend": "serial", "evaluation.episodes": 1}
 LUA = {"scenario.json": {"reward": {"script": "lua:pay"}, "scripts": ["s.lua"]}}
 

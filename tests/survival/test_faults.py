@@ -20,6 +20,7 @@ from tests.support import (
     COMMAND,
     QUICK,
     QUICK_SETS,
+    SCREEN,
     finish,
     game_copy,
     is_gone,
@@ -68,6 +69,7 @@ def freeze_during_a_save(process):
     pytest.fail("the run ended")
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_second_ctrl_c_quits_at_once_and_harms_nothing():
     with running(*OFTEN) as (process, workers):
         for worker in workers:  # the first Ctrl-C now waits for a step that never ends
@@ -83,6 +85,7 @@ def test_a_second_ctrl_c_quits_at_once_and_harms_nothing():
     assert_logs_go_only_forward(retro_dqn.train(resume=RUN, steps=steps).episodes)
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_every_kill_resumes_from_a_whole_checkpoint_and_leaves_nothing():
     rng, shared_before = random.Random(0), set(Path("/dev/shm").iterdir())
 
@@ -137,6 +140,7 @@ class Saboteur(retro_dqn.Callback):
 @pytest.mark.parametrize(
     ("number", "how"), [(signal.SIGSEGV, "died of signal 11"), (signal.SIGSTOP, "gave no answer")]
 )
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_crashed_or_hung_worker_is_restarted(number, how, monkeypatch, caplog):
     monkeypatch.setattr("retro_dqn.envs.vector.subprocess.HANG_SECONDS", 2)
     saboteur = Saboteur(number, [110])
@@ -169,7 +173,7 @@ def test_atari_workers_are_recycled_before_their_leak_matters(monkeypatch):
             seen.update(workers_of())
 
     strangers = workers_of()
-    settings = QUICK | {"env.workers": 1, "env.max_steps": 10}
+    settings = QUICK | SCREEN | {"env.workers": 1, "env.max_steps": 10}
     retro_dqn.train("Pong-Atari2600", steps=55, settings=settings, callbacks=[Census()])
     assert len(seen - strangers) == 3  # for episodes 1 to 2, 3 to 4, and 5 to 6
 
@@ -194,6 +198,7 @@ def test_a_read_only_folder_gets_one_message(quick_run):
     assert "Make it writable" in done.stderr and saved_state()["progress"]["steps"] == 601
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_loss_that_becomes_infinite_replaces_nothing(cli):
     huge = {"reward.clip": None, "reward.scale": 1e25, "warmup_steps": 500}
     settings = QUICK | huge | {"network.value": "scalar", "agent.loss": "squared"}
@@ -220,6 +225,7 @@ def test_a_reward_that_is_no_usable_number_is_named(cli, reward, words):
     ("groups", "file"),
     [("0::/pod/job", "pod/memory.max"), ("4:memory:/job", "memory/job/memory.limit_in_bytes")],
 )
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_replay_beyond_the_containers_memory_is_refused_with_a_size_that_fits(
     cli, monkeypatch, groups, file
 ):

@@ -69,12 +69,14 @@ def saved_config():
     return yaml.safe_load((RUN / "config.yaml").read_text())
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_new_limits_replace_all_the_old_ones(run, quick_run):
     result = retro_dqn.train(resume=run, episodes=quick_run.episodes + 2)
     assert result.stopped_by == "episodes" and result.steps > 601
     assert saved_config()["steps"] is None
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_run_that_saves_no_replay_warms_up_again():
     settings = QUICK | {"checkpoint.replay": False, "agent.steps_per_update": 10}
     settings |= {"agent.batch_size": 8}
@@ -83,6 +85,7 @@ def test_a_run_that_saves_no_replay_warms_up_again():
     assert retro_dqn.train(resume=RUN, steps=404).updates == 20
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_gpu_runs_settings_resume_on_a_cpu(run, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     config = saved_config()
@@ -100,6 +103,7 @@ def test_a_gpu_run_resumes_on_a_cpu_and_back():
     assert updates == sorted(set(updates))
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_damaged_checkpoint_falls_back_and_the_logs_follow(run, quick_run, cli):
     retro_dqn.train(resume=run, steps=751)
     newest = checkpoints()[-1]
@@ -160,6 +164,7 @@ def test_a_version_1_run_resumes():
     assert_logs_go_only_forward(result.episodes)
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_changed_game_is_named_and_a_file_saved_again_is_no_change(cli):
     game = game_copy(Path("game"))
     retro_dqn.train(game, steps=10, settings=QUICK, run_dir=RUN)
@@ -219,6 +224,7 @@ def test_load_checkpoints_and_evaluations_do_not_disturb_a_seed(monkeypatch):
     assert calm == busy
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_a_moved_game_is_named_by_its_old_path(cli):
     game = game_copy(Path("game"))
     retro_dqn.train(game, steps=2, settings=QUICK, run_dir=RUN)

@@ -27,6 +27,7 @@ from tests.support import (
     FIXTURES,
     NO_AUTO,
     QUICK_SETS,
+    SCREEN_SET,
     WARDEN,
     game_copy,
     spec_of,
@@ -41,7 +42,8 @@ TRAIN = ("train", "--steps", 2, *QUICK_SETS, "--json", "--game")
 
 def test_a_bare_rom_takes_the_folder_that_its_hash_names(cli):
     write_files(Path(), {"p.a26": (package_folder("ale_py") / "roms/pong.bin").read_bytes()})
-    report = cli("eval", "--game", "p.a26", "--policy", "random", "--episodes", 1, "--json").json
+    briefly = "--episodes", 1, "--set", "env.max_steps=50", *SCREEN_SET
+    report = cli("eval", "--game", "p.a26", "--policy", "random", *briefly, "--json").json
     assert report["game"] == "Pong-Atari2600" and list(report["action_counts"]) == [
         "NOOP",
         "UP",

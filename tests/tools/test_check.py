@@ -313,7 +313,7 @@ def test_a_bar_that_is_emptied_after_a_lost_round_is_a_warning_and_is_not_learne
     rom = nes_rom(when(X, 0, fight, holds=False) + lost, store(X, 100) + store(Y, 176))
     variables, ends = {"health": X, "rival": Y, "pause": CLOCK}, {"pause": at_least(30)}
     game = toy(rom, variables, {"rival": {"penalty": -1}}, ends, actions=["NOOP", "B"])
-    findings = cli("check", game, "--steps", 200, "--json").json["findings"]
+    findings = cli("check", game, "--steps", 200, *NO_AUTO, "--json").json["findings"]
     assert any("'rival' leapt from 176 to 0" in finding["message"] for finding in findings)
     idle = cli("eval", "--game", game, "--policy", "hold:NOOP", "--episodes", 1, "--json").json
     assert (idle["mean_return"], idle["mean_correction"]) == (176, -176)

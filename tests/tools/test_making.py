@@ -17,6 +17,7 @@ from tests.support import (
     BOSS_HEALTH,
     FIXTURES,
     NO_AUTO,
+    SCREEN_SET,
     WARDEN,
     game_copy,
     in_worker,
@@ -169,7 +170,7 @@ def test_new_writes_a_folder_that_stable_retro_opens_too(tmp_path, cli, rom):
     Path("download.zip").write_bytes(zipped({f"Game{rom.suffix.upper()}": rom.read_bytes()}))
     result = cli("new", "my game", "--rom", "download.zip")
     assert result.status == 0 and "retro-dqn state './my game'" in result.out
-    report = cli("check", "my game", "--steps", 0, *NO_AUTO, "--json").json
+    report = cli("check", "my game", "--steps", 0, *NO_AUTO, *SCREEN_SET, "--json").json
     assert report["ok"] and any(
         "whatever the agent does" in f["message"] for f in report["findings"]
     )

@@ -65,7 +65,10 @@ def test_arrays_decode_what_stable_retro_writes(game):
         (WARDEN, ["--value", BOSS_HEALTH], ["boss"], 1),
     ],
 )
-def test_ram_finds_the_published_variables(tmp_path, cli, folder, query, names, within):
+def test_ram_finds_the_published_variables(
+    tmp_path, cli, monkeypatch, folder, query, names, within
+):
+    monkeypatch.setattr("retro_dqn.experiments.plays.RANDOM_PLAYS", 5)
     published = read_json(folder / "data.json")["info"]
     unlabelled = game_copy(tmp_path / "g", {"data.json": None, "scenario.json": None}, folder)
     found = entries(cli("ram", unlabelled, *query, "--seconds", 12, "--json"))[:within]

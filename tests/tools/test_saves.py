@@ -261,7 +261,7 @@ def test_a_game_is_walked_stage_by_stage_and_one_model_is_scored_on_each(quest, 
         for k, v in (QUICK | {"evaluation.episodes": 3}).items()
         for part in ("--set", f"{k}={v}")
     ]
-    trained = cli("train", "--game", quest, *states, *sets, "--steps", 300, "--run-dir", "run")
+    trained = cli("train", "--game", quest, *states, *sets, "--steps", 120, "--run-dir", "run")
     assert [line.split()[:2] for line in trained.out.splitlines() if line[:2] in ("S5", "S6")] == [
         ["S5", "1"],
         ["S6", "1"],

@@ -24,6 +24,7 @@ def test_the_first_hit_loses_a_no_hit_fight(cli):
     assert max(no_hit["lengths"]) < min(plain["lengths"]) / 2
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_each_state_has_a_row_and_its_name_stays_text_in_the_table(cli):
     odd = "=Nearly, won"
     game = game_copy(Path("g"), {f"{odd}.state": state_with_boss_health(8)})

@@ -8,7 +8,7 @@ from retro_dqn.records.steps import Episode
 from retro_dqn.runs.weights import load_weights
 from retro_dqn.training.comparison import beats
 from retro_dqn.training.evaluation import Games, play_episodes
-from tests.support import BOSS_HEALTH, ROOT, game_copy, spec_of
+from tests.support import BOSS_HEALTH, ROOT, SCREEN_SET, game_copy, spec_of
 
 
 def random_score(spec, workers, episodes, seed=0, batches=1, **options):
@@ -19,7 +19,7 @@ def random_score(spec, workers, episodes, seed=0, batches=1, **options):
 
 
 def test_a_score_depends_on_the_seed_and_not_on_the_workers():
-    spec = spec_of(settings={"env.max_steps": 200})
+    spec = spec_of(settings={"env.max_steps": 80})
     alone = random_score(spec, 1, 5)
     assert alone == random_score(spec, 3, 5) != random_score(spec, 3, 5, seed=1)
     assert alone == random_score(spec, 4, 5, batches=2) == random_score(spec, 3, 5, batches=3)
@@ -46,7 +46,9 @@ def test_the_interval_is_students(count, t):
 
 def test_eval_holds_an_action_and_knows_no_wins_where_none_is_defined(tmp_path, cli):
     game = game_copy(tmp_path / "g", {"retro-dqn.yaml": None})
-    report = cli("eval", "--game", game, "--policy", "hold:up+b", "--episodes", 1, "--json").json
+    report = cli(
+        "eval", "--game", game, "--policy", "hold:up+b", "--episodes", 1, *SCREEN_SET, "--json"
+    ).json
     assert (report["win_rate"], report["ci95"], report["endings"]) == (None, None, {"done": 1})
     assert {name for name, count in report["action_counts"].items() if count} == {"UP+B"}
     assert report["returns"] == [report["mean_return"]] and report["mean_return"] > 0

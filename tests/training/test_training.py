@@ -15,7 +15,7 @@ from tests.survival.runs import episodes_of, flattened, same_weights, saved_stat
 def test_a_short_run_with_the_shipped_defaults_beats_random_play_and_a_held_attack():
     # The default number of workers follows the machine's cores.
     settings = {"env.workers": 16, "evaluation.episodes": 12, "evaluation.every_steps": None}
-    result = retro_dqn.train(steps=14_000, seed=0, device="cpu", settings=settings)
+    result = retro_dqn.train(steps=9_000, seed=0, device="cpu", settings=settings)
     held = retro_dqn.evaluate(policy="hold:UP+B", episodes=8, seed=0)
     assert result.best_evaluation.mean_return > held.ci95[1]
     assert result.best_evaluation.ci95[0] > result.random_play.ci95[1]
@@ -79,6 +79,7 @@ def test_the_command_reports_its_run(cli):
     assert report["run_dir"] in cli("play").out
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_with_no_limit_a_run_takes_the_presets_length_and_says_so(cli):
     result = cli("train", "--set", "default_length={steps: 120}", *QUICK_SETS, "--json")
     assert result.json["steps"] == 120 and "120 steps (the preset's length)" in result.err
@@ -99,6 +100,7 @@ def test_a_callback_can_end_a_run_which_is_saved():
     assert saved_state(result.run_dir)["progress"]["steps"] == 151
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_minutes_end_a_run():
     result = retro_dqn.train(minutes=0.005, steps=10**9, settings=QUICK)
     assert result.stopped_by == "minutes" and result.seconds >= 0.3
@@ -128,6 +130,7 @@ def test_each_preset_trains_resumes_and_plays(preset, cli):
     assert cli("play", "run", "--json").json["lengths"] == [8]
 
 
+@pytest.mark.usefixtures("brief_scoring")
 def test_init_from_starts_with_a_models_weights_and_settings(quick_run, cli):
     model = quick_run.run_dir / "weights/last.safetensors"
     assert (

@@ -28,7 +28,7 @@ class Rogue:
 @pytest.mark.parametrize(("method", "words"), [("crash", "signal 11"), ("hang", "no answer")])
 def test_a_crash_or_hang_is_a_message_and_leaves_no_process(method, words):
     with WorkerProcess(Rogue) as worker, pytest.raises(WorkerLost, match=words):
-        worker.call(method, seconds=2)
+        worker.call(method, seconds=0.5 if method == "hang" else 60)
     assert is_gone(worker.pid)
 
 
@@ -94,7 +94,7 @@ def test_workers_outlive_a_killed_fork_server_and_a_new_one_takes_over():
         with WorkerProcess(Rogue) as worker:
             assert (orphan.call("echo", 2), worker.call("echo", 3)) == (2, 3)
         with pytest.raises(WorkerLost, match="no answer"):
-            orphan.call("hang", seconds=1)
+            orphan.call("hang", seconds=0.3)
     wait_for(lambda: is_gone(orphan.pid), seconds=10)
 
 
