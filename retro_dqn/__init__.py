@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         make_env,
         make_vec_env,
         solve,
+        solve_stages,
         train,
     )
 
@@ -26,6 +27,7 @@ __all__ = [
     "make_env",
     "make_vec_env",
     "solve",
+    "solve_stages",
     "train",
 ]
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from retro_dqn.agents.policy import Policy
     from retro_dqn.envs.views.model_view import ModelView
     from retro_dqn.tools.solving import SolveResult
+    from retro_dqn.tools.stages.solving import StagesResult
     from retro_dqn.training.result import TrainResult
 
 log = logging.getLogger("retro_dqn")
@@ -209,6 +210,31 @@ def solve(
     with closing(SearchProgress(progress)) as show:
         limits, request = (minutes, steps, stop_at), _request(game, challenge=challenge, **options)
         return solving.solve(request, *limits, seed, movie, film, save_state, show)
+
+
+def solve_stages(
+    game: Name,
+    stages: int | None = None,
+    *,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    out: Name | None = None,
+    video: Name | None = None,
+    play: Sequence[Name] = (),
+    progress: bool | None = None,
+    **options: Any,
+) -> StagesResult:
+    """As `retro-dqn solve --stages`, where None is `all`."""
+    from retro_dqn.playback.progress import WalkProgress
+    from retro_dqn.tools.stages import solving
+
+    if stages is not None and not (isinstance(stages, Integral) and stages > 0):
+        raise UserError(f"stages: give a number from 1, or None for all, and not {stages!r:.60}.")
+    movie, film = (Path(path).expanduser() if path else None for path in (out, video))
+    with closing(WalkProgress(progress)) as show:
+        request, limits = _request(game, **options), (stages, minutes, steps)
+        return solving.solve_stages(request, *limits, seed, movie, film, [*map(Path, play)], show)
 
 
 def load(

@@ -34,8 +34,11 @@ _SLOT = np.dtype([("tier", int), ("steps", int), ("cost", float)])
 class Archive(Generic[C]):
     """It keeps one cell for each key, and draws the cheapest, by its tier, visits and failures."""
 
-    def __init__(self, rng: random.Random, most_bytes: int = MOST_BYTES) -> None:
-        self._rng, self._most_bytes = rng, most_bytes
+    def __init__(
+        self, rng: random.Random, most_bytes: int = MOST_BYTES, depth_power: float = _DEPTH_POWER
+    ) -> None:
+        """A higher `depth_power` keeps the draws nearer to the front."""
+        self._rng, self._most_bytes, self._depth_power = rng, most_bytes, depth_power
         self._most_hits = self._most_steps = math.inf
         self._tier_of: dict[Hashable, int] = {}
         self._tiers = np.zeros(0, _TIER)
@@ -47,6 +50,10 @@ class Archive(Generic[C]):
     def __iter__(self) -> Iterator[C]:
         """In the order in which their keys came."""
         return iter(self._cells)
+
+    def get(self, key: Hashable) -> C | None:
+        slot = self._slot_of.get(key)
+        return None if slot is None else self._cells[slot]
 
     @property
     def _is_a_race(self) -> bool:
@@ -80,7 +87,7 @@ class Archive(Generic[C]):
         self._tiers["tries"] = [tries[tier] for tier in self._tier_of]
 
     def add(self, cell: C) -> None:
-        """Of two cells with one key, that with fewer failures stays, or else the quicker."""
+        """Of two cells with one key, the better arrival stays."""
         if cell.hits > self._most_hits or cell.steps > self._most_steps:
             return
         slot = self._slot_of.setdefault(cell.key, len(self._cells))
@@ -90,9 +97,9 @@ class Archive(Generic[C]):
                 self._slots = np.resize(self._slots, 2 * slot)
         else:
             old = self._cells[slot]
-            if not old.steps or (old.failures, old.steps) <= (cell.failures, cell.steps):
+            if not old.steps or old.arrival <= cell.arrival:
                 return self.visit(old, _VISITS_FOR_MEETING_AGAIN)
-            cell.visits = cell.visits if self._is_a_race else old.visits
+            cell.visits = cell.visits if self._is_a_race or cell.hits < old.hits else old.visits
             self._cells[slot], self.size_bytes = cell, self.size_bytes - old.size_bytes
         self._slots[slot] = (self._tier(cell), cell.steps, 0)
         self.visit(cell, 0)
@@ -139,7 +146,7 @@ class Archive(Generic[C]):
         tiers, slots = self._tiers, self._slots[: len(self._cells)]
         fewer_hits = (tiers["hits"][tiers["progress"].argmax()] - tiers["hits"]).clip(min=0)
         tries = tiers["tries"] + _TRIES_FOR_EACH_HIT_FEWER * fewer_hits
-        by_tier = (1.0 + tiers["depth"]) ** _DEPTH_POWER * (1 + tries)
+        by_tier = (1.0 + tiers["depth"]) ** self._depth_power * (1 + tries)
         costs = by_tier[slots["tier"]] * slots["cost"]
         if self._is_a_race:
             late = slots["steps"] - tiers["steps"][slots["tier"]]

@@ -30,5 +30,10 @@ class Cell:
         return self.tier, self.place
 
     @property
+    def arrival(self) -> tuple[float, ...]:
+        """Of two cells with one key, the lower stays."""
+        return self.failures, self.steps
+
+    @property
     def size_bytes(self) -> int:
         return _OVERHEAD_BYTES

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import re
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -108,6 +109,15 @@ _REQUEST_OPTIONS: dict[str, Any] = {
     "data": Data,
     "integrations": Integrations,
 }
+
+
+def stage_count(text: str) -> int | None:
+    """Of --stages. None is all."""
+    if text.strip().lower() == "all":
+        return None
+    if not re.fullmatch("[1-9][0-9]{0,2}", text):
+        raise BadParameter("give a number from 1 to 999, or all.", param_hint="--stages")
+    return int(text)
 
 
 def option(name: str, annotation: Any, default: Any = None) -> Parameter:

@@ -59,6 +59,9 @@ def play(
         int, Option(min=1, max=2, metavar="N", help="With 2, you have pad 2 against the agent.")
     ] = 1,
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many to play.")] = 1,
+    stages: Annotated[
+        str | None, Option(metavar="N|all", help="Play the stages of solve --stages in a row.")
+    ] = None,
     best_of: Annotated[
         int | None, Option(min=1, max=100_000, metavar="N", help="Play N, and show only the best.")
     ] = None,
@@ -83,6 +86,10 @@ def play(
         raise BadParameter("holds one episode. For several, give --bk2 DIR.", param_hint="--out")
     if players > 1 and (best_of or not render):
         raise BadParameter("needs --render, and no --best-of.", param_hint="--players")
+    is_plain = episodes == players == 1 and not (best_of or bk2 or out or save_state)
+    if stages and (not is_plain or (model or "").lower().endswith(".bk2")):
+        others = "--episodes, --best-of, --players, --bk2, --out or --save-state"
+        raise BadParameter(f"is for a model, with no {others}.", param_hint="--stages")
     from retro_dqn.envs.movie_player import MoviePlayer
     from retro_dqn.integration.movie import is_movie, movie_from_bytes, read_movie
     from retro_dqn.playback.movies import show_movie
@@ -115,6 +122,14 @@ def play(
         with MoviePlayer(spec, movie) as player:
             score, movies = show_movie(player, outputs), [player.played]
         report = {"game": spec.name, "movie": str(movie.path)}
+    elif stages:
+        from retro_dqn.tools.stages.playing import TRIES, StagePlay
+
+        in_a_row, stage = StagePlay(options.stage_count(stages), outputs), None
+        opened = open_player(model, request, None, device, epsilon)
+        score = evaluate_player(opened, TRIES, seed, in_a_row)
+        report = {"stages": [vars(tries) for tries in in_a_row.report]}
+        print(in_a_row)
     else:
         opened = open_player(model, request, None, device, epsilon)
         spec, watch = opened.spec, partial(show_best if best_of else show, outputs=outputs)

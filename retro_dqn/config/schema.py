@@ -24,6 +24,7 @@ from retro_dqn.system.locations import DEFAULT_GAME
 CONFIG_VERSION = 2
 MOST_FEATURES = 1 << 16
 MOST_RAM_BYTES = 2048
+MOST_DEMOS = 64
 MOST_STATES, MOST_SCRIPTS = 1024, 256
 Challenge = Literal["no-hit", "fastest"]
 CHALLENGES: tuple[str, ...] = get_args(Challenge)
@@ -363,7 +364,7 @@ class Config(Limits, GameChoice):
     device: str = "auto"
     challenge: Challenge | None = None
     hooks: list[Literal["reward", "network", "wrappers", "loss"]] = []
-    demos: Annotated[list[str], Field(max_length=64)] = []
+    demos: Annotated[list[str], Field(max_length=MOST_DEMOS)] = []
     default_length: Limits
     warmup_steps: Annotated[int, Field(ge=0)]
     env: EnvConfig

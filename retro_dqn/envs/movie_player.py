@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.errors import FileError, UserError
 from retro_dqn.integration.actions import nearest_actions
 from retro_dqn.integration.movie import Movie, check_movie_fits
+from retro_dqn.integration.schema import Done
 from retro_dqn.records.steps import Steps
 from retro_dqn.workers.process import WorkerLost
 
@@ -41,13 +43,20 @@ class MoviePlayer(VectorEnv):
             raise UserError(f"{movie.path} is a console's movie, and not for {spec.name}.")
         check_movie_fits(movie, spec.integration.rom, spec.integration.name)
         self.played = movie = with_timing(movie, spec.integration.rom, spec.integration)
-        super().__init__(spec.without_randomness(movie.state, max_steps=math.inf), 1, reward=reward)
+        # The game keeps its states, as a snapshot is packed against the first of them.
+        game = spec.integration
+        if movie.marks.stages:
+            game = replace(game, scenario=game.scenario.but(done=Done()))
+        spec = replace(spec.without_randomness(movie.state, max_steps=math.inf), integration=game)
+        super().__init__(spec, 1, reward=reward)
+        same = [n for n, state in enumerate(game.states) if state.data == movie.state.data]
         try:
             buttons = self.call(0, _buttons, movie)
             # The first frame is the reset's, unless the state itself was saved in play.
             skipped = 0 if buttons[:1].any() else 1
-            state = None if skipped else Midgame(movie.path, movie.state.data)
-            self.first, self._buttons = self.reset({0: Start(0, state)}), buttons[skipped:]
+            state = movie.state if skipped else Midgame(movie.path, movie.state.data)
+            start = Start(0, state, state_number=min(same, default=None))
+            self.first, self._buttons = self.reset({0: start}), buttons[skipped:]
             self.call(0, _load, movie, self._buttons, skipped)
         except WorkerLost as lost:
             fix = "Is it of this console and game?"

@@ -63,8 +63,12 @@ class TracerPool(WorkerPool):
                 "Is it of this console and game?" if self._state else "It cannot run this ROM.",
             ) from None
 
+    def start(self, experiment: Callable[..., T], *args: Any) -> Job[T]:
+        """`experiment(tracer, *args)`, whose answer `result` waits for."""
+        return self.submit(Job(_afresh, (experiment, *args), self._seconds))
+
     def _submit_all(self, experiment: Callable[..., T], jobs: Iterable[tuple]) -> list[Job[T]]:
-        return [self.submit(Job(_afresh, (experiment, *args), self._seconds)) for args in jobs]
+        return [self.start(experiment, *args) for args in jobs]
 
     def map(self, experiment: Callable[..., T], jobs: Iterable[tuple]) -> list[T]:
         """`experiment(tracer, *job)` for each job, in order."""

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from retro_dqn.archive.deltas import DeltaCoder
 from retro_dqn.emulation.emulator import Emulator
 from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE
@@ -55,8 +56,16 @@ class Tracer:
         self.addresses = emulator.work_addresses(mirrors)
         # Written again before each sample, as to keep the player alive.
         self.held: Writes = {}
+        self.frames_run = 0
         # Digits and scrolling are measured in the console's own pixels.
         self.screen, self.snapshot = emulator.unstretched_screen, emulator.snapshot
+
+    def packed_snapshot(self) -> bytes:
+        """Small, and for any tracer that began at the same state."""
+        return zlib.compress(DeltaCoder(self._state.data).encode(self.snapshot()), 1)
+
+    def restore_packed(self, packed: bytes) -> None:
+        self.restore(DeltaCoder(self._state.data).decode(zlib.decompress(packed)))
 
     def small_screen(self) -> np.ndarray:
         return self.screen()[::6, ::6].copy()
@@ -98,7 +107,9 @@ class Tracer:
                     self.write(self.held)
                 yield buttons
 
-        return self.emulator.frames(with_writes() if self.held else inputs)
+        for frame in self.emulator.frames(with_writes() if self.held else inputs):
+            self.frames_run += 1
+            yield frame
 
     def play(self, inputs: np.ndarray) -> None:
         deque(self.frames(inputs), maxlen=0)

@@ -9,6 +9,7 @@ from retro_dqn.experiments.inputs import FRAMES_PER_SAMPLE
 from retro_dqn.experiments.plays import RANDOM_PLAYS
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Moment, Tracer
+from retro_dqn.finder.evidence.levels import next_level
 from retro_dqn.finder.evidence.wins import SAMPLES_PER_SECOND, Flag, find_win
 from retro_dqn.finder.findings import WRONG_ENDINGS, Code, Finding
 from retro_dqn.finder.found import Found
@@ -51,6 +52,10 @@ class _Prover:
             pays = {"measurement": "absolute", "reward": goal.for_the_win}
             earned = Rule(test.variables, {key: term | pays for key, term in test.terms.items()})
             choices.append((test, earned if goal.for_the_win else Rule()))
+        if level := self._won.hints.variables.get("level"):  # which wins every stage
+            test = next_level(level)
+            rises = {name: term | {"reward": goal.for_the_win} for name, term in test.terms.items()}
+            choices.insert(0, (test, Rule(test.variables, rises) if goal.for_the_win else Rule()))
         if not (self._won.counts.best and goal.counts and goal.counts[0].runs_out):
             return choices
         runs_out = count_rule(name, goal.counts, {"op": "less-or-equal", "reference": 0}), Rule()

@@ -28,10 +28,14 @@ _SAVE = "SaveRam.bin"
 
 
 class Marks(BaseModel):
-    """The frames that had been played when the player marked the start, and the win."""
+    """The frames that had been played when the player marked the start, and the win.
+
+    A movie of a whole game has those at which its `stages` start, and no win ends it.
+    """
 
     start: Annotated[int, Field(ge=0, le=MOST_FRAMES)] | None = None
     won: Annotated[int, Field(ge=0, le=MOST_FRAMES)] | None = None
+    stages: Annotated[list[int], Field(max_length=1024)] | None = None
 
 
 class Note(BaseModel):

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import rich.console
 import rich.progress
@@ -16,6 +17,9 @@ from retro_dqn.records.steps import StepView
 from retro_dqn.search.search import SearchState
 from retro_dqn.training.callbacks import Callback, Display
 from retro_dqn.training.progress import Progress
+
+if TYPE_CHECKING:
+    from retro_dqn.stages.walk import Walk  # the whole finder, which training need not load
 
 _LONGEST_ESTIMATE_MINUTES = 24 * 60
 _REWRITE_SECONDS = 0.25
@@ -160,18 +164,28 @@ class _BarProgress(_TextProgress):
         self._bar.stop()
 
 
-class SearchProgress(_StatusLine):
+class _SearchLine(_StatusLine):
     def __init__(self, enabled: bool | None = True) -> None:
         """With `enabled` None, it prints only in a terminal or a notebook."""
         super().__init__()
         self._enabled = _is_interactive() if enabled is None else enabled
 
+
+class SearchProgress(_SearchLine):
     def __call__(self, state: SearchState, seconds: float) -> None:
         if self._enabled and self.is_due():
             best = state.best
             line = f"{seconds:4.0f} s  {state.steps:,} steps  {state.cells:,} cells  best: "
             line += "won, " * bool(best.won) + f"{best.raw_return:g} in {best.steps:,} steps"
             self.print(line + f", {best.hits} hits" * bool(best.hits))
+
+
+class WalkProgress(_SearchLine):
+    def __call__(self, walk: "Walk", seconds: float) -> None:
+        if self._enabled and walk.search and self.is_due():
+            (cell,) = walk.search.farthest(1)
+            line = f"{seconds:4.0f} s  {walk.frames:,} frames  stage {len(walk.stages)}, "
+            self.print(line + f"room {cell.room + 1}, {cell.steps / 60:.0f} seconds in")
 
 
 def displays(progress: bool | None, render: bool) -> list[Callback]:

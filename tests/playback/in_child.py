@@ -5,7 +5,7 @@ import numpy as np
 from tests.support import BOSS_ADDRESS
 
 
-def replay(path, folder):
+def _at_the_start(path, folder):
     """With stable-retro alone, as its docs do it."""
     import stable_retro as retro
 
@@ -21,6 +21,11 @@ def replay(path, folder):
     )
     env.initial_state = movie.get_state()
     env.reset()
+    return movie, env
+
+
+def replay(path, folder):
+    movie, env = _at_the_start(path, folder)
     total = frames = 0
     while movie.step():
         total += env.step([movie.get_key(slot, 0) for slot in range(env.num_buttons)])[1]
@@ -64,3 +69,15 @@ def record_after_the_reset(folder, presses, from_here):
     total = sum(env.step(press_a * is_down)[1] for is_down in presses)
     env.stop_record()
     return total
+
+
+def last_values(path, folder):
+    """Of the variables, once stable-retro alone has played a movie to its end."""
+    movie, env = _at_the_start(path, folder)
+    while movie.step():
+        values = env.step([movie.get_key(slot, 0) for slot in range(env.num_buttons)])[4]
+    return values
+
+
+def variables(env):
+    return env.game.variables()

@@ -17,7 +17,7 @@ class Start(NamedTuple):
 
     seed: int | None = None
     state: State | str | Path | None = None  # a vector env finds one that is named
-    state_number: int | None = None  # among the folder's, where none is given. By default, any
+    state_number: int | None = None  # among the folder's: to start from, or that `state` is of
     options: dict[str, Any] | None = None  # for a Gymnasium environment's reset
     records: bool = False  # the episode as a movie
     players: int = 1  # whose pads that movie holds

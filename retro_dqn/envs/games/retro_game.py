@@ -60,7 +60,7 @@ class RetroGame:
         self.script: deque[np.ndarray] = deque()
 
     def _choose_state(self, start: Start) -> State:
-        states, self.state_number = self.integration.states, 0
+        states, self.state_number = self.integration.states, start.state_number or 0
         if start.state:
             return cast(State, start.state)
         if start.state_number is not None and states[1:]:

@@ -49,10 +49,14 @@ class Scrolling(Progress):
         return self.onward in ("left", "right")
 
     @property
+    def fits_well(self) -> bool:
+        return self.fit > _GOOD_FIT
+
+    @property
     def features(self) -> dict[str, float]:
         """A level mostly runs sideways. A count of columns is exact, unlike one of pixels."""
         return {
-            "fits_well": self.fit > _GOOD_FIT,
+            "fits_well": self.fits_well,
             "needs_play": self.needs_play,
             "is_sideways": self.is_sideways,
             "is_column": self.is_column,
@@ -83,7 +87,8 @@ def _moving_with_the_view(traces: list[RamTrace], axis: int) -> np.ndarray:
     return best[shares[best] > 0.45]
 
 
-def _along(plays: Plays, axis: int) -> list[Scrolling]:
+def scrolling_bytes(plays: Plays, axis: int) -> list[Scrolling]:
+    """Those that moved as the picture did, across for axis 0 and down for 1."""
     traces = [trace for trace in plays.traces if trace.length > _WINDOW_SAMPLES + 1]
     ways = [np.cumsum(trace.scrolls[:, axis]) for trace in traces]
     right, left = (max((int((way * s).max()) for way in ways), default=0) for s in (1, -1))
@@ -137,7 +142,7 @@ def _try(tracer: Tracer, moment: Moment, suspect: Scrolling, pad: Pad) -> tuple[
 def scrolling_evidence(pool: TracerPool, plays: Plays, pad: Pad) -> list[Scrolling]:
     """A picture that scrolls only from one screen to the next is no level."""
     found: list[Scrolling] = []
-    for axis, suspects in enumerate(_along(plays, axis) for axis in (0, 1)):
+    for axis, suspects in enumerate(scrolling_bytes(plays, axis) for axis in (0, 1)):
         scrolls = [
             (t, s) for t in plays.traces for s in np.flatnonzero(t.scrolls[:, axis]).tolist()
         ]

@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from retro_dqn.agents.base import BaseAgent
 from retro_dqn.agents.replays import build_replay
 from retro_dqn.config.hooks import Hooks
-from retro_dqn.config.schema import Config
+from retro_dqn.config.schema import MOST_DEMOS, Config
 from retro_dqn.config.seeds import derive_seed
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.experiments.rollouts import run_on_env
 from retro_dqn.experiments.route import find_route
 from retro_dqn.integration.folders import DEMO_FILE
+from retro_dqn.integration.stages import StageFiles
 from retro_dqn.replay.frame_replay import FrameReplay
 from retro_dqn.starts.demos import Demo, load_demo
 from retro_dqn.starts.training_starts import TrainingStarts
@@ -76,6 +78,22 @@ def with_the_folders_demo(config: Config, spec: Spec, hooks: Hooks) -> Config:
     return config.but(demos=[str(path)])
 
 
+def with_the_folders_stages(config: Config, spec: Spec) -> Config:
+    """The routes of `solve --stages` through those of its stages that the run starts from."""
+    if not isinstance(spec, GameSpec):
+        return config
+    files = StageFiles(spec.integration.folder)
+    chosen = {state.path.resolve() for state in spec.integration.states}
+    stages = [n for n in range(len(files.passed())) if files.state(n).resolve() in chosen]
+    in_turn = chain.from_iterable(zip_longest(*map(files.movies, stages)))
+    if not (paths := [str(path.absolute()) for path in in_turn if path][:MOST_DEMOS]):
+        return config
+    log.info(
+        "It starts from %d routes of the search too. --set demos=[] leaves them out.", len(paths)
+    )
+    return config.but(demos=paths)
+
+
 def learn_from_demos(
     paths: Sequence[Path], config: Config, spec: Spec, agent: BaseAgent, hooks: Hooks
 ) -> tuple[Spec, TrainingStarts]:
@@ -90,7 +108,9 @@ def learn_from_demos(
             f"{needed:,}",
         )
         spec = replace(spec, env=spec.env.but(no_progress_steps=needed))
-    if demos and config.demo.route_bonus and not hooks.reward:
+    # One route would mislead in the other demonstrations' stages.
+    is_of_one_state = len({demo.cells[0].room for demo in demos}) == 1
+    if is_of_one_state and config.demo.route_bonus and not hooks.reward:
         spec = _with_route(spec, max(demos, key=lambda d: d.returns[-1]), config.demo.route_bonus)
     is_sparse = any(map(_is_sparse, demos))
     share, imitation_steps = _FOR_SPARSE if is_sparse else _FOR_DENSE

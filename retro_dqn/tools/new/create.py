@@ -158,7 +158,7 @@ def _find(rom: Rom, state: State, hints: Hints, recordings: Sequence[Recording])
                     f"0x{pool.addresses[0]:X} to 0x{pool.addresses[-1]:X}. Hexadecimal needs 0x."
                 )
         if recordings:
-            is_open = hints.goal == "auto" and not hints.variables
+            is_open = hints.goal == "auto" and hints.variables.keys() <= {"level"}
             return find_shown(
                 pool, recordings, hints, bundled_rules(rom) if is_open else None, search
             )
@@ -177,6 +177,16 @@ def _found_files(folder: Path, rom: Rom, start: _Start, found: Found) -> dict[st
     if found.demo and (demo := demo_bytes(rom, folder.absolute().name, found.demo, rules)):
         files[DEMO_FILE] = demo
     return files
+
+
+@stage_display()
+def create_start(folder: Path, rom: Rom) -> None:
+    """A folder with a start in play, and no rules yet."""
+    start = _found_start(rom, None)
+    if start.warning:
+        log.warning("The start may not be in play: %s. --state gives another.", start.warning)
+    files = scaffold.rom_files(rom) | scaffold.state_files(folder, start.state) | start.files
+    scaffold.write_files(folder, rom, files)
 
 
 @stage_display()

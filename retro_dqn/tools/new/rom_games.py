@@ -9,12 +9,13 @@ from retro_dqn.errors import FileError, UserError, command, suggestion
 from retro_dqn.finder.findings import Code
 from retro_dqn.finder.found import Found
 from retro_dqn.finder.suspects import GOALS, Hints
+from retro_dqn.integration.folders import GameFolder
 from retro_dqn.integration.rom import read_rom
 from retro_dqn.integration.written import offer_of_a_recording
 from retro_dqn.setup.choose.by_rom import folder_to_make
 from retro_dqn.setup.request import Request
-from retro_dqn.tools.new import found_report
-from retro_dqn.tools.new.create import create_game
+from retro_dqn.tools.new import found_report, scaffold
+from retro_dqn.tools.new.create import create_game, create_start
 
 log = logging.getLogger("retro_dqn")
 
@@ -30,6 +31,18 @@ def _refuse_a_guess(rom: Path, folder: Path, found: Found) -> None:
             f"{offer_of_a_recording(folder, rom)}\n  {train}"
             f"\nOr accept the guess:\n  {accept}",
         )
+
+
+def with_a_start(request: Request) -> Request:
+    """For a search that needs no rules. A ROM with no folder gets one that has none."""
+    if not request.rom_file:
+        return request
+    folder = folder_to_make(rom := read_rom(request.rom_file), request)
+    if request.states:
+        scaffold.write_files(folder, rom, scaffold.rom_files(rom))
+    elif not GameFolder(folder).states():
+        create_start(folder, rom)
+    return replace(request, game=str(folder.absolute()))
 
 
 def with_a_folder(request: Request, goal: str | None) -> Request:

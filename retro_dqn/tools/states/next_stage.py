@@ -1,7 +1,5 @@
 """After a win, go on through the tally and the story to the next moment of control."""
 
-import zlib
-from itertools import cycle
 from pathlib import Path
 
 from retro_dqn.emulation.scoring import make_scorer
@@ -9,7 +7,7 @@ from retro_dqn.emulation.state_maker import make_state
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import UserError, command
 from retro_dqn.experiments.control import Control, direction_axes
-from retro_dqn.experiments.inputs import confirming_buttons, pressing
+from retro_dqn.experiments.breaks import break_inputs
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.finder.traces.actions import find_control
@@ -20,10 +18,8 @@ from retro_dqn.integration.state import Snapshot
 from retro_dqn.tools.states.from_movie import state_in_movie
 from retro_dqn.tools.states.saving import free_state_path, save_state
 
-_LOOK_FRAMES, _PRESS_FRAMES = 16, 8
-_MOST_LOOKS = 675  # three minutes
-# A button may pause the game or skip its start, so it is pressed only where waiting does nothing.
-_STILL_LOOKS, _MOST_WAITING_LOOKS = 6, 30
+_LOOK_FRAMES = 16
+_MOST_LOOKS = 675
 # The player may keep control for a while after a win, as a boss blows up or a door opens.
 _LOOKS_OF_CONTROL, _MOST_LOOKS_WHILE_WON = 8, 60
 
@@ -42,15 +38,11 @@ def _go_on(
 ) -> tuple[bytes, bool] | None:
     """The state, and whether the game's rules can begin an episode there."""
     tracer.restore(won)
-    buttons = cycle(sorted(confirming_buttons(tracer.console), key=lambda b: b == "START"))
-    seen, in_control = set[int](), list[tuple[bytes, bool]]()
-    still = waited = 0
-    has_lost_control = False
+    stretches, in_control = break_inputs(tracer), list[tuple[bytes, bool]]()
+    inputs, has_lost_control = tracer.idle(_LOOK_FRAMES), False
     for _ in range(_MOST_LOOKS):
-        tracer.play(tracer.idle(_LOOK_FRAMES))
-        screen = zlib.crc32(tracer.screen().tobytes())
-        still, waited = (still + 1) * (screen in seen), waited + 1
-        seen.add(screen)
+        tracer.play(inputs)
+        inputs = tracer.idle(_LOOK_FRAMES)
         if control.responds(tracer):
             in_control.append((tracer.snapshot(), not _ends_at_once(tracer, game)))
             playable = [moment for moment in in_control if moment[1]]
@@ -62,9 +54,8 @@ def _go_on(
         if has_lost_control and len(in_control) >= _LOOKS_OF_CONTROL:  # and idling has lost it
             return in_control[0]
         in_control, has_lost_control = [], True
-        if still >= _STILL_LOOKS or waited >= _MOST_WAITING_LOOKS:
-            tracer.play(pressing(tracer.console, next(buttons), _PRESS_FRAMES))
-            still, waited = _STILL_LOOKS // 2, _MOST_WAITING_LOOKS // 2
+        if not len(inputs := next(stretches, tracer.idle(0))):
+            break
     return None
 
 
@@ -88,7 +79,7 @@ def save_next_stage(game: Integration, win: Movie, path: Path) -> list[str]:
     data, is_playable = found or (won.data, False)
     save_state(path, make_state(game.rom, Snapshot(path, data), parse_inputs("", pool.console)))
     if not found:
-        return ["Control did not come back in three minutes, so the state is that of the win."]
+        return ["Control did not come back, so the state is that of the win."]
     new = command("new", "FOLDER", "--rom", game.rom.path, "--state", path, "--goal", "auto")
     return [f"This folder's rules end an episode there at once. Find its own: {new}"] * (
         not is_playable

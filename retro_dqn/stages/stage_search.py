@@ -1,0 +1,248 @@
+"""Search one stage, until play resumes in a new place from which the old ones are not reached."""
+
+import math
+import random
+from collections import defaultdict, deque
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from retro_dqn.archive.archive import Archive
+from retro_dqn.experiments.inputs import DIRECTIONS, pressing
+from retro_dqn.experiments.pool import TracerPool
+from retro_dqn.stages import ram_history
+from retro_dqn.stages.cells import StageCell
+from retro_dqn.stages.exits import Exits
+from retro_dqn.stages.odometer import LOOK_FRAMES
+from retro_dqn.stages.ram_history import RamHistory
+from retro_dqn.stages.rollout import Known, Rollout, Sighted, explore, go_through, play_on
+from retro_dqn.stages.rooms import Room
+from retro_dqn.stages.survey import Survey
+from retro_dqn.workers.pool import Job
+from retro_dqn.workers.process import WorkerLost
+
+MOST_BYTES = 512 << 20
+_DEPTH_POWER = 3  # a stage has far more tiers than a fight
+# A set number of rollouts is planned ahead and taken in order, so the cores change nothing.
+_FEWEST_PLANNED = 4
+_MOST_PLANNED = 32
+_FRAMES_FOR_ONE_MORE = 50_000
+# A rollout ends after the fewest frames with no new cell, and more for each visit of its cell.
+_FEWEST_WAITED_FRAMES = 48
+_WAITED_FRAMES_FOR_A_VISIT = 16
+_GAINS_AHEAD = 4  # a rollout is told of the cells with fewer than this many more
+
+# A break counts as this many failures of the cell just before it, and as none this long before.
+_DANGER_FAILURES = 4
+_DANGER_FRAMES = 96
+_FAILURES_OF_A_KNOWN_BREAK = 12
+_BREAKS_SHARE = 0.05  # of the frames, past which known breaks wait
+
+_FRAMES_TO_LEAVE_A_SCREEN = 2_000  # of search; a room that is no wider by then does not scroll
+_STALLED_FRAMES = 40_000  # with no new block, after which gains count where the screen scrolls
+_SET_ASIDE = 32  # cells with the most gains, while those do not count
+_WAY_BACK_FRAMES = 96  # for which each direction is held in a new room
+# Between two reviews of what leads: a share of the frames so far, within these limits.
+_REVIEW_SHARE = 0.25
+_LEAST_REVIEW_FRAMES = 1_500
+_MOST_REVIEW_FRAMES = 15_000
+
+
+class StageSearch:
+    """Progress is the depth of a cell's block, and its gains where those count.
+
+    They count where the screen does not scroll, or the search has stalled. Otherwise coins would.
+    """
+
+    def __init__(
+        self,
+        pool: TracerPool,
+        survey: Survey,
+        start: Sighted,
+        exits: Exits,
+        history: RamHistory,
+        rng: random.Random,
+    ) -> None:
+        self._pool, self._survey, self._rng = pool, survey, rng
+        self.start, self.exits, self.history, self._rooms = start.cell, exits, history, exits.rooms
+        self._may_scroll = any(gauge.wraps for gauge in survey.gauges)
+        self._frames = self._review_at = self._new_block_at = self._new_best_at = 0
+        self._lead_steps: np.ndarray | None = None
+        self._best_progress, self._frames_in_breaks = 0.0, 0
+        self._set_aside: list[StageCell] = []
+        self._planned = deque[tuple[StageCell, Job[Rollout]]]()
+        self._refile([])
+        self._add(start, start.cell)
+
+    @property
+    def frames(self) -> int:
+        return self._frames + self.exits.frames
+
+    @property
+    def stalled_frames(self) -> int:
+        """Since it last came farther."""
+        return self._frames - max(self._new_block_at, self._new_best_at)
+
+    def _file(self, cell: StageCell) -> None:
+        leads = self._lead_steps
+        cell.gains = 0 if leads is None else ram_history.gains(cell.changes, leads)
+        cell.progress = self._rooms.depth(cell) + cell.gains
+        self._archive.add(cell)
+        self._keys[cell.room, cell.gains][cell.key] = None
+
+    def _refile(self, cells: list[StageCell]) -> None:
+        self._archive = Archive[StageCell](self._rng, MOST_BYTES, _DEPTH_POWER)
+        self._keys = defaultdict[tuple[int, int], dict[Hashable, None]](dict)
+        for cell in cells:
+            self._file(cell)
+
+    def _add(self, seen: Sighted, before: StageCell) -> None:
+        cell = seen.cell
+        if not cell.broke:
+            self._rooms.note_view(seen)
+        if self._rooms.note_block(cell, before) and not cell.broke:
+            self._new_block_at = self._frames
+        self._file(cell)
+        if cell.progress > self._best_progress:
+            self._best_progress, self._new_best_at = cell.progress, self._frames
+
+    def _review_leads(self) -> None:
+        """Which bytes lead becomes clear only as play goes on. Then every cell is filed anew."""
+        wait = np.clip(_REVIEW_SHARE * self._frames, _LEAST_REVIEW_FRAMES, _MOST_REVIEW_FRAMES)
+        self._review_at, lead_steps = self._frames + int(wait), None
+        if self._gains_count():
+            life = self._survey.life.span if self._survey.life else ()
+            lead_steps = self.history.lead_steps * ~np.isin(self._pool.addresses, life)
+        if not np.array_equal(lead_steps, self._lead_steps):  # type: ignore[arg-type]
+            cells = [*self._archive]
+            if lead_steps is None:  # with no gains in their keys, these would give way to others
+                self._set_aside = self.farthest(_SET_ASIDE)
+            elif self._lead_steps is None:
+                cells += self._set_aside
+            self._lead_steps = lead_steps
+            self._refile(cells)
+
+    def _gains_count(self) -> bool:
+        """In a stall, by turns: a boss may bar the way, or a jump may just be hard."""
+        tried = [room for room in self._rooms.rooms if room.frames >= _FRAMES_TO_LEAVE_A_SCREEN]
+        if tried and not tried[-1].scrolls:
+            return True
+        has_gained = self._lead_steps is not None and self._new_best_at > self._new_block_at
+        if has_gained and self.stalled_frames < _MOST_REVIEW_FRAMES:
+            return True
+        return (self._frames - self._new_block_at) // _STALLED_FRAMES % 2 == 1
+
+    def _known(self, start: StageCell) -> Known:
+        groups = (self._keys[start.room, start.gains + more] for more in range(_GAINS_AHEAD))
+        cells = (self._archive.get(key) for keys in groups for key in keys)
+        arrivals = {cell.key: cell.arrival for cell in cells if cell}
+        masks = self.history.is_one_way, self._lead_steps
+        return Known(self._survey, self.start.life, arrivals, *masks)
+
+    def _plan(self) -> None:
+        cell, seed = self._archive.draw(), self._rng.getrandbits(63)
+        may_wait = self._frames_in_breaks > _BREAKS_SHARE * self._frames
+        if cell.broke and may_wait and self.exits.known_breaks.is_familiar(cell.broke.ram):
+            return self._archive.fail(cell, _FAILURES_OF_A_KNOWN_BREAK)
+        about = self._known(cell), replace(cell, route=b"")
+        if cell.broke:
+            job = self._pool.start(go_through, *about, seed if cell.visits >= 2 else None)
+            self._archive.fail(cell, _FAILURES_OF_A_KNOWN_BREAK)
+        else:
+            ways = self._rooms.blocks[cell.block].ways or ["RIGHT"]  # as most levels lead
+            onward = self._rng.choice(ways) if self._may_scroll else None
+            patience = _FEWEST_WAITED_FRAMES + _WAITED_FRAMES_FOR_A_VISIT * cell.visits
+            job = self._pool.start(explore, *about, seed, onward, patience)
+        self._planned.append((cell, job))
+
+    def step(self) -> None:
+        """Take in one rollout."""
+        if self._frames >= self._review_at:
+            self._review_leads()
+        for room in [*self._rooms.rooms]:
+            if room.may_be_a_stage and not room.has_tried_back:
+                self._try_the_ways_back(room)
+        ahead = min(_FEWEST_PLANNED + self._frames // _FRAMES_FOR_ONE_MORE, _MOST_PLANNED)
+        while len(self._planned) < ahead:
+            self._plan()
+        start, job = self._planned.popleft()
+        if isinstance(rollout := self._pool.outcome(job), WorkerLost):  # play can crash a core
+            self._archive.fail(start, _FAILURES_OF_A_KNOWN_BREAK)
+        else:
+            self._take(start, rollout)
+
+    def wait_for_planned(self) -> None:
+        while self._planned:
+            self._pool.outcome(self._planned.popleft()[1])
+
+    def _play(self, cell: StageCell, inputs: np.ndarray | None) -> StageCell | None:
+        """At once, and up to a break or through one. It gives the cell at which that ends."""
+        about = self._known(cell), replace(cell, route=b"")
+        if cell.broke:
+            rollout = self._pool.call(go_through, *about, None, inputs)
+        else:
+            rollout = self._pool.call(play_on, *about, inputs, math.inf)
+        self._take(cell, rollout)
+        return rollout.end.cell if rollout.end else None
+
+    def follow(self, inputs: np.ndarray) -> None:
+        """Take in play from the stage's start, such as a recording, through all its breaks."""
+        cell: StageCell | None = self.start
+        while cell and (cell.broke or cell.steps < len(inputs)):
+            cell = self._play(cell, inputs[cell.steps :])
+
+    def _try_the_ways_back(self, room: Room) -> None:
+        """Rollouts press on, and would seldom turn round at the door."""
+        room.has_tried_back = True
+        for direction in DIRECTIONS:
+            inputs = pressing(self._pool.console, direction, _WAY_BACK_FRAMES)
+            if room.may_be_a_stage and (broke := self._play(room.first, inputs)):
+                self._play(broke, None)
+
+    def _take(self, start: StageCell, rollout: Rollout) -> None:
+        self._frames += rollout.frames
+        self._rooms.rooms[start.room].frames += rollout.frames
+        for seen in filter(None, [*rollout.cells, rollout.end]):
+            seen.cell.route = start.route + seen.cell.route
+        if not start.broke:
+            return self._take_play(start, rollout)
+        self._frames_in_breaks += rollout.frames
+        self.history.note_values(rollout.changes)
+        if self.exits.locate(start, rollout, self.history) and rollout.end:
+            self._add(rollout.end, self._rooms.rooms[rollout.end.cell.room].first)
+
+    def _take_break(self, start: StageCell, rollout: Rollout, end: StageCell) -> None:
+        """One that is unlike all that are known is gone through first."""
+        assert end.broke
+        changes, lost_at = rollout.changes, end.broke.at
+        cells = [start, *(seen.cell for seen in rollout.cells)]
+        in_play_until = max(cell.steps for cell in cells)
+        is_late = changes["frame"] > in_play_until
+        self.history.note_play(changes[~is_late], (in_play_until - start.steps) // LOOK_FRAMES)
+        self.history.note_values(changes[is_late])
+        if self.exits.known_breaks.is_familiar(end.broke.ram):
+            end.broke.is_familiar, end.failures = True, _FAILURES_OF_A_KNOWN_BREAK
+            self.history.note_loss(changes[is_late])
+        for cell in cells:
+            cell.failures += _DANGER_FAILURES * max(1 - (lost_at - cell.steps) / _DANGER_FRAMES, 0)
+        self._archive.visit(start, 0)
+
+    def _take_play(self, start: StageCell, rollout: Rollout) -> None:
+        if rollout.end:
+            self._take_break(start, rollout, rollout.end.cell)
+        else:
+            self.history.note_play(rollout.changes, rollout.frames // LOOK_FRAMES)
+        before = start
+        for seen in filter(None, [*rollout.cells, rollout.end]):
+            self._add(seen, before)
+            before = seen.cell
+
+    def farthest(self, count: int) -> list[StageCell]:
+        """The quickest safe cell of each of the farthest blocks or gains, the farthest first."""
+        cells = [cell for cell in self._archive if not cell.broke]
+        cells.sort(key=lambda cell: (-cell.progress, cell.failures >= 1, cell.hits, cell.steps))
+        best: dict[Hashable, StageCell] = {}
+        for cell in cells:
+            best.setdefault((cell.block, cell.gains), cell)
+        return [*best.values()][:count]

@@ -1,0 +1,1 @@
+"""`solve --stages` and `play --stages`."""
