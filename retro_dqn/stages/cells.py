@@ -49,6 +49,7 @@ class StageCell(Cell):
     snapshot: bytes = field(repr=False)  # packed
     route: bytes = field(default=b"", repr=False)
     position: tuple[float, float] = (0, 0)
+    grain: int = SQUARE_PIXELS  # the side of the square that its key has
     life: int = 0
     gains: int = 0
     changes: np.ndarray = field(default_factory=lambda: np.zeros(0, CHANGE), repr=False)
@@ -69,7 +70,8 @@ class StageCell(Cell):
     def key(self) -> Hashable:
         if self.broke:  # a death must not take the place of a win
             return self.block, self.gains, self.broke.is_familiar or self.route
-        return self.room, self.square, self.gains
+        x, y = self.position
+        return self.room, round(x / self.grain), round(y / self.grain), self.gains
 
     @property
     def arrival(self) -> Arrival:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from retro_dqn.archive.archive import Archive
+from retro_dqn.envs.position import SQUARE_PIXELS
 from retro_dqn.experiments.inputs import DIRECTIONS, pressing
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.stages import ram_history
@@ -41,6 +42,7 @@ _BREAKS_SHARE = 0.05  # of the frames, past which known breaks wait
 
 _FRAMES_TO_LEAVE_A_SCREEN = 2_000  # of search; a room that is no wider by then does not scroll
 _STALLED_FRAMES = 40_000  # with no new block, after which gains count where the screen scrolls
+_FINER_AT_FRAMES = (8_000, 60_000)  # of a stall, at each of which a square's side is halved
 _SET_ASIDE = 32  # cells with the most gains, while those do not count
 _WAY_BACK_FRAMES = 96  # for which each direction is held in a new room
 # Between two reviews of what leads: a share of the frames so far, within these limits.
@@ -70,6 +72,7 @@ class StageSearch:
         self._frames = self._review_at = self._new_block_at = self._new_best_at = 0
         self._lead_steps: np.ndarray | None = None
         self._best_progress, self._frames_in_breaks = 0.0, 0
+        self._grain = SQUARE_PIXELS
         self._set_aside: list[StageCell] = []
         self._planned = deque[tuple[StageCell, Job[Rollout]]]()
         self._refile([])
@@ -85,7 +88,7 @@ class StageSearch:
         return self._frames - max(self._new_block_at, self._new_best_at)
 
     def _file(self, cell: StageCell) -> None:
-        leads = self._lead_steps
+        leads, cell.grain = self._lead_steps, self._grain
         cell.gains = 0 if leads is None else ram_history.gains(cell.changes, leads)
         cell.progress = self._rooms.depth(cell) + cell.gains
         self._archive.add(cell)
@@ -114,13 +117,15 @@ class StageSearch:
         if self._gains_count():
             life = self._survey.life.span if self._survey.life else ()
             lead_steps = self.history.lead_steps * ~np.isin(self._pool.addresses, life)
-        if not np.array_equal(lead_steps, self._lead_steps):  # type: ignore[arg-type]
+        grain = SQUARE_PIXELS >> sum(self.stalled_frames >= limit for limit in _FINER_AT_FRAMES)
+        is_same = np.array_equal(lead_steps, self._lead_steps)  # type: ignore[arg-type]
+        if grain != self._grain or not is_same:
             cells = [*self._archive]
-            if lead_steps is None:  # with no gains in their keys, these would give way to others
+            if lead_steps is None and not is_same:  # with no gains in their keys, these would give way to others
                 self._set_aside = self.farthest(_SET_ASIDE)
-            elif self._lead_steps is None:
+            elif self._lead_steps is None and not is_same:
                 cells += self._set_aside
-            self._lead_steps = lead_steps
+            self._lead_steps, self._grain = lead_steps, grain
             self._refile(cells)
 
     def _gains_count(self) -> bool:
