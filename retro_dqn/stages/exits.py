@@ -68,7 +68,7 @@ class Exits:
         known = [*(view.picture for view in views), *self._earlier]
         alike = find_alike([seen.picture, *rollout.later], known)
         has_died = seen.cell.life < before.life
-        is_plainly_back = alike is not None and has_died
+        is_plainly_back = alike is not None and (has_died or before.broke.was_hit)
         levels = None if is_plainly_back else self._levels_passed(seen.cell, history)
         # Two levels may look much alike.
         is_a_later_level = (levels or 0) > max(room.levels for room in rooms)

@@ -12,6 +12,7 @@ from retro_dqn.experiments.tracer import Tracer
 LOOK_FRAMES = 8  # between two readings
 _LEAP_PIXELS = 72  # no player goes so far between two readings
 _RESPAWN_PIXELS = 40  # nor this far as it is hit
+_FEWEST_COLUMNS = 16
 _FLIP_SHARE = 0.15  # of the pixels; less is a player that wraps around one screen
 
 
@@ -34,7 +35,10 @@ def moved(gauges: Sequence[Gauge], before: Sequence[int], after: Sequence[int]) 
     """In pixels, for each gauge."""
     pixels = []
     for gauge, old, new in zip(gauges, before, after, strict=True):
-        half = gauge.place.type.capacity // 2
+        values = gauge.place.type.capacity
+        if gauge.is_a_witness:  # a count of columns may wrap at any power of two
+            values = max(1 << max(old, new).bit_length(), _FEWEST_COLUMNS)
+        half = values // 2
         step = (new - old + half) % (2 * half) - half if gauge.wraps else new - old
         pixels.append(step * gauge.pixels)
     return pixels

@@ -37,6 +37,8 @@ _GAINS_AHEAD = 4  # a rollout is told of the cells with fewer than this many mor
 # A break counts as this many failures of the cell just before it, and as none this long before.
 _DANGER_FAILURES = 4
 _DANGER_FRAMES = 96
+_DOOMED_FRAMES = 24
+_MOST_FAILURES = 10_000
 _FAILURES_OF_A_KNOWN_BREAK = 12
 _BREAKS_SHARE = 0.05  # of the frames, past which known breaks wait
 
@@ -229,6 +231,8 @@ class StageSearch:
         if self.exits.known_breaks.is_familiar(end.broke.ram):
             end.broke.is_familiar, end.failures = True, _FAILURES_OF_A_KNOWN_BREAK
             self.history.note_loss(changes[is_late])
+        if lost_at - start.steps <= _DOOMED_FRAMES:  # or the front's doomed cells take its draws
+            start.failures = min(2 * start.failures, _MOST_FAILURES)
         for cell in cells:
             cell.failures += _DANGER_FAILURES * max(1 - (lost_at - cell.steps) / _DANGER_FRAMES, 0)
         self._archive.visit(start, 0)

@@ -95,13 +95,16 @@ def test_the_level_number_is_tried_before_the_bytes_of_a_map():
     assert likely_offsets(before, after, np.ones(200, bool))[0] == 190
 
 
+GAUGES = [Gauge(Place(0, BYTE), 0, 1, True), Gauge(Place(1, BYTE), 0, 16, True, True)]
+
+
 class Scrolling:
     """A camera of one byte, and a count of its columns."""
 
-    x = 0
+    x, columns = 0, 256
 
     def read(self, place):
-        return (self.x, self.x // 16)[place.address] % 256
+        return (self.x % 256, self.x // 16 % self.columns)[place.address]
 
     def small_screen(self):
         return scenery(0)[::6, :256:6]
@@ -109,14 +112,23 @@ class Scrolling:
 
 def test_a_respawn_is_a_cut_even_where_the_camera_byte_seems_to_go_on():
     game = Scrolling()
-    gauges = [Gauge(Place(0, BYTE), 0, 1, True), Gauge(Place(1, BYTE), 0, 16, True, True)]
-    odometer = Odometer(game, gauges, (0, 0))
-    for game.x in range(0, 501, 20):
+    odometer = Odometer(game, GAUGES, (0, 0))
+    for game.x in range(0, 741, 20):
         odometer.look(False)
-    assert (odometer.position, odometer.has_cut) == ((500, 0), False)
+    assert (odometer.position, odometer.has_cut) == ((740, 0), False)
     game.x = 0
     odometer.look(False)
     assert odometer.has_cut
+
+
+@pytest.mark.parametrize("columns", [16, 32, 64, 256])
+def test_a_count_of_columns_that_wraps_early_is_no_cut(columns):
+    game = Scrolling()
+    game.columns = columns
+    odometer = Odometer(game, GAUGES, (0, 0))
+    for game.x in [*range(0, 5000, 20), *range(5000, -1, -20)]:
+        odometer.look(False)
+    assert (odometer.position, odometer.has_cut) == ((0, 0), False)
 
 
 def test_life_chooses_among_arrivals_and_makes_no_cell():
