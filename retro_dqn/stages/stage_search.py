@@ -123,7 +123,9 @@ class StageSearch:
         is_same = np.array_equal(lead_steps, self._lead_steps)  # type: ignore[arg-type]
         if grain != self._grain or not is_same:
             cells = [*self._archive]
-            if lead_steps is None and not is_same:  # with no gains in their keys, these would give way to others
+            if (
+                lead_steps is None and not is_same
+            ):  # with no gains in their keys, these would give way to others
                 self._set_aside = self.farthest(_SET_ASIDE)
             elif self._lead_steps is None and not is_same:
                 cells += self._set_aside

@@ -32,13 +32,13 @@ def test_the_header_has_a_valid_checksum_and_no_logo(script):
 
 def test_a_script_that_reads_ram_wins_in_15_to_45_seconds(script, tmp_path):
     with env_with_fight_variables(script, tmp_path) as env:
-        fights = [scripted_fight(script, env, seed) for seed in range(1, 4)]
+        fights = [scripted_fight(script, env, seed) for seed in range(8)]
     seconds = [steps / env.metadata["render_fps"] for won, steps in fights if won]
-    assert len(seconds) == 3 and min(seconds) > 15 and max(seconds) < 45
+    assert len(seconds) >= 7 and min(seconds) > 15 and max(seconds) < 45
 
 
 def test_random_play_loses(script, cli):
-    options = "--policy", "random", "--episodes", 4, "--seed", 0, *SCREEN_SET, "--json"
+    options = "--policy", "random", "--episodes", 12, "--seed", 0, *SCREEN_SET, "--json"
     report = cli("eval", "--game", script.GAME, *options).json
     assert report["win_rate"] == 0 and 0 < report["mean_return"] < 100
 

@@ -5,6 +5,7 @@ import shutil
 import signal
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.integration.inputs import parse_inputs
 from retro_dqn.integration.movie import Marks, read_movie
 from retro_dqn.integration.rom import read_rom
+from retro_dqn.integration.stages import StageFiles
 from retro_dqn.integration.state import GBA_WORK_RAM, State, read_state
 from retro_dqn.setup import models
 from retro_dqn.setup.request import Request
@@ -27,6 +29,8 @@ from retro_dqn.stages.odometer import Gauge
 from retro_dqn.stages.survey import Survey
 from retro_dqn.stages.walk import Walk
 from retro_dqn.starts.demos import load_demo
+from retro_dqn.tools.game_files import GameFiles
+from retro_dqn.tools.stages import rules
 from retro_dqn.tools.stages.saving import record_movie
 from retro_dqn.tools.stages.solving import solve_stages
 from tests.playback.in_child import last_values, variables
@@ -184,6 +188,20 @@ def test_a_start_along_a_demonstration_is_of_its_own_stage():
     with VectorEnv(spec, 1) as envs:
         envs.reset({0: Start(0, demo.cells[8].midgame)})
         assert envs.call(0, variables)["stage"] == demo.cells[8].room == 1
+
+
+@pytest.mark.parametrize(
+    ("proven", "chosen"), [({"routes", "rom"}, "routes"), ({"rom"}, "rom"), (set(), "routes")]
+)
+def test_rules_that_a_route_leaves_in_doubt_give_way_to_proven_ones(monkeypatch, proven, chosen):
+    def create_game(*_, movies, approve=lambda found: None):
+        source = "routes" if movies else "rom"
+        approve(SimpleNamespace(findings=[] if source in proven else ["a doubt"]))
+        return source
+
+    monkeypatch.setattr(rules, "create_game", create_game)
+    game_files = GameFiles.open(Request(str(quest_folder())))
+    assert rules._find_rules(game_files, StageFiles(game_files.folder), None) == chosen
 
 
 @contextmanager

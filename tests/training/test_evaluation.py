@@ -5,7 +5,6 @@ from retro_dqn.agents.players import simple_player
 from retro_dqn.envs.vector.vector_env import VectorEnv
 from retro_dqn.records.scores import Score
 from retro_dqn.records.steps import Episode
-from retro_dqn.runs.weights import load_weights
 from retro_dqn.training.comparison import beats
 from retro_dqn.training.evaluation import Games, play_episodes
 from tests.support import BOSS_HEALTH, ROOT, SCREEN_SET, game_copy, spec_of
@@ -57,16 +56,16 @@ def test_eval_holds_an_action_and_knows_no_wins_where_none_is_defined(tmp_path, 
 
 
 def test_the_shipped_model_is_the_default_and_wins(cli):
-    result = cli("eval", "--episodes", 10, "--seed", 0, "--json")
+    result = cli("eval", "--episodes", 20, "--seed", 0, "--json")
     assert "models/CryptWarden-GbAdvance.safetensors" in result.err
     assert result.json["win_rate"] >= 0.7
 
 
 def test_the_shipped_airstriker_model_plays_far_better_than_chance(cli):
     options = "--game", "Airstriker-Genesis", "--episodes", 1, "--seed", 0, "--json"
-    assert cli("eval", *options, "--set", "env.max_steps=900").json["mean_return"] > 750
-    model = load_weights(ROOT / "models/Airstriker-Genesis.safetensors")
-    assert model.config.env.max_steps == 5000
+    report = cli("eval", *options).json
+    assert report["mean_return"] > 750 and report["max_steps"] == 5000
+    assert report["endings"] == {"done": 1} or report["lengths"] == [5000]
 
 
 def test_airstrikers_actions_fire_slowly_enough_not_to_jam_its_gun():

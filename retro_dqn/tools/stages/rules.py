@@ -1,6 +1,8 @@
 """Give a folder the rules that its stages show, so that `train` can use them."""
 
 import logging
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -9,6 +11,7 @@ from retro_dqn.config.documents import MAX_YAML_BYTES, parse_yaml, read_json, re
 from retro_dqn.errors import UserError
 from retro_dqn.experiments.numbers import Place
 from retro_dqn.finder.evidence.levels import next_level
+from retro_dqn.finder.found import Found
 from retro_dqn.finder.suspects import Hints
 from retro_dqn.integration.loader import Integration
 from retro_dqn.integration.schema import SETTINGS_FILE, SETTINGS_VERSION
@@ -18,7 +21,7 @@ from retro_dqn.integration.written import json_bytes
 from retro_dqn.system.atomic import replace_together
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new import found_report
-from retro_dqn.tools.new.create import create_game
+from retro_dqn.tools.new.create import NewGame, create_game
 from retro_dqn.tools.new.movies import Movies
 
 log = logging.getLogger("retro_dqn")
@@ -53,17 +56,32 @@ def _add_win(game: Integration, level: Place) -> None:
     log.info("The level's number is at %s. %s now has its rise as the win.", level, settings)
 
 
-def _find_rules(game_files: GameFiles, files: StageFiles, level: Place | None) -> None:
-    """The first stage's route is a recording of a win."""
-    hints = Hints(variables={"level": level.entry} if level else {})
-    movies = Movies(files.movies(0)) if files.passed() else None
+class _InDoubt(Exception):
+    """The rules that were found are not written."""
+
+
+def _if_proven(found: Found) -> None:
+    if found.findings:
+        raise _InDoubt
+
+
+def _find_rules(game_files: GameFiles, files: StageFiles, level: Place | None) -> NewGame:
+    """The first stage's routes are recordings of a win.
+
+    What they leave in doubt may be a byte that moved by chance, so a proven score comes first.
+    """
     first = read_state(files.state(0))
     own = [state for state in game_files.states() if state.data == first.data]
+    hints = Hints(variables={"level": level.entry} if level else {})
     folder, rom = game_files.folder.own_path, str(game_files.rom.path)
-    made = create_game(folder, rom, [str([*own, first][0].path)], hints, movies=movies)
-    assert made.found
-    summary = found_report.verdict(made, made.found), *found_report.rules(made, made.found)
-    log.info("%s\n", "\n".join(summary))
+    create = partial(create_game, folder, rom, [str([*own, first][0].path)], hints)
+    if not files.passed():
+        return create()
+    routes = Movies(files.movies(0))
+    for movies in (routes, None):
+        with suppress(_InDoubt):
+            return create(movies=movies, approve=_if_proven)
+    return create(movies=routes)
 
 
 def write_rules(game_files: GameFiles, files: StageFiles, level: Place | None) -> None:
@@ -77,6 +95,9 @@ def write_rules(game_files: GameFiles, files: StageFiles, level: Place | None) -
             if not game.folder.is_installed:
                 return _add_win(game, level)
         if files.passed() or not game_files.folder.has_data():
-            _find_rules(game_files, files, level)
+            made = _find_rules(game_files, files, level)
+            assert made.found
+            summary = found_report.verdict(made, made.found), *found_report.rules(made, made.found)
+            log.info("%s\n", "\n".join(summary))
     except UserError as error:
         log.warning("The folder's rules were left as they are: %s", error)

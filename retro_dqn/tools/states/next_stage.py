@@ -6,8 +6,8 @@ from retro_dqn.emulation.scoring import make_scorer
 from retro_dqn.emulation.state_maker import make_state
 from retro_dqn.envs.spec import GameSpec, Spec
 from retro_dqn.errors import UserError, command
-from retro_dqn.experiments.control import Control, direction_axes
 from retro_dqn.experiments.breaks import break_inputs
+from retro_dqn.experiments.control import Control, direction_axes
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.finder.traces.actions import find_control
