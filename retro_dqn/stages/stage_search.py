@@ -123,12 +123,11 @@ class StageSearch:
         is_same = np.array_equal(lead_steps, self._lead_steps)  # type: ignore[arg-type]
         if grain != self._grain or not is_same:
             cells = [*self._archive]
-            if (
-                lead_steps is None and not is_same
-            ):  # with no gains in their keys, these would give way to others
-                self._set_aside = self.farthest(_SET_ASIDE)
-            elif self._lead_steps is None and not is_same:
+            counted, will_count = self._lead_steps is not None, lead_steps is not None
+            if will_count and not counted:
                 cells += self._set_aside
+            if counted and not will_count:  # with no gains in their keys, these would give way
+                self._set_aside = self.farthest(_SET_ASIDE)
             self._lead_steps, self._grain = lead_steps, grain
             self._refile(cells)
 
