@@ -82,9 +82,12 @@ def test_challenges_improve_on_the_first_win():
 )
 def test_with_no_win_the_best_return_is_what_its_movie_scores(cli, game, is_exact):
     """Pong's paddle is no part of a state."""
-    result = cli("solve", game, "--seed", 1, "--steps", 700, "--json")
+    actions = "--set", "env.actions=[NOOP, UP, DOWN, RIGHT, RIGHT+BUTTON, BUTTON]"
+    result = cli("solve", game, "--seed", 1, "--steps", 700, *actions, "--json")
     assert result.json["won"] is result.json["hits_taken"] is None
-    assert cli("play", result.json["movie"], "--json").json["returns"] == [result.json["return"]]
+    assert cli("play", result.json["movie"], *actions, "--json").json["returns"] == [
+        result.json["return"]
+    ]
     if is_exact:
         assert result.json["return"] > 0 and "replays from the start" not in result.err
 

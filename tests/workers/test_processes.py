@@ -85,7 +85,9 @@ def test_a_worker_starts_in_the_folder_that_its_parent_is_now_in(tmp_path, monke
         assert in_worker(os.getcwd) == str(tmp_path / name)
 
 
-def test_workers_outlive_a_killed_fork_server_and_a_new_one_takes_over():
+def test_workers_outlive_a_killed_fork_server_and_a_new_one_takes_over(monkeypatch):
+    # A dead server's orphans end with its last worker, so no other test's may be among them.
+    monkeypatch.setattr("retro_dqn.workers.fork_server._server", None)
     with WorkerProcess(Rogue) as orphan:
         assert orphan.call("echo", 1) == 1
         fork_server = psutil.Process(orphan.pid).parent()
