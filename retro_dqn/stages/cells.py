@@ -50,6 +50,7 @@ class StageCell(Cell):
     route: bytes = field(default=b"", repr=False)
     position: tuple[float, float] = (0, 0)
     grain: int = SQUARE_PIXELS  # the side of the square that its key has
+    held: np.ndarray = field(default_factory=lambda: np.zeros(1, np.uint8), repr=False)  # buttons
     life: int = 0
     gains: int = 0
     changes: np.ndarray = field(default_factory=lambda: np.zeros(0, CHANGE), repr=False)

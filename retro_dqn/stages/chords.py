@@ -14,6 +14,8 @@ _FAVOURED_SHARE = 0.6  # of a rollout's directions
 _DIRECTIONS = (*DIRECTIONS, "LEFT", "RIGHT", None)
 _LONGEST_HOLDS = (4, 10, 20)  # of a direction, in samples
 _RARE_BUTTON_SHARE = 0.2
+_KEEPING_SHARE = 0.5
+_LONGEST_KEPT = 8  # samples
 # The fewest and the most samples for which a button is down, and then up.
 _RHYTHMS = (
     ((0, 0), (_SAMPLES, _SAMPLES)),
@@ -24,8 +26,13 @@ _RHYTHMS = (
 )
 
 
-def random_chords(console: Console, survey: Survey, seed: int, onward: str | None) -> np.ndarray:
-    """Most favour the direction `onward`, and others one of their own."""
+def random_chords(
+    console: Console, survey: Survey, seed: int, onward: str | None, held: np.ndarray
+) -> np.ndarray:
+    """Most favour the direction `onward`, and others one of their own.
+
+    Some first keep the buttons that are `held`, since letting go would cut a jump short.
+    """
     rng, samples = random.Random(seed), np.zeros((_SAMPLES, len(console.buttons)), np.uint8)
     favoured = onward if onward and rng.random() < _ONWARD_SHARE else rng.choice(_DIRECTIONS)
     longest, first = rng.choice(_LONGEST_HOLDS), 0
@@ -43,4 +50,6 @@ def random_chords(console: Console, survey: Survey, seed: int, onward: str | Non
             hold = rng.randint(*down)
             samples[first : first + hold, console.buttons.index(button)] = 1
             first += hold + rng.randint(*up)
+    if rng.random() < _KEEPING_SHARE:
+        samples[: rng.randint(1, _LONGEST_KEPT)] = held
     return samples.repeat(FRAMES_PER_SAMPLE, axis=0)

@@ -94,6 +94,7 @@ class _Play:
             cell,
             steps=cell.steps + len(inputs),
             position=self.odometer.position,
+            held=inputs[-1],
             life=life,
             hits=known.first_life - life,
             changes=changes,
@@ -177,7 +178,7 @@ def explore(
     onward: str | None,
     patience_frames: float,
 ) -> Rollout:
-    inputs = random_chords(tracer.console, known.survey, seed, onward)
+    inputs = random_chords(tracer.console, known.survey, seed, onward, start.held)
     return play_on(tracer, known, start, inputs, patience_frames)
 
 
