@@ -83,7 +83,8 @@ class Saver:
                 stage.passages = [*map(self._read_passage, paths)]
                 walk.stages.append(walk.after(number, stage.passages[0]))
         walk.stages[-1].tries = [route for route in record.tries if routes.is_sound(route)]
-        walk.level = None if record.level is None else Place(record.level, BYTE)
+        is_in_ram = record.level in self._pool.addresses  # or it is looked for again
+        walk.level = Place(record.level, BYTE) if record.level is not None and is_in_ram else None
 
     def take_recording(self, path: Path) -> None:
         """One that begins at the last stage's start, or at the farthest place."""
