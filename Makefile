@@ -33,8 +33,9 @@ train: $(INSTALLED)
 play: $(INSTALLED)
 	$(BIN)/retro-dqn play --render $(ARGS)
 
+# A third process uses the time in which tests wait for their workers.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 quick: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m quick $(ARGS)

@@ -18,6 +18,7 @@ from retro_dqn.stages.survey import Survey
 
 _LEAST_BREAK_FRAMES = 128  # between two stages, where no number tells; a door's is shorter
 _TRIAL_FRAMES = 5_000  # in a new room, with no way back, make it a stage
+_LEAST_LIVED_FRAMES = 150  # a player who is doomed sooner could not have gone back
 
 
 class Exits:
@@ -102,6 +103,8 @@ class Exits:
         rooms = self.rooms.rooms
         for number, room in enumerate(rooms):
             is_tried = sum(later.frames for later in rooms[number:]) >= _TRIAL_FRAMES
-            if room.may_be_a_stage and room.has_tried_back and is_tried:
+            lived = max(later.lived_until for later in rooms[number:]) - room.first.steps
+            is_tried &= room.has_tried_back and lived >= _LEAST_LIVED_FRAMES
+            if room.may_be_a_stage and is_tried:
                 return room
         return None

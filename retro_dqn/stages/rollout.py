@@ -54,6 +54,7 @@ class Rollout:
     cells: list[Sighted] = field(default_factory=list)
     changes: np.ndarray = field(default_factory=lambda: np.zeros(0, ram_history.CHANGE))
     frames: int = 0
+    last_frame: int = 0  # of its route
     end: Sighted | None = None
     later: list[Picture] = field(default_factory=list)  # than `end`, which may still fade in
     has_cut: bool = False
@@ -109,6 +110,7 @@ class _Play:
     def finish(self, rollout: Rollout) -> Rollout:
         rollout.changes, rollout.has_cut = np.concatenate(self._changes), self.odometer.has_cut
         rollout.frames = self._tracer.frames_run - self._first_frame
+        rollout.last_frame = self.cell.steps
         return rollout
 
 

@@ -26,6 +26,7 @@ class Room:
     levels: int = 0
     may_be_a_stage: bool = False
     frames: int = 0
+    lived_until: int = 0  # the latest frame of any route at which play in it went on
     scrolls: bool = False
     has_tried_back: bool = False
 

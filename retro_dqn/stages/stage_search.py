@@ -243,6 +243,8 @@ class StageSearch:
             self._take_break(start, rollout, rollout.end.cell)
         else:
             self.history.note_play(rollout.changes, rollout.frames // LOOK_FRAMES)
+        room, end = self._rooms.rooms[start.room], rollout.end and rollout.end.cell.broke
+        room.lived_until = max(room.lived_until, end.at if end else rollout.last_frame)
         before = start
         for seen in filter(None, [*rollout.cells, rollout.end]):
             self._add(seen, before)
