@@ -106,6 +106,11 @@ def _write_movie(spec: GameSpec, actions: bytes, out: Path | None) -> Path:
     return save_movie(recorded, game.rom, game.folder, out or locations.RUNS, is_folder=not out)
 
 
+def seconds_to_search(minutes: float | None, steps: int | None) -> float:
+    """A limit on steps alone lifts the default limit on time."""
+    return 60 * (DEFAULT_MINUTES if minutes is None and steps is None else minutes or math.inf)
+
+
 def solve(
     request: Request,
     minutes: float | None = None,
@@ -126,7 +131,7 @@ def solve(
     state = stage_path(spec, save_as) if save_as else None
     for path in filter(None, (out or locations.RUNS / "a movie", video)):
         require_writable(path)
-    seconds = 60 * (DEFAULT_MINUTES if minutes is None and steps is None else minutes or math.inf)
+    seconds = seconds_to_search(minutes, steps)
 
     def keep_going(now: SearchState) -> bool:
         show(now, elapsed := time.monotonic() - began)

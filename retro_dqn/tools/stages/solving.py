@@ -33,7 +33,7 @@ from retro_dqn.system.atomic import require_writable
 from retro_dqn.system.signals import StopRequest
 from retro_dqn.tools.game_files import GameFiles
 from retro_dqn.tools.new.rom_games import with_a_start
-from retro_dqn.tools.solving import DEFAULT_MINUTES
+from retro_dqn.tools.solving import seconds_to_search
 from retro_dqn.tools.stages.rules import write_rules
 from retro_dqn.tools.stages.saving import Saver, record_movie
 
@@ -168,8 +168,7 @@ def solve_stages(
         require_movie_name(out)
     for path in filter(None, (out or locations.RUNS / "a movie", video)):
         require_writable(path)
-    seconds = 60 * (DEFAULT_MINUTES if minutes is None and steps is None else minutes or math.inf)
-    budget = _Budget(seconds, FRAMES_PER_SAMPLE * (steps or math.inf))
+    budget = _Budget(seconds_to_search(minutes, steps), FRAMES_PER_SAMPLE * (steps or math.inf))
     game_files = GameFiles.open(request := with_a_start(request))
     rom, files = game_files.rom, StageFiles(game_files.folder)
     require_writable(files.record_path)
