@@ -51,6 +51,7 @@ class StageCell(Cell):
     position: tuple[float, float] = (0, 0)
     grain: int = SQUARE_PIXELS  # the side of the square that its key has
     held: np.ndarray = field(default_factory=lambda: np.zeros(1, np.uint8), repr=False)  # buttons
+    is_in_air: bool = False  # its height is changing
     life: int = 0
     gains: int = 0
     changes: np.ndarray = field(default_factory=lambda: np.zeros(0, CHANGE), repr=False)
@@ -72,7 +73,7 @@ class StageCell(Cell):
         if self.broke:  # a death must not take the place of a win
             return self.block, self.gains, self.broke.is_familiar or self.route
         x, y = self.position
-        return self.room, round(x / self.grain), round(y / self.grain), self.gains
+        return self.room, round(x / self.grain), round(y / self.grain), self.is_in_air, self.gains
 
     @property
     def arrival(self) -> Arrival:

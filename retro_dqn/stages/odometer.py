@@ -55,18 +55,28 @@ def shifted(
 
 
 class Odometer:
-    """It begins where the tracer stands. After a cut, `position` may be of no room."""
+    """It begins where the tracer stands, at this small `screen`.
+
+    After a cut, `position` may be of no room.
+    """
 
     def __init__(
-        self, tracer: Tracer, gauges: Sequence[Gauge], position: tuple[float, float]
+        self,
+        tracer: Tracer,
+        gauges: Sequence[Gauge],
+        position: tuple[float, float],
+        screen: np.ndarray,
     ) -> None:
         self._tracer, self._gauges, self.position = tracer, gauges, position
-        self.values = self._read()
-        self._screen: np.ndarray | None = None  # it is stale after a restore
+        self.values, self._screen = self._read(), screen
         self.has_cut = False
 
     def _read(self) -> tuple[int, ...]:
         return tuple(self._tracer.read(gauge.place) for gauge in self._gauges)
+
+    def heights(self) -> list[int]:
+        """The numbers that move as the player goes up or down, as they are now."""
+        return [self._tracer.read(gauge.place) for gauge in self._gauges if gauge.axis == 1]
 
     def look(self, has_life_changed: bool) -> None:
         values, screen = self._read(), self._tracer.small_screen()
@@ -75,7 +85,7 @@ class Odometer:
         leaps = [g for g, p in zip(self._gauges, pixels, strict=True) if abs(p) > limit]
         if screens.is_blank(screen) or any(gauge.wraps or has_life_changed for gauge in leaps):
             self.has_cut = True
-        elif leaps and self._screen is not None:
+        elif leaps:
             self.has_cut |= screens.changed_share(self._screen, screen) > _FLIP_SHARE
         self.position = shifted(self._gauges, self.position, pixels)
         self.values, self._screen = values, screen

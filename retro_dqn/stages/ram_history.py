@@ -7,7 +7,9 @@ goes one way too, but takes each value at the same time on every route.
 import numpy as np
 
 # A byte's change: its offset, its values, and the frame of the route at which it was seen.
-CHANGE = np.dtype([("offset", "<i4"), ("old", "u1"), ("new", "u1"), ("frame", "<i4")])
+CHANGE = np.dtype(
+    [("offset", "<i4"), ("old", "u1"), ("new", "u1"), ("frame", "<i4"), ("is_at_a_hit", "?")]
+)
 
 _LEAST_MOVES = 3
 _MOVES_FOR_EACH_BACK = 50
@@ -51,9 +53,8 @@ class RamHistory:
         self.first_frames: dict[int, int] = {}  # by code
         self.looks = 0
         # `lateness` counts the values that came at another time than at first, less the others.
-        self.values, self.ups, self.downs, self.losses, self.lateness = np.zeros(
-            (5, size), np.int32
-        )
+        self.values, self.ups, self.downs, self.lateness = np.zeros((4, size), np.int32)
+        self.losses, self.moves_at_hits = np.zeros((2, size), np.int32)
         self.least_steps = np.full(size, 255, np.uint8)
 
     @property
@@ -68,6 +69,7 @@ class RamHistory:
         """The least step of each byte that leads, and 0 for the others."""
         moves = np.abs(self.ups - self.downs)
         is_harmless = _MOVES_FOR_EACH_LOSS * (self.losses - 1) <= moves
+        is_harmless &= 2 * self.moves_at_hits < moves  # unlike the hearts that are drawn
         leads = self.is_one_way & (moves >= _LEAST_MOVES) & (self.lateness > 0) & is_harmless
         return self.least_steps * leads
 
@@ -85,6 +87,7 @@ class RamHistory:
         np.add.at(self.lateness, offsets, np.where(is_late, 1, -1) * (firsts >= 0))
         np.add.at(self.ups, offsets[rises], 1)
         np.add.at(self.downs, offsets[~rises], 1)
+        np.add.at(self.moves_at_hits, offsets[changes["is_at_a_hit"]], 1)
         np.minimum.at(self.least_steps, offsets, _sizes(changes).astype(np.uint8))
         self.looks += looks
         self.note_values(changes)

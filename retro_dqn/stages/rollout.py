@@ -1,5 +1,6 @@
 """What a worker does in a stage: play on from a cell, or go through a break until play resumes."""
 
+import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -11,12 +12,13 @@ from retro_dqn.experiments.breaks import break_inputs
 from retro_dqn.experiments.tracer import Tracer
 from retro_dqn.stages import ram_history, routes
 from retro_dqn.stages.cells import Arrival, Break, StageCell
-from retro_dqn.stages.chords import random_chords
+from retro_dqn.stages.chords import Style, random_chords
 from retro_dqn.stages.odometer import LOOK_FRAMES, Odometer
 from retro_dqn.stages.scenery import Picture
 from retro_dqn.stages.survey import Survey
 
 _LOOKS_OF_A_HIT = 2  # before control is lost
+_LEVEL_FRAMES = 4  # at one height, after which the player is taken to stand
 _STILL_LOOKS = 4  # with no move across, before control is tested
 
 _GIVEN_FRAMES = 32  # of a recording, between two tests of control in a break
@@ -53,6 +55,7 @@ class Rollout:
 
     cells: list[Sighted] = field(default_factory=list)
     changes: np.ndarray = field(default_factory=lambda: np.zeros(0, ram_history.CHANGE))
+    passed: dict[Hashable, None] = field(default_factory=dict)  # the keys of all cells on its way
     frames: int = 0
     last_frame: int = 0  # of its route
     end: Sighted | None = None
@@ -65,12 +68,17 @@ class _Play:
     """Follows the position, life and RAM from a cell on."""
 
     def __init__(self, tracer: Tracer, known: Known, start: StageCell) -> None:
-        tracer.restore_packed(start.snapshot)
         self._tracer, self._known, self._first_frame = tracer, known, tracer.frames_run
+        tracer.restore_packed(start.snapshot)
+        snapshot = tracer.snapshot()
+        (screen,) = tracer.run(
+            snapshot, tracer.idle(1), tracer.small_screen
+        )  # a restore draws none
+        tracer.restore(snapshot)
         self.cell = replace(start, visits=0, failures=0, broke=None)
-        self.odometer = Odometer(tracer, known.survey.gauges, start.position)
+        self.odometer = Odometer(tracer, known.survey.gauges, start.position, screen)
         self.odometer.has_cut = bool(start.broke and start.broke.is_cut)
-        self._ram = tracer.ram()
+        self._ram, self._hit_at = tracer.ram(), -math.inf
         self._inputs, self._changes = [tracer.idle(0)], [np.zeros(0, ram_history.CHANGE)]
 
     def _ram_changes(self, frame: int) -> np.ndarray:
@@ -80,22 +88,28 @@ class _Play:
         changes = np.zeros(len(offsets), ram_history.CHANGE)
         changes["offset"], changes["frame"] = offsets, frame
         changes["old"], changes["new"] = self._ram[offsets], ram[offsets]
+        changes["is_at_a_hit"] = frame - self._hit_at <= LOOK_FRAMES  # a display may lag
         self._ram = ram
         return changes
 
     def look_after(self, inputs: np.ndarray) -> None:
         known, cell = self._known, self.cell
-        self._tracer.play(inputs)
+        self._tracer.play(inputs[:-_LEVEL_FRAMES])
+        heights = self.odometer.heights()
+        self._tracer.play(inputs[-_LEVEL_FRAMES:])
         life = known.survey.read_life(self._tracer)
         self.odometer.look(life != cell.life)
         self._inputs.append(inputs)
-        self._changes.append(self._ram_changes(cell.steps + len(inputs)))
+        frame = cell.steps + len(inputs)
+        self._hit_at = frame if life < cell.life else self._hit_at
+        self._changes.append(self._ram_changes(frame))
         changes = ram_history.extended(cell.changes, self._changes[-1], known.is_one_way)
         self.cell = replace(
             cell,
-            steps=cell.steps + len(inputs),
+            steps=frame,
             position=self.odometer.position,
             held=inputs[-1],
+            is_in_air=heights != self.odometer.heights(),
             life=life,
             hits=known.first_life - life,
             changes=changes,
@@ -161,6 +175,7 @@ def play_on(
             seen.cell.hits = max(*hits, cell.hits)  # a death that refills life is no better way
             rollout.end = seen
             break
+        rollout.passed[cell.key] = None
         if seen and is_kept:
             rollout.cells.append(seen)
             met.add(cell.key)
@@ -176,11 +191,11 @@ def explore(
     tracer: Tracer,
     known: Known,
     start: StageCell,
+    style: Style,
     seed: int,
-    onward: str | None,
     patience_frames: float,
 ) -> Rollout:
-    inputs = random_chords(tracer.console, known.survey, seed, onward, start.held)
+    inputs = random_chords(tracer.console, style, seed, start.held)
     return play_on(tracer, known, start, inputs, patience_frames)
 
 

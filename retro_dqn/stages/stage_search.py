@@ -14,7 +14,9 @@ from retro_dqn.experiments.inputs import DIRECTIONS, pressing
 from retro_dqn.experiments.pool import TracerPool
 from retro_dqn.stages import ram_history
 from retro_dqn.stages.cells import StageCell
+from retro_dqn.stages.chords import Style, Styles
 from retro_dqn.stages.exits import Exits
+from retro_dqn.stages.leads import Leads
 from retro_dqn.stages.odometer import LOOK_FRAMES
 from retro_dqn.stages.ram_history import RamHistory
 from retro_dqn.stages.rollout import Known, Rollout, Sighted, explore, go_through, play_on
@@ -29,9 +31,14 @@ _DEPTH_POWER = 3  # a stage has far more tiers than a fight
 _FEWEST_PLANNED = 4
 _MOST_PLANNED = 32
 _FRAMES_FOR_ONE_MORE = 50_000
-# A rollout ends after the fewest frames with no new cell, and more for each visit of its cell.
-_FEWEST_WAITED_FRAMES = 48
-_WAITED_FRAMES_FOR_A_VISIT = 16
+# A rollout ends after the fewest frames with no new cell. In a stall some wait, as for a lift.
+_FEWEST_WAITED_FRAMES, _MOST_WAITED_FRAMES = 48, 640
+_WAITING_SHARE = 0.15
+_FRAMES_BEFORE_WAITING = 4_000
+_CELLS_OF_A_PROOF = 3  # new ones, by which a rollout proves its style
+# A jump is decided on the ground, and the ledge that few rollouts reach is the one to go on from.
+_VISITS_IN_THE_AIR = 6
+_VISITS_FOR_PASSING = 0.15
 _GAINS_AHEAD = 4  # a rollout is told of the cells with fewer than this many more
 
 # A break counts as this many failures of the cell just before it, and as none this long before.
@@ -42,15 +49,9 @@ _MOST_FAILURES = 10_000
 _FAILURES_OF_A_KNOWN_BREAK = 12
 _BREAKS_SHARE = 0.05  # of the frames, past which known breaks wait
 
-_FRAMES_TO_LEAVE_A_SCREEN = 2_000  # of search; a room that is no wider by then does not scroll
-_STALLED_FRAMES = 40_000  # with no new block, after which gains count where the screen scrolls
-_FINER_AT_FRAMES = (8_000, 60_000)  # of a stall, at each of which a square's side is halved
+_FINER_AT_FRAMES = 8_000  # of a stall, after which a square's side is halved
 _SET_ASIDE = 32  # cells with the most gains, while those do not count
 _WAY_BACK_FRAMES = 96  # for which each direction is held in a new room
-# Between two reviews of what leads: a share of the frames so far, within these limits.
-_REVIEW_SHARE = 0.25
-_LEAST_REVIEW_FRAMES = 1_500
-_MOST_REVIEW_FRAMES = 15_000
 
 
 class StageSearch:
@@ -71,26 +72,25 @@ class StageSearch:
         self._pool, self._survey, self._rng = pool, survey, rng
         self.start, self.exits, self.history, self._rooms = start.cell, exits, history, exits.rooms
         self._may_scroll = any(gauge.wraps for gauge in survey.gauges)
-        self._frames = self._review_at = self._new_block_at = self._new_best_at = 0
-        self._lead_steps: np.ndarray | None = None
-        self._best_progress, self._frames_in_breaks = 0.0, 0
+        self._leads, self._styles = Leads(), Styles(survey, rng)
+        self._frames_in_breaks = 0
         self._grain = SQUARE_PIXELS
         self._set_aside: list[StageCell] = []
-        self._planned = deque[tuple[StageCell, Job[Rollout]]]()
+        self._planned = deque[tuple[StageCell, Style, Job[Rollout]]]()
         self._refile([])
         self._add(start, start.cell)
 
     @property
     def frames(self) -> int:
-        return self._frames + self.exits.frames
+        return self._leads.frames + self.exits.frames
 
     @property
     def stalled_frames(self) -> int:
         """Since it last came farther."""
-        return self._frames - max(self._new_block_at, self._new_best_at)
+        return self._leads.stalled_frames
 
     def _file(self, cell: StageCell) -> None:
-        leads, cell.grain = self._lead_steps, self._grain
+        leads, cell.grain = self._leads.steps, self._grain
         cell.gains = 0 if leads is None else ram_history.gains(cell.changes, leads)
         cell.progress = self._rooms.depth(cell) + cell.gains
         self._archive.add(cell)
@@ -106,51 +106,48 @@ class StageSearch:
         cell = seen.cell
         if not cell.broke:
             self._rooms.note_view(seen)
-        if self._rooms.note_block(cell, before) and not cell.broke:
-            self._new_block_at = self._frames
+            cell.visits = _VISITS_IN_THE_AIR * cell.is_in_air
+        is_a_new_block = self._rooms.note_block(cell, before) and not cell.broke
         self._file(cell)
-        if cell.progress > self._best_progress:
-            self._best_progress, self._new_best_at = cell.progress, self._frames
+        self._leads.note(cell.progress, is_a_new_block)
 
     def _review_leads(self) -> None:
-        """Which bytes lead becomes clear only as play goes on. Then every cell is filed anew."""
-        wait = np.clip(_REVIEW_SHARE * self._frames, _LEAST_REVIEW_FRAMES, _MOST_REVIEW_FRAMES)
-        self._review_at, lead_steps = self._frames + int(wait), None
-        if self._gains_count():
+        """If they or the squares' size change, every cell is filed anew."""
+        lead_steps = None
+        if self._leads.should_count(self._rooms.rooms):
             life = self._survey.life.span if self._survey.life else ()
             lead_steps = self.history.lead_steps * ~np.isin(self._pool.addresses, life)
-        grain = SQUARE_PIXELS >> sum(self.stalled_frames >= limit for limit in _FINER_AT_FRAMES)
-        is_same = np.array_equal(lead_steps, self._lead_steps)  # type: ignore[arg-type]
+        grain = SQUARE_PIXELS >> (self.stalled_frames >= _FINER_AT_FRAMES)
+        is_same = np.array_equal(lead_steps, self._leads.steps)  # type: ignore[arg-type]
         if grain != self._grain or not is_same:
             cells = [*self._archive]
-            counted, will_count = self._lead_steps is not None, lead_steps is not None
+            counted, will_count = self._leads.steps is not None, lead_steps is not None
             if will_count and not counted:
                 cells += self._set_aside
             if counted and not will_count:  # with no gains in their keys, these would give way
                 self._set_aside = self.farthest(_SET_ASIDE)
-            self._lead_steps, self._grain = lead_steps, grain
+            self._leads.steps, self._grain = lead_steps, grain
             self._refile(cells)
-
-    def _gains_count(self) -> bool:
-        """In a stall, by turns: a boss may bar the way, or a jump may just be hard."""
-        tried = [room for room in self._rooms.rooms if room.frames >= _FRAMES_TO_LEAVE_A_SCREEN]
-        if tried and not tried[-1].scrolls:
-            return True
-        has_gained = self._lead_steps is not None and self._new_best_at > self._new_block_at
-        if has_gained and self.stalled_frames < _MOST_REVIEW_FRAMES:
-            return True
-        return (self._frames - self._new_block_at) // _STALLED_FRAMES % 2 == 1
+            self._leads.best_progress = max(cell.progress for cell in self._archive)
 
     def _known(self, start: StageCell) -> Known:
         groups = (self._keys[start.room, start.gains + more] for more in range(_GAINS_AHEAD))
         cells = (self._archive.get(key) for keys in groups for key in keys)
         arrivals = {cell.key: cell.arrival for cell in cells if cell}
-        masks = self.history.is_one_way, self._lead_steps
+        masks = self.history.is_one_way, self._leads.steps
         return Known(self._survey, self.start.life, arrivals, *masks)
+
+    def _patience_frames(self) -> int:
+        may_wait = self.stalled_frames > _FRAMES_BEFORE_WAITING
+        if may_wait and self._rng.random() < _WAITING_SHARE:
+            return self._rng.randint(_FEWEST_WAITED_FRAMES, _MOST_WAITED_FRAMES)
+        return _FEWEST_WAITED_FRAMES
 
     def _plan(self) -> None:
         cell, seed = self._archive.draw(), self._rng.getrandbits(63)
-        may_wait = self._frames_in_breaks > _BREAKS_SHARE * self._frames
+        ways = self._rooms.blocks[cell.block].ways or ["RIGHT"]  # as most levels lead
+        style = self._styles.draw(ways if self._may_scroll else ())
+        may_wait = self._frames_in_breaks > _BREAKS_SHARE * self._leads.frames
         if cell.broke and may_wait and self.exits.known_breaks.is_familiar(cell.broke.ram):
             return self._archive.fail(cell, _FAILURES_OF_A_KNOWN_BREAK)
         about = self._known(cell), replace(cell, route=b"")
@@ -158,31 +155,31 @@ class StageSearch:
             job = self._pool.start(go_through, *about, seed if cell.visits >= 2 else None)
             self._archive.fail(cell, _FAILURES_OF_A_KNOWN_BREAK)
         else:
-            ways = self._rooms.blocks[cell.block].ways or ["RIGHT"]  # as most levels lead
-            onward = self._rng.choice(ways) if self._may_scroll else None
-            patience = _FEWEST_WAITED_FRAMES + _WAITED_FRAMES_FOR_A_VISIT * cell.visits
-            job = self._pool.start(explore, *about, seed, onward, patience)
-        self._planned.append((cell, job))
+            job = self._pool.start(explore, *about, style, seed, self._patience_frames())
+        self._planned.append((cell, style, job))
 
     def step(self) -> None:
         """Take in one rollout."""
-        if self._frames >= self._review_at:
+        if self._leads.start_review():
             self._review_leads()
         for room in [*self._rooms.rooms]:
             if room.may_be_a_stage and not room.has_tried_back:
                 self._try_the_ways_back(room)
-        ahead = min(_FEWEST_PLANNED + self._frames // _FRAMES_FOR_ONE_MORE, _MOST_PLANNED)
+        ahead = min(_FEWEST_PLANNED + self._leads.frames // _FRAMES_FOR_ONE_MORE, _MOST_PLANNED)
         while len(self._planned) < ahead:
             self._plan()
-        start, job = self._planned.popleft()
+        start, style, job = self._planned.popleft()
         if isinstance(rollout := self._pool.outcome(job), WorkerLost):  # play can crash a core
             self._archive.fail(start, _FAILURES_OF_A_KNOWN_BREAK)
         else:
+            cells = len(self._archive)
             self._take(start, rollout)
+            if len(self._archive) >= cells + _CELLS_OF_A_PROOF:
+                self._styles.note_proven(style)
 
     def wait_for_planned(self) -> None:
         while self._planned:
-            self._pool.outcome(self._planned.popleft()[1])
+            self._pool.outcome(self._planned.popleft()[-1])
 
     def _play(self, cell: StageCell, inputs: np.ndarray | None) -> StageCell | None:
         """At once, and up to a break or through one. It gives the cell at which that ends."""
@@ -209,7 +206,7 @@ class StageSearch:
                 self._play(broke, None)
 
     def _take(self, start: StageCell, rollout: Rollout) -> None:
-        self._frames += rollout.frames
+        self._leads.frames += rollout.frames
         self._rooms.rooms[start.room].frames += rollout.frames
         for seen in filter(None, [*rollout.cells, rollout.end]):
             seen.cell.route = start.route + seen.cell.route
@@ -245,6 +242,8 @@ class StageSearch:
             self.history.note_play(rollout.changes, rollout.frames // LOOK_FRAMES)
         room, end = self._rooms.rooms[start.room], rollout.end and rollout.end.cell.broke
         room.lived_until = max(room.lived_until, end.at if end else rollout.last_frame)
+        for known in filter(None, map(self._archive.get, rollout.passed)):
+            self._archive.visit(known, _VISITS_FOR_PASSING)
         before = start
         for seen in filter(None, [*rollout.cells, rollout.end]):
             self._add(seen, before)

@@ -27,9 +27,12 @@ log = logging.getLogger("retro_dqn")
 
 ROUTES = 3  # through each stage, for training
 _ROUTES_KEPT = 12  # into the stage that is being searched
-# The frames with no progress after which it looks for a camera, or goes back. Each then doubles.
-_LOOK_AGAIN_FRAMES = 15_000
-_GO_BACK_FRAMES = 400_000
+_LOOK_AGAIN_FRAMES = 15_000  # with no progress, after which it looks for a camera. It then doubles
+# A search is given up once its stall is this long, and this many times the frames before it.
+_LEAST_STALL_FRAMES = 80_000
+_STALL_FOR_EACH_FRAME = 2
+_STALL_GROWTH = 1.3  # with each search of a stage, since a hard jump just needs more tries
+_SEARCHES_FROM_A_START = 4  # after which it goes back for another
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,8 @@ class Walk:
         self.frames = 0
         self.search: StageSearch | None = None  # of the last stage
         self._history, self._breaks = RamHistory(len(pool.addresses)), KnownBreaks()
-        self._look_again_at, self._go_back_at = _LOOK_AGAIN_FRAMES, _GO_BACK_FRAMES
+        self._look_again_at, self._searches_given_up = _LOOK_AGAIN_FRAMES, 0
+        self._farthest_given_up: list[StageCell] = []
 
     def route_to(self, number: int) -> bytes:
         """From the first stage's start to this one's, counted from 0."""
@@ -138,8 +142,9 @@ class Walk:
         return passage, stage
 
     def farthest(self) -> list[StageCell]:
-        """In the last stage."""
-        return self.current_search().farthest(_ROUTES_KEPT)
+        """In the last stage, by the search that came farthest."""
+        now, before = self.current_search().farthest(_ROUTES_KEPT), self._farthest_given_up
+        return before if before and before[0].progress > now[0].progress else now
 
     def current_search(self) -> StageSearch:
         """It begins with the routes that were kept, as by an earlier command."""
@@ -158,13 +163,14 @@ class Walk:
 
     def _look_for_a_camera(self, search: StageSearch) -> None:
         """The view may first scroll along an axis far into a game."""
-        inputs = self.inputs(self.farthest()[0].route)[search.start.steps :]
+        inputs = self.inputs(search.farthest(1)[0].route)[search.start.steps :]
         if len(inputs) < FRAMES_PER_SAMPLE:
             return
         traces = [self._pool.call(_trace, search.start, inputs)]
         survey = self._survey.with_cameras(traces, self._pool.addresses)
         if survey.gauges != self._survey.gauges:
             search.wait_for_planned()
+            self._farthest_given_up = []  # its progress was measured without this camera
             self.keep_tries()
             self._survey, self.search = survey, None
 
@@ -192,6 +198,21 @@ class Walk:
                 if self.search:
                     self.search.wait_for_planned()
                 self.stages[-1], stage.frames, self.search = stage, stuck.frames, None
+                self._farthest_given_up = []
+
+    def _has_failed(self, search: StageSearch) -> bool:
+        stall = search.stalled_frames
+        limit = max(_LEAST_STALL_FRAMES, _STALL_FOR_EACH_FRAME * (search.frames - stall))
+        return stall >= limit * _STALL_GROWTH**self._searches_given_up
+
+    def _start_afresh(self, search: StageSearch, keep_going: Callable[[], bool]) -> None:
+        """Its front may be past a choice that cannot be undone, such as a star left behind."""
+        search.wait_for_planned()
+        self._farthest_given_up = self.farthest()
+        self._searches_given_up += 1
+        self.search, self._look_again_at = self._search_of(len(self.stages) - 1), _LOOK_AGAIN_FRAMES
+        if self._searches_given_up % _SEARCHES_FROM_A_START == 0 and self.stages[1:]:
+            self.go_back(keep_going, search.frames)
 
     def pass_a_stage(self, keep_going: Callable[[], bool]) -> bool:
         while keep_going():
@@ -200,14 +221,14 @@ class Walk:
             if passed := self._passed(search, len(self.stages) - 1):
                 stage.passages, stage.tries, self.search = [passed[0]], [], None
                 self.stages.append(passed[1])
-                self._look_again_at, self._go_back_at = _LOOK_AGAIN_FRAMES, _GO_BACK_FRAMES
+                self._look_again_at, self._searches_given_up = _LOOK_AGAIN_FRAMES, 0
+                self._farthest_given_up = []
                 return True
             if search.stalled_frames >= self._look_again_at:
                 self._look_again_at *= 2
                 self._look_for_a_camera(search)
-            elif search.stalled_frames >= self._go_back_at and self.stages[1:]:
-                self.go_back(keep_going, self._go_back_at)
-                self._go_back_at *= 2
+            elif self._has_failed(search):
+                self._start_afresh(search, keep_going)
         return False
 
     def add_a_route(self, numbers: Sequence[int], keep_going: Callable[[], bool]) -> bool:

@@ -1,16 +1,23 @@
 """The decisions of the search through stages, each on plain data."""
 
+import random
+
 import numpy as np
 import pytest
 
+from retro_dqn.experiments.control import Control
 from retro_dqn.experiments.numbers import BYTE, Place
+from retro_dqn.integration.rom import read_rom
 from retro_dqn.stages import ram_history, routes
 from retro_dqn.stages.cells import StageCell
+from retro_dqn.stages.chords import Styles, random_chords
 from retro_dqn.stages.known_breaks import KnownBreaks
 from retro_dqn.stages.level_number import likely_offsets
 from retro_dqn.stages.odometer import Gauge, Odometer
 from retro_dqn.stages.ram_history import CHANGE, RamHistory
 from retro_dqn.stages.scenery import Picture, find_alike
+from retro_dqn.stages.survey import Survey
+from tests.support import FIXTURES
 
 STARS, SECONDS, X, HEALTH, FRAMES = range(5)
 
@@ -31,7 +38,7 @@ def changes_of(table):
     """From [look, byte]."""
     looks, offsets = np.nonzero(np.diff(table, axis=0))
     rows = zip(offsets, table[looks, offsets], table[looks + 1, offsets], 8 * looks, strict=True)
-    return np.array([*rows], CHANGE)
+    return np.array([(*row, False) for row in rows], CHANGE)
 
 
 def test_only_a_count_that_play_runs_one_way_leads():
@@ -44,7 +51,7 @@ def test_only_a_count_that_play_runs_one_way_leads():
         table[:, X] = 100 + np.cumsum(rng.integers(-1, 2, 100) * (rng.random(100) < 0.2))
         table[:, HEALTH] = 3 - np.searchsorted(np.sort(rng.choice(99, 2, replace=False)), looks)
         history.note_play(changes_of(table), 100)
-        history.note_loss(np.array([(HEALTH, 1, 0, 800)], CHANGE))
+        history.note_loss(np.array([(HEALTH, 1, 0, 800, True)], CHANGE))
     assert history.lead_steps.tolist() == [1, 0, 0, 0, 0]
     assert history.of_leads().lead_steps.tolist() == [1, 0, 0, 0, 0]
 
@@ -112,7 +119,7 @@ class Scrolling:
 
 def test_a_respawn_is_a_cut_even_where_the_camera_byte_seems_to_go_on():
     game = Scrolling()
-    odometer = Odometer(game, GAUGES, (0, 0))
+    odometer = Odometer(game, GAUGES, (0, 0), game.small_screen())
     for game.x in range(0, 741, 20):
         odometer.look(False)
     assert (odometer.position, odometer.has_cut) == ((740, 0), False)
@@ -125,7 +132,7 @@ def test_a_respawn_is_a_cut_even_where_the_camera_byte_seems_to_go_on():
 def test_a_count_of_columns_that_wraps_early_is_no_cut(columns):
     game = Scrolling()
     game.columns = columns
-    odometer = Odometer(game, GAUGES, (0, 0))
+    odometer = Odometer(game, GAUGES, (0, 0), game.small_screen())
     for game.x in [*range(0, 5000, 20), *range(5000, -1, -20)]:
         odometer.look(False)
     assert (odometer.position, odometer.has_cut) == ((0, 0), False)
@@ -134,3 +141,29 @@ def test_a_count_of_columns_that_wraps_early_is_no_cut(columns):
 def test_life_chooses_among_arrivals_and_makes_no_cell():
     quick, healthy = (StageCell(snapshot=b"", hits=h, steps=s) for h, s in ((2, 10), (0, 90)))
     assert quick.key == healthy.key and healthy.arrival < quick.arrival
+
+
+def styles_of(seed):
+    return Styles(Survey(["A", "B"], ["SELECT"], Control(), [], None), random.Random(seed))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_chords_try_a_door_in_passing_and_never_press_opposite_directions(seed):
+    console, styles = read_rom(FIXTURES / "arcade/quest.gba").console, styles_of(seed)
+    nothing = np.zeros(len(console.buttons), np.uint8)
+    inputs = np.vstack([random_chords(console, styles.draw(()), n, nothing) for n in range(60)])
+    up, down, left, right = (
+        inputs[:, console.buttons.index(name)] for name in ("UP", "DOWN", "LEFT", "RIGHT")
+    )
+    assert (up & right).any() and not (up & down).any() and not (left & right).any()
+
+
+def test_a_style_that_found_new_cells_is_played_more():
+    styles = styles_of(1)
+    styles.note_proven(proven := styles.draw(()))
+    assert 30 < sum(styles.draw(()) == proven for _ in range(100)) < 70
+
+
+def test_a_flight_through_a_square_does_not_take_the_place_of_a_stand_in_it():
+    flying, standing = (StageCell(snapshot=b"", is_in_air=air) for air in (True, False))
+    assert flying.key != standing.key

@@ -217,6 +217,16 @@ def test_a_room_that_can_be_left_again_is_no_stage():
     with walk_through("rooms", PLAYER_X, wraps=False) as walk:
         assert not walk.pass_a_stage(lambda: walk.frames < 12_000)
         assert len(walk.search.exits.rooms.rooms) > 2
+        assert {cell.gains for cell in walk.search.farthest(100)} == {0}, "lost hearts are no gains"
+
+
+def test_a_door_in_the_first_frames_of_a_rollout_is_a_break():
+    with walk_through("rooms", PLAYER_X, wraps=False) as walk:
+        search, right = walk.current_search(), walk.inputs(b"", idle_frames=48)
+        right[:, read_rom(QUEST).console.buttons.index("RIGHT")] = 1
+        search._play(search.start, right)
+        at_the_door = max(search._archive, key=lambda cell: cell.position)
+        assert search._play(at_the_door, right[:16]).broke.is_cut
 
 
 def test_a_count_leads_where_nothing_scrolls():
@@ -232,6 +242,17 @@ def test_a_stage_that_holds_out_is_reached_again_by_another_route():
         walk.go_back(lambda: True, 100_000)
         assert walk.stages[0].passages[1] is first and walk.stages[1] is not start
         assert walk.stages[0].passages[0].route != first.route
+
+
+def test_a_search_that_stalls_begins_afresh_and_its_farthest_place_is_kept(monkeypatch):
+    monkeypatch.setattr("retro_dqn.stages.walk._LEAST_STALL_FRAMES", 3_000)
+    monkeypatch.setattr("retro_dqn.stages.walk._STALL_FOR_EACH_FRAME", 0)
+    with walk_through("rooms", PLAYER_X, wraps=False) as walk:
+        first = walk.current_search()
+        walk.pass_a_stage(lambda: walk.search is first and walk.frames < 40_000)
+        assert walk.search.frames == 0
+        assert walk.farthest() == first.farthest(len(walk.farthest()))
+        assert walk.farthest()[0].progress > 0
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,7 @@ class Saver:
         walk.keep_tries()
         latest = sorted(self._screens)[-_PICTURED_STAGES:]
         screens = {f"stage {number + 1}": self._screens[number] for number in latest}
-        farthest = walk.search.farthest(1)[0] if walk.search else walk.stages[-1].start.cell
+        farthest = walk.farthest()[0] if walk.search else walk.stages[-1].start.cell
         if walk.search or not walk.stages[-1].tries:
             snapshot = self._pool.call(unpacked, farthest.snapshot)
             more, screens["the farthest place"] = self._state_files(self.farthest_state, snapshot)
