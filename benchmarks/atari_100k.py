@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import retro_dqn
-from benchmarks.common import Result
+from benchmarks.common import NO_EVALUATION, Result
 from benchmarks.race import SCORING_SEED
 
 # The scores of random and of human play, from table 1 of Alonso et al. (2024), on DIAMOND.
@@ -35,8 +35,6 @@ GAMES = WORKED_ON | JUDGED_BY
 PIXELS_ALONE = {"env.view": "screen+sprites", "env.rewind_share": 0, "env.skip_cut_scenes": False}
 _STEPS = 100_000
 _EPISODES = 10
-# The last weights are scored, and none is picked out on the way.
-_NO_CHOICE = {"evaluation.every_steps": None, "evaluation.episodes": 1}
 
 
 def interquartile_mean(values: Sequence[float]) -> float:
@@ -44,19 +42,9 @@ def interquartile_mean(values: Sequence[float]) -> float:
     return statistics.fmean(sorted(values)[quarter : len(values) - quarter])
 
 
-def run_game(name: str, settings: dict[str, Any], seed: int = 1) -> Result:
-    trained = retro_dqn.train(
-        f"{name}-Atari2600", steps=_STEPS, seed=seed, settings=_NO_CHOICE | settings
-    )
+def run(name: str, settings: dict[str, Any]) -> Result:
+    game = f"{name}-Atari2600"
+    trained = retro_dqn.train(game, steps=_STEPS, seed=1, settings=NO_EVALUATION | settings)
     played = retro_dqn.evaluate(trained.run_dir, episodes=_EPISODES, seed=SCORING_SEED)
     score, (random, human) = played.as_json()["mean_return"], GAMES[name]
-    return {
-        "score": round(score, 1),
-        "of_human": round((score - random) / (human - random), 3),
-        "minutes": round(trained.seconds / 60, 1),
-    }
-
-
-def run(names: Sequence[str], settings: dict[str, Any]) -> Result:
-    games = {name: run_game(name, settings) for name in names}
-    return {"iqm": interquartile_mean([game["of_human"] for game in games.values()]), **games}
+    return {"score": score, "of_human": (score - random) / (human - random)}

@@ -14,9 +14,11 @@ from retro_dqn.setup.resolve import resolve
 GAMES = {name: mark.game for name, mark in SUITE.items()}
 GAMES |= {"montezuma": "MontezumaRevenge-Atari2600"}
 # By other authors, so their folders are given in RETRO_DQN_INTEGRATIONS.
-HOMEBREW = {"ninja", "tilt", "astro", "level", "bare", "folder"}
+HOMEBREW = {"ninja", "tilt", "astro", "level", "bare", "folder", "stages"}
 # The frames of Stable-Baselines3's Atari pipeline.
 NATURE_FRAMES = {"env.view": "screen", "env.size": [84, 84], "env.whole_factors": False}
+# The last weights are kept, and none is picked out on the way.
+NO_EVALUATION = {"evaluation.every_steps": None, "evaluation.episodes": 1}
 
 Result = dict[str, Any]
 

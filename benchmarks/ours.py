@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import retro_dqn
-from benchmarks.common import GAMES, NATURE_FRAMES, Result, fresh_score
+from benchmarks.common import GAMES, NATURE_FRAMES, NO_EVALUATION, Result, fresh_score
 
 _SB3_NETWORK = NATURE_FRAMES | {
     "network.convolutions": [
@@ -30,7 +30,6 @@ SB3_SETTINGS = _SB3_NETWORK | {
     "agent.steps_per_update": 4,
     "replay.capacity_steps": 100_000,
 }
-NO_EVALUATION = {"evaluation.every_steps": None, "evaluation.episodes": 1}
 
 
 def train(

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import psutil
 
 import retro_dqn
-from benchmarks.common import Result
-from benchmarks.race import SUITE, Race
+from benchmarks.common import NO_EVALUATION, Result
+from benchmarks.race import SUITE, Mark, Race
 from retro_dqn.agents.players import policy_player
 from retro_dqn.config.layers import dotted_keys_layer
 from retro_dqn.records.steps import Episode, StepView
@@ -20,14 +21,24 @@ from retro_dqn.training.progress import Progress
 from retro_dqn.training.trainer import train_run
 
 
+def suite_run(mark: Mark, seed: int, changes: Mapping[str, Any]) -> AbstractContextManager[Run]:
+    """With no limit and no evaluation, so that a callback decides both."""
+    settings = {"steps": 10**9, "seed": seed, "device": "cpu", **NO_EVALUATION, **changes}
+    layers = [dotted_keys_layer("the benchmark", settings)]
+    return new_run(Request(mark.game, scenario=mark.scenario, layers=layers))
+
+
+def fresh_episodes(run: Run, mark: Mark, episodes: int, seed: int) -> Sequence[Episode]:
+    player = policy_player(run.agent.policy, run.config.evaluation)
+    return score_player(mark.for_scoring(run.spec), player, episodes, seed).episodes
+
+
 class _Referee(retro_dqn.Callback):
     def __init__(self, race: Race, run: Run) -> None:
         self._race, self._run = race, run
 
     def play(self, episodes: int, seed: int) -> Sequence[Episode]:
-        player = policy_player(self._run.agent.policy, self._run.config.evaluation)
-        spec = self._race.mark.for_scoring(self._run.spec)
-        return score_player(spec, player, episodes, seed).episodes
+        return fresh_episodes(self._run, self._race.mark, episodes, seed)
 
     def on_episode(self, progress: Progress, episode: Episode) -> None:
         self._race.note(progress.steps, [episode.raw_return])
@@ -51,9 +62,8 @@ def run(
 ) -> Result:
     process_age = time.time() - psutil.Process().create_time()
     race = Race(SUITE[game], minutes, process_age if counts_imports else 0)
-    settings = {"steps": 10**9, "seed": seed, "device": device, "evaluation.every_steps": None}
-    layers = [dotted_keys_layer("the benchmark", settings | {"demos": [*demos], **(changes or {})})]
-    with new_run(Request(race.mark.game, scenario=race.mark.scenario, layers=layers)) as begun:
+    settings = {"device": device, "demos": [*demos], **(changes or {})}
+    with suite_run(race.mark, seed, settings) as begun:
         referee = _Referee(race, begun)
         trained = train_run(begun, [referee])
         return race.finish(trained.steps, referee.play) | {"view": begun.config.env.view}

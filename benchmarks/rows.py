@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks import (
+    ablations,
     atari_100k,
     bare_roms,
     ceilings,
@@ -20,6 +21,7 @@ from benchmarks import (
     speed,
     survival,
     sweeps,
+    whole_games,
 )
 from benchmarks.common import GAMES, Result
 from benchmarks.race import SUITE
@@ -92,12 +94,17 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
         for seed in SEEDS:
             rows[f"folder-full-{name}-{seed}"] = partial(cut_folders.run, name, False, seed)
             rows[f"folder-cut-{name}-{seed}"] = partial(cut_folders.run, name, True, seed)
+    rows |= {f"stages-{name}": partial(whole_games.run, name) for name in whole_games.TASKS}
     rows["atari-actions"] = found_actions.compare_all
-    rows["atari-100k"] = partial(atari_100k.run, [*atari_100k.GAMES], {})
-    rows["atari-100k-worked-on"] = partial(atari_100k.run, [*atari_100k.WORKED_ON], {})
-    rows["atari-100k-pixels"] = partial(
-        atari_100k.run, [*atari_100k.GAMES], atari_100k.PIXELS_ALONE
-    )
+    for name in atari_100k.GAMES:
+        rows[f"atari-100k-{name}"] = partial(atari_100k.run, name, {})
+        rows[f"atari-pixels-{name}"] = partial(atari_100k.run, name, atari_100k.PIXELS_ALONE)
+    for addition in ablations.WITHOUT:
+        for game in ablations.STEPS:
+            for seed in ablations.DEFAULT_SEEDS:
+                rows[f"without-{addition}-{game}-{seed}"] = partial(
+                    ablations.run, addition, game, seed
+                )
     rows["sweep-learner"] = partial(sweeps.isolated, "learner")
     rows["kills"] = survival.kills
     return rows | {f"soak-{game}": partial(survival.soak, game) for game in ("boss", "pong")}
