@@ -71,9 +71,8 @@ class _Play:
         self._tracer, self._known, self._first_frame = tracer, known, tracer.frames_run
         tracer.restore_packed(start.snapshot)
         snapshot = tracer.snapshot()
-        (screen,) = tracer.run(
-            snapshot, tracer.idle(1), tracer.small_screen
-        )  # a restore draws none
+        # A restore draws nothing, and a door may come in the first frames.
+        (screen,) = tracer.run(snapshot, tracer.idle(1), tracer.small_screen)
         tracer.restore(snapshot)
         self.cell = replace(start, visits=0, failures=0, broke=None)
         self.odometer = Odometer(tracer, known.survey.gauges, start.position, screen)

@@ -52,6 +52,7 @@ class Stage:
     passages: list[Passage] = field(default_factory=list)
     frames: int = 0
     tries: list[bytes] = field(default_factory=list)  # routes to the farthest places, until passed
+    was_given_tries: bool = False  # by an earlier command or a recording
 
     @property
     def steps(self) -> int:
@@ -211,6 +212,10 @@ class Walk:
         self._farthest_given_up = self.farthest()
         self._searches_given_up += 1
         self.search, self._look_again_at = self._search_of(len(self.stages) - 1), _LOOK_AGAIN_FRAMES
+        # A way that it was given may be one that it would never find again.
+        if self.stages[-1].was_given_tries and self._searches_given_up % 2 == 0:
+            for cell in self._farthest_given_up:
+                self.search.follow(self.inputs(cell.route))
         if self._searches_given_up % _SEARCHES_FROM_A_START == 0 and self.stages[1:]:
             self.go_back(keep_going, search.frames)
 

@@ -252,7 +252,12 @@ def test_a_search_that_stalls_begins_afresh_and_its_farthest_place_is_kept(monke
         walk.pass_a_stage(lambda: walk.search is first and walk.frames < 40_000)
         assert walk.search.frames == 0
         assert walk.farthest() == first.farthest(len(walk.farthest()))
-        assert walk.farthest()[0].progress > 0
+        assert (progress := walk.farthest()[0].progress) > 0
+
+        walk.stages[-1].was_given_tries = True
+        walk._start_afresh(walk.search, lambda: True)
+        assert walk.search.farthest(1)[0].room == first.farthest(1)[0].room > 0
+        assert walk.farthest()[0].progress >= progress
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,7 @@ class Saver:
                 stage.passages = [*map(self._read_passage, paths)]
                 walk.stages.append(walk.after(number, stage.passages[0]))
         walk.stages[-1].tries = [route for route in record.tries if routes.is_sound(route)]
+        walk.stages[-1].was_given_tries = bool(walk.stages[-1].tries)
         is_in_ram = record.level in self._pool.addresses  # or it is looked for again
         walk.level = Place(record.level, BYTE) if record.level is not None and is_in_ram else None
 
@@ -93,6 +94,7 @@ class Saver:
         for way in (b"", *stage.tries[:1]):
             if walk.is_at(way, movie.state.data):
                 stage.tries = [way + routes.pack(inputs), *stage.tries]
+                stage.was_given_tries = True
                 return
         name = f"{self._files.path.name}/{self.farthest_state.stem}"
         raise FileError(
