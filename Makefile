@@ -18,7 +18,7 @@ arm-none-eabi-objcopy -O binary build/$@.elf $(1)
 chmod a-x $(1)
 endef
 
-.PHONY: install train play test quick lint resolve bench gpu rom test-roms
+.PHONY: install train play test quick lint docs resolve bench gpu rom test-roms
 
 install: $(INSTALLED)
 
@@ -45,6 +45,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/make_reference.py
 
 # What `make install` asks for exists as wheels, on the oldest and the newest Python that we name,
 # and on the oldest macOS.

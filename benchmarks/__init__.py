@@ -1,1 +1,1 @@
-"""Measurements that take too long for the tests. docs/performance.md has the results."""
+"""Measurements that take too long for the tests. docs/results.md has the results."""

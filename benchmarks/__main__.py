@@ -1,4 +1,4 @@
-"""Run the rows that match these patterns, or all those for a CPU, and rewrite the table.
+"""Run the rows that match these patterns, or all those of the docs, and rewrite their tables.
 
 python -m benchmarks ['boss-*' ...]
 """
@@ -49,15 +49,14 @@ def main(patterns: list[str]) -> None:
         if not fnmatch.filter(known, pattern):
             sys.exit(f"No row matches '{pattern}'. The rows are: {', '.join(known)}")
     names = [name for pattern in patterns for name in fnmatch.filter(known, pattern)]
-    for name in names or [name for name in ROWS if not name.startswith("gpu-")]:
+    for name in names or ROWS:
         if set(name.split("-")) & HOMEBREW and not os.environ.get(SEARCH_VARIABLE):
             print(name, "is skipped: it needs GAMES=FOLDER")
             continue
         result = run_row(name)
-        print(name, {key: value for key, value in result.items() if key != "curve"}, flush=True)
+        print(name, result, flush=True)
         if name in ROWS:
-            table.save(name, result)
-            table.rewrite_pages()
+            table.publish(name, result)
 
 
 if __name__ == "__main__":

@@ -19,9 +19,9 @@ from gymnasium.wrappers import FrameStackObservation
 from stable_baselines3 import PPO
 from stable_baselines3.common.atari_wrappers import ClipRewardEnv
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
+import retro_dqn
 from benchmarks.common import NATURE_FRAMES, Result, spec_of
 from benchmarks.race import SUITE, Race
 from retro_dqn.agents.players import Player
@@ -107,8 +107,14 @@ class EpisodeForEachLife(gymnasium.Wrapper):
 
 
 def make_env(spec: GameSpec) -> gymnasium.Env:
-    env = ClipRewardEnv(EpisodeForEachLife(Monitor(SameControls(spec))))
+    env = ClipRewardEnv(EpisodeForEachLife(SameControls(spec)))
     return FrameStackObservation(env, spec.env.frame_stack)
+
+
+def make_env_with_our_view(game: str, stall_steps: int | None) -> gymnasium.Env:
+    settings = {"env.backend": "serial", "env.no_progress_steps": stall_steps}
+    env = retro_dqn.make_env(SUITE[game].game, scenario=SUITE[game].scenario, settings=settings)
+    return ClipRewardEnv(EpisodeForEachLife(env))
 
 
 class Referee(BaseCallback):
@@ -125,8 +131,6 @@ class Referee(BaseCallback):
         return score_player(self._spec, Player(decide, 0.001), episodes, seed).episodes
 
     def _on_step(self) -> bool:
-        ended = [info["episode"]["r"] for info in self.locals["infos"] if "episode" in info]
-        self._race.note(self.num_timesteps, ended)
         return not self._race.is_over
 
     def _on_rollout_start(self) -> None:
@@ -134,14 +138,21 @@ class Referee(BaseCallback):
         self._race.check(self.model.num_timesteps, self.play)
 
 
-def _train(game: str, seed: int, minutes: float | None) -> tuple[Race, Referee]:
+def _train(
+    game: str, seed: int, minutes: float | None, has_our_view: bool = False
+) -> tuple[Race, Referee]:
     race = Race(SUITE[game], minutes)
-    spec = spec_of(game, NATURE_FRAMES)
+    if has_our_view:
+        spec = spec_of(game, {})
+        make = partial(make_env_with_our_view, game, spec.env.no_progress_steps)
+    else:
+        spec = spec_of(game, NATURE_FRAMES)
+        make = partial(make_env, spec)
 
     def share_left() -> float:
         return max(1 - race.seconds / race.most_seconds, 0)
 
-    envs = SubprocVecEnv([partial(make_env, spec)] * 8)
+    envs = SubprocVecEnv([make] * 8)
     model = PPO(
         "CnnPolicy",
         envs,
@@ -160,9 +171,14 @@ def _train(game: str, seed: int, minutes: float | None) -> tuple[Race, Referee]:
     return race, referee
 
 
-def run(game: str, seed: int, minutes: float | None = None) -> Result:
-    race, referee = _train(game, seed, minutes)
+def run(game: str, seed: int, minutes: float | None = None, has_our_view: bool = False) -> Result:
+    race, referee = _train(game, seed, minutes, has_our_view)
     return race.finish(referee.num_timesteps, referee.play)
+
+
+def run_on_our_view(game: str, seed: int) -> Result:
+    """Only the frames differ, so this tells the view's share from the learner's."""
+    return run(game, seed, has_our_view=True)
 
 
 def speed(game: str, minutes: float) -> Result:

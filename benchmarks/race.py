@@ -2,7 +2,6 @@
 
 import statistics
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -35,19 +34,18 @@ class Mark(NamedTuple):
 # stable-retro's own scenario charges a knockout to the winner.
 _KNOCKOUT = Path(__file__).parent.parent / "integrations/Boxing-Atari2600/knockout/scenario.json"
 SUITE = {
-    "ninja": Mark("VigilanteNinjaBoss-Nes", 0.9, True, 10, most_steps=1_000),
-    "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 10, most_steps=5_000),  # a win can take 2,000 steps
+    "ninja": Mark("VigilanteNinjaBoss-Nes", 0.9, True, 3, most_steps=1_000),
+    "tilt": Mark("SuperTiltBro-Nes", 0.9, True, 3, most_steps=5_000),  # a win can take 2,000 steps
     "astro": Mark("AstroForce-Sms", 0.5, True, 10, most_steps=1_000),
-    "airstriker": Mark("Airstriker-Genesis", 1000, False, 10),
+    "airstriker": Mark("Airstriker-Genesis", 1000, False, 3),
     "boxing": Mark("Boxing-Atari2600", 80, False, 10, str(_KNOCKOUT)),
     "pong": Mark("Pong-Atari2600", 18, False, 15),
-    "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 10, most_steps=1_000),
+    "boss": Mark("CryptWarden-GbAdvance", 0.9, True, 3, most_steps=1_000),
     "beast": Mark("BelfryBeast-GbAdvance", 0.9, True, 10, most_steps=2_000),
     "level": Mark("VigilanteNinja-Nes", 0.5, True, 15, won_at=255, most_steps=1_000),
 }
-EPISODES, CURVE_SECONDS = 100, 15
+EPISODES = 100
 SCORING_SEED = 10**9  # no training run uses it
-_RECENT_EPISODES = 10
 _STAGES = (4, 12, 32, EPISODES - 48)
 _LEAST_LAST_EPISODES = 16  # for a clear miss: 100 games of Pong take as long as its training
 # Weights are scored every 5,000 steps, and from 50,000 on each time that the steps grow by a fifth.
@@ -63,8 +61,6 @@ class Race:
     def __init__(self, mark: Mark, minutes: float | None = None, seconds_gone: float = 0) -> None:
         self.most_seconds = 60 * (minutes or mark.most_minutes)
         self.mark, self._began = mark, time.monotonic() - seconds_gone
-        self._returns: deque[float] = deque(maxlen=_RECENT_EPISODES)
-        self._curve: list[tuple[int, int, float | None]] = []
         self._check_at, self._seeds_used = _STEPS_BETWEEN_CHECKS, 0
         self._scores: list[tuple[int, float]] = []
         self.result: dict[str, Any] | None = None
@@ -76,13 +72,6 @@ class Race:
     @property
     def is_over(self) -> bool:
         return bool(self.result) or self.seconds >= self.most_seconds
-
-    def note(self, steps: int, returns: Sequence[float] = ()) -> None:
-        """With those of any training episodes that have ended."""
-        self._returns.extend(returns)
-        if self.seconds >= CURVE_SECONDS * (len(self._curve) + 1):
-            mean = round(statistics.fmean(self._returns), 2) if self._returns else None
-            self._curve.append((round(self.seconds), steps, mean))
 
     def check(self, steps: int, play: Play) -> None:
         """Score the present weights, if one of the fixed points has come."""
@@ -116,5 +105,4 @@ class Race:
             "mean_return": mean_return,
             "win_rate": mean if mark.is_win_rate else None,
             "scores": self._scores,
-            "curve": self._curve,
         }

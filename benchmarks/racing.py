@@ -40,11 +40,7 @@ class _Referee(retro_dqn.Callback):
     def play(self, episodes: int, seed: int) -> Sequence[Episode]:
         return fresh_episodes(self._run, self._race.mark, episodes, seed)
 
-    def on_episode(self, progress: Progress, episode: Episode) -> None:
-        self._race.note(progress.steps, [episode.raw_return])
-
     def on_steps(self, progress: Progress, look: Callable[[], StepView]) -> None:
-        self._race.note(progress.steps)
         self._race.check(progress.steps, self.play)
 
     def should_stop(self) -> bool:

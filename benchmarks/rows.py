@@ -1,4 +1,4 @@
-"""Every row of the table. Each runs by itself: python -m benchmarks.rows NAME"""
+"""Every benchmark. Each runs by itself: python -m benchmarks.rows NAME"""
 
 import json
 import sys
@@ -38,7 +38,11 @@ def _peer(function: str, *arguments: Any) -> Result:
 
 
 def _suite_rows() -> dict[str, Callable[[], Result]]:
-    trainers = {"ours": racing.run, "sb3-ppo": partial(_peer, "run")}
+    trainers = {
+        "ours": racing.run,
+        "sb3-ppo": partial(_peer, "run"),
+        "sb3-view": partial(_peer, "run_on_our_view"),
+    }
     return {
         f"{game}-{name}-{seed}": partial(trainer, game, seed)
         for seed in SEEDS
@@ -94,18 +98,11 @@ def _diagnostic_rows() -> dict[str, Callable[[], Result]]:
         for seed in SEEDS:
             rows[f"folder-full-{name}-{seed}"] = partial(cut_folders.run, name, False, seed)
             rows[f"folder-cut-{name}-{seed}"] = partial(cut_folders.run, name, True, seed)
-    rows |= {f"stages-{name}": partial(whole_games.run, name) for name in whole_games.TASKS}
     rows["atari-actions"] = found_actions.compare_all
     for name in atari_100k.GAMES:
-        rows[f"atari-100k-{name}"] = partial(atari_100k.run, name, {})
         rows[f"atari-pixels-{name}"] = partial(atari_100k.run, name, atari_100k.PIXELS_ALONE)
-    for addition in ablations.WITHOUT:
-        for game in ablations.STEPS:
-            for seed in ablations.DEFAULT_SEEDS:
-                rows[f"without-{addition}-{game}-{seed}"] = partial(
-                    ablations.run, addition, game, seed
-                )
-    rows["sweep-learner"] = partial(sweeps.isolated, "learner")
+    for name in ("learner", "example", "speed", "head"):
+        rows[f"sweep-{name}"] = partial(sweeps.isolated, name)
     rows["kills"] = survival.kills
     return rows | {f"soak-{game}": partial(survival.soak, game) for game in ("boss", "pong")}
 
@@ -123,7 +120,16 @@ def _algorithm_rows() -> dict[str, Callable[[], Result]]:
     return rows
 
 
-def _solving_rows() -> dict[str, Callable[[], Result]]:
+def _ablation_rows() -> dict[str, Callable[[], Result]]:
+    return {
+        f"without-{addition}-{game}-{seed}": partial(ablations.run, addition, game, seed)
+        for addition, settings in ablations.WITHOUT.items()
+        for game in ablations.STEPS
+        for seed in (ablations.SEEDS if settings else ablations.DEFAULT_SEEDS)
+    }
+
+
+def _search_rows() -> dict[str, Callable[[], Result]]:
     rows: dict[str, Callable[[], Result]] = {
         f"solve-{game}": partial(solving.solve, game, minutes)
         for game, minutes in (("boss", 0.5), ("ninja", 0.5), ("tilt", 0.5), ("astro", 3))
@@ -134,17 +140,12 @@ def _solving_rows() -> dict[str, Callable[[], Result]]:
     return rows
 
 
-# By the page of docs/ that shows them.
-PAGES = {
-    "algorithms.md": _algorithm_rows() | gpu_rows(),
-    "solve.md": _solving_rows(),
-    "cluster.md": {
-        f"sweep-{name}": partial(sweeps.isolated, name) for name in ("example", "speed", "head")
-    },
-}
-SUITE_ROWS = _suite_rows()
-ROWS = SUITE_ROWS | {name: row for rows in PAGES.values() for name, row in rows.items()}
-DIAGNOSTICS = _diagnostic_rows()
+SUITE_ROWS, SEARCH_ROWS, ABLATION_ROWS = _suite_rows(), _search_rows(), _ablation_rows()
+ATARI_ROWS = {f"atari-100k-{name}": partial(atari_100k.run, name, {}) for name in atari_100k.GAMES}
+STAGES_ROWS = {f"stages-{name}": partial(whole_games.run, name) for name in whole_games.TASKS}
+# The rows of the tables in docs/.
+ROWS = SUITE_ROWS | ATARI_ROWS | SEARCH_ROWS | STAGES_ROWS | ABLATION_ROWS
+DIAGNOSTICS = _diagnostic_rows() | _algorithm_rows() | gpu_rows()
 
 if __name__ == "__main__":
     with redirect_stdout(sys.stderr):

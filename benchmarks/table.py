@@ -1,18 +1,22 @@
-"""From the saved rows to the tables and the curves in docs/. Each page has one table."""
+"""From the saved rows to the tables in docs/. A table has the rows of one machine."""
 
 import json
 import platform
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
+from benchmarks import ablations, atari_100k, rows, whole_games
 from benchmarks.common import Result
-from benchmarks.rows import PAGES, SUITE_ROWS
-from benchmarks.suite_table import draw_curves, outcome, suite_table
+from benchmarks.race import SUITE
+from benchmarks.suite_table import suite_table
 from retro_dqn.system.machine import usable_cores
 
 RESULTS = Path(__file__).parent / "results"
-_DOCS = Path(__file__).parent.parent / "docs"
+DOCS = Path(__file__).parent.parent / "docs"
+Results = Mapping[str, Result]
 
 
 def hardware(row: str) -> str:
@@ -27,74 +31,101 @@ def hardware(row: str) -> str:
     return f"{usable_cores()} cores of {cpu}{gpu}, torch {torch.__version__}"
 
 
-def save(name: str, result: Result) -> None:
-    (RESULTS / f"{name}.json").write_text(json.dumps(result) + "\n")
+def _markdown(heads: list[str], lines: Iterable[Iterable[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in [heads, ["---"] * len(heads), *lines])
 
 
-def _load(rows: Iterable[str]) -> dict[str, Result]:
-    paths = {name: RESULTS / f"{name}.json" for name in rows}
-    return {name: json.loads(path.read_bytes()) for name, path in paths.items() if path.exists()}
+def _ablation_table(results: Results) -> str:
+    def mean_return(addition: str, game: str) -> float | None:
+        runs = [
+            run for name, run in results.items() if name.startswith(f"without-{addition}-{game}")
+        ]
+        return fmean(fmean(run["returns"]) for run in runs) if runs else None
+
+    defaults = {game: mean for game in ablations.STEPS if (mean := mean_return("nothing", game))}
+    lines = []
+    for addition, settings in ablations.WITHOUT.items():
+        means = [mean_return(addition, game) for game in defaults]
+        if settings and means and None not in means:
+            shares = [
+                mean / default for mean, default in zip(means, defaults.values(), strict=True)
+            ]
+            flags = " ".join(f"`{key}={json.dumps(value)}`" for key, value in settings.items())
+            cells = [f"{share:.2f}" for share in shares]
+            lines.append([addition, flags.replace('"', ""), *cells])
+    names = [SUITE[game].game for game in defaults]
+    return _markdown(["Without", "By", *names], lines)
 
 
-def each(values: Iterable[float], form: str = ",.0f") -> str:
-    return " / ".join(format(value, form) for value in values)
+def _atari_table(results: Results) -> str:
+    games = {name.removeprefix("atari-100k-"): run for name, run in results.items()}
+    lines = [
+        [
+            name + " *" * (name in atari_100k.JUDGED_BY),
+            f"{run['score']:,g}",
+            f"{run['of_human']:.2f}",
+        ]
+        for name, run in sorted(games.items())
+    ]
+    if len(games) == len(atari_100k.GAMES):
+        mean = atari_100k.interquartile_mean([run["of_human"] for run in games.values()])
+        lines.append(["**Interquartile mean**", "", f"**{mean:.2f}**"])
+    return _markdown(["Game", "Score", "Of human"], lines)
 
 
-def _searched(r: Result) -> str:
-    def outcome(search: Result) -> str:
-        best = f"{search['return']:g} with {search['hits_taken']} hits"
-        return f"{search['seconds']:.0f} s" if search["met"] else f"not reached ({best})"
+def _search_table(results: Results) -> str:
+    def line(name: str, run: Result) -> list[str]:
+        seconds = (f"{s['seconds']:.0f}" if s["met"] else "not reached" for s in run["searches"])
+        brute = ("won" if seed["won"] else f"{seed['return']:.4g}" for seed in run["brute"])
+        best = max(search["return"] for search in run["searches"])
+        return [f"`{name}`", ", ".join(seconds), f"{best:g}", ", ".join(brute)]
 
-    text = f"**{' / '.join(map(outcome, r['searches']))}**, "
-    text += f"in {each(search['steps_searched'] for search in r['searches'])} steps"
-    brute = " / ".join("won" if seed["won"] else f"{seed['return']:.4g}" for seed in r["brute"])
-    return text + f". The Brute: {brute}" * bool(brute)
+    heads = ["Benchmark", "Seconds to the goal", "Return", "The Brute's return"]
+    return _markdown(heads, [line(name, run) for name, run in results.items()])
 
 
-# Each kind of result, by a key that only it has.
-_WORDS: dict[str, Callable[[Result], str]] = {
-    "steps_per_second": lambda r: (
-        f"{r['steps_per_second']:,.0f} steps/s in {r['peak_bytes'] / 1e9:.1f} GB"
-    ),
-    "reached": outcome,
-    "searches": _searched,
-    "emulators": lambda r: f"Emulators {r['emulators']:,.0f} steps/s; learner {r['learner']:,.0f}",
-    "finds": lambda r: f"{each(r['finds'])} episodes found the reward",
-    "priority_seconds": lambda r: (
-        f"{r['priority_seconds'] * 1e3:.2f} ms, where the update takes "
-        f"{r['update_seconds'] * 1e3:.1f} ms"
-    ),
-    "finished_trials": lambda r: f"{r['finished_trials']} trials in {r['seconds']:.0f} seconds",
-    "on_ray": lambda r: (
-        f"{each(r['on_ray'])} steps/s on Ray and {each(r['alone'])} without: "
-        f"a ratio of {r['ratio']:.2f}"
-    ),
-    "trial_seconds": lambda r: (
-        f"{r['trial_seconds'] * 1e3:.0f} ms for each trial, and "
-        f"{r['report_seconds'] * 1e3:.1f} ms for each report"
-    ),
+def _stages_table(results: Results) -> str:
+    def line(name: str, run: Result) -> list[str]:
+        task, frames = whole_games.TASKS[name.removeprefix("stages-")], run["stage_frames"]
+        passed, minutes = f"{len(frames)} of {task.stages}", f"{run['seconds'] / 60:.1f}"
+        each = ", ".join(f"{count / 1000:,.0f}" for count in frames)
+        return [f"`{task.rom}`", str(task.seed), passed, minutes, each]
+
+    heads = ["ROM", "Seed", "Stages passed", "Minutes", "Thousands of frames for each"]
+    return _markdown(heads, [line(name, run) for name, run in results.items()])
+
+
+class Table(NamedTuple):
+    page: str
+    rows: Collection[str]
+    text: Callable[[Results], str]
+
+    def saved_results(self) -> dict[str, Result]:
+        paths = {name: RESULTS / f"{name}.json" for name in self.rows}
+        return {name: json.loads(p.read_bytes()) for name, p in paths.items() if p.exists()}
+
+
+# By the name of the comments between which each one stands.
+TABLES = {
+    "suite": Table("results.md", rows.SUITE_ROWS, suite_table),
+    "atari": Table("results.md", rows.ATARI_ROWS, _atari_table),
+    "search": Table("results.md", rows.SEARCH_ROWS, _search_table),
+    "stages": Table("results.md", rows.STAGES_ROWS, _stages_table),
+    "ablations": Table("learning.md", rows.ABLATION_ROWS, _ablation_table),
 }
 
 
-def _table(results: dict[str, Result]) -> str:
-    machines = list(dict.fromkeys(result["hardware"] for result in results.values()))
-    lines = ["| Benchmark | Result | Machine |", "|---|---|---|"]
-    for name, result in results.items():
-        words = next(describe for key, describe in _WORDS.items() if key in result)(result)
-        lines.append(f"| `{name}` | {words} | {chr(65 + machines.index(result['hardware']))} |")
-    legend = " ".join(f"{chr(65 + index)} is {name}." for index, name in enumerate(machines))
-    return "\n".join([*lines, "", legend])
+def page_with(name: str, machine: str) -> str:
+    """The text of this table's page, with the table made anew."""
+    table = TABLES[name]
+    results = {row: r for row, r in table.saved_results().items() if r["hardware"] == machine}
+    before, _, after = re.split(rf"<!-- /?{name} -->\n", (DOCS / table.page).read_text())
+    text = f"{table.text(results)}\n\nOn {machine}."
+    return f"{before}<!-- {name} -->\n{text}\n<!-- /{name} -->\n{after}"
 
 
-def _rewrite(name: str, table: str) -> None:
-    page = _DOCS / name
-    before, _, after = re.split(r"\n<!-- /?results -->\n", page.read_text())
-    page.write_text(f"{before}\n<!-- results -->\n{table}\n<!-- /results -->\n{after}")
-
-
-def rewrite_pages() -> None:
-    for name, rows in PAGES.items():
-        _rewrite(name, _table(_load(rows)))
-    suite = _load(SUITE_ROWS)
-    _rewrite("performance.md", suite_table(suite))
-    draw_curves(suite, _DOCS / "pictures/curves.png")
+def publish(row: str, result: Result) -> None:
+    (RESULTS / f"{row}.json").write_text(json.dumps(result) + "\n")
+    for name, table in TABLES.items():
+        if row in table.rows:
+            (DOCS / table.page).write_text(page_with(name, result["hardware"]))

@@ -1,5 +1,5 @@
 # The default without a GPU: a small network on small frames.
-# docs/configuration.md explains every key.
+# docs/reference.md explains every key.
 version: 2
 default_length: {minutes: 9}
 warmup_steps: 1000

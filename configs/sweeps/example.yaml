@@ -1,4 +1,4 @@
-# Four short runs on Crypt Warden: two learning rates on two seeds. docs/cluster.md has every key.
+# Four short runs on Crypt Warden: two learning rates on two seeds. docs/reference.md has every key.
 version: 1
 games: [CryptWarden-GbAdvance]
 seeds: [1, 2]

@@ -202,13 +202,23 @@ class Sources(Part):
 
 class Settings(Part):
     version: int = SETTINGS_VERSION
+    """The format's version."""
     actions: Actions | None = None
+    """The action set, as names with their buttons, or as a list. null finds it by experiment."""
     win: Condition | None = None
+    """A condition in the same form as `done`, tested when an episode ends. It determines the win
+    rate."""
     life: VariableName | None = None
+    """The variable whose fall is a lost life or a hit taken. It speeds up training."""
     sources: Sources = Sources()
-    scenario: str | None = None  # a file to use for scenario.json
-    # Start states by name, as input scripts from power-on.
+    """`rom` and `state`: one sentence each on where to get the file, printed if it is missing."""
+    scenario: str | None = None
+    """A file in this folder to use instead of `scenario.json`."""
     starts: Annotated[
         dict[Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$")], str], Field(max_length=64)
     ] = {}
+    """Start states by name, as input scripts from power-on, so that a shared folder needs no state
+    file. A `.state` file of the same name takes precedence. A run knows such a start by its script,
+    since some cores' states differ from one power-on to the next."""
     config: dict[str, Any] = {}
+    """Config keys for this game."""

@@ -115,18 +115,36 @@ class SweepFile(BaseModel):
     model_config = Section.model_config
 
     version: int = 1
+    """The format's version."""
     games: Annotated[list[Game], Field(max_length=100), BeforeValidator(_listed)] = []
+    """Up to 100 names, folders, or entries with the keys `game`, `rom`, `states`, `scenario`,
+    `data` or `env_id`. With none, it is the config's game."""
     seeds: Annotated[
         list[Annotated[int, Field(ge=0, lt=2**63, strict=True)]], Field(min_length=1)
     ] = [1, 2, 3]
+    """Each combination is trained with each of these."""
     config: Annotated[list[str], BeforeValidator(config_names)] = []
+    """Presets or files, like `--config`. Paths are relative to the working directory."""
     set: dict[str, Any] = {}
+    """Single keys, like `--set`."""
     grid: Annotated[dict[str, Choices], BeforeValidator(_with_dotted_keys)] = {}
+    """Lists of values for any config keys. Every combination is tried. The key `config` varies the
+    preset or file, as in `config: [cpu, ppo]`."""
     random: RandomSearch | None = None
+    """Random search, with `samples` draws for each point of the grid, from its own `seed`. Each
+    entry under `keys` is a list of choices, or `uniform`, `log_uniform` or `integer` with
+    inclusive bounds."""
     resources: Resources = Resources()
+    """Each trial's `cpus` and `gpus` (at most 1), which may be fractions. They determine its
+    default preset, workers and threads."""
     asha: Asha | None = None
+    """Stops weak trials early. At `grace_steps`, and each time that this is multiplied by
+    `reduction` (default 3), a trial continues only if it is in the best 1/`reduction` of its
+    game's trials so far."""
     score_episodes: Annotated[int, Field(ge=1, le=10_000, strict=True)] = 30
+    """The number of fresh episodes that score a trial's best weights."""
     restarts: Annotated[int, Field(ge=0, le=1000, strict=True)] = 5
+    """How many times a trial whose process dies is restarted."""
 
     def settings_to_try(self) -> Iterator[dict[str, Any]]:
         """Each point of the grid with each random sample."""

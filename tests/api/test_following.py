@@ -89,4 +89,6 @@ def test_the_manuals_examples_run_and_it_lists_each_name(monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, names)
     assert len(names["score"].returns) == 4 and names["rewards"].shape == (8,)
+    logged = Path("metrics.jsonl").read_text()
+    assert "TestPerformance/episodic_return" in logged
     assert [name for name in retro_dqn.__all__ if f"`{name}`" not in page] == []

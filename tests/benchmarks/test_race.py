@@ -5,9 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks import race, racing
+from benchmarks import race, racing, table
 from benchmarks.common import spec_of
-from benchmarks.suite_table import comparison, suite_table
 
 
 def test_only_a_hundred_fresh_episodes_reach_a_mark_and_scoring_takes_no_time(monkeypatch):
@@ -65,27 +64,19 @@ def test_boxing_is_played_with_the_scenario_that_reads_a_knockout(monkeypatch):
     assert ours == peers and Path(ours).parent.name == "knockout"
 
 
-def test_the_mean_leaves_out_our_misses_and_calls_a_rivals_a_bound():
-    runs = {
-        "ninja": [(True, 1), (True, 2)],
-        "tilt": [(True, 1), (False, 8)],
-        "pong": [(False, 1), (False, 100)],
-    }
-    results = {
-        f"{game}-{trainer}-1": {"reached": reached, "steps": cost, "minutes": cost}
-        for game, pair in runs.items()
-        for trainer, (reached, cost) in zip(("ours", "sb3-ppo"), pair, strict=True)
-    }
-    text = comparison(results, "sb3-ppo")
-    assert "at least 4.0 times the steps" in text and "over 2 of the 9" in text
+@pytest.mark.parametrize("name", table.TABLES)
+def test_the_manuals_tables_are_those_of_the_saved_rows_and_of_one_machine(name):
+    (machine,) = {run["hardware"] for run in table.TABLES[name].saved_results().values()}
+    assert table.page_with(name, machine) == (table.DOCS / table.TABLES[name].page).read_text()
 
 
-def test_a_row_from_another_machine_is_marked_and_stays_out_of_the_means():
-    def run(cost, hardware):
-        costs = {"steps": 1000 * cost, "minutes": cost, "hardware": hardware}
-        return costs | {"reached": True, "mean_return": 9, "win_rate": None}
-
-    rows = {"ours-1": run(9, "slow"), "ours-2": run(1, "fast"), "sb3-ppo-1": run(2, "fast")}
-    text = suite_table({f"ninja-{name}": row for name, row in rows.items()})
-    assert "9.0 min** (9.0), `screen` view †<br>**1,000 steps, 1.0 min** (9.0), " in text
-    assert "On fast." in text and "† is on slow," in text and "2.0 times the minutes" in text
+def test_rows_from_another_machine_leave_a_table(monkeypatch):
+    monkeypatch.setattr(table, "RESULTS", Path())
+    monkeypatch.setattr(table, "DOCS", Path())
+    Path("results.md").write_text("Above\n<!-- suite -->\n<!-- /suite -->\nBelow\n")
+    for seed, minutes, machine in ((1, 9, "slow"), (2, 1, "fast")):
+        run = {"reached": True, "steps": 5_000, "minutes": minutes, "hardware": machine}
+        table.publish(f"ninja-ours-{seed}", run)
+    page = Path("results.md").read_text()
+    assert "1.0 min" in page and "On fast." in page and "9.0 min" not in page
+    assert page.startswith("Above") and page.endswith("Below\n")

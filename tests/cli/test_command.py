@@ -1,7 +1,6 @@
 import os
 import pty
 import re
-import shlex
 import subprocess
 import sys
 import zipfile
@@ -12,6 +11,7 @@ import pytest
 
 from retro_dqn.cli.main import _COMMANDS
 from tests.integration.test_loading import DATA
+from tests.manual import commands_in
 from tests.support import (
     BOSS_ADDRESS,
     COMMAND,
@@ -124,12 +124,7 @@ def test_an_installed_wheel_trains_and_plays_with_no_other_file_and_no_window_li
 
 def test_the_walk_through_leads_from_a_bare_rom_to_training(cli, monkeypatch, short_plays):
     monkeypatch.setattr("retro_dqn.finder.goals._WIN_SEARCH_STEPS", 0.5)
-    page = (ROOT / "docs/adding-a-game.md").read_text()
-    commands = [
-        shlex.split(line)[1:]
-        for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[:5]
-        for line in block.splitlines()
-    ]
+    commands = commands_in("your-game.md", "A bare ROM")
     assert [command[0] for command in commands] == ["state", "new", "check", "solve", "train"]
     Path("mystery.gba").write_bytes((WARDEN / "rom.gba").read_bytes())
     commands[-2] += ["--steps", "100"]

@@ -41,7 +41,7 @@ def test_the_stored_actions_replay_to_the_stored_frames(cli):
     assert np.allclose(np.load("data/mean.npy"), np.mean(seen, axis=0), atol=1e-3)
     assert "not empty" in cli("dataset", *SHORT).err
 
-    example = (ROOT / "docs/results.md").read_text().split("```python\n")[1].split("```")[0]
+    example = (ROOT / "docs/runs.md").read_text().split("```python\n")[1].split("```")[0]
     exec(example, names := {})
     assert len(names["Steps"]("data")) == 120 and names["before"].shape == (32, 3, 160, 240)
 

@@ -320,7 +320,7 @@ def test_a_bar_that_is_emptied_after_a_lost_round_is_a_warning_and_is_not_learne
 
 
 def test_a_win_bonus_written_as_the_manual_has_it_is_no_finding(cli):
-    page = (ROOT / "docs/integrations.md").read_text().split("### A bonus for the win")[1]
+    page = (ROOT / "docs/formats.md").read_text()
     data, rules = re.findall(r"```json\n(.*?)```", page, re.DOTALL)[:2]
     files = {"data.json": data, "scenario.json": rules, "Fight.state": state_with_boss_health(8)}
     game = game_copy("g", files)
