@@ -1,6 +1,6 @@
 """What all trainers are measured by."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,3 +33,7 @@ def spec_of(game: str, settings: Mapping[str, Any], preset: str = "cpu") -> Spec
 def fresh_score(run_dir: Path) -> Result:
     score = retro_dqn.evaluate(run_dir, episodes=EPISODES, seed=SCORING_SEED).as_json()
     return {key: score[key] for key in ("mean_return", "ci95", "win_rate", "endings")}
+
+
+def markdown_table(heads: list[str], lines: Iterable[Iterable[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in [heads, ["---"] * len(heads), *lines])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from benchmarks.common import Result
+from benchmarks.common import Result, markdown_table
 from benchmarks.race import SUITE
 
 TRAINERS = {"ours": "retro-dqn", "sb3-ppo": "SB3's PPO", "sb3-view": "SB3's PPO on our view"}
@@ -23,13 +23,10 @@ def suite_table(results: Mapping[str, Result]) -> str:
         names = (f"{game}-{trainer}-{seed}" for seed in SEEDS)
         return "<br>".join(_outcome(results[name]) for name in names if name in results)
 
-    lines = [
-        f"| Game | Threshold | {' | '.join(TRAINERS.values())} |",
-        "|---" * (2 + len(TRAINERS)) + "|",
-    ]
+    lines = []
     for game, mark in SUITE.items():
         cells = [cell(game, trainer) for trainer in TRAINERS]
         if any(cells):
             heads = [f"{mark.game} (`{game}`)", f"{mark} in {mark.most_minutes:g} min"]
-            lines.append(f"| {' | '.join([*heads, *(cell or 'not run' for cell in cells)])} |")
-    return "\n".join(lines)
+            lines.append([*heads, *(cell or "not run" for cell in cells)])
+    return markdown_table(["Game", "Threshold", *TRAINERS.values()], lines)

@@ -3,13 +3,13 @@
 import json
 import platform
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks import ablations, atari_100k, rows, whole_games
-from benchmarks.common import Result
+from benchmarks.common import Result, markdown_table
 from benchmarks.race import SUITE
 from benchmarks.suite_table import suite_table
 from retro_dqn.system.machine import usable_cores
@@ -31,10 +31,6 @@ def hardware(row: str) -> str:
     return f"{usable_cores()} cores of {cpu}{gpu}, torch {torch.__version__}"
 
 
-def _markdown(heads: list[str], lines: Iterable[Iterable[str]]) -> str:
-    return "\n".join(f"| {' | '.join(line)} |" for line in [heads, ["---"] * len(heads), *lines])
-
-
 def _ablation_table(results: Results) -> str:
     def mean_return(addition: str, game: str) -> float | None:
         runs = [
@@ -54,7 +50,7 @@ def _ablation_table(results: Results) -> str:
             cells = [f"{share:.2f}" for share in shares]
             lines.append([addition, flags.replace('"', ""), *cells])
     names = [SUITE[game].game for game in defaults]
-    return _markdown(["Without", "By", *names], lines)
+    return markdown_table(["Without", "By", *names], lines)
 
 
 def _atari_table(results: Results) -> str:
@@ -70,7 +66,7 @@ def _atari_table(results: Results) -> str:
     if len(games) == len(atari_100k.GAMES):
         mean = atari_100k.interquartile_mean([run["of_human"] for run in games.values()])
         lines.append(["**Interquartile mean**", "", f"**{mean:.2f}**"])
-    return _markdown(["Game", "Score", "Of human"], lines)
+    return markdown_table(["Game", "Score", "Of human"], lines)
 
 
 def _search_table(results: Results) -> str:
@@ -81,7 +77,7 @@ def _search_table(results: Results) -> str:
         return [f"`{name}`", ", ".join(seconds), f"{best:g}", ", ".join(brute)]
 
     heads = ["Benchmark", "Seconds to the goal", "Return", "The Brute's return"]
-    return _markdown(heads, [line(name, run) for name, run in results.items()])
+    return markdown_table(heads, [line(name, run) for name, run in results.items()])
 
 
 def _stages_table(results: Results) -> str:
@@ -92,7 +88,7 @@ def _stages_table(results: Results) -> str:
         return [f"`{task.rom}`", str(task.seed), passed, minutes, each]
 
     heads = ["ROM", "Seed", "Stages passed", "Minutes", "Thousands of frames for each"]
-    return _markdown(heads, [line(name, run) for name, run in results.items()])
+    return markdown_table(heads, [line(name, run) for name, run in results.items()])
 
 
 class Table(NamedTuple):

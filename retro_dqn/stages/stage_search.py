@@ -32,7 +32,8 @@ _FEWEST_PLANNED = 4
 _MOST_PLANNED = 32
 _FRAMES_FOR_ONE_MORE = 50_000
 # A rollout ends after the fewest frames with no new cell. In a stall some wait, as for a lift.
-_FEWEST_WAITED_FRAMES, _MOST_WAITED_FRAMES = 48, 640
+_FEWEST_WAITED_FRAMES = 48
+_MOST_WAITED_FRAMES = 640
 _WAITING_SHARE = 0.15
 _FRAMES_BEFORE_WAITING = 4_000
 _CELLS_OF_A_PROOF = 3  # new ones, by which a rollout proves its style
