@@ -36,7 +36,7 @@ def why_no_win(spec: GameSpec, state: SearchState, win: str) -> list[str]:
     values = ", ".join(f"{name} = {value}" for name, value in sorted(variables.items())[:12])
     lines = [f"At its best: {values}. A win needs: {win}."]
     fix = "Compare 'win' in retro-dqn.yaml with those values."
-    if state.unexplained_endings:
+    if state.unexplained_endings and spec.life_name:  # with no life, a loss looks the same
         count = f"{state.unexplained_endings:,}"
         lines.append(f"The game moved on while 'win' never held: {count} tries ended unhurt. {fix}")
     elif has_moved_on and not best.ended:

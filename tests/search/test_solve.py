@@ -112,6 +112,16 @@ def test_a_cost_for_time_does_not_keep_the_search_at_the_start():
     assert found.won and found.raw_return < 0
 
 
+LOSSES_WITH_NO_LIFE = {
+    "Fight.state": state_with_boss_health(320),
+    "scenario.json": {
+        "reward": {"variables": {"boss": {"penalty": -1}}},
+        "done": {"variables": {"hero": {"op": "less-than", "reference": 100}}},
+    },
+    "retro-dqn.yaml": "actions: [RIGHT, tap B]\nwin: {variables: {boss: {op: zero}}}",
+}
+
+
 @pytest.mark.parametrize(
     ("files", "steps", "words"),
     [
@@ -126,6 +136,7 @@ def test_a_cost_for_time_does_not_keep_the_search_at_the_start():
             "No reward ever",
         ),
         ({"Fight.state": state_with_boss_health(320)}, 300, "more --minutes"),
+        (LOSSES_WITH_NO_LIFE, 600, "more --minutes"),
     ],
 )
 def test_with_no_win_found_it_says_how_far_it_came_and_why(cli, files, steps, words):
