@@ -5,8 +5,6 @@ python -m benchmarks.finder OUT dev|unseen CLONES [NAME...]    (a folder with co
 """
 
 import csv
-import hashlib
-import json
 import random
 import sys
 import time
@@ -16,7 +14,9 @@ from typing import Any
 import numpy as np
 
 import retro_dqn
+from benchmarks.clones import copy_rom
 from benchmarks.common import Result
+from benchmarks.verdicts import print_verdicts
 from retro_dqn.errors import UserError
 from retro_dqn.finder.suspects import Hints
 from retro_dqn.setup.request import Request
@@ -52,13 +52,12 @@ def _made(folder: Path, rom: Path, states: list[str], goal: str) -> Result:
 
 
 def from_corpus(out: Path, clones: Path, row: dict[str, str]) -> Result:
-    """A reward is right where it has one of the row's addresses. With none, that is not known."""
-    rom = clones / row["source"].partition("/")[2] / row["path"]
-    if hashlib.sha1(rom.read_bytes()).hexdigest() != row["sha1"]:
-        sys.exit(f"{rom} is not the corpus's ROM.")
+    """A folder is right where it has an ending, and rewards one of the row's addresses."""
+    rom = copy_rom(row, clones, out)
     result = _made(out / rom.stem, rom, [], "auto") | {"has": row["has"]}
     known = {int(address, 16) for address in row["reward"].split()}
-    return result | {"pays": not known.isdisjoint(result.get("reward", ())) if known else None}
+    pays = not known.isdisjoint(result.get("reward", ()))
+    return result | {"right": None if row["has"] == "none" else pays and result["ends"]}
 
 
 def _play(env: Any, actions: list[int]) -> tuple[np.ndarray, int | None]:
@@ -108,11 +107,14 @@ def atari(out: Path, name: str) -> Result:
     files = GameFiles.open(Request(name))
     result = _made(out / name, files.rom.path, [str(files.states()[0].path)], "score")
     if not result["usable"]:  # a folder with no reward does not open
-        return result | {"earns": agreement(name, name)["earns"], "pays": False}
-    return result | agreement(name, out / name)
+        result |= {"earns": agreement(name, name)["earns"], "pays": False}
+    else:
+        result |= agreement(name, out / name)
+    return result | {"right": result["pays"] and result["ends"] if result["earns"] else None}
 
 
 def main(out: str, suite: str, *more: str) -> None:
+    Path(out).mkdir(parents=True, exist_ok=True)
     if suite == "atari":
         ready = [g.name for g in list_games(None) if g.name.endswith("Atari2600") and not g.missing]
         results = ((name, atari(Path(out), name)) for name in more or ready)
@@ -121,8 +123,7 @@ def main(out: str, suite: str, *more: str) -> None:
             rows = [row for row in csv.DictReader(file) if row["split"] == suite]
         rows = [row for row in rows if Path(row["path"]).name.startswith(more[1:] or "")]
         results = ((row["path"], from_corpus(Path(out), Path(more[0]), row)) for row in rows)
-    for name, result in results:
-        print(json.dumps({"game": name} | result), flush=True)
+    print_verdicts(results)
 
 
 if __name__ == "__main__":

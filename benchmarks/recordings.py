@@ -7,9 +7,6 @@ file in plays/ has an input script with its marks, and the truth: the addresses 
 rewarded, and the frame of the win.
 """
 
-import hashlib
-import json
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -18,7 +15,9 @@ from unittest.mock import patch
 
 import yaml
 
+from benchmarks.clones import copy_rom
 from benchmarks.common import Result
+from benchmarks.verdicts import print_verdicts
 from benchmarks.scripted_movies import LATE_FRAMES, won_at, write_movie
 from retro_dqn.errors import UserError
 from retro_dqn.finder.suspects import Hints
@@ -41,12 +40,7 @@ def _rom_and_state(case: dict[str, Any], clones: Path, out: Path) -> tuple[Rom, 
         return files.rom, files.states()[0]
     if "source" not in case:
         return read_rom(_ROOT / case["path"]), None
-    git = ["git", "-C", clones / case["source"].partition("/")[2], "show", f"HEAD:{case['path']}"]
-    data = subprocess.run(git, capture_output=True, check=True).stdout
-    if hashlib.sha1(data).hexdigest() != case["sha1"]:
-        sys.exit(f"{case['path']} is not the recording's ROM.")
-    (out / case["path"]).write_bytes(data)
-    return read_rom(out / case["path"]), None
+    return read_rom(copy_rom(case, clones, out)), None
 
 
 def judge(name: str, case: dict[str, Any], clones: Path, out: Path) -> Result:
@@ -87,11 +81,9 @@ def judge(name: str, case: dict[str, Any], clones: Path, out: Path) -> Result:
 
 def main(out: str, split: str, clones: str, *names: str) -> None:
     Path(out).mkdir(parents=True, exist_ok=True)
-    for path in sorted(RECORDINGS.glob("*.yaml")):
-        case = yaml.safe_load(path.read_text())
-        if case["split"] == split and (path.stem in names or not names):
-            result = judge(path.stem, case, Path(clones), Path(out))
-            print(json.dumps({"game": path.stem} | result), flush=True)
+    cases = {path.stem: yaml.safe_load(path.read_text()) for path in RECORDINGS.glob("*.yaml")}
+    chosen = [name for name in names or sorted(cases) if cases[name]["split"] == split]
+    print_verdicts((name, judge(name, cases[name], Path(clones), Path(out))) for name in chosen)
 
 
 if __name__ == "__main__":
