@@ -17,8 +17,8 @@ import yaml
 
 from benchmarks.clones import copy_rom
 from benchmarks.common import Result
-from benchmarks.verdicts import print_verdicts
 from benchmarks.scripted_movies import LATE_FRAMES, won_at, write_movie
+from benchmarks.verdicts import print_verdicts
 from retro_dqn.errors import UserError
 from retro_dqn.finder.suspects import Hints
 from retro_dqn.integration.rom import Rom, read_rom
