@@ -28,6 +28,7 @@ from retro_dqn.agents.players import Player
 from retro_dqn.envs.spec import GameSpec
 from retro_dqn.envs.views.view import Memory
 from retro_dqn.integration.actions import Gamepad
+from retro_dqn.integration.saves import split_save
 from retro_dqn.records.steps import Episode
 from retro_dqn.training.evaluation import score_player
 
@@ -45,12 +46,15 @@ class SameControls(gymnasium.Wrapper):
         super().__init__(
             stable_retro.make(
                 folder.name,
+                state=stable_retro.State.NONE,
                 inttype=stable_retro.data.Integrations.CUSTOM_ONLY,
                 scenario=str(game.scenario_path),
                 use_restricted_actions=stable_retro.Actions.ALL,
                 render_mode=None,
             )
         )
+        # A start that is an input script has no file for stable-retro to read.
+        self.env.initial_state = split_save(game.states[0].data)[0]
         self._settings, self._rng = spec.env, random.Random()
         self._pad = Gamepad(spec.actions, console, spec.env.frame_skip)
         self._view = spec.view
